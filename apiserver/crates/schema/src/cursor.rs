@@ -1,0 +1,264 @@
+//! Reads an object while keeping track of where in it, and in its schema, the reader is.
+
+use std::fmt;
+use std::rc::Rc;
+
+use base64::Engine;
+use serde_json::Value;
+
+use crate::types::{Field, Type};
+
+/// A place in an object, as errors name it: `spec.containers[0].env`.
+#[derive(Clone, Default)]
+pub struct Path(Option<Rc<Step>>);
+
+struct Step {
+    parent: Path,
+    segment: Segment,
+}
+
+enum Segment {
+    Field(Box<str>),
+    Key(Box<str>),
+    Index(usize),
+}
+
+impl Path {
+    pub fn child(&self, field: &str) -> Path {
+        self.push(Segment::Field(field.into()))
+    }
+
+    pub fn key(&self, key: &str) -> Path {
+        self.push(Segment::Key(key.into()))
+    }
+
+    pub fn index(&self, index: usize) -> Path {
+        self.push(Segment::Index(index))
+    }
+
+    fn push(&self, segment: Segment) -> Path {
+        Path(Some(Rc::new(Step { parent: self.clone(), segment })))
+    }
+}
+
+impl From<&str> for Path {
+    fn from(text: &str) -> Path {
+        Path::default().child(text)
+    }
+}
+
+impl From<String> for Path {
+    fn from(text: String) -> Path {
+        text.as_str().into()
+    }
+}
+
+impl From<&Path> for Path {
+    fn from(path: &Path) -> Path {
+        path.clone()
+    }
+}
+
+impl From<&Cursor<'_>> for Path {
+    fn from(cursor: &Cursor<'_>) -> Path {
+        cursor.path.clone()
+    }
+}
+
+impl From<Cursor<'_>> for Path {
+    fn from(cursor: Cursor<'_>) -> Path {
+        cursor.path
+    }
+}
+
+impl fmt::Display for Path {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let Some(step) = &self.0 else { return Ok(()) };
+        step.parent.fmt(out)?;
+        match &step.segment {
+            Segment::Field(name) if step.parent.0.is_none() => out.write_str(name),
+            Segment::Field(name) => write!(out, ".{name}"),
+            Segment::Key(key) => write!(out, "[{key}]"),
+            Segment::Index(index) => write!(out, "[{index}]"),
+        }
+    }
+}
+
+impl fmt::Debug for Path {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        fmt::Display::fmt(self, out)
+    }
+}
+
+/// A value with its path and type. Reading below something absent gives something absent, and the plain getters
+/// give Go's zero values for it. In a debug build, naming a field that the type lacks panics.
+#[derive(Clone, Debug)]
+pub struct Cursor<'a> {
+    value: &'a Value,
+    ty: &'a Type,
+    path: Path,
+}
+
+/// Looks a field up for a rule, which can only be wrong about its name by a programming mistake.
+#[track_caller]
+pub(crate) fn declared<'a>(ty: &'a Type, name: &str) -> Option<&'a Field> {
+    let field = ty.field(name);
+    debug_assert!(field.is_some() || ty.is_open(), "no field {name:?} in {:?}", ty.as_struct().map(|s| &s.name));
+    field
+}
+
+impl<'a> Cursor<'a> {
+    pub fn new(value: &'a Value, ty: &'a Type) -> Self {
+        Cursor { value, ty, path: Path::default() }
+    }
+
+    /// A cursor that does not check field names.
+    pub fn untyped(value: &'a Value) -> Self {
+        Cursor::new(value, &Type::Any)
+    }
+
+    /// Follows field names, separated by dots.
+    #[track_caller]
+    pub fn get(&self, fields: &str) -> Cursor<'a> {
+        let (mut value, mut ty) = (self.value, self.ty);
+        for name in fields.split('.') {
+            value = &value[name];
+            ty = declared(ty, name).map_or(&Type::Any, |field| &field.ty);
+        }
+        Cursor { value, ty, path: self.path.child(fields) }
+    }
+
+    /// The value under one key of a map.
+    pub fn key(&self, key: &str) -> Cursor<'a> {
+        self.element(&self.value[key], self.path.key(key))
+    }
+
+    pub fn index(&self, index: usize) -> Cursor<'a> {
+        self.element(&self.value[index], self.path.index(index))
+    }
+
+    fn element(&self, value: &'a Value, path: Path) -> Cursor<'a> {
+        Cursor { value, ty: self.ty.element().unwrap_or(&Type::Any), path }
+    }
+
+    /// The same value, reported under another path. Many of Kubernetes' causes name a field loosely.
+    pub fn at(&self, path: impl Into<Path>) -> Cursor<'a> {
+        Cursor { path: path.into(), ..*self }
+    }
+
+    pub fn items(&self) -> impl DoubleEndedIterator<Item = Cursor<'a>> + ExactSizeIterator + Clone + use<'a> {
+        let list = self.clone();
+        (0..self.value.as_array().map_or(0, Vec::len)).map(move |index| list.index(index))
+    }
+
+    /// A map's members, in the order of their keys.
+    pub fn entries(&self) -> impl Iterator<Item = (&'a str, Cursor<'a>)> + use<'a> {
+        let map = self.clone();
+        let members = self.value.as_object().into_iter().flatten();
+        members.map(move |(key, value)| (key.as_str(), map.element(value, map.path.key(key))))
+    }
+
+    /// A map's keys, or the names of the fields that a struct has set.
+    pub fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
+        self.value.as_object().into_iter().flat_map(|members| members.keys().map(String::as_str))
+    }
+
+    /// The items of a list of strings.
+    pub fn strings(&self) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
+        self.value.as_array().into_iter().flatten().filter_map(Value::as_str)
+    }
+
+    pub fn value(&self) -> &'a Value {
+        self.value
+    }
+
+    pub fn ty(&self) -> &'a Type {
+        self.ty
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    /// Whether there is a value other than null.
+    pub fn exists(&self) -> bool {
+        !self.value.is_null()
+    }
+
+    /// The cursor, if its value exists.
+    pub fn present(self) -> Option<Self> {
+        self.exists().then_some(self)
+    }
+
+    /// The bytes of a string, the items of a list or the members of a map.
+    pub fn len(&self) -> usize {
+        match self.value {
+            Value::String(text) => text.len(),
+            Value::Array(items) => items.len(),
+            Value::Object(members) => members.len(),
+            _ => 0,
+        }
+    }
+
+    /// Whether the value is absent, `""`, `[]` or `{}`.
+    pub fn is_empty(&self) -> bool {
+        self.len() == 0 && !self.value.is_number() && !self.value.is_boolean()
+    }
+
+    pub fn str(&self) -> &'a str {
+        self.opt_str().unwrap_or_default()
+    }
+
+    pub fn opt_str(&self) -> Option<&'a str> {
+        self.value.as_str()
+    }
+
+    pub fn int(&self) -> i64 {
+        self.opt_int().unwrap_or_default()
+    }
+
+    pub fn opt_int(&self) -> Option<i64> {
+        self.value.as_i64()
+    }
+
+    pub fn bool(&self) -> bool {
+        self.opt_bool().unwrap_or_default()
+    }
+
+    pub fn opt_bool(&self) -> Option<bool> {
+        self.value.as_bool()
+    }
+
+    /// The content of a base64 field.
+    pub fn bytes(&self) -> Vec<u8> {
+        base64::prelude::BASE64_STANDARD.decode(self.str()).unwrap_or_default()
+    }
+
+    pub fn time(&self) -> Option<jiff::Timestamp> {
+        self.opt_str()?.parse().ok()
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn paths_follow_the_reader() {
+        let pod = json!({"spec": {"containers": [{"resources": {"limits": {"cpu": "1"}}}]}});
+        let pod = Cursor::new(&pod, Type::kind("v1", "Pod").unwrap());
+        let (_, cpu) = pod.get("spec.containers").index(0).get("resources.limits").entries().next().unwrap();
+        assert_eq!(cpu.path().to_string(), "spec.containers[0].resources.limits[cpu]");
+        assert_eq!(cpu.str(), "1");
+        assert!(!pod.get("spec.securityContext.runAsUser").exists());
+    }
+
+    #[test]
+    #[cfg(debug_assertions)]
+    #[should_panic(expected = "no field \"hostNetwrok\"")]
+    fn a_misspelt_field_does_not_read_as_absent() {
+        Cursor::new(&Value::Null, Type::kind("v1", "Pod").unwrap()).get("spec.hostNetwrok");
+    }
+}

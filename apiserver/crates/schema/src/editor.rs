@@ -1,0 +1,162 @@
+//! Changes an object by field names that are checked against its schema.
+
+use serde_json::{Map, Value};
+
+use crate::cursor::{Cursor, declared};
+use crate::types::Type;
+
+/// The writing counterpart of [`Cursor`]. Paths are field names separated by dots.
+/// Edits may leave zero values and missing structs behind: the object is normalized afterwards.
+#[derive(Debug)]
+pub struct Editor<'a> {
+    value: &'a mut Value,
+    ty: &'a Type,
+}
+
+impl<'a> Editor<'a> {
+    pub fn new(value: &'a mut Value, ty: &'a Type) -> Self {
+        Editor { value, ty }
+    }
+
+    pub fn view(&self) -> Cursor<'_> {
+        Cursor::new(self.value, self.ty)
+    }
+
+    #[track_caller]
+    pub fn get(&self, path: &str) -> Cursor<'_> {
+        self.view().get(path)
+    }
+
+    pub fn value_mut(&mut self) -> &mut Value {
+        self.value
+    }
+
+    /// Descends to a field, making the objects on the way. The field itself is null if it was absent.
+    #[track_caller]
+    pub fn edit(&mut self, path: &str) -> Editor<'_> {
+        let (mut value, mut ty) = (&mut *self.value, self.ty);
+        for name in path.split('.') {
+            value = member(value, name);
+            ty = declared(ty, name).map_or(&Type::Any, |field| &field.ty);
+        }
+        Editor { value, ty }
+    }
+
+    /// Edits a field only if it exists.
+    #[track_caller]
+    pub fn with(&mut self, path: &str, change: impl FnOnce(&mut Editor<'_>)) {
+        if self.get(path).exists() {
+            change(&mut self.edit(path));
+        }
+    }
+
+    /// Edits each item of a list, or each value of a map.
+    #[track_caller]
+    pub fn each(&mut self, path: &str, mut change: impl FnMut(&mut Editor<'_>)) {
+        self.with(path, |collection| {
+            let ty = collection.ty.element().unwrap_or(&Type::Any);
+            let visit = |value: &mut Value| change(&mut Editor { value, ty });
+            match collection.value {
+                Value::Array(items) => items.iter_mut().for_each(visit),
+                Value::Object(members) => members.values_mut().for_each(visit),
+                _ => {}
+            }
+        });
+    }
+
+    #[track_caller]
+    pub fn set(&mut self, path: &str, value: impl Into<Value>) {
+        *self.edit(path).value = value.into();
+    }
+
+    /// Sets a field that is unset. Unless the field is a pointer, a zero value counts as unset.
+    #[track_caller]
+    pub fn default(&mut self, path: &str, value: impl Into<Value>) {
+        let (parent, name) = match path.rsplit_once('.') {
+            Some((parent, name)) => (self.get(parent).ty(), name),
+            None => (self.ty, path),
+        };
+        let pointer = declared(parent, name).is_none_or(|field| field.pointer);
+        let present = self.get(path);
+        let zero = present.is_empty() || present.opt_int() == Some(0) || present.opt_bool() == Some(false);
+        if !present.exists() || (zero && !pointer) {
+            self.set(path, value);
+        }
+    }
+
+    /// Sets one key of the map at `path`.
+    #[track_caller]
+    pub fn insert(&mut self, path: &str, key: &str, value: impl Into<Value>) {
+        *member(self.edit(path).value, key) = value.into();
+    }
+
+    /// Appends to the list at `path`.
+    #[track_caller]
+    pub fn push(&mut self, path: &str, item: impl Into<Value>) {
+        match self.edit(path).value {
+            Value::Array(items) => items.push(item.into()),
+            other => *other = Value::Array(vec![item.into()]),
+        }
+    }
+
+    /// Keeps only some items of the list at `path`.
+    #[track_caller]
+    pub fn retain(&mut self, path: &str, mut keep: impl FnMut(&Cursor<'_>) -> bool) {
+        self.with(path, |list| {
+            let ty = list.ty.element().unwrap_or(&Type::Any);
+            if let Value::Array(items) = list.value {
+                items.retain(|item| keep(&Cursor::new(item, ty)));
+            }
+        });
+    }
+
+    #[track_caller]
+    pub fn remove(&mut self, path: &str) -> Option<Value> {
+        self.get(path).present()?;
+        match path.rsplit_once('.') {
+            Some((parent, name)) => self.edit(parent).value.as_object_mut()?.remove(name),
+            None => self.value.as_object_mut()?.remove(path),
+        }
+    }
+
+    /// Removes one key of the map at `path`.
+    #[track_caller]
+    pub fn remove_key(&mut self, path: &str, key: &str) -> Option<Value> {
+        self.get(path).present()?;
+        self.edit(path).value.as_object_mut()?.remove(key)
+    }
+
+    /// Gives a field the value that it has in `source`, or removes it if it has none there.
+    #[track_caller]
+    pub fn copy(&mut self, path: &str, source: &Cursor<'_>) {
+        match source.get(path).present() {
+            Some(field) => self.set(path, field.value().clone()),
+            None => drop(self.remove(path)),
+        }
+    }
+}
+
+fn member<'v>(value: &'v mut Value, name: &str) -> &'v mut Value {
+    if !value.is_object() {
+        *value = Value::Object(Map::new());
+    }
+    &mut value[name]
+}
+
+#[cfg(test)]
+mod tests {
+    use serde_json::json;
+
+    use super::*;
+
+    #[test]
+    fn a_default_replaces_a_zero_only_where_zero_means_unset() {
+        let mut spec = json!({"dnsPolicy": "", "terminationGracePeriodSeconds": 0});
+        let mut editor = Editor::new(&mut spec, Type::named("api.core.v1.PodSpec").unwrap());
+        editor.default("dnsPolicy", "ClusterFirst");
+        editor.default("terminationGracePeriodSeconds", 30);
+        editor.with("securityContext", |context| context.set("runAsUser", 1));
+        editor.remove("os.name");
+        assert_eq!(spec, json!({"dnsPolicy": "ClusterFirst", "terminationGracePeriodSeconds": 0}));
+    }
+}

@@ -1,0 +1,183 @@
+//! The description of a type: what the Go types and their markers say, as data.
+
+use std::ops::Deref;
+
+use serde_json::Value;
+
+use crate::table;
+
+/// The shape of a value.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub enum Type {
+    String,
+    Bool,
+    Int32,
+    Int64,
+    Double,
+    /// Base64 in JSON.
+    Bytes,
+    /// RFC 3339, in whole seconds.
+    Time,
+    /// RFC 3339, with six decimals.
+    MicroTime,
+    Duration,
+    Quantity,
+    IntOrString,
+    /// `RawExtension`: an embedded object of any kind.
+    Raw,
+    /// `FieldsV1`: the fields that a manager owns.
+    Fields,
+    /// Any JSON value, held as its text in protobuf.
+    Json,
+    /// Any JSON value, with no protobuf form.
+    Any,
+    /// A `JSONSchemaProps` or a list of them.
+    SchemaOrArray,
+    /// A `JSONSchemaProps` or a boolean.
+    SchemaOrBool,
+    /// A `JSONSchemaProps` or a list of strings.
+    SchemaOrStrings,
+    List(Box<List>),
+    Map(Box<Map>),
+    Struct(StructRef),
+}
+
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct List {
+    pub element: Type,
+    /// `x-kubernetes-list-type`, where the type states it.
+    pub list_type: Option<ListType>,
+    /// `x-kubernetes-list-map-keys`.
+    pub keys: Vec<String>,
+}
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum ListType {
+    Atomic,
+    Set,
+    Map,
+}
+
+/// An object whose keys are data, such as labels.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Map {
+    pub element: Type,
+}
+
+/// `x-kubernetes-map-type`.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub enum MapType {
+    Atomic,
+    Granular,
+}
+
+/// An object with named fields, in the order in which they are written.
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Struct {
+    /// The OpenAPI name without its leading `io.k8s.`, such as `api.core.v1.Pod`.
+    pub name: String,
+    /// Set for top-level kinds.
+    pub api_version: Option<String>,
+    pub map_type: Option<MapType>,
+    /// `x-kubernetes-unions`.
+    pub unions: Option<Value>,
+    pub fields: Vec<Field>,
+}
+
+/// Names a struct without holding it, so that types can refer to themselves and load on first use.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct StructRef(pub(crate) usize);
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Field {
+    pub name: String,
+    pub ty: Type,
+    /// The protobuf numbers that lead to the field: several if it sits in an inlined struct, none if it is not sent.
+    pub numbers: Vec<u32>,
+    /// Whether "unset" and the zero value differ.
+    pub pointer: bool,
+    pub omit_empty: bool,
+    pub omit_zero: bool,
+    /// Whether protobuf puts the list in a message of its own.
+    pub wrapped: bool,
+    /// Whether OpenAPI lists it as required. Validation rules decide what is really refused.
+    pub required: bool,
+    /// `x-kubernetes-patch-strategy`, such as `merge,retainKeys`.
+    pub patch_strategy: Option<String>,
+    pub merge_key: Option<String>,
+    /// Overrides the map type of the field's struct or map.
+    pub map_type: Option<MapType>,
+    /// `x-kubernetes-list-type` where it is published on a field that is no list.
+    pub stray_list_type: Option<ListType>,
+    /// The default that OpenAPI publishes. It completes list keys, and is not the kind's defaulting.
+    pub default: Option<Value>,
+    /// The values that OpenAPI publishes for the field, or for its elements.
+    pub allowed: Vec<String>,
+}
+
+impl Type {
+    /// A built-in struct by its name, such as `api.core.v1.PodSpec`.
+    pub fn named(name: &str) -> Option<&'static Type> {
+        table::named(name)
+    }
+
+    /// A built-in kind. Options, `Status`, `Table` and the like are under `meta.k8s.io/v1`.
+    pub fn kind(api_version: &str, kind: &str) -> Option<&'static Type> {
+        table::kind(api_version, kind)
+    }
+
+    /// Every built-in struct, in the order of their names.
+    pub fn built_in() -> impl Iterator<Item = &'static Type> {
+        table::all()
+    }
+
+    pub fn as_struct(&self) -> Option<&Struct> {
+        match self {
+            Type::Struct(definition) => Some(definition),
+            _ => None,
+        }
+    }
+
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.as_struct()?.field(name)
+    }
+
+    /// The type of a list's items or a map's values.
+    pub fn element(&self) -> Option<&Type> {
+        match self {
+            Type::List(list) => Some(&list.element),
+            Type::Map(map) => Some(&map.element),
+            _ => None,
+        }
+    }
+
+    /// Whether values of this type may hold members that no schema describes.
+    pub fn is_open(&self) -> bool {
+        use Type::*;
+        matches!(self, Raw | Fields | Json | Any | SchemaOrArray | SchemaOrBool | SchemaOrStrings)
+    }
+}
+
+impl Struct {
+    pub fn field(&self, name: &str) -> Option<&Field> {
+        self.fields.iter().find(|field| field.name == name)
+    }
+
+    /// The last part of the name, such as `Pod`.
+    pub fn short_name(&self) -> &str {
+        self.name.rsplit('.').next().unwrap_or_default()
+    }
+}
+
+impl Deref for StructRef {
+    type Target = Struct;
+
+    fn deref(&self) -> &Struct {
+        table::definition(self.0)
+    }
+}
