@@ -1,1 +1,15 @@
-//! Crate root.
+//! Black-box tests for any Kubernetes API server, and the client and launcher that they are built on.
+
+mod client;
+mod kubeconfig;
+mod launched;
+mod response;
+mod transport;
+mod watch;
+
+pub use client::{Client, Request};
+pub use kubeconfig::{Credentials, Kubeconfig};
+pub use launched::Launched;
+pub use response::Response;
+pub use transport::Protocol;
+pub use watch::Watch;
