@@ -1,1 +1,58 @@
-//! Crate root.
+//! What is special about each built-in kind: defaults, validation, columns and selectable fields.
+//!
+//! A kind's file holds a [`Strategy`] and the [`Resource`] that describes how it is served. Nothing here does I/O.
+
+pub mod columns;
+mod errors;
+mod lifecycle;
+mod resource;
+pub mod rules;
+pub mod selector;
+mod strategy;
+
+mod admission_registration;
+mod apps;
+mod autoscaling;
+mod batch;
+mod certificates;
+mod coordination;
+mod core;
+mod discovery;
+mod dynamic_resources;
+mod events;
+mod flow_control;
+mod networking;
+mod node;
+mod policy;
+mod rbac;
+mod scheduling;
+mod storage;
+
+pub use errors::{CauseType, FieldError, FieldErrors};
+pub use lifecycle::Rejection;
+pub use resource::{Propagation, Resource, Role, Subresource};
+pub use strategy::{Context, Conversion, Strategy, User};
+
+/// Every built-in resource. Groups and their versions come in the order in which discovery lists them.
+pub fn built_in() -> Vec<Resource> {
+    let groups = [
+        core::resources(),
+        apps::resources(),
+        events::resources(),
+        autoscaling::resources(),
+        batch::resources(),
+        certificates::resources(),
+        networking::resources(),
+        policy::resources(),
+        rbac::resources(),
+        storage::resources(),
+        admission_registration::resources(),
+        scheduling::resources(),
+        coordination::resources(),
+        node::resources(),
+        discovery::resources(),
+        dynamic_resources::resources(),
+        flow_control::resources(),
+    ];
+    groups.into_iter().flatten().collect()
+}

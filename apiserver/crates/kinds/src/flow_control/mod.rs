@@ -1,0 +1,7 @@
+//! `flowcontrol.apiserver.k8s.io`: priority and fairness.
+
+use crate::Resource;
+
+pub(crate) fn resources() -> Vec<Resource> {
+    Vec::new()
+}

@@ -1,0 +1,128 @@
+//! The steps between a decoded object and one that may be stored, in their order.
+//!
+//! ```text
+//! served:  decode -> set_defaults -> (field ownership) -> to_stored
+//! stored:  prepare -> (what needs I/O, such as allocation) -> check -> commit
+//! ```
+
+use coracle_schema::{Cursor, DecodeError, Editor, normalize};
+use serde_json::Value;
+
+use crate::rules::metadata;
+use crate::{Context, FieldErrors, Resource, Strategy};
+
+/// Why an object may not be stored.
+#[derive(Debug, thiserror::Error)]
+#[non_exhaustive]
+pub enum Rejection {
+    #[error(transparent)]
+    Invalid(#[from] FieldErrors),
+    /// The object does not fit its type.
+    #[error(transparent)]
+    Malformed(#[from] DecodeError),
+}
+
+impl Resource {
+    /// Completes an object in the served version.
+    pub fn set_defaults(&self, served: &mut Value) -> Result<(), Rejection> {
+        let mut editor = Editor::new(served, &self.ty);
+        match &self.conversion {
+            Some(conversion) => conversion.set_defaults(&mut editor),
+            None => self.strategy.set_defaults(&mut editor),
+        }
+        served["apiVersion"] = self.api_version.as_str().into();
+        served["kind"] = self.kind.as_str().into();
+        Ok(normalize(served, &self.ty)?)
+    }
+
+    pub fn to_stored(&self, served: Value) -> Result<Value, Rejection> {
+        let Some(conversion) = &self.conversion else { return Ok(served) };
+        let mut stored = conversion.to_stored(served);
+        stored["apiVersion"] = self.stored_api_version.as_str().into();
+        normalize(&mut stored, &self.stored_ty)?;
+        Ok(stored)
+    }
+
+    pub fn to_served(&self, stored: Value) -> Result<Value, Rejection> {
+        let Some(conversion) = &self.conversion else { return Ok(stored) };
+        let mut served = conversion.to_served(stored);
+        served["apiVersion"] = self.api_version.as_str().into();
+        normalize(&mut served, &self.ty)?;
+        Ok(served)
+    }
+
+    /// Gives a new object, which has its name, what the server owns.
+    pub fn prepare_create(&self, object: &mut Value, uid: &str, context: &Context<'_>) -> Result<(), Rejection> {
+        let mut editor = Editor::new(object, &self.stored_ty);
+        for field in ["deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
+            editor.edit("metadata").remove(field);
+        }
+        editor.set("metadata.uid", uid);
+        editor.set("metadata.creationTimestamp", coracle_schema::time::format(context.now));
+        self.strategy.prepare_create(&mut editor, context);
+        Ok(normalize(object, &self.stored_ty)?)
+    }
+
+    /// Carries over what a client may not change. `strategy` is the resource's own, or a subresource's.
+    pub fn prepare_update(
+        &self,
+        strategy: &dyn Strategy,
+        object: &mut Value,
+        old: &Value,
+        context: &Context<'_>,
+    ) -> Result<(), Rejection> {
+        let old = Cursor::new(old, &self.stored_ty);
+        let mut editor = Editor::new(object, &self.stored_ty);
+        editor.remove("metadata.selfLink");
+        editor.copy("metadata.generation", &old);
+        strategy.prepare_update(&mut editor, &old, context);
+        editor.copy("metadata.creationTimestamp", &old);
+        if old.get("metadata.deletionTimestamp").exists() {
+            editor.copy("metadata.deletionTimestamp", &old);
+        }
+        for field in ["metadata.uid", "metadata.deletionGracePeriodSeconds"] {
+            if editor.get(field).is_empty() {
+                editor.copy(field, &old);
+            }
+        }
+        Ok(normalize(object, &self.stored_ty)?)
+    }
+
+    /// Validates a prepared object and puts it in its final form. Returns the warnings for the client.
+    pub fn check(
+        &self,
+        strategy: &dyn Strategy,
+        object: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<Vec<String>, Rejection> {
+        let new = Cursor::new(object, &self.stored_ty);
+        let old = old.map(|old| Cursor::new(old, &self.stored_ty));
+        let mut errors = FieldErrors::default();
+        match &old {
+            None => {
+                metadata::validate(&new.get("metadata"), self, &mut errors);
+                strategy.validate(&new, &mut errors);
+            }
+            Some(old) => {
+                metadata::validate_update(&new.get("metadata"), &old.get("metadata"), self, &mut errors);
+                strategy.validate_update(&new, old, &mut errors);
+            }
+        }
+        if errors.is_empty() {
+            // Whatever a kind allows, a name has to fit in a URL and in a storage key.
+            metadata::validate_path_safety(&new.get("metadata"), &mut errors);
+        }
+        if !errors.is_empty() {
+            return Err(errors.into());
+        }
+        let warnings = strategy.warnings(&new, old.as_ref());
+
+        // The reference applies defaults again whenever it reads an object. Applying them here has the same
+        // effect, and lets reads send the stored bytes.
+        let mut editor = Editor::new(object, &self.stored_ty);
+        strategy.canonicalize(&mut editor);
+        self.strategy.set_defaults(&mut editor);
+        normalize(object, &self.stored_ty)?;
+        Ok(warnings)
+    }
+}

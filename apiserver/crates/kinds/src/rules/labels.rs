@@ -1,0 +1,45 @@
+//! Labels, annotations and label selectors, wherever they appear.
+
+use coracle_schema::Cursor;
+
+use super::names;
+use crate::FieldErrors;
+
+const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
+
+/// Checks a map of labels. Causes name the map, not the key.
+pub fn validate(labels: &Cursor<'_>, errors: &mut FieldErrors) {
+    for (key, value) in labels.entries() {
+        errors.check_text(labels, key, names::qualified_name);
+        errors.check_text(labels, value.str(), names::label_value);
+    }
+}
+
+pub fn validate_annotations(annotations: &Cursor<'_>, errors: &mut FieldErrors) {
+    let mut bytes = 0;
+    for (key, value) in annotations.entries() {
+        errors.check_text(annotations, key, |key| names::qualified_name(&key.to_lowercase()));
+        bytes += key.len() + value.len();
+    }
+    if bytes > MAX_ANNOTATION_BYTES {
+        errors.too_long(annotations, MAX_ANNOTATION_BYTES);
+    }
+}
+
+/// Checks a `LabelSelector`. An absent one is fine.
+pub fn validate_selector(selector: &Cursor<'_>, errors: &mut FieldErrors) {
+    validate(&selector.get("matchLabels"), errors);
+    for requirement in selector.get("matchExpressions").items() {
+        let (operator, values) = (requirement.get("operator"), requirement.get("values"));
+        match (operator.str(), values.is_empty()) {
+            ("In" | "NotIn", true) => errors.required(&values, "must be specified when `operator` is 'In' or 'NotIn'"),
+            ("Exists" | "DoesNotExist", false) => {
+                errors.forbidden(&values, "may not be specified when `operator` is 'Exists' or 'DoesNotExist'");
+            }
+            ("In" | "NotIn" | "Exists" | "DoesNotExist", _) => {}
+            _ => errors.invalid(&operator, "not a valid selector operator"),
+        }
+        errors.check(&requirement.get("key"), names::qualified_name);
+        values.items().for_each(|value| errors.check(&value, names::label_value));
+    }
+}

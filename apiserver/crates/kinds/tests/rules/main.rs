@@ -1,0 +1,6 @@
+//! The rules of each kind, as data. Expected answers are those of stock kube-apiserver.
+
+mod harness;
+
+mod config_map;
+mod metadata;
