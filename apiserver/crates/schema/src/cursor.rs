@@ -6,6 +6,7 @@ use std::rc::Rc;
 use base64::Engine;
 use serde_json::Value;
 
+use crate::quantity::Quantity;
 use crate::types::{Field, Type};
 
 /// A place in an object, as errors name it: `spec.containers[0].env`.
@@ -97,6 +98,8 @@ pub struct Cursor<'a> {
     value: &'a Value,
     ty: &'a Type,
     path: Path,
+    /// Whether the value sits in a field where "unset" and the zero value differ.
+    pointer: bool,
 }
 
 /// Looks a field up for a rule, which can only be wrong about its name by a programming mistake.
@@ -109,7 +112,7 @@ pub(crate) fn declared<'a>(ty: &'a Type, name: &str) -> Option<&'a Field> {
 
 impl<'a> Cursor<'a> {
     pub fn new(value: &'a Value, ty: &'a Type) -> Self {
-        Cursor { value, ty, path: Path::default() }
+        Cursor { value, ty, path: Path::default(), pointer: false }
     }
 
     /// A cursor that does not check field names.
@@ -120,12 +123,12 @@ impl<'a> Cursor<'a> {
     /// Follows field names, separated by dots.
     #[track_caller]
     pub fn get(&self, fields: &str) -> Cursor<'a> {
-        let (mut value, mut ty) = (self.value, self.ty);
+        let (mut value, mut ty, mut pointer) = (self.value, self.ty, false);
         for name in fields.split('.') {
             value = &value[name];
-            ty = declared(ty, name).map_or(&Type::Any, |field| &field.ty);
+            (ty, pointer) = declared(ty, name).map_or((&Type::Any, false), |field| (&field.ty, field.pointer));
         }
-        Cursor { value, ty, path: self.path.child(fields) }
+        Cursor { value, ty, path: self.path.child(fields), pointer }
     }
 
     /// The value under one key of a map.
@@ -138,7 +141,7 @@ impl<'a> Cursor<'a> {
     }
 
     fn element(&self, value: &'a Value, path: Path) -> Cursor<'a> {
-        Cursor { value, ty: self.ty.element().unwrap_or(&Type::Any), path }
+        Cursor { value, ty: self.ty.element().unwrap_or(&Type::Any), path, pointer: false }
     }
 
     /// The same value, reported under another path. Many of Kubernetes' causes name a field loosely.
@@ -235,7 +238,15 @@ impl<'a> Cursor<'a> {
     }
 
     pub fn time(&self) -> Option<jiff::Timestamp> {
-        self.opt_str()?.parse().ok()
+        crate::time::parse(self.opt_str()?).ok()
+    }
+
+    pub fn quantity(&self) -> Option<Quantity> {
+        crate::equality::quantity(self.value)
+    }
+
+    pub(crate) fn is_pointer(&self) -> bool {
+        self.pointer
     }
 }
 

@@ -3,10 +3,22 @@
 //! Objects are [`serde_json::Value`]s beside a [`Type`]. Nothing here does I/O.
 
 mod cursor;
+pub mod duration;
 mod editor;
+mod equality;
+mod error;
+pub mod json;
+mod normalize;
+mod quantity;
+mod scalar;
 mod table;
+pub mod time;
 mod types;
+mod union;
 
 pub use cursor::{Cursor, Path};
 pub use editor::Editor;
+pub use error::DecodeError;
+pub use normalize::{normalize, unknown_fields};
+pub use quantity::Quantity;
 pub use types::{Field, List, ListType, Map, MapType, Struct, StructRef, Type};

@@ -1,0 +1,84 @@
+//! JSON in and out, as Kubernetes' Go codecs read and write it.
+
+mod decoder;
+mod encoder;
+mod scanner;
+
+use serde_json::Value;
+
+use self::decoder::Decoder;
+pub(crate) use self::encoder::float_text;
+pub use self::encoder::{encode, indent};
+use self::scanner::{Scanner, Token};
+use crate::error::DecodeError;
+use crate::normalize::{MAX_DEPTH, normalize};
+use crate::types::Type;
+
+/// A value, and what a strict reader would hold against its text.
+#[derive(Debug, Clone, PartialEq)]
+pub struct Decoded {
+    pub value: Value,
+    /// `unknown field "spec.x"` and `duplicate field "a"`, in the order of the text. At most 100.
+    pub strict_errors: Vec<String>,
+}
+
+/// Reads a client's object and normalizes it. Names are case-sensitive, and a repeated field merges into the first.
+pub fn decode(text: &[u8], ty: &Type) -> Result<Decoded, DecodeError> {
+    let mut decoded = Decoder::run(Scanner::new(text, MAX_DEPTH), ty)?;
+    normalize(&mut decoded.value, ty)?;
+    Ok(decoded)
+}
+
+/// Reads a client's JSON of any shape. Of a repeated field the last counts.
+pub fn parse(text: &[u8]) -> Result<Decoded, DecodeError> {
+    Decoder::run(Scanner::new(text, MAX_DEPTH), &Type::Any)
+}
+
+/// Reads JSON that [`encode`] wrote.
+pub fn read(text: &[u8]) -> Result<Value, DecodeError> {
+    // serde_json is quick but stops at 128 levels. The margin is for lists and events around an object.
+    serde_json::from_slice(text).or_else(|_| Ok(Decoder::run(Scanner::new(text, MAX_DEPTH + 8), &Type::Json)?.value))
+}
+
+/// Finds an object's `apiVersion` and `kind`, in any case of letters. One that is missing is empty.
+pub fn type_meta(text: &[u8]) -> Result<(String, String), DecodeError> {
+    let (api_version, kind) = scan_type_meta(text)
+        .map_err(|error| DecodeError::new(format!("couldn't get version/kind; json parse error: {error}")))?;
+    if api_version.matches('/').count() > 1 {
+        return Err(DecodeError::new(format!("unexpected GroupVersion string: {api_version}")));
+    }
+    Ok((api_version, kind))
+}
+
+fn scan_type_meta(text: &[u8]) -> Result<(String, String), DecodeError> {
+    const GO_TYPE: &str = r#"value of type struct { APIVersion string "json:\"apiVersion,omitempty\""; Kind string "json:\"kind,omitempty\"" }"#;
+    let mut scanner = Scanner::new(text, MAX_DEPTH);
+    let mut found = [String::new(), String::new()];
+    let mut mismatch = None;
+    match scanner.token()? {
+        Token::Object => {
+            while let Some(key) = scanner.next_key()? {
+                let token = scanner.token()?;
+                scanner.skip(&token)?;
+                let mut slots = ["apiVersion", "kind"].into_iter().zip(&mut found);
+                match (slots.find(|(name, _)| name.eq_ignore_ascii_case(&key)), token) {
+                    (None, _) | (_, Token::Null) => {}
+                    (Some((_, slot)), Token::String(text)) => *slot = text.into_owned(),
+                    (Some((name, _)), other) => {
+                        mismatch.get_or_insert((other.shape_name(), format!("struct field .{name} of type string")));
+                    }
+                }
+            }
+        }
+        Token::Null => {}
+        other => {
+            scanner.skip(&other)?;
+            mismatch = Some((other.shape_name(), GO_TYPE.to_owned()));
+        }
+    }
+    scanner.finish()?;
+    match mismatch {
+        Some((shape, place)) => Err(DecodeError::new(format!("json: cannot unmarshal {shape} into Go {place}"))),
+        None => Ok(found.into()),
+    }
+}

@@ -1,0 +1,240 @@
+//! JSON's syntax. Broken UTF-8 and lone surrogates read as U+FFFD, and errors carry Go's words.
+
+use std::borrow::Cow;
+
+use crate::error::{DecodeError, quote};
+use crate::normalize::too_deep;
+
+/// A scalar, or the opening of a container.
+pub(super) enum Token<'a> {
+    Null,
+    Bool(bool),
+    Number(&'a str),
+    String(Cow<'a, str>),
+    Array,
+    Object,
+}
+
+impl Token<'_> {
+    pub(super) fn shape_name(&self) -> &'static str {
+        match self {
+            Token::Null => "null",
+            Token::Bool(_) => "bool",
+            Token::Number(_) => "number",
+            Token::String(_) => "string",
+            Token::Array => "array",
+            Token::Object => "object",
+        }
+    }
+}
+
+pub(super) struct Scanner<'a> {
+    rest: &'a [u8],
+    levels_left: usize,
+    /// Whether the last thing read opened a container, so that no comma is due.
+    just_opened: bool,
+}
+
+impl<'a> Scanner<'a> {
+    pub(super) fn new(text: &'a [u8], max_depth: usize) -> Self {
+        Scanner { rest: text, levels_left: max_depth, just_opened: false }
+    }
+
+    pub(super) fn token(&mut self) -> Result<Token<'a>, DecodeError> {
+        match self.peek()? {
+            b'{' => self.open(Token::Object),
+            b'[' => self.open(Token::Array),
+            b'"' => self.string().map(Token::String),
+            b'-' | b'0'..=b'9' => self.number().map(Token::Number),
+            b't' => self.word("true", Token::Bool(true)),
+            b'f' => self.word("false", Token::Bool(false)),
+            b'n' => self.word("null", Token::Null),
+            _ => Err(self.unexpected("looking for beginning of value")),
+        }
+    }
+
+    /// Moves to the next value of an object and gives its key, or leaves the object.
+    pub(super) fn next_key(&mut self) -> Result<Option<Cow<'a, str>>, DecodeError> {
+        if !self.has_more(b'}', "after object key:value pair")? {
+            return Ok(None);
+        }
+        if self.peek()? != b'"' {
+            return Err(self.unexpected("looking for beginning of object key string"));
+        }
+        let key = self.string()?;
+        self.peek()?;
+        if self.eat(b":") { Ok(Some(key)) } else { Err(self.unexpected("after object key")) }
+    }
+
+    /// Moves to the next item of an array, or leaves the array.
+    pub(super) fn next_item(&mut self) -> Result<bool, DecodeError> {
+        self.has_more(b']', "after array element")
+    }
+
+    /// Passes over the rest of the value that `token` began.
+    pub(super) fn skip(&mut self, token: &Token<'_>) -> Result<(), DecodeError> {
+        while match token {
+            Token::Object => self.next_key()?.is_some(),
+            Token::Array => self.next_item()?,
+            _ => false,
+        } {
+            let inner = self.token()?;
+            self.skip(&inner)?;
+        }
+        Ok(())
+    }
+
+    pub(super) fn finish(&mut self) -> Result<(), DecodeError> {
+        if self.peek().is_ok() { Err(self.unexpected("after top-level value")) } else { Ok(()) }
+    }
+
+    fn open(&mut self, token: Token<'a>) -> Result<Token<'a>, DecodeError> {
+        self.levels_left = self.levels_left.checked_sub(1).ok_or_else(too_deep)?;
+        self.just_opened = self.eat(b"{[");
+        Ok(token)
+    }
+
+    fn has_more(&mut self, closer: u8, context: &str) -> Result<bool, DecodeError> {
+        self.peek()?;
+        let first = std::mem::take(&mut self.just_opened);
+        if self.eat(&[closer]) {
+            self.levels_left += 1;
+            return Ok(false);
+        }
+        if first || self.eat(b",") { Ok(true) } else { Err(self.unexpected(context)) }
+    }
+
+    /// The next byte after white space.
+    fn peek(&mut self) -> Result<u8, DecodeError> {
+        while let [b' ' | b'\t' | b'\r' | b'\n', rest @ ..] = self.rest {
+            self.rest = rest;
+        }
+        self.rest.first().copied().ok_or_else(truncated)
+    }
+
+    fn eat(&mut self, any_of: &[u8]) -> bool {
+        match self.rest {
+            [first, rest @ ..] if any_of.contains(first) => {
+                self.rest = rest;
+                true
+            }
+            _ => false,
+        }
+    }
+
+    fn word(&mut self, word: &str, token: Token<'a>) -> Result<Token<'a>, DecodeError> {
+        match word.bytes().find(|letter| !self.eat(&[*letter])) {
+            Some(missing) => Err(self.unexpected(&format!("in literal {word} (expecting '{}')", char::from(missing)))),
+            None => Ok(token),
+        }
+    }
+
+    fn number(&mut self) -> Result<&'a str, DecodeError> {
+        let start = self.rest;
+        self.eat(b"-");
+        if !self.eat(b"0") {
+            self.digits("in numeric literal")?;
+        }
+        if self.eat(b".") {
+            self.digits("after decimal point in numeric literal")?;
+        }
+        if self.eat(b"eE") {
+            self.eat(b"+-");
+            self.digits("in exponent of numeric literal")?;
+        }
+        Ok(str::from_utf8(&start[..start.len() - self.rest.len()]).unwrap_or_default())
+    }
+
+    fn digits(&mut self, context: &str) -> Result<(), DecodeError> {
+        let count = self.rest.iter().take_while(|byte| byte.is_ascii_digit()).count();
+        self.rest = &self.rest[count..];
+        if count == 0 { Err(self.unexpected(context)) } else { Ok(()) }
+    }
+
+    fn string(&mut self) -> Result<Cow<'a, str>, DecodeError> {
+        self.eat(b"\"");
+        let mut text = self.plain_run();
+        loop {
+            match self.rest {
+                [] => return Err(truncated()),
+                [b'"', rest @ ..] => {
+                    self.rest = rest;
+                    return Ok(text);
+                }
+                [b'\\', rest @ ..] => {
+                    self.rest = rest;
+                    text.to_mut().push(self.escape()?);
+                    text.to_mut().push_str(&self.plain_run());
+                }
+                _ => return Err(self.unexpected("in string literal")),
+            }
+        }
+    }
+
+    fn plain_run(&mut self) -> Cow<'a, str> {
+        let end = self.rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20));
+        let run;
+        (run, self.rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
+        if let Ok(text) = str::from_utf8(run) {
+            return Cow::Borrowed(text);
+        }
+        // Go replaces each bad byte, where Rust's lossy conversion replaces each bad sequence.
+        let pieces = run.utf8_chunks().flat_map(|chunk| {
+            std::iter::once(chunk.valid()).chain(std::iter::repeat_n("\u{fffd}", chunk.invalid().len()))
+        });
+        Cow::Owned(pieces.collect())
+    }
+
+    fn escape(&mut self) -> Result<char, DecodeError> {
+        if self.eat(b"u") {
+            return self.code_point();
+        }
+        let letter = match self.rest.first() {
+            Some(letter @ (b'"' | b'\\' | b'/')) => char::from(*letter),
+            Some(b'b') => '\x08',
+            Some(b'f') => '\x0c',
+            Some(b'n') => '\n',
+            Some(b'r') => '\r',
+            Some(b't') => '\t',
+            _ => return Err(self.unexpected("in string escape code")),
+        };
+        self.rest = &self.rest[1..];
+        Ok(letter)
+    }
+
+    fn code_point(&mut self) -> Result<char, DecodeError> {
+        let first = self.code_unit()?;
+        if let (0xd800..0xdc00, Some(second)) = (first, self.rest.strip_prefix(b"\\u")) {
+            let before = std::mem::replace(&mut self.rest, second);
+            if let Some(Ok(pair)) = char::decode_utf16([first, self.code_unit()?]).next() {
+                return Ok(pair);
+            }
+            self.rest = before;
+        }
+        Ok(char::from_u32(first.into()).unwrap_or(char::REPLACEMENT_CHARACTER))
+    }
+
+    fn code_unit(&mut self) -> Result<u16, DecodeError> {
+        let mut unit = 0;
+        for _ in 0..4 {
+            let digit = self.rest.first().and_then(|digit| char::from(*digit).to_digit(16));
+            unit = unit * 16 + digit.ok_or_else(|| self.unexpected("in \\u hexadecimal character escape"))? as u16;
+            self.rest = &self.rest[1..];
+        }
+        Ok(unit)
+    }
+
+    /// Blames the next byte. Inside a token, Go takes the end of the text for a space.
+    fn unexpected(&self, context: &str) -> DecodeError {
+        let shown = match self.rest.first().map_or(' ', |byte| char::from(*byte)) {
+            '\'' => "\\'".to_owned(),
+            '"' => "\"".to_owned(),
+            other => quote(&other.to_string()).trim_matches('"').to_owned(),
+        };
+        DecodeError::new(format!("invalid character '{shown}' {context}"))
+    }
+}
+
+fn truncated() -> DecodeError {
+    DecodeError::new("unexpected end of JSON input")
+}

@@ -1,0 +1,155 @@
+//! Gives an object the one form that Kubernetes stores and serves it in.
+
+use serde_json::{Map, Value};
+
+use crate::error::{DecodeError, Fault};
+use crate::scalar;
+use crate::types::{Field, Struct, Type};
+
+/// How many objects and lists may enclose one another. It bounds every recursion over a value.
+pub(crate) const MAX_DEPTH: usize = 512;
+/// How many unknown and duplicate fields are reported for one object.
+pub(crate) const MAX_STRICT_ERRORS: usize = 100;
+
+/// Does to a value what a round trip through its Go type does: unknown fields and omitted zero values go, the
+/// other zero values appear, and quantities, times and bytes take their canonical text. Doing it twice changes nothing.
+///
+/// After an error the value is partly normalized.
+pub fn normalize(value: &mut Value, ty: &Type) -> Result<(), DecodeError> {
+    Ok(visit(value, ty, 0)?)
+}
+
+fn visit(value: &mut Value, ty: &Type, depth: usize) -> Result<(), Fault> {
+    if value.is_null() {
+        *value = zero(ty);
+    }
+    match (ty, &mut *value) {
+        (_, Value::Null) => Ok(()),
+        (_, Value::Array(_) | Value::Object(_)) if depth >= MAX_DEPTH => Err(too_deep().into()),
+        (Type::Struct(definition), Value::Object(members)) => visit_struct(members, definition, depth + 1),
+        (Type::List(list), Value::Array(items)) => {
+            items.iter_mut().try_for_each(|item| visit(item, &list.element, depth + 1))
+        }
+        (Type::Map(map), Value::Object(members)) => members.values_mut().try_for_each(|member| {
+            // A map's bytes are never absent in protobuf, the form in which Kubernetes stores them.
+            if member.is_null() && matches!(map.element, Type::Bytes) {
+                *member = Value::from("");
+            }
+            visit(member, &map.element, depth + 1)
+        }),
+        _ if ty.is_union() => visit_union(value, ty, depth),
+        (_, Value::Array(items)) if ty.is_open() => items.iter_mut().try_for_each(|item| visit(item, ty, depth + 1)),
+        (_, Value::Object(members)) if ty.is_open() => {
+            members.values_mut().try_for_each(|one| visit(one, ty, depth + 1))
+        }
+        _ if ty.is_open() => Ok(()),
+        _ => scalar::normalize(value, ty),
+    }
+}
+
+pub(crate) fn too_deep() -> DecodeError {
+    DecodeError::new(format!("exceeded max depth of {MAX_DEPTH} nested objects and lists"))
+}
+
+fn visit_struct(members: &mut Map<String, Value>, definition: &Struct, depth: usize) -> Result<(), Fault> {
+    for field in &definition.fields {
+        if appears_when_unset(field) && !members.contains_key(&field.name) {
+            members.insert(field.name.clone(), Value::Null);
+        }
+    }
+    let mut outcome = Ok(());
+    members.retain(|name, value| {
+        let Some(field) = definition.field(name) else { return false };
+        if outcome.is_ok()
+            && !(field.pointer && value.is_null())
+            && let Err(fault) = visit(value, &field.ty, depth)
+        {
+            outcome = Err(fault.within(definition, name));
+        }
+        settle(field, value)
+    });
+    outcome
+}
+
+/// Says whether a field is written. Storage does not tell an empty collection from none, so it becomes null.
+fn settle(field: &Field, value: &mut Value) -> bool {
+    if matches!(field.ty, Type::List(_) | Type::Map(_)) && is_zero(value) {
+        *value = Value::Null;
+    }
+    appears_when_unset(field) || !if field.pointer { value.is_null() } else { is_zero(value) }
+}
+
+/// Go's `omitempty` has no effect on a struct, and times, quantities and the like are structs there.
+fn appears_when_unset(field: &Field) -> bool {
+    use Type::*;
+    let can_be_empty =
+        field.pointer || matches!(field.ty, String | Bool | Int32 | Int64 | Double | Bytes | Any | List(_) | Map(_));
+    !(field.omit_zero || (field.omit_empty && can_be_empty))
+}
+
+fn visit_union(value: &mut Value, union: &Type, depth: usize) -> Result<(), Fault> {
+    let selected = union.selected_by(value);
+    match selected {
+        Type::SchemaOrBool => return Err(DecodeError::new("boolean or JSON schema expected").into()),
+        Type::SchemaOrArray | Type::SchemaOrStrings => *value = Value::Null,
+        Type::List(_) if is_zero(value) => *value = Value::Null,
+        _ => visit(value, selected, depth)?,
+    }
+    Ok(())
+}
+
+/// What null stands for. A struct's fields are filled in when it is visited.
+pub(crate) fn zero(ty: &Type) -> Value {
+    match ty {
+        Type::String => "".into(),
+        Type::Bool => false.into(),
+        Type::Int32 | Type::Int64 | Type::Double | Type::IntOrString => 0.into(),
+        Type::Quantity => "0".into(),
+        Type::Duration => "0s".into(),
+        Type::Struct(_) => Value::Object(Map::new()),
+        _ => Value::Null,
+    }
+}
+
+fn is_zero(value: &Value) -> bool {
+    match value {
+        Value::Null => true,
+        Value::Bool(flag) => !flag,
+        Value::Number(number) => number.as_i64() == Some(0),
+        Value::String(text) => text.is_empty(),
+        Value::Array(items) => items.is_empty(),
+        Value::Object(members) => members.is_empty(),
+    }
+}
+
+/// The paths, such as `spec.containers[0].colour`, of the first 100 fields that the type lacks.
+pub fn unknown_fields(value: &Value, ty: &Type) -> Vec<String> {
+    let mut found = Vec::new();
+    find_unknown(value, ty, &mut String::new(), &mut found);
+    found
+}
+
+fn find_unknown(value: &Value, ty: &Type, path: &mut String, found: &mut Vec<String>) {
+    let length = path.len();
+    match (ty, value) {
+        (Type::Struct(_) | Type::Map(_), Value::Object(members)) => {
+            for (name, member) in members {
+                path.extend([if length == 0 { "" } else { "." }, name]);
+                match ty.element().or_else(|| Some(&ty.field(name)?.ty)) {
+                    Some(ty) => find_unknown(member, ty, path, found),
+                    None if found.len() < MAX_STRICT_ERRORS => found.push(path.clone()),
+                    None => {}
+                }
+                path.truncate(length);
+            }
+        }
+        (Type::List(list), Value::Array(items)) => {
+            for (index, item) in items.iter().enumerate().filter(|(_, item)| item.is_object() || item.is_array()) {
+                path.push_str(&format!("[{index}]"));
+                find_unknown(item, &list.element, path, found);
+                path.truncate(length);
+            }
+        }
+        _ => {}
+    }
+}
