@@ -5,3 +5,4 @@ pub(crate) mod generation;
 pub mod labels;
 pub mod metadata;
 pub mod names;
+pub mod network;
