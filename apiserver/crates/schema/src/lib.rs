@@ -9,12 +9,14 @@ mod equality;
 mod error;
 pub mod json;
 mod normalize;
+pub mod protobuf;
 mod quantity;
 mod scalar;
 mod table;
 pub mod time;
 mod types;
 mod union;
+pub mod yaml;
 
 pub use cursor::{Cursor, Path};
 pub use editor::Editor;

@@ -31,9 +31,11 @@ fn visit(value: &mut Value, ty: &Type, depth: usize) -> Result<(), Fault> {
             items.iter_mut().try_for_each(|item| visit(item, &list.element, depth + 1))
         }
         (Type::Map(map), Value::Object(members)) => members.values_mut().try_for_each(|member| {
-            // A map's bytes are never absent in protobuf, the form in which Kubernetes stores them.
-            if member.is_null() && matches!(map.element, Type::Bytes) {
-                *member = Value::from("");
+            // A map's values are never absent in protobuf, the form in which Kubernetes stores them.
+            match (&*member, &map.element) {
+                (Value::Null, Type::Bytes) => *member = "".into(),
+                (Value::Null, Type::List(_)) => *member = Value::Array(Vec::new()),
+                _ => {}
             }
             visit(member, &map.element, depth + 1)
         }),

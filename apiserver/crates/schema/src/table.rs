@@ -68,12 +68,16 @@ pub(crate) fn definition(index: usize) -> &'static Struct {
     slot.definition.get_or_init(|| {
         let mut lines = slot.text.lines();
         let heading = lines.next().unwrap_or_default();
+        let fields: Vec<Field> = lines.map_while(|line| line.strip_prefix('\t')).map(field).collect();
+        let mut wire_order: Vec<usize> = (0..fields.len()).filter(|index| !fields[*index].numbers.is_empty()).collect();
+        wire_order.sort_by_key(|index| &fields[*index].numbers);
         Box::new(Struct {
             name: slot.name.to_owned(),
             api_version: slot.api_version.map(str::to_owned),
             map_type: map_type(heading),
             unions: json_marker(heading, "unions"),
-            fields: lines.map_while(|line| line.strip_prefix('\t')).map(field).collect(),
+            fields,
+            wire_order,
         })
     })
 }

@@ -86,6 +86,8 @@ pub struct Struct {
     /// `x-kubernetes-unions`.
     pub unions: Option<Value>,
     pub fields: Vec<Field>,
+    /// Indexes of the fields that protobuf carries, in the order of their numbers.
+    pub(crate) wire_order: Vec<usize>,
 }
 
 /// Names a struct without holding it, so that types can refer to themselves and load on first use.

@@ -9,6 +9,7 @@ use serde_json::Value;
 use self::decoder::Decoder;
 pub(crate) use self::encoder::float_text;
 pub use self::encoder::{encode, indent};
+pub(crate) use self::scanner::lossy;
 use self::scanner::{Scanner, Token};
 use crate::error::DecodeError;
 use crate::normalize::{MAX_DEPTH, normalize};

@@ -175,14 +175,7 @@ impl<'a> Scanner<'a> {
         let end = self.rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20));
         let run;
         (run, self.rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
-        if let Ok(text) = str::from_utf8(run) {
-            return Cow::Borrowed(text);
-        }
-        // Go replaces each bad byte, where Rust's lossy conversion replaces each bad sequence.
-        let pieces = run.utf8_chunks().flat_map(|chunk| {
-            std::iter::once(chunk.valid()).chain(std::iter::repeat_n("\u{fffd}", chunk.invalid().len()))
-        });
-        Cow::Owned(pieces.collect())
+        lossy(run)
     }
 
     fn escape(&mut self) -> Result<char, DecodeError> {
@@ -237,4 +230,15 @@ impl<'a> Scanner<'a> {
 
 fn truncated() -> DecodeError {
     DecodeError::new("unexpected end of JSON input")
+}
+
+/// Go replaces each bad byte, where Rust's own lossy conversion replaces each bad sequence.
+pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
+    if let Ok(text) = str::from_utf8(bytes) {
+        return Cow::Borrowed(text);
+    }
+    let pieces = bytes
+        .utf8_chunks()
+        .flat_map(|chunk| std::iter::once(chunk.valid()).chain(std::iter::repeat_n("\u{fffd}", chunk.invalid().len())));
+    Cow::Owned(pieces.collect())
 }

@@ -1,0 +1,90 @@
+//! Kubernetes' protobuf encoding.
+//!
+//! A whole object is `k8s\0` and an envelope that names the kind and holds the bare message.
+
+mod decoder;
+mod encoder;
+pub(crate) mod wire;
+
+use serde_json::Value;
+
+pub use self::decoder::decode;
+pub use self::encoder::encode;
+use self::wire::{Reader, Writer};
+use crate::error::DecodeError;
+use crate::types::Type;
+
+const MAGIC: &[u8] = b"k8s\0";
+
+/// A bare message with the name of its type.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Envelope<'a> {
+    pub api_version: String,
+    pub kind: String,
+    pub body: &'a [u8],
+}
+
+/// Opens a whole object.
+pub fn open(sealed: &[u8]) -> Result<Envelope<'_>, DecodeError> {
+    let message = match sealed.strip_prefix(MAGIC) {
+        Some([]) => return Err(DecodeError::new("empty body")),
+        Some(message) => message,
+        None if sealed.is_empty() => return Err(DecodeError::new("empty data")),
+        None => {
+            let text = "provided data does not appear to be a protobuf message, expected prefix [107 56 115 0]";
+            return Err(DecodeError::new(text));
+        }
+    };
+    let mut envelope = Envelope::default();
+    for record in Reader::new(message) {
+        match record? {
+            (1, type_meta) => {
+                for record in Reader::new(type_meta.bytes("TypeMeta")?) {
+                    match record? {
+                        (1, api_version) => envelope.api_version = api_version.text("APIVersion")?,
+                        (2, kind) => envelope.kind = kind.text("Kind")?,
+                        _ => {}
+                    }
+                }
+            }
+            (2, body) => envelope.body = body.bytes("Raw")?,
+            _ => {}
+        }
+    }
+    Ok(envelope)
+}
+
+/// Makes a whole object of a bare message.
+pub fn seal(api_version: &str, kind: &str, body: &[u8]) -> Vec<u8> {
+    let mut out = Writer(Vec::with_capacity(body.len() + api_version.len() + kind.len() + 24));
+    out.0.extend_from_slice(MAGIC);
+    out.message(1, |type_meta| {
+        type_meta.bytes(1, api_version.as_bytes());
+        type_meta.bytes(2, kind.as_bytes());
+    });
+    out.bytes(2, body);
+    // An empty content encoding and type mean plain protobuf.
+    out.bytes(3, b"");
+    out.bytes(4, b"");
+    out.0
+}
+
+/// The bare message of a list of any kind, from its metadata and the bare messages of its items.
+pub fn list<'a>(list_meta: &Value, items: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
+    let ty = Type::named("apimachinery.pkg.apis.meta.v1.ListMeta").expect("the type table has it");
+    let mut out = Writer::default();
+    out.bytes(1, &encode(list_meta, ty));
+    items.for_each(|item| out.bytes(2, item));
+    out.0
+}
+
+/// One event of a watch stream: its length in four bytes, then a bare `WatchEvent` around a whole object.
+pub fn watch_frame(event_type: &str, sealed_object: &[u8]) -> Vec<u8> {
+    let mut out = Writer(Vec::with_capacity(sealed_object.len() + 32));
+    out.0.extend_from_slice(&[0; 4]);
+    out.bytes(1, event_type.as_bytes());
+    out.message(2, |object| object.bytes(1, sealed_object));
+    let length = (out.0.len() - 4) as u32;
+    out.0[..4].copy_from_slice(&length.to_be_bytes());
+    out.0
+}

@@ -1,0 +1,62 @@
+//! YAML in and out. Kubernetes reads YAML 1.1 by turning it into JSON, and so does this.
+
+mod document;
+mod expand;
+mod plain;
+mod writer;
+
+use std::borrow::Cow;
+
+pub use self::writer::encode;
+use crate::error::DecodeError;
+use crate::json;
+use crate::types::Type;
+
+/// The first document of a YAML stream, as JSON.
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub struct Converted {
+    /// Keys are sorted, as they are after Kubernetes' conversion. Of a repeated key the last counts.
+    pub json: Vec<u8>,
+    /// One warning for each repeated key: `line 6: key "a" already set in map`. At most 100.
+    pub strict_errors: Vec<String>,
+}
+
+impl Converted {
+    /// The repeated keys as the single error that strict field validation reports.
+    pub fn strict_message(&self) -> Option<String> {
+        (!self.strict_errors.is_empty())
+            .then(|| format!("yaml: unmarshal errors:\n  {}", self.strict_errors.join("\n  ")))
+    }
+}
+
+/// Converts UTF-8 text, or UTF-16 text that starts with a byte order mark. An empty stream is `null`.
+pub fn to_json(text: &[u8]) -> Result<Converted, DecodeError> {
+    let text = decode_text(text)?;
+    let document = document::parse(text.strip_prefix('\u{feff}').unwrap_or(&text))?;
+    let (value, strict_errors) = expand::expand(&document)?;
+    Ok(Converted { json: json::encode(&value, &Type::Any), strict_errors })
+}
+
+fn error(message: impl std::fmt::Display) -> DecodeError {
+    DecodeError::new(format!("yaml: {message}"))
+}
+
+fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
+    let text = match bytes {
+        [0xff, 0xfe, ..] => utf16(bytes, u16::from_le_bytes)?,
+        [0xfe, 0xff, ..] => utf16(bytes, u16::from_be_bytes)?,
+        _ => str::from_utf8(bytes).map_err(|_| error("invalid leading UTF-8 octet"))?.into(),
+    };
+    if text.chars().all(is_allowed) { Ok(text) } else { Err(error("control characters are not allowed")) }
+}
+
+fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, DecodeError> {
+    let (pairs, []) = bytes.as_chunks() else { return Err(error("incomplete UTF-16 character")) };
+    let letters = char::decode_utf16(pairs.iter().copied().map(unit));
+    letters.collect::<Result<_, _>>().map_err(|_| error("invalid UTF-16 surrogate"))
+}
+
+/// Whether a character may stand in YAML text without an escape.
+fn is_allowed(letter: char) -> bool {
+    matches!(letter, '\t' | '\n' | '\r' | ' '..='~' | '\u{85}' | '\u{a0}'..='\u{fffd}' | '\u{10000}'..)
+}
