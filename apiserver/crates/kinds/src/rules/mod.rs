@@ -1,8 +1,13 @@
 //! Rules that many kinds share.
 
 pub(crate) mod conditions;
+pub(crate) mod file_paths;
 pub(crate) mod generation;
 pub mod labels;
 pub mod metadata;
 pub mod names;
 pub mod network;
+pub(crate) mod node_selector;
+pub(crate) mod resources;
+pub(crate) mod tolerations;
+pub(crate) mod volume_sources;
