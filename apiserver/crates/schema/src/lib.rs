@@ -9,6 +9,7 @@ mod equality;
 mod error;
 pub mod json;
 mod normalize;
+pub mod patch;
 pub mod protobuf;
 mod quantity;
 mod scalar;
