@@ -8,6 +8,7 @@ mod editor;
 mod equality;
 mod error;
 pub mod json;
+pub mod managed;
 mod normalize;
 pub mod patch;
 pub mod protobuf;

@@ -1,0 +1,160 @@
+//! The list in `metadata.managedFields`.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Map, Value, json};
+
+use super::field_set::FieldSet;
+
+const MANAGED_FIELDS: &str = "managedFields";
+/// Beyond this many, the oldest updates are folded into one entry of [`ANCIENT`] for each version.
+const MAX_UPDATES: usize = 10;
+const ANCIENT: &str = "ancient-changes";
+
+/// What tells entries apart. An applier is the same in every version, and an updater is not.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) struct Owner {
+    pub manager: String,
+    /// The version that it updates, or `None` for one that applies.
+    pub updates: Option<String>,
+    pub subresource: String,
+}
+
+#[derive(Debug, Clone)]
+pub(super) struct Entry {
+    /// The version in which the fields are named.
+    pub api_version: String,
+    /// In its canonical text, which sorts by age.
+    pub time: Option<String>,
+    pub fields: FieldSet,
+}
+
+pub(super) type Entries = BTreeMap<Owner, Entry>;
+
+/// Reads the list, unless one of its entries makes no sense. Of two entries of one owner the last counts.
+pub(super) fn decode(list: Value) -> Option<Entries> {
+    match list {
+        Value::Null => Some(Entries::new()),
+        Value::Array(list) => list.into_iter().map(decode_entry).collect(),
+        _ => None,
+    }
+}
+
+fn decode_entry(mut entry: Value) -> Option<(Owner, Entry)> {
+    let entry = entry.as_object_mut()?;
+    let fields = FieldSet::decode(entry.remove("fieldsV1").unwrap_or_default())?;
+    let text = |name: &str| entry.get(name)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
+    let api_version = text("apiVersion").filter(|_| text("fieldsType").as_deref() == Some("FieldsV1"))?;
+    let updates = match text("operation")?.as_str() {
+        "Apply" => None,
+        "Update" => Some(api_version.clone()),
+        _ => return None,
+    };
+    let manager = text("manager").unwrap_or_default();
+    let owner = Owner { manager, updates, subresource: text("subresource").unwrap_or_default() };
+    Some((owner, Entry { api_version, time: text("time"), fields }))
+}
+
+/// Writes the list, appliers first and then by age, or null if there is nothing to list.
+pub(super) fn encode(entries: impl IntoIterator<Item = (Owner, Entry)>) -> Value {
+    fn rank((owner, entry): &(Owner, Entry)) -> impl Ord {
+        (owner.updates.is_some(), &entry.time, &owner.manager, &entry.api_version, &owner.subresource)
+    }
+    let mut entries: Vec<_> = entries.into_iter().filter(|(_, entry)| !entry.fields.is_empty()).collect();
+    entries.sort_by(|left, right| rank(left).cmp(&rank(right)));
+    if entries.is_empty() { Value::Null } else { entries.into_iter().map(encode_entry).collect() }
+}
+
+fn encode_entry((owner, entry): (Owner, Entry)) -> Value {
+    let texts = [
+        ("manager", owner.manager),
+        ("operation", if owner.updates.is_some() { "Update" } else { "Apply" }.to_owned()),
+        ("apiVersion", entry.api_version),
+        ("time", entry.time.unwrap_or_default()),
+        ("fieldsType", "FieldsV1".to_owned()),
+        ("subresource", owner.subresource),
+    ];
+    let texts = texts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| (name, text.into()));
+    let members = texts.chain([("fieldsV1", entry.fields.encode())]);
+    members.map(|(name, value)| (name.to_owned(), value)).collect::<Map<_, _>>().into()
+}
+
+pub(super) fn list_of(object: &Value) -> &Value {
+    &object["metadata"][MANAGED_FIELDS]
+}
+
+/// An object's entries. A list that makes no sense counts as none.
+pub(super) fn of(object: &Value) -> Entries {
+    decode(list_of(object).clone()).unwrap_or_default()
+}
+
+pub(super) fn take_list(object: &mut Value) -> Value {
+    let metadata = object.get_mut("metadata").and_then(Value::as_object_mut);
+    metadata.and_then(|metadata| metadata.remove(MANAGED_FIELDS)).unwrap_or_default()
+}
+
+pub(super) fn put_list(object: &mut Value, list: Value) {
+    if list.is_null() {
+        take_list(object);
+    } else if let Some(object) = object.as_object_mut()
+        && let Value::Object(metadata) = object.entry("metadata").or_insert_with(|| json!({}))
+    {
+        metadata.insert(MANAGED_FIELDS.to_owned(), list);
+    }
+}
+
+/// Whether a client asks to forget all owners: with an empty list, or with one empty entry.
+pub(super) fn asks_for_reset(list: &Value) -> bool {
+    match list.as_array().map(Vec::as_slice) {
+        Some([]) => true,
+        Some([Value::Object(only)]) => only.is_empty(),
+        _ => false,
+    }
+}
+
+/// Bounds the number of updaters. The oldest of each version waits for a second one to be folded with.
+pub(super) fn fold_oldest_updates(entries: &mut Entries) {
+    let updates = || entries.iter().filter(|(owner, _)| owner.updates.is_some());
+    let mut excess = updates().count().saturating_sub(MAX_UPDATES);
+    if excess == 0 {
+        return;
+    }
+    let mut by_age: Vec<_> = updates().map(|(owner, entry)| (entry.time.clone(), owner.clone())).collect();
+    by_age.sort();
+    let mut waiting = BTreeMap::new();
+    for (_, owner) in by_age {
+        let ancient = Owner { manager: ANCIENT.to_owned(), updates: owner.updates.clone(), subresource: String::new() };
+        let oldest = waiting.entry(owner.updates.clone()).or_insert_with(|| owner.clone());
+        if excess > 0
+            && owner != *oldest
+            && owner != ancient
+            && let Some(mut folded) = entries.remove(&owner)
+        {
+            let earlier = entries.remove(&ancient).or_else(|| entries.remove(oldest));
+            folded.fields.add(earlier.map(|entry| entry.fields).unwrap_or_default());
+            entries.insert(ancient, folded);
+            excess -= 1;
+        }
+    }
+}
+
+/// Whether two objects differ in nothing but the times of their entries, and the order that follows from those.
+pub fn same_but_for_times(new: &Value, old: &Value) -> bool {
+    let same_entry = |new: &Value, old: &Value| same_except(new, old, "time");
+    let same_entries = match (list_of(new), list_of(old)) {
+        (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
+            // Only one entry moves in a write, so those that are out of step match a neighbour or an end.
+            let apart = || new.iter().zip(old).filter(|(new, old)| !same_entry(new, old));
+            let (new, old): (Vec<_>, Vec<_>) = apart().unzip();
+            let rotated = |by| new.iter().zip(old.iter().cycle().skip(by)).all(|(new, old)| same_entry(new, old));
+            rotated(1) || rotated(old.len().saturating_sub(1))
+        }
+        (new, old) => new == old,
+    };
+    same_entries && same_except(new, old, "metadata") && same_except(&new["metadata"], &old["metadata"], MANAGED_FIELDS)
+}
+
+fn same_except(left: &Value, right: &Value, skipped: &str) -> bool {
+    let (Value::Object(left), Value::Object(right)) = (left, right) else { return left == right };
+    left.iter().filter(|(name, _)| *name != skipped).eq(right.iter().filter(|(name, _)| *name != skipped))
+}

@@ -1,0 +1,51 @@
+//! Lets `kubectl` move between client-side and server-side apply, through the annotation that the first one keeps.
+
+use serde_json::{Map, Value};
+
+use super::changes::Changes;
+use super::field_set::FieldSet;
+use super::shape::Shape;
+use super::{conformity, step};
+use crate::json;
+
+/// The manager of `kubectl apply --server-side`.
+pub(super) const KUBECTL: &str = "kubectl";
+const ANNOTATION: &str = "kubectl.kubernetes.io/last-applied-configuration";
+/// What validation allows for all annotations together.
+const MAX_ANNOTATION_BYTES: usize = 256 << 10;
+
+/// The fields that still are as client-side apply left them. Taking those over is no conflict.
+pub(super) fn unchanged_fields(shape: Shape, live: &Value) -> FieldSet {
+    let text = live["metadata"]["annotations"][ANNOTATION].as_str().unwrap_or_default();
+    let api_version = live["apiVersion"].as_str().unwrap_or_default();
+    let applied = json::read(text.as_bytes()).ok();
+    let Some(applied) = applied.filter(|applied| conformity::check(applied, shape.ty, api_version).is_ok()) else {
+        return FieldSet::default();
+    };
+    let since = Changes::between(shape, &applied, live);
+    let mut fields = shape.fields(&applied);
+    fields.subtract(&since.written);
+    fields.subtract(&since.removed);
+    fields
+}
+
+/// Keeps the annotation true, where there is one, so that client-side apply can carry on from it.
+pub(super) fn refresh(object: &mut Value, config: &Value) {
+    let in_use = |annotations: &&mut Map<String, Value>| {
+        annotations.get(ANNOTATION).and_then(Value::as_str).is_some_and(|text| !text.is_empty())
+    };
+    let Some(annotations) = annotations_of(object).filter(in_use) else { return };
+    let mut config = config.clone();
+    if let Some(own) = annotations_of(&mut config) {
+        own.remove(ANNOTATION);
+    }
+    annotations.insert(ANNOTATION.to_owned(), (step::json_text(&config) + "\n").into());
+    let bytes: usize = annotations.iter().map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
+    if bytes > MAX_ANNOTATION_BYTES {
+        annotations.remove(ANNOTATION);
+    }
+}
+
+fn annotations_of(object: &mut Value) -> Option<&mut Map<String, Value>> {
+    object.pointer_mut("/metadata/annotations")?.as_object_mut()
+}

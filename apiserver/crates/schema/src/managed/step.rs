@@ -1,0 +1,91 @@
+//! One step of a path into an object, held as the text that `fieldsV1` has for it.
+//!
+//! | Step | Leads to | In messages |
+//! | --- | --- | --- |
+//! | `f:image` | a member of an object | `.image` |
+//! | `k:{"port":80,"protocol":"TCP"}` | the list item with these keys | `[port=80,protocol="TCP"]` |
+//! | `v:"a"` | this value in a set | `[="a"]` |
+//! | `i:3` | the list item at this index | `[3]` |
+
+use std::cmp::Ordering;
+
+use serde_json::{Map, Value};
+
+use crate::{Type, json};
+
+const KINDS: [&str; 4] = ["f:", "k:", "v:", "i:"];
+
+pub(super) fn member(name: &str) -> String {
+    ["f:", name].concat()
+}
+
+pub(super) fn member_name(step: &str) -> Option<&str> {
+    step.strip_prefix("f:")
+}
+
+pub(super) fn keyed(keys: Map<String, Value>) -> String {
+    ["k:", &json_text(&keys.into())].concat()
+}
+
+pub(super) fn valued(value: &Value) -> String {
+    ["v:", &json_text(value)].concat()
+}
+
+pub(super) fn json_text(value: &Value) -> String {
+    String::from_utf8_lossy(&json::encode(value, &Type::Any)).into_owned()
+}
+
+/// What a key of a client's `fieldsV1` turns out to be.
+pub(super) enum Parsed {
+    /// A step, in the one spelling that makes equal steps equal texts.
+    Step(String),
+    /// A kind of step that a later version of Kubernetes may define. It is skipped.
+    Unknown,
+    Malformed,
+}
+
+pub(super) fn parse(text: String) -> Parsed {
+    let step = match text.split_at_checked(2) {
+        Some(("f:", _)) => Some(text),
+        Some(("k:", keys)) => serde_json::from_str(keys).ok().map(keyed),
+        Some(("v:", value)) => serde_json::from_str(value).ok().map(|value| valued(&value)),
+        Some(("i:", index)) => index.parse::<i64>().ok().map(|index| format!("i:{index}")),
+        Some((kind, _)) if kind.ends_with(':') => return Parsed::Unknown,
+        _ => None,
+    };
+    step.map_or(Parsed::Malformed, Parsed::Step)
+}
+
+/// The step as messages show it.
+pub(super) fn display(step: &str) -> String {
+    match (step.split_at_checked(2), argument(step)) {
+        (Some(("k:", _)), Value::Object(keys)) => {
+            let keys: Vec<String> = keys.iter().map(|(name, value)| format!("{name}={value}")).collect();
+            format!("[{}]", keys.join(","))
+        }
+        (Some(("v:", _)), value) => format!("[={value}]"),
+        (Some(("i:", index)), _) => format!("[{index}]"),
+        _ => format!(".{}", member_name(step).unwrap_or(step)),
+    }
+}
+
+/// The order of steps in messages. It differs from the order of their texts: port 80 comes before port 443.
+pub(super) fn compare(left: &str, right: &str) -> Ordering {
+    let kind = |step: &str| KINDS.iter().position(|kind| step.starts_with(kind));
+    let numbers_or_texts = |step: &str| -> Vec<(String, Option<i64>, String)> {
+        let part = |name: &str, value: &Value| {
+            (name.to_owned(), value.as_i64(), value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+        };
+        match argument(step) {
+            Value::Object(keys) => keys.iter().map(|(name, value)| part(name, value)).collect(),
+            value => vec![part("", &value)],
+        }
+    };
+    (kind(left), numbers_or_texts(left), left).cmp(&(kind(right), numbers_or_texts(right), right))
+}
+
+/// The JSON in a step. A member's name is none.
+fn argument(step: &str) -> Value {
+    let text = step.get(2..).filter(|_| member_name(step).is_none());
+    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+}
