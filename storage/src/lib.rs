@@ -1,1 +1,36 @@
-//! Crate root.
+//! Revisioned storage with history, a watch cache and paging. It knows keys, bytes and revisions, but no HTTP and
+//! no kinds.
+//!
+//! A [`Store`] holds named [`Collection`]s that share one [`Revision`] counter. `docs/storage.md` describes the
+//! layout on disk, durability, compaction and the cache.
+
+mod attributes;
+mod backend;
+mod cache;
+mod collection;
+mod compaction;
+mod continue_token;
+mod describe;
+mod entry;
+mod error;
+mod key_range;
+mod list;
+mod quota;
+mod revision;
+mod selection;
+mod stats;
+mod store;
+mod watch;
+
+pub use attributes::Attributes;
+pub use collection::Collection;
+pub use continue_token::{ContinueToken, InvalidContinueToken};
+pub use describe::Describe;
+pub use entry::Entry;
+pub use error::{Error, OpenError, Result};
+pub use list::{At, Page};
+pub use revision::Revision;
+pub use selection::Selection;
+pub use stats::{CollectionStats, Stats};
+pub use store::{Options, Store};
+pub use watch::{Event, Start, Watch};

@@ -1,0 +1,58 @@
+//! The labels and selectable fields of one object, kept beside its bytes.
+
+use std::fmt;
+
+/// What selectors look at. All names and values share one allocation, since the cache holds one of these per object.
+#[derive(Clone, Default, PartialEq, Eq)]
+pub struct Attributes {
+    /// Name, value, name, value and so on, labels first.
+    text: Box<str>,
+    /// Where each name and its value end in `text`.
+    ends: Box<[(u32, u32)]>,
+    labels: usize,
+}
+
+impl Attributes {
+    pub fn new(
+        labels: impl IntoIterator<Item = (String, String)>,
+        fields: impl IntoIterator<Item = (String, String)>,
+    ) -> Self {
+        let (mut text, mut ends) = (String::new(), Vec::new());
+        let mut append = |part: String| {
+            text.push_str(&part);
+            u32::try_from(text.len()).unwrap_or(u32::MAX)
+        };
+        ends.extend(labels.into_iter().map(|(name, value)| (append(name), append(value))));
+        let labels = ends.len();
+        ends.extend(fields.into_iter().map(|(name, value)| (append(name), append(value))));
+        Self { text: text.into(), ends: ends.into(), labels }
+    }
+
+    pub fn label(&self, key: &str) -> Option<&str> {
+        self.pairs().take(self.labels).find_map(|(name, value)| (name == key).then_some(value))
+    }
+
+    pub fn field(&self, name: &str) -> Option<&str> {
+        self.pairs().skip(self.labels).find_map(|(field, value)| (field == name).then_some(value))
+    }
+
+    pub(crate) fn heap_bytes(&self) -> usize {
+        self.text.len() + size_of_val(&*self.ends)
+    }
+
+    fn pairs(&self) -> impl Iterator<Item = (&str, &str)> {
+        let part = |from: u32, to: u32| self.text.get(from as usize..to as usize).unwrap_or_default();
+        let mut start = 0;
+        self.ends
+            .iter()
+            .map(move |&(middle, end)| (part(std::mem::replace(&mut start, end), middle), part(middle, end)))
+    }
+}
+
+impl fmt::Debug for Attributes {
+    fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let pairs: Vec<_> = self.pairs().collect();
+        let (labels, fields) = pairs.split_at(self.labels);
+        f.debug_struct("Attributes").field("labels", &labels).field("fields", &fields).finish()
+    }
+}

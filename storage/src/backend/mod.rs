@@ -1,0 +1,127 @@
+//! What the store needs from a database.
+//!
+//! A backend answers reads at a revision, takes compare-and-swap writes and reports every committed change to a
+//! [`Feed`]. Nothing above it assumes that the feed is ahead of a write's answer or that this process is the only
+//! writer, so a networked database fits as well as an embedded one.
+
+mod chunk;
+pub(crate) mod rocks;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use async_trait::async_trait;
+use bytes::Bytes;
+
+pub(crate) use self::chunk::{Chunk, Limit};
+use crate::describe::Item;
+use crate::key_range::KeyRange;
+use crate::{Attributes, Result, Revision};
+
+#[async_trait]
+pub(crate) trait Backend: Send + Sync {
+    /// A revision that includes every acknowledged write. The feed reaches it without further writes.
+    async fn revision(&self) -> Result<Revision>;
+
+    /// The first records of `range` as they were at `at`. `Expired` if that is below the floor.
+    async fn range(&self, collection: &Arc<str>, range: &KeyRange, at: Revision, limit: Limit)
+    -> Result<Chunk<Record>>;
+
+    /// How many keys `range` held at `at`. `Expired` if that is below the floor.
+    async fn count(&self, collection: &Arc<str>, range: &KeyRange, at: Revision) -> Result<u64>;
+
+    /// The first changes to `range` that are later than `after` and no later than `through`. `Expired` if a change to
+    /// the collection that is later than `after` has been dropped.
+    async fn changes(
+        &self,
+        collection: &Arc<str>,
+        range: &KeyRange,
+        after: Revision,
+        through: Revision,
+        limit: Limit,
+    ) -> Result<Chunk<Change<Record>>>;
+
+    /// Answers once the write is durable, with its revision, or with the key's if the write changes nothing.
+    async fn write(&self, write: Write) -> Result<Revision>;
+
+    /// Raises the floor to `floor`, which is not ahead of the store, and drops what only older states need.
+    async fn compact(&self, floor: Revision) -> Result<()>;
+
+    fn health(&self) -> Result<()>;
+
+    fn usage(&self) -> Usage;
+
+    async fn close(&self);
+}
+
+/// Follows a backend. Calls come one at a time, and only for what is durable.
+pub(crate) trait Feed: Send + Sync {
+    /// `changes`, in order, are all that happened between the last call and `present`. The first call has none.
+    fn advance(&self, changes: Vec<Committed>, present: Revision);
+
+    fn raise_floor(&self, floor: Revision);
+}
+
+/// A key's value as one write left it.
+#[derive(Clone)]
+pub(crate) struct Record {
+    pub key: Arc<str>,
+    pub revision: Revision,
+    pub value: Bytes,
+}
+
+impl Record {
+    pub fn size(&self) -> usize {
+        self.key.len() + self.value.len()
+    }
+}
+
+/// What one write did to its key. At least one of the two states exists.
+#[derive(Clone)]
+pub(crate) struct Change<T> {
+    pub revision: Revision,
+    pub before: Option<T>,
+    pub after: Option<T>,
+}
+
+impl<T> Change<T> {
+    pub fn states(&self) -> impl Iterator<Item = &T> {
+        self.before.iter().chain(&self.after)
+    }
+}
+
+impl Change<Item> {
+    pub fn key(&self) -> Option<&str> {
+        self.states().next().map(|item| &*item.record().key)
+    }
+}
+
+pub(crate) struct Committed {
+    pub collection: Arc<str>,
+    pub change: Change<Record>,
+    /// Those of the new value, if the backend still has them from the write.
+    pub attributes: Option<Attributes>,
+}
+
+pub(crate) struct Write {
+    pub collection: Arc<str>,
+    pub key: Arc<str>,
+    /// The key's revision. `None` demands that the key does not exist.
+    pub expected: Option<Revision>,
+    /// `None` deletes the key.
+    pub value: Option<Value>,
+}
+
+pub(crate) struct Value {
+    pub bytes: Bytes,
+    pub ttl: Option<Duration>,
+    /// Passed on to the feed, never stored.
+    pub attributes: Attributes,
+}
+
+pub(crate) struct Usage {
+    pub disk_bytes: u64,
+    /// By collection.
+    pub objects: BTreeMap<Arc<str>, u64>,
+}

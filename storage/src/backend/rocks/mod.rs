@@ -1,0 +1,200 @@
+//! The RocksDB backend. Reads run on tokio's blocking pool, and writes on one thread of their own.
+
+mod batch;
+mod directory;
+mod layout;
+mod open;
+mod read;
+mod wal;
+mod writer;
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::{Arc, mpsc};
+
+use async_trait::async_trait;
+use parking_lot::{Mutex, RwLock};
+use rocksdb::DB;
+use tokio::runtime::Handle;
+use tokio::sync::{Semaphore, oneshot};
+use tokio_util::sync::CancellationToken;
+
+use self::directory::Directory;
+use self::read::{Reader, check_reach};
+use self::writer::{Job, Reply, Writer};
+use super::{Backend, Change, Chunk, Feed, Limit, Record, Usage, Write};
+use crate::key_range::KeyRange;
+use crate::{Error, OpenError, Result, Revision};
+
+/// Further writers wait for a place.
+const QUEUED_WRITES: usize = 1024;
+/// Each running read takes a thread.
+const CONCURRENT_READS: usize = 4;
+
+pub(crate) struct Rocks {
+    path: PathBuf,
+    shared: Arc<Shared>,
+    jobs: mpsc::Sender<Job>,
+    queue_places: Arc<Semaphore>,
+    read_places: Arc<Semaphore>,
+    runtime: Handle,
+    /// Cancelled once the database is closed and the directory unlocked.
+    stopped: CancellationToken,
+}
+
+/// What readers and the writer share.
+struct Shared {
+    /// `None` once closed. Users hold the read lock, so closing waits for them.
+    db: RwLock<Option<DB>>,
+    summary: Mutex<Summary>,
+}
+
+/// A copy of the little that is asked for too often to read from the database. Only the writer changes it.
+struct Summary {
+    present: Revision,
+    floor: Revision,
+    /// Has every collection that was ever written to.
+    objects: BTreeMap<Arc<str>, u64>,
+    /// Why the last write to disk failed.
+    failure: Option<Error>,
+}
+
+impl Summary {
+    fn read(db: &DB) -> Result<Self> {
+        let reader = Reader::new(db);
+        Ok(Self {
+            present: reader.revision(layout::PRESENT, Revision::FIRST)?,
+            floor: reader.revision(layout::FLOOR, Revision::FIRST)?,
+            objects: reader.counts()?,
+            failure: None,
+        })
+    }
+}
+
+impl Rocks {
+    pub async fn open(path: &Path, feed: Arc<dyn Feed>) -> Result<Self, OpenError> {
+        let (dir, runtime) = (path.to_owned(), Handle::current());
+        let opened = tokio::task::spawn_blocking(move || Self::open_blocking(dir, feed, runtime)).await;
+        opened.map_err(|error| OpenError::Unwritable { dir: path.to_owned(), cause: Arc::new(error) })?
+    }
+
+    fn open_blocking(path: PathBuf, feed: Arc<dyn Feed>, runtime: Handle) -> Result<Self, OpenError> {
+        let directory = Directory::claim(&path)?;
+        let db = open::open(&directory)?;
+        let summary = Summary::read(&db).map_err(|error| directory.corrupt(error))?;
+        feed.advance(Vec::new(), summary.present);
+        feed.raise_floor(summary.floor);
+
+        let shared = Arc::new(Shared { db: RwLock::new(Some(db)), summary: Mutex::new(summary) });
+        let (jobs, queue) = mpsc::channel();
+        let stopped = CancellationToken::new();
+        let writer = Writer::new(shared.clone(), feed, queue);
+        let (owner, stopping) = (shared.clone(), stopped.clone().drop_guard());
+        let thread = std::thread::Builder::new().name("store-writer".to_owned()).spawn(move || {
+            if let Some(db) = &*owner.db.read() {
+                writer.run(db);
+                // With the log emptied into a table, the next start has nothing to replay.
+                if let Err(error) = db.flush() {
+                    tracing::warn!(%error, "cannot flush the store; the next start replays its log");
+                }
+            }
+            *owner.db.write() = None;
+            drop((directory, stopping));
+        });
+        thread.map_err(|error| OpenError::Unwritable { dir: path.clone(), cause: Arc::new(error) })?;
+        let (queue_places, read_places) =
+            (Semaphore::new(QUEUED_WRITES).into(), Semaphore::new(CONCURRENT_READS).into());
+        Ok(Self { path, shared, jobs, queue_places, read_places, runtime, stopped })
+    }
+
+    fn check_open(&self) -> Result<()> {
+        if self.queue_places.is_closed() || self.stopped.is_cancelled() { Err(Error::Closed) } else { Ok(()) }
+    }
+
+    async fn read<T: Send + 'static>(&self, read: impl FnOnce(&Reader) -> Result<T> + Send + 'static) -> Result<T> {
+        let place = self.read_places.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
+        let shared = self.shared.clone();
+        let task = self.runtime.spawn_blocking(move || {
+            let _place = place;
+            let db = shared.db.read();
+            read(&Reader::new(db.as_ref().ok_or(Error::Closed)?))
+        });
+        task.await.map_err(|error| if error.is_cancelled() { Error::Closed } else { Error::backend(error) })?
+    }
+
+    async fn submit<T>(&self, job: impl FnOnce(Reply<T>) -> Job) -> Result<T> {
+        let place = self.queue_places.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
+        let (to, outcome) = oneshot::channel();
+        self.jobs.send(job(Reply { to, _place: place })).map_err(|_| Error::Closed)?;
+        outcome.await.map_err(|_| Error::Closed)?
+    }
+}
+
+#[async_trait]
+impl Backend for Rocks {
+    async fn revision(&self) -> Result<Revision> {
+        self.check_open()?;
+        Ok(self.shared.summary.lock().present)
+    }
+
+    async fn range(
+        &self,
+        collection: &Arc<str>,
+        range: &KeyRange,
+        at: Revision,
+        limit: Limit,
+    ) -> Result<Chunk<Record>> {
+        {
+            // Most collections of a small cluster are never written to, and need no thread to say so.
+            let summary = self.shared.summary.lock();
+            if !summary.objects.contains_key(collection) {
+                return check_reach(at, summary.floor).map(|()| Chunk { items: Vec::new(), more: false });
+            }
+        }
+        let (collection, range) = (collection.clone(), range.clone());
+        self.read(move |reader| reader.range(&collection, &range, at, limit)).await
+    }
+
+    async fn count(&self, collection: &Arc<str>, range: &KeyRange, at: Revision) -> Result<u64> {
+        let (collection, range) = (collection.clone(), range.clone());
+        self.read(move |reader| reader.count(&collection, &range, at)).await
+    }
+
+    async fn changes(
+        &self,
+        collection: &Arc<str>,
+        range: &KeyRange,
+        after: Revision,
+        through: Revision,
+        limit: Limit,
+    ) -> Result<Chunk<Change<Record>>> {
+        let (collection, range) = (collection.clone(), range.clone());
+        self.read(move |reader| reader.changes(&collection, &range, after, through, limit)).await
+    }
+
+    async fn write(&self, write: Write) -> Result<Revision> {
+        self.submit(|reply| Job::Write(write, reply)).await
+    }
+
+    async fn compact(&self, floor: Revision) -> Result<()> {
+        while !self.submit(|reply| Job::Compact(floor, reply)).await? {}
+        Ok(())
+    }
+
+    fn health(&self) -> Result<()> {
+        self.check_open()?;
+        self.shared.summary.lock().failure.clone().map_or(Ok(()), Err)
+    }
+
+    fn usage(&self) -> Usage {
+        let objects = self.shared.summary.lock().objects.clone();
+        Usage { disk_bytes: directory::disk_bytes(&self.path), objects }
+    }
+
+    async fn close(&self) {
+        self.queue_places.close();
+        // Sending fails only if the writer has stopped already.
+        let _ = self.jobs.send(Job::Stop);
+        self.stopped.cancelled().await;
+    }
+}

@@ -1,0 +1,54 @@
+//! Fills the cache with one collection's objects, while the backend serves its readers.
+
+use std::sync::Arc;
+
+use super::Cache;
+use super::objects::Objects;
+use crate::backend::{Backend, Limit};
+use crate::describe::Describer;
+use crate::key_range::KeyRange;
+use crate::{Error, Result, Revision};
+
+pub(crate) async fn load(backend: Arc<dyn Backend>, cache: Arc<Cache>, name: Arc<str>, describer: Arc<Describer>) {
+    // What a load has read is outside the budget until it is installed, so only one runs at a time.
+    let _turn = cache.loading.lock().await;
+    loop {
+        let revision = cache.revision();
+        let objects = match read(&*backend, &name, &describer, revision, cache.object_limit).await {
+            Ok(objects) => objects,
+            Err(Error::Expired { .. }) => continue,
+            Err(Error::Closed) => return,
+            Err(error) => {
+                tracing::warn!(%error, collection = &*name, "cannot fill the watch cache");
+                None
+            }
+        };
+        return cache.finish_load(&name, objects, revision);
+    }
+}
+
+/// `None` if the objects take more than `room`.
+async fn read(
+    backend: &dyn Backend,
+    name: &Arc<str>,
+    describer: &Describer,
+    revision: Revision,
+    room: usize,
+) -> Result<Option<Objects>> {
+    let mut objects = Objects::default();
+    let mut rest = KeyRange::with_prefix(String::new());
+    loop {
+        let chunk = backend.range(name, &rest, revision, Limit::items(256)).await?;
+        if let Some(last) = chunk.items.last() {
+            rest.skip_past(&last.key);
+        }
+        chunk.items.into_iter().for_each(|record| objects.insert(describer.item(record)));
+        if objects.bytes() > room {
+            tracing::debug!(collection = &**name, "too large for the watch cache");
+            return Ok(None);
+        }
+        if !chunk.more {
+            return Ok(Some(objects));
+        }
+    }
+}

@@ -1,0 +1,222 @@
+//! The watch cache. It follows the backend's feed, tells watchers of changes and answers the reads that it can.
+//!
+//! It never decides that a revision is too old. It forgets whatever is at or below the floor and declines reads that
+//! it cannot answer in full, so every such error comes from the backend. "Off" is a budget of zero.
+
+mod history;
+mod load;
+mod objects;
+mod shelf;
+mod watchers;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use parking_lot::{RwLock, RwLockUpgradableReadGuard};
+use tokio::sync::watch;
+
+pub(crate) use self::load::load;
+use self::objects::Objects;
+use self::shelf::{Contents, Shelf};
+pub(crate) use self::watchers::Watcher;
+use crate::backend::{Change, Chunk, Committed, Feed, Limit, Usage};
+use crate::describe::{Describer, Item};
+use crate::key_range::KeyRange;
+use crate::quota::Quota;
+use crate::{CollectionStats, Describe, Error, Result, Revision, Selection, Stats};
+
+/// The most changes that the cache undoes to show an earlier state. Beyond that, the backend is quicker.
+const MAX_UNDO: usize = 4096;
+
+pub(crate) struct Cache {
+    state: RwLock<State>,
+    /// Every change up to here is applied, and its watchers are told. It moves only while `state` is write-locked.
+    revision: watch::Sender<Revision>,
+    object_limit: usize,
+    history_limit: usize,
+    encodings: Arc<Quota>,
+    loading: tokio::sync::Mutex<()>,
+}
+
+struct State {
+    shelves: BTreeMap<Arc<str>, Shelf>,
+    floor: Revision,
+    closed: bool,
+}
+
+impl Cache {
+    /// The budget has fixed shares, so that no use can starve another.
+    pub fn new(budget: usize) -> Self {
+        Self {
+            state: RwLock::new(State { shelves: BTreeMap::new(), floor: Revision::FIRST, closed: false }),
+            revision: watch::Sender::new(Revision::FIRST),
+            object_limit: budget / 2,
+            history_limit: budget / 4,
+            encodings: Arc::new(Quota::new(budget / 4)),
+            loading: tokio::sync::Mutex::new(()),
+        }
+    }
+
+    pub fn add(&self, name: Arc<str>, describe: Arc<dyn Describe>) -> Arc<Describer> {
+        let describer = Arc::new(Describer { describe, encodings: self.encodings.clone() });
+        let mut state = self.state.write();
+        state.shelves.insert(name, Shelf::new(describer.clone(), self.revision()));
+        describer
+    }
+
+    pub fn revision(&self) -> Revision {
+        *self.revision.borrow()
+    }
+
+    /// Waits until the cache has applied `revision`.
+    pub async fn reach(&self, revision: Revision) {
+        if self.revision() < revision {
+            // Waiting fails only without a sender, and `self` is one.
+            let _ = self.revision.subscribe().wait_for(|reached| *reached >= revision).await;
+        }
+    }
+
+    /// The present state of a key, or `None` if the cache does not know.
+    pub fn get(&self, name: &str, key: &str) -> Option<Option<Item>> {
+        Some(self.state.read().shelves.get(name)?.objects()?.get(key).cloned())
+    }
+
+    /// Shows `read` the objects of `range` at `at`, if the cache can.
+    pub fn view<T>(
+        &self,
+        name: &str,
+        range: &KeyRange,
+        at: Revision,
+        read: impl FnOnce(&mut dyn Iterator<Item = &Item>) -> T,
+    ) -> Option<T> {
+        let state = self.state.read();
+        let shelf = state.shelves.get(name)?;
+        let latest = shelf.history.after(at).filter(|latest| latest.len() <= MAX_UNDO)?;
+        Some(read(&mut shelf.objects()?.before(latest, range)))
+    }
+
+    /// What [`Backend::changes`](crate::backend::Backend::changes) would answer, if the cache knows.
+    pub fn changes(
+        &self,
+        name: &str,
+        range: &KeyRange,
+        after: Revision,
+        through: Revision,
+        limit: Limit,
+    ) -> Option<Chunk<Change<Item>>> {
+        let state = self.state.read();
+        let changes = state.shelves.get(name)?.history.after(after)?.take_while(|change| change.revision <= through);
+        let changes = changes.filter(|change| change.key().is_some_and(|key| range.contains(key)));
+        Some(limit.take(changes.cloned(), |change| change.states().map(|item| item.record().size()).sum()))
+    }
+
+    /// Adds a watcher. It is told of the changes after the returned revision.
+    pub fn subscribe(&self, name: &str, selection: &Selection) -> Result<(Arc<Watcher>, Revision)> {
+        let state = &mut *self.state.write();
+        let shelf = state.shelves.get_mut(name).filter(|_| !state.closed).ok_or(Error::Closed)?;
+        Ok((shelf.watchers.add(selection), self.revision()))
+    }
+
+    pub fn unsubscribe(&self, name: &str, watcher: &Watcher) {
+        if let Some(shelf) = self.state.write().shelves.get_mut(name) {
+            shelf.watchers.remove(watcher);
+        }
+    }
+
+    /// Whether the caller is to run [`load`] for this collection.
+    pub fn begin_load(&self, name: &str) -> bool {
+        if self.object_limit == 0 || !self.state.read().shelves.get(name).is_some_and(Shelf::wants_load) {
+            return false;
+        }
+        let mut state = self.state.write();
+        let Some(shelf) = state.shelves.get_mut(name).filter(|shelf| shelf.wants_load()) else { return false };
+        shelf.contents = Contents::Loading;
+        true
+    }
+
+    fn finish_load(&self, name: &str, objects: Option<Objects>, revision: Revision) {
+        let mut state = self.state.write();
+        match (state.shelves.get_mut(name), objects) {
+            (Some(shelf), Some(objects)) => shelf.install(objects, revision),
+            (Some(shelf), None) => shelf.decline(),
+            (None, _) => {}
+        }
+        self.trim(&mut state);
+    }
+
+    /// Gets back within the budget, at the cost of whichever collection takes the most.
+    fn trim(&self, state: &mut State) {
+        let mut trim = |limit: usize, bytes: fn(&Shelf) -> usize, shed: fn(&mut Shelf)| {
+            let mut total: usize = state.shelves.values().map(bytes).sum();
+            while total > limit
+                && let Some(largest) = state.shelves.values_mut().max_by_key(|shelf| bytes(shelf))
+            {
+                total -= bytes(largest);
+                shed(largest);
+                total += bytes(largest);
+            }
+        };
+        trim(self.history_limit, |shelf| shelf.history.bytes(), |shelf| shelf.history.forget_oldest());
+        trim(self.object_limit, Shelf::object_bytes, Shelf::decline);
+    }
+
+    pub fn stats(&self, usage: &Usage) -> Stats {
+        let state = self.state.read();
+        let shelved: usize = state.shelves.values().map(|shelf| shelf.object_bytes() + shelf.history.bytes()).sum();
+        let collections = state.shelves.iter().map(|(name, shelf)| CollectionStats {
+            name: name.to_string(),
+            objects: usage.objects.get(name).copied().unwrap_or_default(),
+            watchers: shelf.watchers.count(),
+            cached: shelf.objects().is_some(),
+        });
+        Stats {
+            revision: self.revision(),
+            floor: state.floor,
+            disk_bytes: usage.disk_bytes,
+            cache_bytes: shelved + self.encodings.used(),
+            collections: collections.collect(),
+        }
+    }
+
+    pub fn close(&self) {
+        let mut state = self.state.write();
+        state.closed = true;
+        state.shelves.values().for_each(|shelf| shelf.watchers.close());
+    }
+}
+
+impl Feed for Cache {
+    fn advance(&self, changes: Vec<Committed>, present: Revision) {
+        // Readers go on while the changes are described, but no watcher or load can slip in between the two steps.
+        let state = self.state.upgradable_read();
+        let described = changes.into_iter().filter_map(|committed| {
+            let (name, revision) = (committed.collection.clone(), committed.change.revision);
+            let change = state.shelves.get(&name)?.describe(committed);
+            Some((name, revision, change))
+        });
+        let described: Vec<_> = described.collect();
+
+        let mut state = RwLockUpgradableReadGuard::upgrade(state);
+        let mut asleep = Vec::new();
+        for (name, revision, change) in described {
+            let Some(shelf) = state.shelves.get_mut(&name) else { continue };
+            match change {
+                Some(change) => {
+                    shelf.watchers.tell(&change, &mut asleep);
+                    shelf.apply(change);
+                }
+                None => shelf.history.forget_through(revision),
+            }
+        }
+        self.trim(&mut state);
+        self.revision.send_replace(present);
+        drop(state);
+        asleep.iter().for_each(|watcher| watcher.wake());
+    }
+
+    fn raise_floor(&self, floor: Revision) {
+        let mut state = self.state.write();
+        state.floor = floor;
+        state.shelves.values_mut().for_each(|shelf| shelf.history.forget_through(floor));
+    }
+}

@@ -1,0 +1,173 @@
+//! Finds the watchers that a change concerns, without looking at the others.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+
+use crate::backend::Change;
+use crate::describe::Item;
+use crate::key_range::KeyRange;
+use crate::{Error, Result, Revision, Selection};
+
+/// The property of an object by which a watcher is filed.
+#[derive(Clone, PartialEq, Eq, Hash)]
+enum Facet {
+    /// The same for all objects.
+    Nothing,
+    Namespace,
+    Key,
+    Field(String),
+}
+
+fn namespace(key: &str) -> Option<&str> {
+    key.split_once('/').map(|(namespace, _)| namespace)
+}
+
+impl Facet {
+    /// The narrowest facet that a selection fixes, and its value.
+    fn of(selection: &Selection) -> (Self, &str) {
+        let prefix = selection.range.prefix();
+        match (&selection.index, namespace(prefix)) {
+            _ if selection.range.is_single() => (Self::Key, prefix),
+            (Some((field, value)), _) => (Self::Field(field.clone()), value),
+            (None, Some(namespace)) => (Self::Namespace, namespace),
+            (None, None) => (Self::Nothing, ""),
+        }
+    }
+
+    /// `None` if the item cannot be decoded, so that it could have any value.
+    fn value<'a>(&self, item: &'a Item) -> Option<&'a str> {
+        match (self, item) {
+            (Self::Nothing, _) => Some(""),
+            (Self::Namespace, _) => Some(namespace(&item.record().key).unwrap_or_default()),
+            (Self::Key, _) => Some(&item.record().key),
+            (Self::Field(name), Item::Entry(entry)) => Some(entry.attributes().field(name).unwrap_or_default()),
+            (Self::Field(_), Item::Undecodable(_)) => None,
+        }
+    }
+}
+
+/// What the cache knows of one watch. Its size does not depend on how far the watch lags.
+pub(crate) struct Watcher {
+    id: u64,
+    facet: Facet,
+    value: String,
+    range: KeyRange,
+    news: Mutex<News>,
+    wake: Notify,
+}
+
+#[derive(Default)]
+struct News {
+    /// The first and the last change that concern the watch and that it has not asked about.
+    pending: Option<(Revision, Revision)>,
+    closed: bool,
+}
+
+impl Watcher {
+    pub fn first_pending(&self) -> Option<Revision> {
+        self.news.lock().pending.map(|(first, _)| first)
+    }
+
+    /// Waits for changes, and returns the revisions of the first and the last.
+    pub async fn take_pending(&self) -> Result<(Revision, Revision)> {
+        loop {
+            {
+                let mut news = self.news.lock();
+                if let Some(pending) = news.pending.take() {
+                    return Ok(pending);
+                }
+                if news.closed {
+                    return Err(Error::Closed);
+                }
+            }
+            self.wake.notified().await;
+        }
+    }
+
+    pub(super) fn wake(&self) {
+        self.wake.notify_one();
+    }
+
+    /// Returns whether this is the only pending change, in which case the watch may be asleep.
+    fn tell(&self, revision: Revision) -> bool {
+        let pending = &mut self.news.lock().pending;
+        let first = pending.map_or(revision, |(first, _)| first);
+        pending.replace((first, revision)).is_none()
+    }
+}
+
+type Group = HashMap<u64, Arc<Watcher>>;
+
+/// The watchers of one collection.
+#[derive(Default)]
+pub(super) struct Watchers {
+    facets: HashMap<Facet, HashMap<String, Group>>,
+    count: usize,
+    last_id: u64,
+}
+
+impl Watchers {
+    pub fn count(&self) -> usize {
+        self.count
+    }
+
+    pub fn add(&mut self, selection: &Selection) -> Arc<Watcher> {
+        let (facet, value) = Facet::of(selection);
+        self.last_id += 1;
+        self.count += 1;
+        let group = self.facets.entry(facet.clone()).or_default().entry(value.to_owned()).or_default();
+        let watcher = Arc::new(Watcher {
+            id: self.last_id,
+            facet,
+            value: value.to_owned(),
+            range: selection.range.clone(),
+            news: Mutex::default(),
+            wake: Notify::new(),
+        });
+        group.insert(watcher.id, watcher.clone());
+        watcher
+    }
+
+    pub fn remove(&mut self, watcher: &Watcher) {
+        let Some(groups) = self.facets.get_mut(&watcher.facet) else { return };
+        let Some(group) = groups.get_mut(&watcher.value) else { return };
+        self.count -= usize::from(group.remove(&watcher.id).is_some());
+        if group.is_empty() {
+            groups.remove(&watcher.value);
+        }
+        if groups.is_empty() {
+            self.facets.remove(&watcher.facet);
+        }
+    }
+
+    /// Tells the watchers that `change` concerns, and adds those that need waking to `asleep`.
+    pub fn tell(&self, change: &Change<Item>, asleep: &mut Vec<Arc<Watcher>>) {
+        for (facet, groups) in &self.facets {
+            let mut seen = None;
+            for item in change.states() {
+                let value = facet.value(item);
+                if seen.replace(value) == Some(value) {
+                    continue;
+                }
+                let tell = |group: &Group| {
+                    let concerned = group.values().filter(|watcher| watcher.range.contains(&item.record().key));
+                    asleep.extend(concerned.filter(|watcher| watcher.tell(change.revision)).cloned());
+                };
+                match value {
+                    Some(value) => groups.get(value).into_iter().for_each(tell),
+                    None => groups.values().for_each(tell),
+                }
+            }
+        }
+    }
+
+    pub fn close(&self) {
+        for watcher in self.facets.values().flat_map(HashMap::values).flat_map(HashMap::values) {
+            watcher.news.lock().closed = true;
+            watcher.wake();
+        }
+    }
+}

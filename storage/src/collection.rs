@@ -1,0 +1,143 @@
+//! The objects of one resource: reading and writing single keys, and choosing between the cache and the backend.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use bytes::Bytes;
+use tokio::time::Instant;
+
+use crate::backend::{Change, Chunk, Limit, Record, Value, Write};
+use crate::cache::load;
+use crate::describe::{Describer, Item};
+use crate::key_range::KeyRange;
+use crate::list::Remainders;
+use crate::store::{Core, PATIENCE};
+use crate::{Describe, Entry, Error, Result, Revision};
+
+/// The most that a key and its value may take together.
+const MAX_RECORD_BYTES: usize = 16 << 20;
+
+/// A named set of keys, sorted by bytes. Clones are cheap and share everything.
+///
+/// A write that has been queued is committed and shown to watchers even if its future is dropped.
+#[derive(Clone)]
+pub struct Collection {
+    pub(crate) core: Arc<Core>,
+    pub(crate) name: Arc<str>,
+    pub(crate) remainders: Arc<Remainders>,
+    describer: Arc<Describer>,
+}
+
+impl Collection {
+    pub(crate) fn new(core: Arc<Core>, name: &str, describe: Arc<dyn Describe>) -> Self {
+        let name = Arc::<str>::from(name);
+        let describer = core.cache.add(name.clone(), describe);
+        Self { core, name, remainders: Arc::default(), describer }
+    }
+
+    /// The present state of `key`.
+    pub async fn get(&self, key: &str, not_older_than: Option<Revision>) -> Result<Option<Arc<Entry>>> {
+        loop {
+            let present = self.core.at_least(not_older_than, Instant::now() + PATIENCE).await?;
+            let item = match self.core.cache.get(&self.name, key) {
+                Some(item) => item,
+                None => match self.scan(&KeyRange::single(key.to_owned()), present, Limit::items(1)).await {
+                    // A compaction overtook the read.
+                    Err(Error::Expired { .. }) => continue,
+                    chunk => chunk?.items.pop(),
+                },
+            };
+            return item.map(|item| item.entry().cloned()).transpose();
+        }
+    }
+
+    /// Stores a new key. With a `ttl`, the store deletes it that much later.
+    pub async fn create(&self, key: &str, value: Bytes, ttl: Option<Duration>) -> Result<Arc<Entry>> {
+        self.put(key, None, &value, ttl).await
+    }
+
+    /// Replaces the value and the `ttl` of a key that is still at `expected`. If the value is the stored one, nothing
+    /// is written and the key keeps its revision and its expiry.
+    pub async fn update(
+        &self,
+        key: &str,
+        expected: Revision,
+        value: Bytes,
+        ttl: Option<Duration>,
+    ) -> Result<Arc<Entry>> {
+        self.put(key, Some(expected), &value, ttl).await
+    }
+
+    /// Deletes a key that is still at `expected`, and returns the revision of the deletion.
+    pub async fn delete(&self, key: &str, expected: Revision) -> Result<Revision> {
+        let write = Write { collection: self.name.clone(), key: key.into(), expected: Some(expected), value: None };
+        self.core.backend.write(write).await
+    }
+
+    async fn put(
+        &self,
+        key: &str,
+        expected: Option<Revision>,
+        value: &[u8],
+        ttl: Option<Duration>,
+    ) -> Result<Arc<Entry>> {
+        let size = key.len() + value.len();
+        if size > MAX_RECORD_BYTES {
+            return Err(Error::Oversized { size, limit: MAX_RECORD_BYTES });
+        }
+        // The copy keeps the cache from pinning a larger buffer than it accounts for.
+        let mut record = Record { key: key.into(), revision: Revision::new(0), value: Bytes::copy_from_slice(value) };
+        // Describing here keeps unreadable values out of the store, and the work off the single writer.
+        let attributes = self.describer.item(record.clone()).entry()?.attributes().clone();
+        let value = Some(Value { bytes: record.value.clone(), ttl, attributes: attributes.clone() });
+        let write = Write { collection: self.name.clone(), key: record.key.clone(), expected, value };
+        record.revision = self.core.backend.write(write).await?;
+        Ok(match self.core.cache.get(&self.name, key) {
+            Some(Some(Item::Entry(shared))) if shared.revision() == record.revision => shared,
+            _ => self.describer.entry(record, attributes),
+        })
+    }
+
+    /// The first objects of `range` as they were at `at`, which the cache has reached.
+    pub(crate) async fn scan(&self, range: &KeyRange, at: Revision, limit: Limit) -> Result<Chunk<Item>> {
+        tokio::task::coop::consume_budget().await;
+        let Core { backend, cache, .. } = &*self.core;
+        if let Some(chunk) =
+            cache.view(&self.name, range, at, |items| limit.take(items.cloned(), |i| i.record().size()))
+        {
+            return Ok(chunk);
+        }
+        if cache.begin_load(&self.name) {
+            self.core.spawn(load(backend.clone(), cache.clone(), self.name.clone(), self.describer.clone()));
+        }
+        Ok(backend.range(&self.name, range, at, limit).await?.map(|record| self.describer.item(record)))
+    }
+
+    pub(crate) async fn count(&self, range: &KeyRange, at: Revision) -> Result<u64> {
+        match self.core.cache.view(&self.name, range, at, |items| items.count()) {
+            Some(count) => Ok(count as u64),
+            None => self.core.backend.count(&self.name, range, at).await,
+        }
+    }
+
+    /// The first changes to `range` that are later than `after` and no later than `through`.
+    pub(crate) async fn changes(
+        &self,
+        range: &KeyRange,
+        after: Revision,
+        through: Revision,
+        limit: Limit,
+    ) -> Result<Chunk<Change<Item>>> {
+        tokio::task::coop::consume_budget().await;
+        if let Some(chunk) = self.core.cache.changes(&self.name, range, after, through, limit) {
+            return Ok(chunk);
+        }
+        let chunk = self.core.backend.changes(&self.name, range, after, through, limit).await?;
+        let describe = |record: Option<Record>| record.map(|record| self.describer.item(record));
+        Ok(chunk.map(|Change { revision, before, after }| Change {
+            revision,
+            before: describe(before),
+            after: describe(after),
+        }))
+    }
+}

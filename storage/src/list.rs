@@ -1,0 +1,125 @@
+//! Lists: the pages of one snapshot.
+
+use std::collections::VecDeque;
+use std::sync::Arc;
+
+use parking_lot::Mutex;
+use tokio::time::Instant;
+
+use crate::backend::Limit;
+use crate::key_range::KeyRange;
+use crate::store::PATIENCE;
+use crate::{Collection, ContinueToken, Entry, Error, Result, Revision, Selection};
+
+/// How many objects a list takes from the cache or the backend at a time.
+const STRIDE: usize = 512;
+
+/// Which state a list shows.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum At {
+    Present,
+    /// The present, once the store has reached this revision.
+    NotOlderThan(Revision),
+    Exact(Revision),
+    /// The next page of an earlier list with the same selection.
+    Continue(ContinueToken),
+}
+
+#[derive(Debug)]
+#[non_exhaustive]
+pub struct Page {
+    /// In key order.
+    pub entries: Vec<Arc<Entry>>,
+    pub revision: Revision,
+    /// Set if keys follow this page. With a filter, it may be that none of them is selected.
+    pub next: Option<ContinueToken>,
+    /// How many entries follow. Set only along with `next`, and only without a filter.
+    pub remaining: Option<u64>,
+}
+
+impl Collection {
+    /// The selected entries, or the first `limit` of them. A limit of 0 is no limit.
+    pub async fn list(&self, selection: &Selection, at: At, limit: Option<usize>) -> Result<Page> {
+        let limit = limit.filter(|limit| *limit > 0).unwrap_or(usize::MAX);
+        let mut range = selection.range.clone();
+        let (oldest, exact) = match &at {
+            At::Present => (None, None),
+            At::NotOlderThan(revision) => (Some(*revision), None),
+            At::Exact(revision) => (Some(*revision), Some(*revision)),
+            At::Continue(token) => {
+                token.narrow(&mut range);
+                (token.revision(), token.revision())
+            }
+        };
+        loop {
+            let present = self.core.at_least(oldest, Instant::now() + PATIENCE).await?;
+            match (self.page(selection, &range, exact.unwrap_or(present), limit).await, &at) {
+                // A compaction overtook the read, and a later revision does as well.
+                (Err(Error::Expired { .. }), _) if exact.is_none() => {}
+                (Err(Error::Expired { .. }), At::Continue(token)) => {
+                    return Err(Error::ContinueExpired { fresh: token.at_present() });
+                }
+                (page, _) => return page,
+            }
+        }
+    }
+
+    async fn page(&self, selection: &Selection, range: &KeyRange, revision: Revision, limit: usize) -> Result<Page> {
+        let mut page = Page { entries: Vec::new(), revision, next: None, remaining: None };
+        let mut rest = range.clone();
+        let mut more = true;
+        while more && page.entries.len() < limit {
+            let stride = if selection.is_filtered() { STRIDE } else { STRIDE.min(limit - page.entries.len()) };
+            let chunk = self.scan(&rest, revision, Limit::items(stride)).await?;
+            let mut items = chunk.items.iter();
+            let mut last = None;
+            while page.entries.len() < limit
+                && let Some(item) = items.next()
+            {
+                let entry = item.entry()?;
+                if selection.accepts(entry) {
+                    page.entries.push(entry.clone());
+                }
+                last = Some(entry.key());
+            }
+            if let Some(key) = last {
+                rest.skip_past(key);
+            }
+            more = chunk.more || items.len() > 0;
+        }
+        if more {
+            page.next = Some(ContinueToken::new(revision, &rest));
+        }
+        if more && !selection.is_filtered() {
+            let remaining = match self.remainders.take(revision, range) {
+                Some(before) => before.saturating_sub(page.entries.len() as u64),
+                None => self.count(&rest, revision).await?,
+            };
+            self.remainders.put(revision, rest, remaining);
+            page.remaining = Some(remaining);
+        }
+        Ok(page)
+    }
+}
+
+/// How many keys lay beyond each of the latest pages. The next page subtracts from that instead of counting again,
+/// which would make paging quadratic.
+#[derive(Default)]
+pub(crate) struct Remainders(Mutex<VecDeque<(Revision, KeyRange, u64)>>);
+
+impl Remainders {
+    const CAPACITY: usize = 64;
+
+    fn take(&self, revision: Revision, range: &KeyRange) -> Option<u64> {
+        let mut known = self.0.lock();
+        let index = known.iter().position(|(at, keys, _)| *at == revision && keys == range)?;
+        known.remove(index).map(|(_, _, count)| count)
+    }
+
+    fn put(&self, revision: Revision, range: KeyRange, count: u64) {
+        let mut known = self.0.lock();
+        known.truncate(Self::CAPACITY - 1);
+        known.push_front((revision, range, count));
+    }
+}
