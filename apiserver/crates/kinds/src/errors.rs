@@ -155,8 +155,13 @@ impl FieldErrors {
 
     /// Reports an absent or empty field as required. Returns whether the field is set.
     pub fn require(&mut self, field: &Cursor<'_>) -> bool {
+        self.require_with(field, "")
+    }
+
+    /// [`Self::require`] with an explanation.
+    pub(crate) fn require_with(&mut self, field: &Cursor<'_>, detail: impl Display) -> bool {
         if field.is_empty() {
-            self.required(field, "");
+            self.required(field, detail);
         }
         !field.is_empty()
     }

@@ -1,7 +1,9 @@
-//! `scheduling.k8s.io`: pod priorities.
+//! `scheduling.k8s.io`: priorities of pods.
+
+mod priority_class;
 
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![priority_class::resource()]
 }
