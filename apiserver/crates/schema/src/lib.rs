@@ -10,6 +10,7 @@ mod error;
 pub mod json;
 pub mod managed;
 mod normalize;
+pub mod openapi;
 pub mod patch;
 pub mod protobuf;
 mod quantity;

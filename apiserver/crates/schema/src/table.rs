@@ -63,6 +63,16 @@ pub(crate) fn kind(api_version: &str, kind: &str) -> Option<&'static Type> {
         .map(|slot| &slot.ty)
 }
 
+/// The group versions that have kinds of their own, the core group first.
+pub(crate) fn api_versions() -> Vec<&'static str> {
+    let shared =
+        |api_version: &&str| api_version.starts_with("meta.k8s.io/") || api_version.starts_with("apidiscovery.");
+    let mut found: Vec<&str> = SLOTS.iter().filter_map(|slot| slot.api_version).filter(|one| !shared(one)).collect();
+    found.sort_by_key(|api_version| api_version.split_once('/'));
+    found.dedup();
+    found
+}
+
 pub(crate) fn definition(index: usize) -> &'static Struct {
     let slot = &SLOTS[index];
     slot.definition.get_or_init(|| {

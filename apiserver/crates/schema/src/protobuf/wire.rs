@@ -30,10 +30,10 @@ impl Writer {
     }
 
     /// Writes the body in place. One byte is kept for its length, and the body moves only if that is too little.
-    pub(crate) fn message(&mut self, number: u32, body: impl FnOnce(&mut Writer)) {
+    pub(crate) fn message<T>(&mut self, number: u32, body: impl FnOnce(&mut Writer) -> T) -> T {
         self.bytes(number, b"");
         let start = self.0.len();
-        body(self);
+        let outcome = body(self);
         let length = self.0.len() - start;
         if length < 0x80 {
             self.0[start - 1] = length as u8;
@@ -42,6 +42,7 @@ impl Writer {
             prefix.varint(length as u64);
             self.0.splice(start - 1..start, prefix.0);
         }
+        outcome
     }
 
     fn tag(&mut self, number: u32, wire_type: u64) {

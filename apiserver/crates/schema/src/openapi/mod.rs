@@ -1,0 +1,83 @@
+//! OpenAPI documents for a set of resources, in the shape that Kubernetes publishes and kubectl reads.
+//!
+//! Building one takes megabytes for a moment, and nothing is kept: callers cache the bytes.
+
+mod descriptions;
+mod document;
+mod gnostic;
+mod parameters;
+mod routes;
+mod schemas;
+
+pub use self::descriptions::description;
+use self::document::Dialect;
+pub use self::gnostic::{v2_protobuf, v3_protobuf};
+
+/// A served resource. Verbs are those of discovery, such as `get` and `deletecollection`.
+#[derive(Debug, Clone)]
+pub struct Resource {
+    group: String,
+    version: String,
+    plural: String,
+    kind: String,
+    namespaced: bool,
+    verbs: Vec<String>,
+    subresources: Vec<Subresource>,
+    returns_deleted: bool,
+}
+
+/// A path below an object, such as `status`, with the kind that it takes and gives.
+#[derive(Debug, Clone)]
+pub struct Subresource {
+    name: String,
+    api_version: String,
+    kind: String,
+    verbs: Vec<String>,
+}
+
+impl Resource {
+    pub fn new(
+        group: &str,
+        version: &str,
+        plural: &str,
+        kind: &str,
+        namespaced: bool,
+        verbs: &[&str],
+        subresources: Vec<Subresource>,
+    ) -> Self {
+        let (group, version, plural, kind) = (group.into(), version.into(), plural.into(), kind.into());
+        Resource { group, version, plural, kind, namespaced, verbs: owned(verbs), subresources, returns_deleted: false }
+    }
+
+    /// Says whether a deletion answers with the object instead of a `Status`.
+    #[must_use]
+    pub fn returns_deleted(self, returns_deleted: bool) -> Self {
+        Resource { returns_deleted, ..self }
+    }
+
+    fn api_version(&self) -> String {
+        if self.group.is_empty() { self.version.clone() } else { format!("{}/{}", self.group, self.version) }
+    }
+}
+
+impl Subresource {
+    pub fn new(name: &str, api_version: &str, kind: &str, verbs: &[&str]) -> Self {
+        Subresource { name: name.into(), api_version: api_version.into(), kind: kind.into(), verbs: owned(verbs) }
+    }
+}
+
+fn owned(verbs: &[&str]) -> Vec<String> {
+    verbs.iter().map(|verb| (*verb).to_owned()).collect()
+}
+
+/// The OpenAPI 3.0 document of one group version, as JSON.
+pub fn v3(resources: &[Resource]) -> Vec<u8> {
+    document::write(Dialect::V3, routes::of_group_versions(resources))
+}
+
+/// The Swagger 2.0 document of a whole server, as JSON.
+pub fn v2(resources: &[Resource]) -> Vec<u8> {
+    let mut routes = routes::of_group_versions(resources);
+    routes.extend(routes::of_server(resources));
+    document::write(Dialect::V2, routes)
+}
