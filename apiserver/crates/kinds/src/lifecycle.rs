@@ -105,6 +105,9 @@ impl Resource {
             }
             Some(old) => {
                 metadata::validate_update(&new.get("metadata"), &old.get("metadata"), self, &mut errors);
+                if self.names_on_update && std::ptr::addr_eq(strategy, self.strategy.as_ref()) {
+                    metadata::validate_prefix(&new.get("metadata"), self, &mut errors);
+                }
                 strategy.validate_update(&new, old, &mut errors);
             }
         }

@@ -35,6 +35,8 @@ pub struct Resource {
     pub strategy: Arc<dyn Strategy>,
     pub subresources: Vec<Subresource>,
     pub name_rule: NameRule,
+    /// Whether `name_rule` holds on updates too, where `generateName` may change. Subresources never apply it.
+    pub names_on_update: bool,
     /// Whether a finalizer without a domain must be one of Kubernetes' own.
     pub standard_finalizers: bool,
     /// Whether PUT makes a missing object.
@@ -117,6 +119,7 @@ impl Resource {
             strategy: Arc::new(strategy),
             subresources: Vec::new(),
             name_rule: names::subdomain_name,
+            names_on_update: true,
             standard_finalizers: true,
             create_on_update: false,
             unconditional_update: true,

@@ -1,7 +1,9 @@
 //! `coordination.k8s.io`: leases.
 
+mod lease;
+
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![lease::resource()]
 }

@@ -1,7 +1,9 @@
 //! `events.k8s.io`: the newer face of Events.
 
+mod event;
+
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![event::resource()]
 }

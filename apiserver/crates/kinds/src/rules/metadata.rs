@@ -10,10 +10,8 @@ use crate::{FieldErrors, Resource};
 const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
 
 pub(crate) fn validate(metadata: &Cursor<'_>, resource: &Resource, errors: &mut FieldErrors) {
-    let (name, prefix) = (metadata.get("name"), metadata.get("generateName"));
-    if !prefix.is_empty() {
-        errors.check(&prefix, |prefix| (resource.name_rule)(prefix, true));
-    }
+    validate_prefix(metadata, resource, errors);
+    let name = metadata.get("name");
     if name.is_empty() {
         errors.required(&name, "name or generateName is required");
     } else {
@@ -27,7 +25,15 @@ pub(crate) fn validate(metadata: &Cursor<'_>, resource: &Resource, errors: &mut 
     validate_mutable(metadata, resource, errors);
 }
 
+pub(crate) fn validate_prefix(metadata: &Cursor<'_>, resource: &Resource, errors: &mut FieldErrors) {
+    let prefix = metadata.get("generateName");
+    if !prefix.is_empty() {
+        errors.check(&prefix, |prefix| (resource.name_rule)(prefix, true));
+    }
+}
+
 pub(crate) fn validate_update(metadata: &Cursor<'_>, old: &Cursor<'_>, resource: &Resource, errors: &mut FieldErrors) {
+    validate_path_safety(metadata, errors);
     validate_mutable(metadata, resource, errors);
     if old.get("deletionTimestamp").exists() {
         let known: HashSet<&str> = old.get("finalizers").strings().collect();
@@ -105,7 +111,7 @@ fn validate_owners(owners: &Cursor<'_>, errors: &mut FieldErrors) {
         }
         for field in ["kind", "name", "uid"] {
             if owner.get(field).is_empty() {
-                errors.invalid(&owner.get(field), format_args!("{field} must not be empty"));
+                errors.invalid(&owner.get(field), "must not be empty");
             }
         }
         if (group, version, kind.str()) == ("", "v1", "Event") {

@@ -41,8 +41,11 @@ impl FromStr for FieldSelector {
             escaped = c == '\\' && !escaped;
             separates
         });
+        // Of several bad terms, the reference names the one that sorts first.
+        let mut terms: Vec<&str> = terms.filter(|term| !term.is_empty()).collect();
+        terms.sort_unstable();
         let mut requirements = Vec::new();
-        for term in terms.filter(|term| !term.is_empty()) {
+        for term in terms {
             let Some((left, right)) = term.split_once('=') else {
                 return Err(SelectorError(format!("invalid selector: '{text}'; can't understand '{term}'")));
             };

@@ -111,7 +111,17 @@ fn value_list<'a>(tokens: &mut Tokens<'a>) -> Result<Vec<&'a str>, String> {
         values.push(value);
         match tokens.take() {
             "," => {}
-            ")" => return Ok(values),
+            ")" => {
+                // The reference reads the commas after the last word in pairs, and then wants another word.
+                let gaps = values.iter().rev().take_while(|value| value.is_empty()).count();
+                let commas = gaps.min(values.len() - 1);
+                if commas > 0 && commas % 2 == 0 {
+                    return Err(found(")", "',', or identifier"));
+                }
+                values.sort_unstable();
+                values.dedup();
+                return Ok(values);
+            }
             other if !value.is_empty() => return Err(found(other, "',' or ')'")),
             other if values.len() == 1 => return Err(found(other, "',', ')' or identifier")),
             other => return Err(found(other, "',', or identifier")),
@@ -145,7 +155,22 @@ mod tests {
 
     #[test]
     fn malformed_text_is_refused() {
-        for bad in ["a,", ",a", "=b", "a b", "a in b", "a in (b", "a=b=c", "!a=b", "a>x", "a=b!", "-a", "a=-", "!"] {
+        for bad in [
+            "a,",
+            ",a",
+            "=b",
+            "a b",
+            "a in b",
+            "a in (b",
+            "a=b=c",
+            "!a=b",
+            "a>x",
+            "a=b!",
+            "-a",
+            "a=-",
+            "!",
+            "a in (b,,)",
+        ] {
             assert!(bad.parse::<LabelSelector>().is_err(), "{bad}");
         }
     }
