@@ -141,6 +141,9 @@ impl FieldSet {
     }
 
     pub fn intersection(&self, other: &FieldSet) -> FieldSet {
+        if self.children.len() > other.children.len() {
+            return other.intersection(self);
+        }
         let mut common = FieldSet { here: self.here && other.here, children: BTreeMap::new() };
         for (step, child) in &self.children {
             if let Some(other) = other.child(step) {
