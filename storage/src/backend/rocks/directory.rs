@@ -67,20 +67,33 @@ impl Directory {
 
     fn check_format(&self) -> Result<(), OpenError> {
         let has_data = !self.numbered("log")?.is_empty() || !self.numbered("sst")?.is_empty();
-        let missing = |file: &str| self.corrupt(format!("its {file} file is missing"));
         let marker = match fs::read(self.path.join(FORMAT_FILE)) {
             Ok(marker) => marker,
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(self.unwritable(error)),
-            Err(_) if has_data => return Err(missing(FORMAT_FILE)),
+            Err(_) if has_data => return Err(self.missing(FORMAT_FILE)),
             Err(_) => return self.write_format().map_err(|error| self.unwritable(error)),
         };
         match String::from_utf8_lossy(&marker).trim().parse() {
-            // RocksDB would start an empty database over the data.
-            Ok(FORMAT_VERSION) if has_data && !self.path.join("CURRENT").exists() => Err(missing("CURRENT")),
+            Ok(FORMAT_VERSION) if has_data => self.check_manifest(),
             Ok(FORMAT_VERSION) => Ok(()),
             Ok(found) => Err(OpenError::UnknownFormat { dir: self.path.clone(), found, supported: FORMAT_VERSION }),
             Err(_) => Err(self.corrupt(format!("its {FORMAT_FILE} file holds no version number"))),
         }
+    }
+
+    /// Without `CURRENT`, RocksDB would start an empty database over the data. Without the manifest that it names,
+    /// RocksDB would blame the disk.
+    fn check_manifest(&self) -> Result<(), OpenError> {
+        let current = fs::read(self.path.join("CURRENT")).map_err(|error| match error.kind() {
+            ErrorKind::NotFound => self.missing("CURRENT"),
+            _ => self.unwritable(error),
+        })?;
+        let manifest = self.path.join(String::from_utf8_lossy(&current).trim());
+        if manifest.is_file() { Ok(()) } else { Err(self.missing("MANIFEST")) }
+    }
+
+    fn missing(&self, file: &str) -> OpenError {
+        self.corrupt(format!("its {file} file is missing"))
     }
 
     /// The new name becomes durable when RocksDB syncs the directory, which it does before it stores anything.

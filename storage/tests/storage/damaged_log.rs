@@ -1,0 +1,93 @@
+//! Opening after the write-ahead log was torn or damaged.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use coracle_storage::{At, OpenError, Selection, Store};
+use tempfile::TempDir;
+
+use crate::rig::*;
+
+const WRITES: usize = 40;
+
+fn files(dir: &Path, extension: &str) -> Vec<PathBuf> {
+    let paths = fs::read_dir(dir).unwrap().map(|file| file.unwrap().path());
+    paths.filter(|path| path.extension().is_some_and(|found| found == extension)).collect()
+}
+
+/// What a killed store leaves, after `damage` to its log. `damage` also gets the offset of each record.
+/// The last record is `last_size` bytes or so, and the others 1000.
+async fn damaged(last_size: usize, damage: impl FnOnce(&mut Vec<u8>, &[usize])) -> TempDir {
+    let rig = Rig::new(Cache::Off.options()).await;
+    let [log] = &files(rig.dir.path(), "log")[..] else { panic!("expected one log") };
+    let mut offsets = Vec::new();
+    for number in 1..=WRITES {
+        offsets.push(fs::read(log).unwrap().len());
+        rig.put(&format!("k{number}"), &"x".repeat(if number == WRITES { last_size } else { 1000 })).await;
+    }
+    let image = copy_of(rig.dir.path());
+    let mut content = fs::read(log).unwrap();
+    damage(&mut content, &offsets);
+    fs::write(image.path().join(log.file_name().unwrap()), content).unwrap();
+    rig.store.close().await;
+    image
+}
+
+/// Opens a store that needs a repair, which must keep `kept` objects and never use a revision again.
+async fn check_repaired(dir: TempDir, kept: usize) {
+    let rig = Rig::open(dir, Cache::On.options()).await;
+    let epoch = rig.store.revision().await.unwrap();
+    assert!(epoch.get() > 1_000_000_000);
+    assert_eq!(files(rig.dir.path(), "damaged").len(), 1);
+    rig.put("new", "red").await;
+
+    let rig = rig.crash().await;
+    assert_eq!(rig.all(At::Present).await.len(), kept + 1);
+    assert_eq!(failure(rig.things.list(&Selection::all(), exact(3), None).await), format!("Expired 3 {epoch}"));
+    for collection in [&rig.things, &rig.collection("unused")] {
+        let mut watch = collection.watch(Selection::all(), after(41)).await.unwrap();
+        assert_eq!(failure(soon(watch.next()).await), format!("Expired 41 {epoch}"));
+    }
+    let created = format!("+new=red@{}", epoch.get() + 1);
+    expect(&mut rig.watch(Selection::all(), after(epoch.get())).await, &[&created]).await;
+}
+
+#[tokio::test]
+async fn a_write_that_was_cut_short_never_happened() {
+    for last_size in [1000, 100_000] {
+        let dir = damaged(last_size, |log, _| log.truncate(log.len() - 100)).await;
+        let rig = Rig::open(dir, Cache::On.options()).await;
+        assert_eq!(rig.all(At::Present).await.len(), WRITES - 1);
+        assert_eq!(rig.store.revision().await.unwrap().get(), WRITES as u64);
+    }
+}
+
+#[tokio::test]
+async fn a_garbled_last_write_is_dropped_and_the_revision_jumps() {
+    for last_size in [1000, 100_000] {
+        check_repaired(damaged(last_size, |log, records| log[records[WRITES - 1] + 50] ^= 0xff).await, WRITES - 1)
+            .await;
+    }
+}
+
+#[tokio::test]
+async fn damage_before_acknowledged_writes_needs_consent() {
+    type Damage = fn(&mut [u8]);
+    let cases: [(usize, Damage); 4] = [
+        (10, |record| record[50] ^= 0xff),
+        (10, |record| record[..512].fill(0)),
+        // In the last block, RocksDB takes a length that overshoots for the end of the log.
+        (35, |record| record[5] = 0x70),
+        (38, |record| record[0] ^= 1),
+    ];
+    for (record, damage) in cases {
+        let dir = damaged(1000, |log, records| damage(&mut log[records[record]..])).await;
+        for _ in 0..2 {
+            let error = Store::open(dir.path(), Cache::On.options()).await.err().expect("a refusal");
+            assert!(matches!(error, OpenError::DamagedLog { .. }), "{error}");
+            assert!(error.to_string().contains("REPAIR"));
+        }
+        fs::write(dir.path().join("REPAIR"), "").unwrap();
+        check_repaired(dir, record).await;
+    }
+}

@@ -1,0 +1,20 @@
+//! Scenarios for the store, through its public interface and on a real directory.
+
+#[macro_use]
+mod rig;
+
+mod budget;
+mod compaction;
+mod concurrency;
+mod damaged_log;
+mod expiry;
+mod format;
+mod full_disk;
+mod lists;
+mod model;
+mod random_histories;
+mod restart;
+mod tokens;
+mod undecodable;
+mod watches;
+mod writes;
