@@ -125,21 +125,6 @@ impl FieldSet {
         });
     }
 
-    /// Keeps only what leads to or lies below one of the dotted patterns, in which `*` is any step.
-    pub fn confine(&mut self, patterns: &[&str]) {
-        if patterns.contains(&"") {
-            return;
-        }
-        self.edit_children(|step, child| {
-            let split = patterns.iter().map(|pattern| pattern.split_once('.').unwrap_or((pattern, "")));
-            let matching = split.filter(|(name, _)| *name == "*" || step::member_name(step) == Some(name));
-            match matching.map(|(_, rest)| rest).collect::<Vec<_>>().as_slice() {
-                [] => *child = FieldSet::default(),
-                rests => child.confine(rests),
-            }
-        });
-    }
-
     pub fn intersection(&self, other: &FieldSet) -> FieldSet {
         if self.children.len() > other.children.len() {
             return other.intersection(self);

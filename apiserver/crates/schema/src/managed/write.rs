@@ -26,7 +26,6 @@ pub struct Write<'a> {
     now: Timestamp,
     subresource: &'a str,
     ignored: &'a [&'a str],
-    confines: Option<&'a [&'a str]>,
     converter: Option<&'a dyn Convert>,
 }
 
@@ -34,7 +33,7 @@ impl<'a> Write<'a> {
     /// A write by `manager` of an object that has the type `ty` in `api_version`.
     pub fn new(ty: &'a Type, api_version: &'a str, manager: &'a str, now: Timestamp) -> Self {
         let manager = if manager.is_empty() { "unknown" } else { manager };
-        Write { ty, api_version, manager, now, subresource: "", ignored: &[], confines: None, converter: None }
+        Write { ty, api_version, manager, now, subresource: "", ignored: &[], converter: None }
     }
 
     /// The subresource that is written, such as `status`.
@@ -47,12 +46,6 @@ impl<'a> Write<'a> {
     #[must_use]
     pub fn ignoring(self, ignored: &'a [&'a str]) -> Self {
         Write { ignored, ..self }
-    }
-
-    /// The only paths that the endpoint writes, such as `spec.containers.*.resources`.
-    #[must_use]
-    pub fn confined_to(self, patterns: &'a [&'a str]) -> Self {
-        Write { confines: Some(patterns), ..self }
     }
 
     /// Keeps track of managers that write other versions of the kind.
@@ -137,9 +130,6 @@ impl<'a> Write<'a> {
 
     pub(super) fn drop_ignored(&self, fields: &mut FieldSet) {
         self.ignored.iter().for_each(|path| fields.cut(path));
-        if let Some(patterns) = self.confines {
-            fields.confine(patterns);
-        }
     }
 
     /// An object as it looks in `version`, with its type there.
