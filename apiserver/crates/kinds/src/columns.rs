@@ -60,6 +60,13 @@ pub fn or_none(text: impl Into<String>) -> String {
     Some(text.into()).filter(|text| !text.is_empty()).unwrap_or_else(|| "<none>".to_owned())
 }
 
+/// The first three of `total` items, and how many are left out.
+pub(crate) fn first_few(items: impl Iterator<Item = impl Into<String>>, total: usize) -> String {
+    const SHOWN: usize = 3;
+    let shown: Vec<String> = items.take(SHOWN).map(Into::into).collect();
+    if total > SHOWN { format!("{} + {} more...", shown.join(","), total - SHOWN) } else { shown.join(",") }
+}
+
 /// A scalar as plain text, with the zero value of its type if it is absent.
 pub fn text(field: &Cursor<'_>) -> String {
     match (field.value(), field.ty()) {

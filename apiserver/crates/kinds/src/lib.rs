@@ -28,6 +28,7 @@ mod rbac;
 mod scheduling;
 mod storage;
 
+pub use crate::core::service::{IpFamily, ServiceShape, settle_ip_families};
 pub use errors::{CauseType, FieldError, FieldErrors};
 pub use lifecycle::Rejection;
 pub use resource::{Propagation, Resource, Role, Subresource};

@@ -2,12 +2,14 @@
 
 mod component_status;
 mod config_map;
+mod endpoints;
 pub(crate) mod event;
 mod key_pair;
 mod namespace;
 mod node;
 mod node_scheduling;
 mod secret;
+pub(crate) mod service;
 mod service_account;
 
 use crate::Resource;
@@ -16,10 +18,12 @@ pub(crate) fn resources() -> Vec<Resource> {
     let mut resources = Vec::new();
     resources.push(config_map::resource());
     resources.push(component_status::resource());
+    resources.push(endpoints::resource());
     resources.push(event::resource());
     resources.push(namespace::resource());
     resources.push(node::resource());
     resources.push(secret::resource());
     resources.push(service_account::resource());
+    resources.push(service::resource());
     resources
 }

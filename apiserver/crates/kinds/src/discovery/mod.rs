@@ -1,7 +1,9 @@
-//! `discovery.k8s.io`: endpoint slices.
+//! The `discovery.k8s.io` group.
+
+mod endpoint_slice;
 
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![endpoint_slice::resource()]
 }

@@ -4,6 +4,7 @@ pub(crate) mod conditions;
 pub(crate) mod file_paths;
 pub(crate) mod generation;
 pub mod labels;
+pub(crate) mod load_balancer;
 pub mod metadata;
 pub mod names;
 pub mod network;

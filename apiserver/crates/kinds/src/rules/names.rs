@@ -3,7 +3,7 @@
 /// The rule for a kind's `metadata.name`. With `prefix`, the text is a `generateName` that will get a suffix.
 pub type NameRule = fn(name: &str, prefix: bool) -> Vec<String>;
 
-const LABEL_PATTERN: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
+pub(crate) const LABEL_PATTERN: &str = "[a-z0-9]([-a-z0-9]*[a-z0-9])?";
 const QUALIFIED_PATTERN: &str = "([A-Za-z0-9][-A-Za-z0-9_.]*)?[A-Za-z0-9]";
 const QUALIFIED_FORM: &str =
     "must consist of alphanumeric characters, '-', '_' or '.', and must start and end with an alphanumeric character";
@@ -30,7 +30,7 @@ fn is_word(text: &str, edge: fn(char) -> bool, inner: &str) -> bool {
     text.starts_with(edge) && text.ends_with(edge) && text.chars().all(|c| edge(c) || inner.contains(c))
 }
 
-fn is_lower_word(text: &str) -> bool {
+pub(crate) fn is_lower_word(text: &str) -> bool {
     is_word(text, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
 }
 

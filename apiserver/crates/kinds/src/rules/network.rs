@@ -123,6 +123,11 @@ pub(crate) fn routable_ip(text: &str) -> Vec<String> {
     vec![problem]
 }
 
+/// A name that could be taken for an address.
+pub(crate) fn not_an_ip(text: &str) -> Vec<String> {
+    unless(parse_ip(text).is_none(), || "must be a DNS name, not an IP address".to_owned())
+}
+
 /// Advice on a legacy address field. A value that is no address gets none.
 pub(crate) fn ip_warnings(field: &Cursor<'_>) -> Vec<String> {
     let (path, text) = (field.path(), field.str());
@@ -139,7 +144,7 @@ pub(crate) fn cidr_warnings(field: &Cursor<'_>) -> Vec<String> {
     let Some(range) = parse_cidr(text) else { return Vec::new() };
     let best = range.trunc().to_string();
     let mut warnings = unless(range == range.trunc(), || {
-        let single = format!("{}/{}", range.addr().to_canonical(), range.max_prefix_len());
+        let single = format!("{}/{}", range.addr().to_canonical(), if text.contains(':') { 128 } else { 32 });
         format!("{path}: CIDR value {text:?} is ambiguous in this context (should be {best:?} or {single:?}?)")
     });
     if has_leading_zeros(text) || is_mapped(text) {
@@ -183,5 +188,23 @@ pub(crate) fn validate_port_or_name(port: &Cursor<'_>, errors: &mut FieldErrors)
 pub(crate) fn validate_protocol(protocol: &Cursor<'_>, errors: &mut FieldErrors) {
     if errors.require(protocol) {
         errors.one_of(protocol, PROTOCOLS);
+    }
+}
+
+/// The `name`, `port` and `protocol` of a port of a Service or of its Endpoints.
+pub(crate) fn validate_named_port(port: &Cursor<'_>, needs_name: bool, errors: &mut FieldErrors) {
+    let name = port.get("name");
+    if !name.is_empty() {
+        errors.check(&name, names::dns_label);
+    } else if needs_name {
+        errors.required(&name, "");
+    }
+    validate_port(&port.get("port"), errors);
+    validate_protocol(&port.get("protocol"), errors);
+}
+
+pub(crate) fn validate_app_protocol(port: &Cursor<'_>, errors: &mut FieldErrors) {
+    if let Some(protocol) = port.get("appProtocol").present() {
+        errors.check(&protocol, names::qualified_name);
     }
 }

@@ -3,4 +3,7 @@
 mod harness;
 
 mod config_map;
+mod endpoints;
 mod metadata;
+mod networking;
+mod service;
