@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, ensure};
+use anyhow::{Context, Result, bail, ensure};
 use tempfile::TempDir;
 use tokio::io::{AsyncBufReadExt, BufReader};
 use tokio::process::{Child, ChildStdout, Command};
@@ -30,15 +30,12 @@ pub struct Launched {
 impl Launched {
     /// Runs `binary serve --data-dir D --secure-port 0 flags...` and waits until it says that it is ready.
     pub async fn start(binary: impl AsRef<Path>, flags: &[&str]) -> Result<Self> {
-        let mut server = Self::prepare(binary.as_ref(), 0)?;
+        let dir = tempfile::Builder::new().prefix("coracle-").tempdir().context("cannot make a temporary directory")?;
+        let mut server =
+            Self { binary: binary.as_ref().to_owned(), flags: Vec::new(), port: 0, child: None, stdout: None, dir };
         server.set_flags(flags);
         server.restart().await?;
         Ok(server)
-    }
-
-    pub(crate) fn prepare(binary: &Path, port: u16) -> Result<Self> {
-        let dir = tempfile::Builder::new().prefix("coracle-").tempdir().context("cannot make a temporary directory")?;
-        Ok(Self { binary: binary.to_owned(), flags: Vec::new(), port, child: None, stdout: None, dir })
     }
 
     /// Replaces the extra flags, from the next start on.
@@ -53,7 +50,7 @@ impl Launched {
         self.await_ready().await.with_context(|| format!("coracle did not start. Its log:\n{}", self.log()))
     }
 
-    pub(crate) fn spawn(&mut self) -> Result<()> {
+    fn spawn(&mut self) -> Result<()> {
         let mut child = Command::new(&self.binary)
             .args(["serve", "--secure-port", &self.port.to_string(), "--data-dir"])
             .arg(self.data_dir())
@@ -91,8 +88,7 @@ impl Launched {
 
     /// Sends SIGTERM and waits for the server to exit.
     pub async fn terminate(&mut self) -> Result<ExitStatus> {
-        terminate(self.pid()?).await?;
-        self.wait().await
+        terminate(&mut self.child.take().context("coracle is not running")?).await
     }
 
     async fn wait(&mut self) -> Result<ExitStatus> {
@@ -140,9 +136,15 @@ impl Launched {
     }
 }
 
-/// Sends SIGTERM to a child that has not been waited for. The shell's builtin does it without unsafe code.
-pub(crate) async fn terminate(pid: u32) -> Result<()> {
-    let status = Command::new("sh").args(["-c", &format!("kill -TERM {pid}")]).status().await?;
-    ensure!(status.success(), "cannot signal process {pid}");
-    Ok(())
+/// Sends SIGTERM to a child and waits for it to exit. One that takes a minute is killed, and that is an error.
+pub async fn terminate(child: &mut Child) -> Result<ExitStatus> {
+    let pid = child.id().context("the process has ended")?;
+    // The shell's builtin sends the signal without unsafe code.
+    let sent = Command::new("sh").args(["-c", &format!("kill -TERM {pid}")]).status().await?;
+    ensure!(sent.success(), "cannot signal process {pid}");
+    let Ok(status) = timeout(PATIENCE, child.wait()).await else {
+        child.kill().await?;
+        bail!("process {pid} ignored SIGTERM for {PATIENCE:?}");
+    };
+    Ok(status?)
 }

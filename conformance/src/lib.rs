@@ -1,6 +1,7 @@
 //! Black-box tests for any Kubernetes API server, and the client and launcher that they are built on.
 
 mod client;
+mod eventually;
 mod kubeconfig;
 mod launched;
 mod response;
@@ -8,8 +9,9 @@ mod transport;
 mod watch;
 
 pub use client::{Client, Request};
+pub use eventually::eventually;
 pub use kubeconfig::{Credentials, Kubeconfig};
-pub use launched::Launched;
+pub use launched::{Launched, terminate};
 pub use response::Response;
 pub use transport::Protocol;
 pub use watch::Watch;

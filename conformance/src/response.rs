@@ -53,6 +53,11 @@ impl Response {
         self.headers.get_all(name).iter().filter_map(|value| std::str::from_utf8(value.as_bytes()).ok()).collect()
     }
 
+    /// The name of each header, once, in lower case.
+    pub fn header_names(&self) -> impl Iterator<Item = &str> {
+        self.headers.keys().map(|name| name.as_str())
+    }
+
     /// The text of each `Warning: 299 - "text"` header. One of another form is returned whole.
     pub fn warnings(&self) -> Vec<String> {
         self.headers("warning").into_iter().map(|value| warning_text(value).unwrap_or_else(|| value.into())).collect()

@@ -9,9 +9,8 @@ use hyper::header::{HOST, HeaderValue};
 use hyper::{Request, Response, Uri};
 use hyper_util::rt::{TokioExecutor, TokioIo};
 use openssl::pkey::PKey;
-use openssl::ssl::{SslConnector, SslMethod, SslVerifyMode};
+use openssl::ssl::{Ssl, SslContext, SslMethod, SslMode, SslVerifyMode};
 use openssl::x509::X509;
-use openssl::x509::store::X509StoreBuilder;
 use tokio::net::TcpStream;
 use tokio::sync::Mutex;
 use tokio_openssl::SslStream;
@@ -31,7 +30,7 @@ pub(crate) struct Transport {
     host: String,
     port: u16,
     prefix: String,
-    tls: SslConnector,
+    tls: SslContext,
     shared: Mutex<Option<http2::SendRequest<Full<Bytes>>>>,
 }
 
@@ -45,7 +44,7 @@ impl Transport {
             host: authority.host().trim_matches(['[', ']']).to_owned(),
             port: authority.port_u16().unwrap_or(443),
             prefix: uri.path().trim_end_matches('/').to_owned(),
-            tls: connector(&config)?,
+            tls: context(&config)?,
             shared: Mutex::new(None),
             config,
         })
@@ -92,7 +91,15 @@ impl Transport {
             .await
             .with_context(|| format!("cannot connect to {}", self.authority))?;
         tcp.set_nodelay(true)?;
-        let mut ssl = self.tls.configure()?.into_ssl(self.config.tls_server_name.as_ref().unwrap_or(&self.host))?;
+        let mut ssl = Ssl::new(&self.tls)?;
+        let name = self.config.tls_server_name.as_ref().unwrap_or(&self.host);
+        match name.parse() {
+            Ok(address) => ssl.param_mut().set_ip(address)?,
+            Err(_) => {
+                ssl.set_hostname(name)?;
+                ssl.param_mut().set_host(name)?;
+            }
+        }
         ssl.set_alpn_protos(alpn)?;
         let mut stream = SslStream::new(ssl, tcp)?;
         std::pin::Pin::new(&mut stream).connect().await.context("the TLS handshake failed")?;
@@ -100,17 +107,18 @@ impl Transport {
     }
 }
 
-fn connector(config: &Kubeconfig) -> Result<SslConnector> {
-    let mut tls = SslConnector::builder(SslMethod::tls_client())?;
-    if let Some(pem) = &config.certificate_authority {
-        let mut roots = X509StoreBuilder::new()?;
-        for root in X509::stack_from_pem(pem).context("bad certificate authority")? {
-            roots.add_cert(root)?;
+/// Not an `SslConnector`, which parses the system's roots for every client, whether they are needed or not.
+fn context(config: &Kubeconfig) -> Result<SslContext> {
+    let mut tls = SslContext::builder(SslMethod::tls_client())?;
+    tls.set_mode(SslMode::ACCEPT_MOVING_WRITE_BUFFER | SslMode::ENABLE_PARTIAL_WRITE);
+    tls.set_verify(if config.insecure_skip_tls_verify { SslVerifyMode::NONE } else { SslVerifyMode::PEER });
+    match &config.certificate_authority {
+        Some(pem) => {
+            for root in X509::stack_from_pem(pem).context("bad certificate authority")? {
+                tls.cert_store_mut().add_cert(root)?;
+            }
         }
-        tls.set_cert_store(roots.build());
-    }
-    if config.insecure_skip_tls_verify {
-        tls.set_verify(SslVerifyMode::NONE);
+        None => tls.set_default_verify_paths()?,
     }
     if let Some((chain, key)) = &config.credentials.certificate {
         let mut chain = X509::stack_from_pem(chain).context("bad client certificate")?.into_iter();

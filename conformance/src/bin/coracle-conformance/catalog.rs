@@ -1,0 +1,51 @@
+//! Where cases come from, and which of them a run takes.
+
+use std::collections::HashSet;
+use std::fs;
+use std::path::Path;
+
+use anyhow::{Context, Result, ensure};
+
+use crate::case::Case;
+
+const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/cases.rs"));
+
+pub fn built_in() -> Result<Vec<Case>> {
+    parse(BUILT_IN)
+}
+
+pub fn read(dir: &Path) -> Result<Vec<Case>> {
+    let mut files = Vec::new();
+    for entry in fs::read_dir(dir).with_context(|| format!("cannot read {}", dir.display()))? {
+        let entry = entry?;
+        if let Some(name) = entry.file_name().to_string_lossy().strip_suffix(".yaml") {
+            let text = fs::read_to_string(entry.path()).with_context(|| format!("cannot read {name}.yaml"))?;
+            files.push((name.to_owned(), text));
+        }
+    }
+    files.sort();
+    parse(&files)
+}
+
+fn parse(files: &[(impl AsRef<str>, impl AsRef<str>)]) -> Result<Vec<Case>> {
+    let mut cases = Vec::new();
+    for (name, text) in files {
+        cases.extend(Case::parse_file(name.as_ref(), text.as_ref())?);
+    }
+    let mut seen = HashSet::new();
+    for case in &cases {
+        ensure!(seen.insert(&case.name), "two cases are named {}", case.name);
+    }
+    Ok(cases)
+}
+
+/// Fails on a filter that matches nothing, since a misspelt one would otherwise look like a pass.
+pub fn select(mut cases: Vec<Case>, filters: &[String], excluded: &[String]) -> Result<Vec<Case>> {
+    for text in filters.iter().chain(excluded) {
+        ensure!(cases.iter().any(|case| case.name.contains(text)), "no case matches {text:?}: --list shows the names");
+    }
+    let matches = |case: &Case, texts: &[String]| texts.iter().any(|text| case.name.contains(text));
+    cases.retain(|case| (filters.is_empty() || matches(case, filters)) && !matches(case, excluded));
+    ensure!(!cases.is_empty(), "there is no case to run");
+    Ok(cases)
+}

@@ -1,0 +1,14 @@
+//! Tests that start real `coracle serve` processes.
+
+mod abandoned_watch;
+mod closed_by_default;
+mod fixture;
+mod helm;
+mod kill;
+mod kubectl;
+mod runner;
+mod shell;
+mod shutdown;
+mod start_errors;
+mod suite;
+mod too_old_watch;

@@ -1,0 +1,76 @@
+//! A server that cannot start says why, and what to do, in one line.
+
+use std::fs;
+use std::net::TcpListener;
+use std::path::Path;
+
+use anyhow::{Context, Result};
+use tokio::process::Command;
+use tokio::time::timeout;
+
+use crate::fixture::{PATIENCE, SECRETS, binary, create_secret, launch, read};
+
+async fn check(data_dir: &Path, port: u16, flags: &[&str], expected: &[&str]) -> Result<()> {
+    let mut command = Command::new(binary()?);
+    command.args(["serve", "--secure-port", &port.to_string(), "--data-dir"]).arg(data_dir).args(flags);
+    let output = timeout(PATIENCE, command.kill_on_drop(true).output()).await.context("it kept running")??;
+    let stderr = String::from_utf8(output.stderr)?;
+    assert_eq!((output.status.code(), stderr.lines().count(), output.stdout.len()), (Some(1), 1, 0), "{stderr}");
+    for text in expected {
+        assert!(stderr.contains(text), "no {text:?} in {stderr}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_port_in_use() -> Result<()> {
+    let (dir, holder) = (tempfile::tempdir()?, TcpListener::bind("127.0.0.1:0")?);
+    let port = holder.local_addr()?.port();
+    check(dir.path(), port, &[], &[&port.to_string(), "in use", "--secure-port"]).await
+}
+
+#[tokio::test]
+async fn a_directory_that_another_server_holds() -> Result<()> {
+    let server = launch(&[]).await?;
+    let kubeconfig = fs::read(server.kubeconfig_path())?;
+    check(&server.data_dir(), 0, &[], &[&server.data_dir().display().to_string(), "another"]).await?;
+    assert_eq!(fs::read(server.kubeconfig_path())?, kubeconfig, "the second server replaced the kubeconfig");
+    create_secret(&server.client()?, "a").await.map(drop)
+}
+
+// A path through a file is unusable for root too, which no permission bits are.
+#[tokio::test]
+async fn a_directory_that_cannot_be_made() -> Result<()> {
+    let file = tempfile::NamedTempFile::new()?;
+    for dir in [file.path().to_owned(), file.path().join("data")] {
+        check(&dir, 0, &[], &[&dir.display().to_string(), "--data-dir"]).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_format_from_another_release() -> Result<()> {
+    let mut server = launch(&[]).await?;
+    let secret = create_secret(&server.client()?, "a").await?;
+    server.terminate().await?;
+    let marker = server.data_dir().join("store/FORMAT");
+    let format = fs::read_to_string(&marker)?;
+    fs::write(&marker, "99\n")?;
+    check(&server.data_dir(), 0, &[], &["format", "99", format.trim()]).await?;
+
+    fs::write(&marker, format)?;
+    server.restart().await?;
+    assert_eq!(read(&server.client()?, &format!("{SECRETS}/a")).await?, secret);
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_token_file_that_is_missing_or_malformed() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    fs::write(dir.path().join("short.csv"), "token,user\n")?;
+    for name in ["missing.csv", "short.csv"] {
+        let flag = format!("--token-auth-file={}", dir.path().join(name).display());
+        check(&dir.path().join("data"), 0, &[&flag], &[name]).await?;
+    }
+    Ok(())
+}

@@ -1,0 +1,38 @@
+//! The conformance cases pass, with the watch cache on and off.
+
+use anyhow::Result;
+
+use crate::fixture::launch;
+use crate::runner::run;
+
+/// The cases that wait for compaction. The others need history to stay, so they get a server of their own.
+const COMPACTION: &str = "compaction/";
+
+async fn check(server_flags: &[&str], runner_flags: &[&str]) -> Result<()> {
+    let server = launch(server_flags).await?;
+    let (code, output) = run(&server, runner_flags).await?;
+    let unexpected: Vec<_> = output.lines().filter(|line| !line.starts_with("pass ")).collect();
+    let is_complete = output.ends_with(" passed, 0 failed, 0 skipped\n");
+    assert!(code == Some(0) && is_complete, "{}\n\nThe server's log:\n{}", unexpected.join("\n"), server.log());
+    Ok(())
+}
+
+#[tokio::test]
+async fn passes_with_the_cache() -> Result<()> {
+    check(&[], &["--exclude", COMPACTION]).await
+}
+
+#[tokio::test]
+async fn passes_without_the_cache_over_http1() -> Result<()> {
+    check(&["--watch-cache=false"], &["--exclude", COMPACTION, "--http1"]).await
+}
+
+#[tokio::test]
+async fn passes_across_compaction() -> Result<()> {
+    let cases = ["--filter", COMPACTION, "--slow", "--slow-deadline=90"];
+    tokio::try_join!(
+        check(&["--etcd-compaction-interval=2s"], &cases),
+        check(&["--etcd-compaction-interval=2s", "--watch-cache=false"], &cases),
+    )?;
+    Ok(())
+}
