@@ -1,16 +1,22 @@
 //! The core group, served under `/api/v1`.
 
+pub(crate) mod claim_spec;
 mod component_status;
 mod config_map;
 mod endpoints;
 pub(crate) mod event;
 mod key_pair;
+mod limit_range;
 mod namespace;
 mod node;
 mod node_scheduling;
+mod persistent_volume;
+pub(crate) mod persistent_volume_claim;
+mod resource_quota;
 mod secret;
 pub(crate) mod service;
 mod service_account;
+pub(crate) mod volume_spec;
 
 use crate::Resource;
 
@@ -25,5 +31,9 @@ pub(crate) fn resources() -> Vec<Resource> {
     resources.push(secret::resource());
     resources.push(service_account::resource());
     resources.push(service::resource());
+    resources.push(limit_range::resource());
+    resources.push(persistent_volume::resource());
+    resources.push(persistent_volume_claim::resource());
+    resources.push(resource_quota::resource());
     resources
 }

@@ -10,5 +10,6 @@ pub mod names;
 pub mod network;
 pub(crate) mod node_selector;
 pub(crate) mod resources;
+pub(crate) mod storage;
 pub(crate) mod tolerations;
 pub(crate) mod volume_sources;

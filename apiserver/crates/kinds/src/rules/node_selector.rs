@@ -66,6 +66,11 @@ fn validate_field_expression(expression: &Cursor<'_>, errors: &mut FieldErrors) 
     }
 }
 
+/// The label that took the place of a beta label.
+pub(crate) fn graduated(label: &str) -> Option<&'static str> {
+    DEPRECATED_LABELS.iter().find(|entry| entry.0 == label && entry.1.is_some()).map(|entry| entry.2)
+}
+
 /// What to do about a node label, if it is deprecated.
 pub(crate) fn label_deprecation(label: &str) -> Option<String> {
     let (_, since, successor) = DEPRECATED_LABELS.iter().find(|entry| entry.0 == label)?;

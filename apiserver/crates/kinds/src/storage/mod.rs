@@ -1,7 +1,24 @@
 //! `storage.k8s.io`: storage classes and CSI.
 
+mod csi_driver;
+mod csi_node;
+mod csi_storage_capacity;
+mod parameters;
+mod storage_class;
+mod volume_attachment;
+mod volume_attributes_class;
+
 use crate::Resource;
 
+const API_VERSION: &str = "storage.k8s.io/v1";
+
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![
+        csi_driver::resource(),
+        csi_node::resource(),
+        csi_storage_capacity::resource(),
+        storage_class::resource(),
+        volume_attachment::resource(),
+        volume_attributes_class::resource(),
+    ]
 }

@@ -1,0 +1,102 @@
+//! CSIDriver: what Kubernetes has to do for a storage driver, and what it may leave out.
+
+use std::collections::HashSet;
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::API_VERSION;
+use crate::columns::{self, Column};
+use crate::rules::generation;
+use crate::{Context, FieldErrors, Resource, Strategy};
+
+/// Behind the gate `MutableCSINodeAllocatableCount`, which is off.
+const UPDATE_PERIOD: &str = "spec.nodeAllocatableUpdatePeriodSeconds";
+
+const COLUMNS: &[Column] = &[
+    columns::NAME,
+    Column::new("AttachRequired", "boolean", "Whether a volume is attached before it is mounted."),
+    Column::new("PodInfoOnMount", "boolean", "Whether the driver is told about the pod."),
+    Column::new("StorageCapacity", "boolean", "Whether the scheduler heeds the driver's capacity."),
+    Column::string("TokenRequests", "The audiences of the tokens that the driver gets."),
+    Column::new("RequiresRepublish", "boolean", "Whether mounts are refreshed from time to time."),
+    Column::string("Modes", "The lifecycles of the driver's volumes."),
+    columns::AGE,
+];
+
+pub(super) fn resource() -> Resource {
+    Resource {
+        names_on_update: false,
+        unconditional_update: false,
+        returns_deleted: true,
+        ..Resource::cluster(API_VERSION, "CSIDriver", "csidrivers", Driver)
+    }
+}
+
+struct Driver;
+
+impl Strategy for Driver {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        let mut spec = object.edit("spec");
+        spec.default("attachRequired", true);
+        for flag in ["podInfoOnMount", "storageCapacity", "requiresRepublish", "seLinuxMount"] {
+            spec.default(flag, false);
+        }
+        spec.default("fsGroupPolicy", "ReadWriteOnceWithFSType");
+        spec.default("volumeLifecycleModes", json!(["Persistent"]));
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        object.remove(UPDATE_PERIOD);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        object.remove(UPDATE_PERIOD);
+        generation::raise_on_change(object, old, &["spec"]);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        errors.one_of(&object.get("spec.fsGroupPolicy"), &["File", "None", "ReadWriteOnceWithFSType"]);
+        let mut audiences = HashSet::new();
+        for request in object.get("spec.tokenRequests").items() {
+            let (audience, lifetime) = (request.get("audience"), request.get("expirationSeconds"));
+            match lifetime.opt_int() {
+                _ if !audiences.insert(audience.str()) => errors.duplicate(&audience),
+                Some(..600) => errors.invalid(&lifetime, "may not specify a duration less than 10 minutes"),
+                Some(seconds) if seconds > 1 << 32 => {
+                    errors.invalid(&lifetime, "may not specify a duration larger than 2^32 seconds");
+                }
+                _ => {}
+            }
+        }
+        let modes = object.get("spec.volumeLifecycleModes");
+        modes.items().for_each(|mode| errors.one_of(&mode.at(&modes), &["Persistent", "Ephemeral"]));
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate(object, errors);
+        let attach = object.get("spec.attachRequired").at("spec.attachedRequired");
+        errors.immutable(&attach, &old.get("spec.attachRequired"));
+        errors.immutable(&object.get("spec.volumeLifecycleModes"), &old.get("spec.volumeLifecycleModes"));
+    }
+
+    fn columns(&self) -> &[Column] {
+        COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        let spec = object.get("spec");
+        let audiences: Vec<&str> = spec.get("tokenRequests").items().map(|token| token.get("audience").str()).collect();
+        vec![
+            columns::name(object),
+            spec.get("attachRequired").bool().into(),
+            spec.get("podInfoOnMount").bool().into(),
+            spec.get("storageCapacity").bool().into(),
+            if audiences.is_empty() { "<unset>".into() } else { audiences.join(",").into() },
+            spec.get("requiresRepublish").bool().into(),
+            Vec::from_iter(spec.get("volumeLifecycleModes").strings()).join(",").into(),
+            columns::age(object, now),
+        ]
+    }
+}

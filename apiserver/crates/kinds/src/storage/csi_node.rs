@@ -1,0 +1,73 @@
+//! CSINode: the storage drivers that run on one node.
+
+use std::collections::{HashMap, HashSet};
+
+use coracle_schema::Cursor;
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::API_VERSION;
+use crate::columns::{self, Column};
+use crate::rules::{names, storage};
+use crate::{FieldErrors, Resource, Strategy};
+
+const MAX_NODE_ID_BYTES: usize = 256;
+
+const COLUMNS: &[Column] = &[columns::NAME, Column::integer("Drivers", "The number of drivers."), columns::AGE];
+
+pub(super) fn resource() -> Resource {
+    let resource = Resource::cluster(API_VERSION, "CSINode", "csinodes", Node);
+    Resource { unconditional_update: false, returns_deleted: true, ..resource }
+}
+
+struct Node;
+
+impl Strategy for Node {
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        let mut seen = HashSet::new();
+        for driver in object.get("spec.drivers").items() {
+            let (name, id) = (driver.get("name"), driver.get("nodeID"));
+            storage::validate_driver_name(&name, errors);
+            if errors.require(&id) && id.len() > MAX_NODE_ID_BYTES {
+                errors.invalid(&id, format_args!("must be {MAX_NODE_ID_BYTES} characters or less"));
+            }
+            errors.non_negative(&driver.get("allocatable.count"));
+            if !seen.insert(name.str()) {
+                errors.duplicate(&name);
+            }
+            validate_topology_keys(&driver, errors);
+        }
+    }
+
+    /// Drivers come and go, but one that stays may not change.
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate(object, errors);
+        let known: HashMap<_, _> = old.get("spec.drivers").items().map(|old| (old.get("name").str(), old)).collect();
+        let drivers = object.get("spec.drivers");
+        for driver in drivers.items() {
+            if let Some(old) = known.get(driver.get("name").str()) {
+                errors.immutable(&driver.at(&drivers), old);
+            }
+        }
+    }
+
+    fn columns(&self) -> &[Column] {
+        COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        vec![columns::name(object), object.get("spec.drivers").len().into(), columns::age(object, now)]
+    }
+}
+
+/// Causes name the driver, not the key.
+fn validate_topology_keys(driver: &Cursor<'_>, errors: &mut FieldErrors) {
+    let mut seen = HashSet::new();
+    for key in driver.get("topologyKeys").items().map(|key| key.at(driver)) {
+        errors.require(&key);
+        if !seen.insert(key.str()) {
+            errors.duplicate(&key);
+        }
+        errors.check(&key, names::qualified_name);
+    }
+}
