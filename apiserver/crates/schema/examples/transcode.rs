@@ -8,7 +8,7 @@ use std::io::{BufRead, Write};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use coracle_schema::{Quantity, Type, duration, json, openapi, protobuf, yaml};
+use coracle_schema::{Quantity, Type, duration, json, protobuf, yaml};
 use serde_json::{Value, json};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -47,8 +47,6 @@ fn answer(request: &Value) -> Outcome<Value> {
         }
         "quantities" => describe_quantities(str::from_utf8(&input)?)?.into_bytes(),
         "duration" => duration::format(duration::parse(str::from_utf8(&input)?)?).into_bytes(),
-        "openapi-v2-protobuf" => openapi::v2_protobuf(&input)?,
-        "openapi-v3-protobuf" => openapi::v3_protobuf(&input)?,
         _ => return Err("no such operation".into()),
     };
     Ok(json!({"output": BASE64_STANDARD.encode(output), "strictErrors": strict_errors}))

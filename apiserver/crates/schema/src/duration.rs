@@ -2,7 +2,7 @@
 
 use jiff::SignedDuration;
 
-use crate::error::{DecodeError, quote};
+use crate::error::{DecodeError, quote_bytes};
 
 const MICROSECOND: u128 = 1_000;
 const MILLISECOND: u128 = 1_000_000;
@@ -12,7 +12,7 @@ const HOUR: u128 = 60 * MINUTE;
 
 /// Reads a sign and a run of numbers with units. As in Go, the total must fit 64 bits of nanoseconds.
 pub fn parse(text: &str) -> Result<SignedDuration, DecodeError> {
-    let error = |what: &str| DecodeError::new(format!("time: {what} duration {}", quote(text)));
+    let error = |what: &str| DecodeError::new(format!("time: {what} duration {}", quote_bytes(text)));
     let mut rest = text.strip_prefix(['+', '-']).unwrap_or(text);
     match rest {
         "0" => return Ok(SignedDuration::ZERO),
@@ -39,10 +39,13 @@ pub fn parse(text: &str) -> Result<SignedDuration, DecodeError> {
             "m" => MINUTE,
             "h" => HOUR,
             "" => return Err(error("missing unit in")),
-            unknown => return Err(error(&format!("unknown unit {} in", quote(unknown)))),
+            unknown => return Err(error(&format!("unknown unit {} in", quote_bytes(unknown)))),
         };
         let part = fraction.bytes().rev().fold(0, |part, digit| (part + u128::from(digit - b'0') * unit) / 10);
         total = total.saturating_add_unsigned(u128::from(whole) * unit + part);
+        if total > 1 << 63 {
+            return Err(error("invalid"));
+        }
     }
     let nanos = i64::try_from(if text.starts_with('-') { -total } else { total }).map_err(|_| error("invalid"))?;
     Ok(SignedDuration::from_nanos(nanos))

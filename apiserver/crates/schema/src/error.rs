@@ -2,7 +2,7 @@
 
 use std::fmt::Write;
 
-use crate::types::{Struct, Type};
+use crate::types::{Field, Struct, Type};
 
 /// Input that is malformed, or that does not fit its type.
 #[derive(Debug, Clone, PartialEq, Eq, thiserror::Error)]
@@ -42,6 +42,9 @@ impl Fault {
         if let Fault::Mismatch(mismatch) = &mut self {
             if mismatch.fields.is_empty() {
                 (mismatch.owner, mismatch.fields) = (owner.short_name().to_owned(), field.to_owned());
+                if let Some(name) = owner.field(field).and_then(|field| declared_name(field, &mismatch.wanted)) {
+                    mismatch.wanted = name.to_owned();
+                }
             } else {
                 mismatch.fields = format!("{field}.{}", mismatch.fields);
             }
@@ -65,6 +68,16 @@ impl From<Fault> for DecodeError {
         let place = if fields.is_empty() { "value".to_owned() } else { format!("struct field {owner}.{fields}") };
         DecodeError(format!("json: cannot unmarshal {found} into Go {place} of type {wanted}"))
     }
+}
+
+/// The name that Go's source gives to the field's type, or to that of its elements, whichever is `wanted`.
+fn declared_name<'a>(field: &'a Field, wanted: &str) -> Option<&'a str> {
+    let name = field.go_name.as_deref()?;
+    if wanted == go_name(&field.ty) {
+        return Some(name);
+    }
+    let (_, element) = name.split_once(']')?;
+    (wanted == go_name(field.ty.element()?)).then_some(element)
 }
 
 /// How Go spells the type that a value is read into.
@@ -109,4 +122,14 @@ pub(crate) fn quote(text: &str) -> String {
     }
     out.push('"');
     out
+}
+
+/// Quotes text as Go's errors about times and durations do: by bytes, all in ASCII.
+pub(crate) fn quote_bytes(text: &str) -> String {
+    let escaped = text.bytes().map(|byte| match byte {
+        b'"' | b'\\' => format!("\\{}", char::from(byte)),
+        b' '..=b'~' => char::from(byte).to_string(),
+        _ => format!("\\x{byte:02x}"),
+    });
+    format!("\"{}\"", escaped.collect::<String>())
 }

@@ -120,6 +120,7 @@ fn field(line: &str) -> Field {
         stray_list_type: list_type,
         default: json_marker(line, "default"),
         allowed: json_marker(line, "enum").unwrap_or_default(),
+        go_name: marker(line, "go").map(str::to_owned),
     }
 }
 

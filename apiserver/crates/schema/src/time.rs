@@ -3,7 +3,7 @@
 use jiff::civil::{self, DateTime};
 use jiff::{SignedDuration, Timestamp};
 
-use crate::error::{DecodeError, quote};
+use crate::error::{DecodeError, quote_bytes};
 
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 /// Go's zero time, which stands for "not set".
@@ -85,7 +85,11 @@ impl Precision {
         let nanos = reader.fraction()?;
         let offset = reader.offset()?;
         if !reader.rest.is_empty() {
-            return Err(DecodeError::new(format!("parsing time {}: extra text: {}", quote(text), quote(reader.rest))));
+            return Err(DecodeError::new(format!(
+                "parsing time {}: extra text: {}",
+                quote_bytes(text),
+                quote_bytes(reader.rest)
+            )));
         }
         let local = DateTime::new(year as i16, month as i8, day as i8, hour as i8, minute as i8, second as i8, nanos)
             .map_err(|_| reader.out_of_range("day"))?;
@@ -154,14 +158,14 @@ impl Reader<'_> {
 
     fn expected(&self, part: &str) -> DecodeError {
         let decimals = if self.precision == Precision::Micros { ".000000" } else { "" };
-        let (text, rest) = (quote(self.text), quote(self.rest));
+        let (text, rest) = (quote_bytes(self.text), quote_bytes(self.rest));
         DecodeError::new(format!(
             r#"parsing time {text} as "2006-01-02T15:04:05{decimals}Z07:00": cannot parse {rest} as "{part}""#
         ))
     }
 
     fn out_of_range(&self, name: &str) -> DecodeError {
-        DecodeError::new(format!("parsing time {}: {name} out of range", quote(self.text)))
+        DecodeError::new(format!("parsing time {}: {name} out of range", quote_bytes(self.text)))
     }
 }
 

@@ -120,6 +120,8 @@ pub struct Field {
     pub default: Option<Value>,
     /// The values that OpenAPI publishes for the field, or for its elements.
     pub allowed: Vec<String>,
+    /// The Go type that errors name, where the shape does not give it.
+    pub(crate) go_name: Option<String>,
 }
 
 impl Type {

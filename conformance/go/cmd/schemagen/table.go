@@ -143,7 +143,23 @@ func markers(field reflect.StructField, doc published) []string {
 			add("enum", compact(element.Enum))
 		}
 	}
+	if isRenamed(field.Type) {
+		add("go", strings.TrimPrefix(field.Type.String(), "*"))
+	}
 	return words
+}
+
+// isRenamed says whether errors call a type by a name that its shape does not give, such as v1.ResourceList.
+func isRenamed(goType reflect.Type) bool {
+	switch goType.Kind() {
+	case reflect.Struct:
+		return false
+	case reflect.Map:
+		return goType.Name() != "" || isRenamed(goType.Key()) || isRenamed(goType.Elem())
+	case reflect.Pointer, reflect.Slice:
+		return goType.Name() != "" || isRenamed(goType.Elem())
+	}
+	return goType.PkgPath() != ""
 }
 
 func compact(raw json.RawMessage) string {

@@ -50,7 +50,7 @@ impl<'a> Decoder<'a> {
             (Token::Object, Type::Map(map)) => self.read_map(target, &map.element),
             (Token::Array, Type::List(list)) => self.read_list(target, &list.element),
             (Token::Object | Token::Array, _) if ty.is_open() => self.read_open(target, &token, ty),
-            (Token::Array, Type::Bytes) => self.read_open(target, &token, &Type::Json),
+            (Token::Array, Type::Bytes) => self.read_byte_list(target),
             _ => {
                 self.scanner.skip(&token)?;
                 if let Err(fault) = store_scalar(target, token, ty, pointer) {
@@ -137,6 +137,15 @@ impl<'a> Decoder<'a> {
             _ => self.read_list(target, ty)?,
         }
         self.strict_budget += held_back;
+        Ok(())
+    }
+
+    /// Go also takes bytes as a list of numbers.
+    fn read_byte_list(&mut self, target: &mut Value) -> Result<(), DecodeError> {
+        self.read_open(target, &Token::Array, &Type::Json)?;
+        if let Err(fault) = scalar::normalize(target, &Type::Bytes) {
+            self.refuse(fault, &Type::Bytes);
+        }
         Ok(())
     }
 

@@ -27,7 +27,12 @@ impl<'a> Descriptions<'a> {
         if let Some(description) = self.0.get(key.as_str()) {
             return Some((*description).to_owned());
         }
-        // The source has one generic type for all lists.
+        // The source has only generic types for events and lists, and those carry no descriptions.
+        match key.strip_prefix("apimachinery.pkg.apis.meta.v1.WatchEvent") {
+            Some("") => return Some("One change to a watched resource.".to_owned()),
+            Some("/object") => return Some("The object's latest state, or the Status of an error.".to_owned()),
+            _ => {}
+        }
         let item_type = type_name.strip_suffix("List").filter(|item_type| self.0.contains_key(item_type))?;
         let kind = item_type.rsplit('.').next()?;
         match field {

@@ -28,10 +28,10 @@ fn write_fields(out: &mut Writer, value: &Value, definition: &Struct, order: &[u
 }
 
 fn write_field(out: &mut Writer, number: u32, value: &Value, field: &Field) {
-    if field.wrapped {
-        out.message(number, |out| write_body(out, value, &field.ty));
-    } else if !(field.pointer && value.is_null()) {
-        write_records(out, number, value, &field.ty);
+    match value {
+        Value::Null if field.pointer || field.wrapped => {}
+        _ if field.wrapped => out.message(number, |out| write_body(out, value, &field.ty)),
+        _ => write_records(out, number, value, &field.ty),
     }
 }
 

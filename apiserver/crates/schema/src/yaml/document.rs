@@ -3,7 +3,7 @@
 use std::borrow::Cow;
 use std::collections::HashMap;
 
-use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle, options};
+use serde_saphyr::granit_parser::{ErrorKind, Event, Parser, ScalarStyle, ScanError, options};
 
 use super::error;
 use crate::error::DecodeError;
@@ -29,7 +29,42 @@ pub(super) enum Content<'a> {
     Alias(usize),
 }
 
-pub(super) fn parse(text: &str) -> Result<Document<'_>, DecodeError> {
+enum Failure {
+    Syntax(ScanError),
+    Other(DecodeError),
+}
+
+/// How many bytes may be parsed again after respellings, each of which starts the parser anew.
+const REPARSE_BUDGET: usize = 16 << 20;
+
+/// Hands the document to `consume`, since it may borrow from a respelt copy of the text.
+pub(super) fn read<T>(text: &str, consume: fn(&Document<'_>) -> Result<T, DecodeError>) -> Result<T, DecodeError> {
+    let (mut text, mut reparsed) = (Cow::Borrowed(text), 0);
+    loop {
+        let cause = match parse(&text) {
+            Ok(document) => return consume(&document),
+            Err(Failure::Other(cause)) => return Err(cause),
+            Err(Failure::Syntax(cause)) => cause,
+        };
+        reparsed += text.len();
+        match respell(&text, &cause) {
+            Some(respelt) if reparsed <= REPARSE_BUDGET => text = respelt.into(),
+            _ => return Err(error(format!("line {}: {}", cause.marker().line(), cause.info()))),
+        }
+    }
+}
+
+/// The parser follows YAML 1.2, which refuses two things that manifests have: `[cat, -]` and `"text"#comment`.
+fn respell(text: &str, cause: &ScanError) -> Option<String> {
+    let (before, after) = text.split_at_checked(cause.marker().byte_offset()?)?;
+    match cause.kind() {
+        ErrorKind::CommentNotSeparated => Some(format!("{before} #{}", after.strip_prefix('#')?)),
+        ErrorKind::PlainScalarStartsWithDashFlowIndicator => Some(format!("{before}'-'{}", after.strip_prefix('-')?)),
+        _ => None,
+    }
+}
+
+fn parse(text: &str) -> Result<Document<'_>, Failure> {
     let options = options! {
         emit_comments: false,
         block_scalar_eof_without_line_feed: true,
@@ -42,8 +77,7 @@ pub(super) fn parse(text: &str) -> Result<Document<'_>, DecodeError> {
     let mut open: Vec<usize> = Vec::new();
     let mut anchors = HashMap::new();
     for event in Parser::new_from_str_with_options(text, options) {
-        let (event, span) =
-            event.map_err(|cause| error(format!("line {}: {}", cause.marker().line(), cause.info())))?;
+        let (event, span) = event.map_err(Failure::Syntax)?;
         let anchor = event.anchor_id();
         let content = match event {
             Event::Scalar { value, style, tag, .. } => {
@@ -57,9 +91,11 @@ pub(super) fn parse(text: &str) -> Result<Document<'_>, DecodeError> {
             Event::SequenceStart { .. } => Content::Sequence(Vec::new()),
             Event::MappingStart { .. } => Content::Mapping(Vec::new()),
             Event::Alias { anchor_id, .. } => match anchors.get(&anchor_id) {
-                Some(target) if open.contains(target) => return Err(error("anchor value contains itself")),
+                Some(target) if open.contains(target) => {
+                    return Err(Failure::Other(error("anchor value contains itself")));
+                }
                 Some(target) => Content::Alias(*target),
-                None => return Err(error("unknown anchor referenced")),
+                None => return Err(Failure::Other(error("unknown anchor referenced"))),
             },
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 open.pop();
@@ -78,7 +114,7 @@ pub(super) fn parse(text: &str) -> Result<Document<'_>, DecodeError> {
             open.push(index);
         }
         if open.len() > MAX_DEPTH {
-            return Err(too_deep());
+            return Err(Failure::Other(too_deep()));
         }
         anchors.extend(anchor.map(|anchor| (anchor, index)));
         nodes.push(Node { line: span.start.line(), content });

@@ -32,8 +32,7 @@ impl Converted {
 /// Converts UTF-8 text, or UTF-16 text that starts with a byte order mark. An empty stream is `null`.
 pub fn to_json(text: &[u8]) -> Result<Converted, DecodeError> {
     let text = decode_text(text)?;
-    let document = document::parse(text.strip_prefix('\u{feff}').unwrap_or(&text))?;
-    let (value, strict_errors) = expand::expand(&document)?;
+    let (value, strict_errors) = document::read(text.strip_prefix('\u{feff}').unwrap_or(&text), expand::expand)?;
     Ok(Converted { json: json::encode(&value, &Type::Any), strict_errors })
 }
 

@@ -1,0 +1,130 @@
+// Starts the server that the client tests talk to.
+
+package tests
+
+import (
+	"bufio"
+	"context"
+	"net/http"
+	"os"
+	"os/exec"
+	"path/filepath"
+	"slices"
+	"strings"
+	"sync"
+	"syscall"
+	"testing"
+	"time"
+
+	corev1 "k8s.io/api/core/v1"
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/runtime"
+	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/rest"
+	"k8s.io/client-go/tools/clientcmd"
+)
+
+const patience = 60 * time.Second
+
+var mediaTypes = map[string]string{"json": runtime.ContentTypeJSON, "protobuf": runtime.ContentTypeProtobuf}
+
+// startServer gives the administrator's configuration for a server that lives as long as the test.
+func startServer(t *testing.T) *rest.Config {
+	kubeconfig := os.Getenv("CORACLE_KUBECONFIG")
+	if kubeconfig == "" {
+		kubeconfig = launch(t)
+	}
+	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
+	check(t, err)
+	config.QPS = -1
+	config.WarningHandler = rest.NoWarnings{}
+	return config
+}
+
+func launch(t *testing.T) string {
+	directory := filepath.Join(t.TempDir(), "data")
+	command := exec.Command(requiredVariable(t, "CORACLE_BIN"), "serve", "--data-dir", directory, "--secure-port", "0")
+	var log strings.Builder
+	command.Stderr = &log
+	output := bufio.NewScanner(must(command.StdoutPipe()))
+	check(t, command.Start())
+	kill := func() { t.Errorf("the server hangs; killing it: %v", command.Process.Kill()) }
+	t.Cleanup(func() {
+		defer time.AfterFunc(patience, kill).Stop()
+		signalErr := command.Process.Signal(syscall.SIGTERM)
+		if err := command.Wait(); err != nil || signalErr != nil || t.Failed() {
+			t.Errorf("the server ends with %v after logging:\n%.4000s", err, &log)
+		}
+	})
+	defer time.AfterFunc(patience, kill).Stop()
+	for output.Scan() {
+		if strings.HasPrefix(output.Text(), "export KUBECONFIG=") {
+			return filepath.Join(directory, "admin.kubeconfig")
+		}
+	}
+	t.Fatal("the server ends before it is ready")
+	return ""
+}
+
+func deadline(t *testing.T) context.Context {
+	ctx, cancel := context.WithTimeout(t.Context(), patience)
+	t.Cleanup(cancel)
+	return ctx
+}
+
+func newNamespace(t *testing.T, config *rest.Config) string {
+	namespaces := kubernetes.NewForConfigOrDie(config).CoreV1().Namespaces()
+	request := &corev1.Namespace{ObjectMeta: metav1.ObjectMeta{GenerateName: "client-go-"}}
+	namespace, err := namespaces.Create(deadline(t), request, metav1.CreateOptions{})
+	check(t, err)
+	t.Cleanup(func() { check(t, namespaces.Delete(context.Background(), namespace.Name, metav1.DeleteOptions{})) })
+	return namespace.Name
+}
+
+// recorder notes the reads of a client that speaks only one media type, so that no fallback goes unseen.
+type recorder struct {
+	t         *testing.T
+	next      http.RoundTripper
+	mediaType string
+	mutex     sync.Mutex
+	reads     []string
+}
+
+func recordedClient(t *testing.T, config *rest.Config, mediaType string) (kubernetes.Interface, *recorder) {
+	record := &recorder{t: t, mediaType: mediaType}
+	config = rest.CopyConfig(config)
+	config.ContentType, config.AcceptContentTypes = mediaType, mediaType
+	config.Wrap(func(next http.RoundTripper) http.RoundTripper {
+		record.next = next
+		return record
+	})
+	return kubernetes.NewForConfigOrDie(config), record
+}
+
+func (r *recorder) RoundTrip(request *http.Request) (*http.Response, error) {
+	if request.Method == http.MethodGet {
+		kind, query := "list", request.URL.Query()
+		if query.Has("sendInitialEvents") {
+			kind = "streamed list"
+		} else if query.Has("watch") {
+			kind = "watch"
+		}
+		r.mutex.Lock()
+		r.reads = append(r.reads, kind)
+		r.mutex.Unlock()
+	}
+	response, err := r.next.RoundTrip(request)
+	if err == nil && !strings.HasPrefix(response.Header.Get("Content-Type"), r.mediaType) {
+		r.t.Errorf("%s is answered in %q", request.URL, response.Header.Get("Content-Type"))
+	}
+	return response, err
+}
+
+func (r *recorder) expectReads(want ...string) {
+	r.t.Helper()
+	r.mutex.Lock()
+	defer r.mutex.Unlock()
+	if !slices.Equal(r.reads, want) {
+		r.t.Errorf("the client's reads are %q, not %q", r.reads, want)
+	}
+}
