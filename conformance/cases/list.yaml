@@ -153,7 +153,6 @@ cases:
       want: {details: {group: meta.k8s.io, kind: ListOptions}}
 
 - name: a malformed version
-  beyond: it answers 500
   steps:
   - {for: [x, "-1", "99999999999999999999"], do: GET <secrets>?resourceVersion=<it>, fails: 400 BadRequest}
 
