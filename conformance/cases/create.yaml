@@ -75,6 +75,7 @@ cases:
   - do: POST <maps>
     body: {metadata: {name: a, labels: {}, annotations: null, finalizers: [], generateName: ""}, data: {}}
     want: {metadata: {labels: null, annotations: null, finalizers: null, generateName: null}, data: null}
+  - {do: POST <maps>, body: {metadata: {name: b}, data: {k: null}}, want: {data: {k: ""}}}
 
 - name: refuses a resource version
   beyond: it answers 500
@@ -136,6 +137,7 @@ cases:
     want: {details: {group: meta.k8s.io, kind: CreateOptions}}
     each:
     - {do: POST <maps>?dryRun=Some, invalid: [NotSupported dryRun]}
+    - {do: POST <maps>?dryRun=, invalid: [NotSupported dryRun]}
     - {do: POST <maps>?dryRun=true, invalid: [NotSupported dryRun]}
     - {do: POST <maps>?fieldValidation=strict, invalid: [NotSupported fieldValidation]}
     - {do: POST <maps>?fieldManager=<m*129>, invalid: [TooLong fieldManager]}

@@ -98,6 +98,7 @@ cases:
     text: <it>
     fails: 400 BadRequest
     for:
+    - ""
     - "{"
     - "[]"
     - "7"

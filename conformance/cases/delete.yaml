@@ -19,6 +19,8 @@ cases:
     do: DELETE <secrets>/a
     body: {preconditions: <it>}
     fails: 409 Conflict
+  - {do: DELETE <secrets>/a?uid=other, fails: 409 Conflict}
+  - {do: DELETE <secrets>, body: {preconditions: {uid: other}}, fails: 409 Conflict}
   - {do: DELETE <secrets>/a, body: {preconditions: {uid: <a.uid>, resourceVersion: <a.rv>}}}
   - {do: GET <secrets>/a, fails: 404 NotFound}
 
@@ -49,6 +51,7 @@ cases:
     each:
     - {body: {propagationPolicy: Sideways}, invalid: [NotSupported propagationPolicy]}
     - {body: {propagationPolicy: Orphan, orphanDependents: true}, invalid: [Invalid propagationPolicy]}
+    - {body: {}, type: text/plain, fails: 415 UnsupportedMediaType}
     - {body: {dryRun: [Some]}, invalid: [NotSupported dryRun]}
     - {do: DELETE <secrets>/a?propagationPolicy=orphan, invalid: [NotSupported propagationPolicy]}
     - {do: DELETE <secrets>?propagationPolicy=orphan, invalid: [NotSupported propagationPolicy]}

@@ -77,11 +77,19 @@ cases:
     - {do: DELETE /api/v1/namespaces?dryRun=All&labelSelector=<ns>, body: null}
     - do: POST /api/v1/watch/namespaces/<ns>/configmaps
     - do: POST /api/v1
+    - do: POST /version
+    - {do: OPTIONS <maps>/a, body: null}
+    - {do: GET <core>/bindings, body: null}
+    - {do: GET /api/v1/componentstatuses?watch=true, body: null}
 
 - name: unknown parameters and a trailing slash are ignored
   steps:
-  - {for: [<maps>/a?unheard=1, <maps>/a?timeout=30s, <maps>/a/], do: GET <it>, want: {$is: <a>}}
+  - {for: [<maps>/a?unheard=1, <maps>/a?timeout=30s, <maps>/a?watch=true, <maps>/a/], do: GET <it>, want: {$is: <a>}}
 
 - name: answers are not to be cached
   steps:
   - {do: GET <maps>/a, wantHeaders: {cache-control: "no-cache, private", audit-id: ...}}
+
+- name: a deprecated resource warns
+  steps:
+  - {do: GET <core>/endpoints, warnings: [v1 Endpoints is deprecated in v1.33+; use discovery.k8s.io/v1 EndpointSlice]}

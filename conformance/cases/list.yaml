@@ -141,6 +141,7 @@ cases:
 - name: refuses bad options
   steps:
   - each:
+    - {do: GET <secrets>?limit=, fails: 400 BadRequest}
     - {do: GET <secrets>?limit=many, fails: 400 BadRequest}
     - {do: GET <secrets>?timeoutSeconds=soon, fails: 400 BadRequest}
     - {do: GET <secrets>?timeout=soon, fails: 400 BadRequest}

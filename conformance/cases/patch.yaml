@@ -48,7 +48,10 @@ cases:
     - {body: {metadata: {name: b}}, fails: 400 BadRequest}
     - {body: {metadata: {namespace: other}}, fails: 400 BadRequest}
     - {body: {metadata: {uid: other}}, invalid: [Invalid metadata.uid]}
+    - {body: {metadata: null}, fails: 400 BadRequest}
     - {body: {kind: Secret}, invalid: [Invalid patch]}
+    - {body: {apiVersion: v2}, invalid: [Invalid patch]}
+    - {body: {kind: null}, want: {$is: <a>}}
     - {body: {metadata: {creationTimestamp: "2001-01-01T00:00:00Z"}}, want: {$is: <a>}}
 
 - name: the result is decoded and validated
@@ -68,6 +71,8 @@ cases:
     each:
     - {type: merge, text: "{"}
     - {type: merge, text: ""}
+    - {type: merge, text: "[]"}
+    - {type: merge, text: "null"}
     - {type: merge, text: "data: {}"}
     - {type: strategic, text: "{"}
     - {type: strategic, text: "[]"}

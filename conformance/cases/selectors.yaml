@@ -68,6 +68,7 @@ cases:
     do: GET <secrets>?fieldSelector=spec.unheard=1<it>
     fails: 400 BadRequest
     message: ...spec.unheard...
+  - {do: GET /api/v1/nodes?fieldSelector=metadata.namespace=a, fails: 400 BadRequest}
 
 - name: labels and fields together
   steps:

@@ -14,6 +14,7 @@ cases:
     - {do: GET /<path>?verbose, want: "...[+]ping ok\n...<path> check passed\n"}
     - {do: GET /<path>?verbose&exclude=ping, want: "...[+]ping excluded: ok\n..."}
     - {do: GET /<path>/ping, want: ok}
+    - {do: HEAD /<path>, want: ""}
     - {do: GET /<path>/unheard, code: 404}
 
 - name: readiness checks the store under the name etcd
