@@ -4,6 +4,17 @@ mod harness;
 
 mod config_map;
 mod endpoints;
+mod event;
+mod lease;
+mod limit_range;
 mod metadata;
+mod namespace;
 mod networking;
+mod node;
+mod persistent_volume;
+mod persistent_volume_claim;
+mod resource_quota;
+mod secret;
 mod service;
+mod service_account;
+mod storage;

@@ -38,3 +38,14 @@ fn a_deleted_object_takes_no_new_finalizer() {
     assert_eq!(kept["metadata"]["deletionTimestamp"], "2025-01-01T00:00:00Z");
     assert_eq!(kept["metadata"]["generation"], json!(null));
 }
+
+#[test]
+fn most_kinds_check_the_prefix_on_updates_too() {
+    let prefix = |prefix: &str| json!({"metadata": {"generateName": prefix}});
+    let refused = &["Invalid metadata.generateName"];
+    let node = Kind::new("v1", "Node", json!({}));
+    node.check_update("", json!({}), prefix("A_"), refused);
+    node.check_update("status", json!({}), prefix("A_"), &[]);
+    node.check_update("status", json!({}), prefix("a/"), refused);
+    Kind::new("v1", "ResourceQuota", json!({})).check_update("", json!({}), prefix("A_"), &[]);
+}
