@@ -1,5 +1,7 @@
 //! Gives an object the one form that Kubernetes stores and serves it in.
 
+use std::cell::Cell;
+
 use serde_json::{Map, Value};
 
 use crate::error::{DecodeError, Fault};
@@ -8,6 +10,8 @@ use crate::types::{Field, Struct, Type};
 
 /// How many objects and lists may enclose one another. It bounds every recursion over a value.
 pub(crate) const MAX_DEPTH: usize = 512;
+/// `{}` is two bytes of input and most of a kilobyte once it has fields, so there is a limit to those.
+const MAX_FILLED: usize = 100_000;
 /// How many unknown and duplicate fields are reported for one object.
 pub(crate) const MAX_STRICT_ERRORS: usize = 100;
 
@@ -16,19 +20,32 @@ pub(crate) const MAX_STRICT_ERRORS: usize = 100;
 ///
 /// After an error the value is partly normalized.
 pub fn normalize(value: &mut Value, ty: &Type) -> Result<(), DecodeError> {
-    Ok(visit(value, ty, 0)?)
+    Ok(visit(value, ty, Limits { depth: 0, filled: &Cell::new(0) })?)
 }
 
-fn visit(value: &mut Value, ty: &Type, depth: usize) -> Result<(), Fault> {
+#[derive(Clone, Copy)]
+struct Limits<'a> {
+    depth: usize,
+    /// How many empty structs have been given fields so far.
+    filled: &'a Cell<usize>,
+}
+
+impl Limits<'_> {
+    fn deeper(self) -> Self {
+        Limits { depth: self.depth + 1, ..self }
+    }
+}
+
+fn visit(value: &mut Value, ty: &Type, limits: Limits<'_>) -> Result<(), Fault> {
     if value.is_null() {
         *value = zero(ty);
     }
     match (ty, &mut *value) {
         (_, Value::Null) => Ok(()),
-        (_, Value::Array(_) | Value::Object(_)) if depth >= MAX_DEPTH => Err(too_deep().into()),
-        (Type::Struct(definition), Value::Object(members)) => visit_struct(members, definition, depth + 1),
+        (_, Value::Array(_) | Value::Object(_)) if limits.depth >= MAX_DEPTH => Err(too_deep().into()),
+        (Type::Struct(definition), Value::Object(members)) => visit_struct(members, definition, limits.deeper()),
         (Type::List(list), Value::Array(items)) => {
-            items.iter_mut().try_for_each(|item| visit(item, &list.element, depth + 1))
+            items.iter_mut().try_for_each(|item| visit(item, &list.element, limits.deeper()))
         }
         (Type::Map(map), Value::Object(members)) => members.values_mut().try_for_each(|member| {
             // A map's values are never absent in protobuf, the form in which Kubernetes stores them.
@@ -37,12 +54,14 @@ fn visit(value: &mut Value, ty: &Type, depth: usize) -> Result<(), Fault> {
                 (Value::Null, Type::List(_)) => *member = Value::Array(Vec::new()),
                 _ => {}
             }
-            visit(member, &map.element, depth + 1)
+            visit(member, &map.element, limits.deeper())
         }),
-        _ if ty.is_union() => visit_union(value, ty, depth),
-        (_, Value::Array(items)) if ty.is_open() => items.iter_mut().try_for_each(|item| visit(item, ty, depth + 1)),
+        _ if ty.is_union() => visit_union(value, ty, limits),
+        (_, Value::Array(items)) if ty.is_open() => {
+            items.iter_mut().try_for_each(|item| visit(item, ty, limits.deeper()))
+        }
         (_, Value::Object(members)) if ty.is_open() => {
-            members.values_mut().try_for_each(|one| visit(one, ty, depth + 1))
+            members.values_mut().try_for_each(|one| visit(one, ty, limits.deeper()))
         }
         _ if ty.is_open() => Ok(()),
         _ => scalar::normalize(value, ty),
@@ -53,18 +72,22 @@ pub(crate) fn too_deep() -> DecodeError {
     DecodeError::new(format!("exceeded max depth of {MAX_DEPTH} nested objects and lists"))
 }
 
-fn visit_struct(members: &mut Map<String, Value>, definition: &Struct, depth: usize) -> Result<(), Fault> {
+fn visit_struct(members: &mut Map<String, Value>, definition: &Struct, limits: Limits<'_>) -> Result<(), Fault> {
+    let was_empty = members.is_empty();
     for field in &definition.fields {
         if appears_when_unset(field) && !members.contains_key(&field.name) {
             members.insert(field.name.clone(), Value::Null);
         }
+    }
+    if was_empty && !members.is_empty() && limits.filled.replace(limits.filled.get() + 1) >= MAX_FILLED {
+        return Err(DecodeError::new(format!("more than {MAX_FILLED} empty objects in one document")).into());
     }
     let mut outcome = Ok(());
     members.retain(|name, value| {
         let Some(field) = definition.field(name) else { return false };
         if outcome.is_ok()
             && !(field.pointer && value.is_null())
-            && let Err(fault) = visit(value, &field.ty, depth)
+            && let Err(fault) = visit(value, &field.ty, limits)
         {
             outcome = Err(fault.within(definition, name));
         }
@@ -89,13 +112,13 @@ fn appears_when_unset(field: &Field) -> bool {
     !(field.omit_zero || (field.omit_empty && can_be_empty))
 }
 
-fn visit_union(value: &mut Value, union: &Type, depth: usize) -> Result<(), Fault> {
+fn visit_union(value: &mut Value, union: &Type, limits: Limits<'_>) -> Result<(), Fault> {
     let selected = union.selected_by(value);
     match selected {
         Type::SchemaOrBool => return Err(DecodeError::new("boolean or JSON schema expected").into()),
         Type::SchemaOrArray | Type::SchemaOrStrings => *value = Value::Null,
         Type::List(_) if is_zero(value) => *value = Value::Null,
-        _ => visit(value, selected, depth)?,
+        _ => visit(value, selected, limits)?,
     }
     Ok(())
 }
