@@ -1,1 +1,24 @@
-//! Crate root.
+//! A Kubernetes-compatible API server.
+//!
+//! [`Server::start`] takes a [`Config`] and serves until [`Server::stop`]. The library holds no global state,
+//! installs no signal handler and never exits the process.
+
+mod auth;
+mod behaviours;
+mod bootstrap;
+mod config;
+mod data_dir;
+mod health;
+mod http;
+mod kubeconfig;
+mod metrics;
+mod pki;
+mod registry;
+mod server;
+mod start_error;
+mod status;
+mod version;
+
+pub use config::Config;
+pub use server::Server;
+pub use start_error::StartError;

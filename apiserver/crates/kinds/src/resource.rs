@@ -176,6 +176,15 @@ impl Resource {
         self.subresources.iter().find(|subresource| subresource.name == name)
     }
 
+    /// The `apiVersion` and kind of the objects that a subresource takes.
+    pub fn kind_of(&self, subresource: &Subresource) -> (&str, &str) {
+        match subresource.role {
+            Role::Part(_) => (&self.api_version, &self.kind),
+            Role::Scale(_) => ("autoscaling/v1", "Scale"),
+            Role::Action { api_version, kind } => (api_version, kind),
+        }
+    }
+
     /// The name under which a field of a selector is kept beside the object, or the message that refuses it.
     pub fn selectable<'a>(&self, field: &'a str) -> Result<&'a str, String> {
         let own = self.strategy.selectable_fields();

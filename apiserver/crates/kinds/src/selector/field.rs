@@ -25,6 +25,11 @@ impl FieldSelector {
         self.requirements.iter().all(|term| (lookup(&term.field).unwrap_or_default() == term.value) == term.equal)
     }
 
+    /// Adds the term `field=value`.
+    pub fn require(&mut self, field: &str, value: &str) {
+        self.requirements.push(FieldRequirement { field: field.to_owned(), value: value.to_owned(), equal: true });
+    }
+
     /// The one value that the selector allows for a field, if it demands one.
     pub fn exact(&self, field: &str) -> Option<&str> {
         self.requirements.iter().find(|term| term.equal && term.field == field).map(|term| term.value.as_str())

@@ -1,0 +1,157 @@
+//! The command line. Flags that kube-apiserver has keep its names and forms.
+
+use std::net::IpAddr;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{ArgAction, Args, Parser, Subcommand};
+use coracle::Config;
+use ipnet::IpNet;
+
+use crate::logging::LogFormat;
+
+/// A Kubernetes-compatible API server in one small binary.
+#[derive(Parser)]
+#[command(name = "coracle", version)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Command,
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// Serve the Kubernetes API, and print the line that points kubectl at it.
+    #[command(args_override_self = true)]
+    Serve(Serve),
+}
+
+#[derive(Args)]
+pub struct Serve {
+    /// Holds the store, the keys and admin.kubeconfig. Made if it is missing.
+    #[arg(long, value_name = "DIR")]
+    data_dir: PathBuf,
+    /// The address to listen on.
+    #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
+    bind_address: IpAddr,
+    /// The port to listen on. 0 picks a free one.
+    #[arg(long, value_name = "PORT", default_value = "6443")]
+    secure_port: u16,
+    /// The address at which the cluster reaches this server [default: the bind address, or the default route's]
+    #[arg(long, value_name = "IP")]
+    advertise_address: Option<IpAddr>,
+    /// One more name or address for the serving certificate.
+    #[arg(long, value_name = "HOST", value_parser = host)]
+    external_hostname: Option<String>,
+    /// Bearer tokens, as CSV lines: token,user,uid,"group1,group2"
+    #[arg(long, value_name = "FILE")]
+    token_auth_file: Option<PathBuf>,
+    /// Let requests without credentials read /version and the health paths.
+    #[arg(long, value_name = "BOOL", default_value = "true", value_parser = boolean, action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
+    anonymous_auth: bool,
+    /// Keep present objects and recent changes in memory. This changes speed, never answers.
+    #[arg(long, value_name = "BOOL", default_value = "true", value_parser = boolean, action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
+    watch_cache: bool,
+    /// How much history lists and watches can reach back into. 0 keeps all of it.
+    #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
+    etcd_compaction_interval: Duration,
+    /// Refused: this release stores only in RocksDB.
+    #[arg(long, value_name = "URLS", value_parser = no_etcd, hide = true)]
+    etcd_servers: Option<String>,
+    /// How long Events are kept. 0 keeps them for ever.
+    #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
+    event_ttl: Duration,
+    /// The longest that a request other than a watch may take.
+    #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = positive_duration)]
+    request_timeout: Duration,
+    /// How many reads are served at once. 0 lifts the limit.
+    #[arg(long, value_name = "N", default_value = "400")]
+    max_requests_inflight: usize,
+    /// How many writes are served at once. 0 lifts the limit.
+    #[arg(long, value_name = "N", default_value = "200")]
+    max_mutating_requests_inflight: usize,
+    /// The addresses for Services: one range, or one of each IP family.
+    #[arg(long, value_name = "CIDRS", default_value = "10.96.0.0/16", value_delimiter = ',', action = ArgAction::Set)]
+    service_cluster_ip_range: Vec<IpNet>,
+    /// The form of the log on standard error.
+    #[arg(long, value_name = "FORMAT", default_value = "text")]
+    pub logging_format: LogFormat,
+    /// From 3 on, every request is logged.
+    #[arg(short = 'v', long = "v", value_name = "LEVEL", default_value = "0")]
+    pub verbosity: u8,
+}
+
+impl Serve {
+    pub fn into_config(self) -> Config {
+        let mut config = Config::new(self.data_dir);
+        config.bind_address = self.bind_address;
+        config.secure_port = self.secure_port;
+        config.advertise_address = self.advertise_address;
+        config.external_hostname = self.external_hostname;
+        config.token_auth_file = self.token_auth_file;
+        config.anonymous_auth = self.anonymous_auth;
+        config.watch_cache = self.watch_cache;
+        config.compaction_interval = self.etcd_compaction_interval;
+        config.event_ttl = self.event_ttl;
+        config.request_timeout = self.request_timeout;
+        config.max_requests_inflight = self.max_requests_inflight;
+        config.max_mutating_requests_inflight = self.max_mutating_requests_inflight;
+        config.service_cluster_ip_range = self.service_cluster_ip_range;
+        config
+    }
+}
+
+fn boolean(text: &str) -> Result<bool, &'static str> {
+    match text {
+        "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),
+        "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
+        _ => Err("give true or false"),
+    }
+}
+
+fn duration(text: &str) -> Result<Duration, String> {
+    let parsed =
+        coracle_schema::duration::parse(text).map_err(|error| format!("{error}; give one such as 90s or 1h30m"))?;
+    parsed.try_into().map_err(|_| "it must not be negative".to_owned())
+}
+
+fn positive_duration(text: &str) -> Result<Duration, String> {
+    Some(duration(text)?).filter(|duration| !duration.is_zero()).ok_or_else(|| "it must be more than 0".to_owned())
+}
+
+fn host(text: &str) -> Result<String, &'static str> {
+    let name = text.to_ascii_lowercase();
+    let valid = name.parse::<IpAddr>().is_ok() || coracle_kinds::rules::names::dns_subdomain(&name).is_empty();
+    valid.then_some(name).ok_or("give a DNS name or an IP address")
+}
+
+fn no_etcd(_: &str) -> Result<String, &'static str> {
+    Err("this release stores only in RocksDB; leave the flag out")
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn config(flags: &str) -> Result<Config, clap::Error> {
+        let Command::Serve(serve) =
+            Cli::try_parse_from(format!("coracle serve --data-dir d {flags}").split_whitespace())?.command;
+        Ok(serve.into_config())
+    }
+
+    #[test]
+    fn the_flags_and_the_library_have_the_same_defaults() {
+        assert_eq!(format!("{:?}", config("").unwrap()), format!("{:?}", Config::new("d")));
+    }
+
+    #[test]
+    fn flags_take_the_forms_of_go() {
+        assert!(!config("--watch-cache=False").unwrap().watch_cache);
+        assert!(config("--watch-cache=false --watch-cache --v=2").unwrap().watch_cache);
+        assert_eq!(config("--etcd-compaction-interval 1m30s").unwrap().compaction_interval, Duration::from_secs(90));
+        for bad in ["--watch-cache=no", "--event-ttl=5", "--event-ttl=-1s", "--etcd-servers=x", "--request-timeout=0"] {
+            assert!(config(bad).is_err(), "{bad}");
+        }
+    }
+}

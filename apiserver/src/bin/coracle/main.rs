@@ -1,0 +1,60 @@
+//! The `coracle` command.
+
+mod flags;
+mod logging;
+
+use std::error::Error;
+use std::io::Write;
+use std::process::ExitCode;
+
+use clap::Parser;
+use coracle::Server;
+use tokio::signal::unix::{SignalKind, signal};
+
+use crate::flags::{Cli, Command, Serve};
+
+fn main() -> ExitCode {
+    let Command::Serve(flags) = Cli::parse().command;
+    logging::install(flags.logging_format, flags.verbosity);
+    // Connections have threads of their own. This runtime has the store's and the controllers' tasks.
+    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve(flags))) {
+        Ok(()) => ExitCode::SUCCESS,
+        Err(error) => {
+            let _ = writeln!(std::io::stderr(), "coracle: {error}");
+            ExitCode::FAILURE
+        }
+    }
+}
+
+async fn serve(flags: Serve) -> Result<(), Box<dyn Error>> {
+    let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let server = Server::start(flags.into_config()).await?;
+    // A closed standard output is no reason to stop serving.
+    let _ = writeln!(std::io::stdout(), "export KUBECONFIG={}", shell_word(&server.kubeconfig().to_string_lossy()));
+    tokio::select! {
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+        () = server.stopped() => return Err("the listener failed; the log above says why".into()),
+    }
+    tracing::info!("stopping");
+    server.stop().await;
+    Ok(())
+}
+
+/// Quotes text so that a shell reads it back unchanged.
+fn shell_word(text: &str) -> String {
+    if text.chars().all(|c| c.is_ascii_alphanumeric() || "/._-+,:@%".contains(c)) {
+        return text.to_owned();
+    }
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn a_path_stays_one_word() {
+        assert_eq!(super::shell_word("/var/lib/coracle"), "/var/lib/coracle");
+        assert_eq!(super::shell_word("/a b/it's $(x)"), r"'/a b/it'\''s $(x)'");
+    }
+}

@@ -1,0 +1,46 @@
+//! The objects that every cluster has from its first moment.
+
+use std::sync::Arc;
+
+use futures_util::future::try_join_all;
+use serde_json::{Value, json};
+
+use crate::registry::{Call, Registry, meta};
+use crate::status::{ApiError, Reason};
+
+pub(crate) const SYSTEM_NAMESPACES: [&str; 4] = ["default", "kube-node-lease", "kube-public", "kube-system"];
+
+const SYSTEM_PRIORITIES: [(&str, i32, &str); 2] = [
+    ("system-cluster-critical", 2_000_000_000, "For pods that the cluster needs, on whichever node."),
+    ("system-node-critical", 2_000_001_000, "For pods that their node needs, and that must stay on it."),
+];
+
+/// Creates whatever is missing, all at once, so that it takes one or two synced writes.
+pub(crate) async fn run(registry: &Arc<Registry>) -> Result<(), ApiError> {
+    let namespaces = SYSTEM_NAMESPACES.map(|name| ("v1", "namespaces", json!({"metadata": {"name": name}})));
+    let priorities = SYSTEM_PRIORITIES.map(|(name, value, description)| {
+        let class = json!({"metadata": {"name": name}, "value": value, "description": description});
+        ("scheduling.k8s.io/v1", "priorityclasses", class)
+    });
+    let objects = namespaces.into_iter().chain(priorities);
+    try_join_all(objects.map(|(api_version, plural, object)| ensure(registry, api_version, plural, object))).await?;
+    Ok(())
+}
+
+/// Creates an object unless one of its name exists.
+pub(crate) async fn ensure(
+    registry: &Arc<Registry>,
+    api_version: &str,
+    plural: &str,
+    object: Value,
+) -> Result<(), ApiError> {
+    let endpoint = registry.endpoint(api_version, plural)?;
+    let call = Call::system(meta(&object, "namespace"), meta(&object, "name"));
+    if endpoint.find(&call.namespace, &call.name).await?.is_some() {
+        return Ok(());
+    }
+    match endpoint.create(&call, object).await {
+        Err(error) if error.reason != Reason::AlreadyExists => Err(error),
+        _ => Ok(()),
+    }
+}

@@ -1,0 +1,56 @@
+//! Everything that can be chosen about a server.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::path::PathBuf;
+use std::time::Duration;
+
+use ipnet::{IpNet, Ipv4Net};
+
+/// Fields are named after the flags of `coracle serve`, and [`Config::new`] gives their defaults.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Config {
+    pub data_dir: PathBuf,
+    pub bind_address: IpAddr,
+    /// 0 picks a free port.
+    pub secure_port: u16,
+    /// Where the cluster reaches this server. By default the bind address, or the default route's if that is a wildcard.
+    pub advertise_address: Option<IpAddr>,
+    /// One more name for the serving certificate.
+    pub external_hostname: Option<String>,
+    pub token_auth_file: Option<PathBuf>,
+    pub anonymous_auth: bool,
+    pub watch_cache: bool,
+    /// How much history is kept. Zero keeps all of it.
+    pub compaction_interval: Duration,
+    /// Zero keeps Events for ever.
+    pub event_ttl: Duration,
+    pub request_timeout: Duration,
+    /// Zero lifts the limit.
+    pub max_requests_inflight: usize,
+    /// Zero lifts the limit.
+    pub max_mutating_requests_inflight: usize,
+    /// One range, or one of each IP family. The first is the primary.
+    pub service_cluster_ip_range: Vec<IpNet>,
+}
+
+impl Config {
+    pub fn new(data_dir: impl Into<PathBuf>) -> Self {
+        Config {
+            data_dir: data_dir.into(),
+            bind_address: Ipv4Addr::LOCALHOST.into(),
+            secure_port: 6443,
+            advertise_address: None,
+            external_hostname: None,
+            token_auth_file: None,
+            anonymous_auth: true,
+            watch_cache: true,
+            compaction_interval: Duration::from_secs(5 * 60),
+            event_ttl: Duration::from_secs(60 * 60),
+            request_timeout: Duration::from_secs(60),
+            max_requests_inflight: 400,
+            max_mutating_requests_inflight: 200,
+            service_cluster_ip_range: vec![Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 16).into()],
+        }
+    }
+}

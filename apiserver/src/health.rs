@@ -1,0 +1,108 @@
+//! The named checks behind `/livez`, `/readyz` and `/healthz`.
+
+use std::fmt::Write;
+use std::sync::Arc;
+
+use coracle_storage::{Error as StorageError, Store};
+use tokio_util::sync::CancellationToken;
+
+/// What a failing check means.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Severity {
+    /// A restart would cure it.
+    Dead,
+    /// Requests cannot be served.
+    Unready,
+    /// Something is wrong, but taking the server out of service would not help. Shown, and still 200.
+    Degraded,
+}
+
+type Probe = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
+
+#[derive(Clone)]
+pub(crate) struct Check {
+    pub(crate) name: String,
+    pub(crate) severity: Severity,
+    pub(crate) probe: Probe,
+}
+
+#[derive(Clone, Default)]
+pub(crate) struct Health {
+    checks: Vec<Check>,
+}
+
+impl Health {
+    pub(crate) fn new(store: &Store, stopping: &CancellationToken) -> Self {
+        let mut health = Health::default();
+        // Passes whenever a worker gets to run it.
+        health.add("ping", Severity::Dead, || Ok(()));
+        let (open, writable, stopping) = (store.clone(), store.clone(), stopping.clone());
+        // Probes and dashboards know the store's check by this name.
+        health.add("etcd", Severity::Unready, move || match open.health() {
+            Err(error @ StorageError::Closed) => Err(error.to_string()),
+            _ => Ok(()),
+        });
+        health.add("store-writes", Severity::Degraded, move || writable.health().map_err(|error| error.to_string()));
+        health.add("shutdown", Severity::Unready, move || {
+            if stopping.is_cancelled() { Err("the server is shutting down".to_owned()) } else { Ok(()) }
+        });
+        health
+    }
+
+    pub(crate) fn add(
+        &mut self,
+        name: &str,
+        severity: Severity,
+        probe: impl Fn() -> Result<(), String> + Send + Sync + 'static,
+    ) {
+        self.checks.push(Check { name: name.to_owned(), severity, probe: Arc::new(probe) });
+    }
+
+    /// The checks of `livez`, `readyz` or `healthz`.
+    pub(crate) fn checks(&self, endpoint: &str) -> impl Iterator<Item = &Check> {
+        let liveness = endpoint == "livez";
+        self.checks.iter().filter(move |check| !liveness || check.severity == Severity::Dead)
+    }
+
+    /// Whether the endpoint passes, and a line for each check. Anyone may read this, so it gives no reasons:
+    /// those are under the check's own path.
+    pub(crate) fn report(&self, endpoint: &str, excluded: &[&str]) -> (bool, String) {
+        let (mut passed, mut text) = (true, String::new());
+        for Check { name, severity, probe } in self.checks(endpoint) {
+            let _ = if excluded.contains(&name.as_str()) {
+                writeln!(text, "[+]{name} excluded: ok")
+            } else if probe().is_ok() {
+                writeln!(text, "[+]{name} ok")
+            } else {
+                passed &= *severity == Severity::Degraded;
+                writeln!(text, "[-]{name} failed: reason withheld")
+            };
+        }
+        let unknown = excluded.iter().filter(|name| self.checks(endpoint).all(|check| check.name != **name));
+        let unknown: Vec<String> = unknown.map(|name| format!("{name:?}")).collect();
+        if !unknown.is_empty() {
+            let _ = writeln!(text, "warn: some health checks cannot be excluded: no matches for {}", unknown.join(","));
+        }
+        let _ = writeln!(text, "{endpoint} check {}", if passed { "passed" } else { "failed" });
+        (passed, text)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn a_failure_reaches_only_the_endpoints_of_its_severity() {
+        let mut health = Health::default();
+        health.add("disk", Severity::Degraded, || Err("full".to_owned()));
+        assert_eq!(
+            health.report("readyz", &[]),
+            (true, "[-]disk failed: reason withheld\nreadyz check passed\n".into())
+        );
+        health.add("store", Severity::Unready, || Err("closed".to_owned()));
+        assert!(!health.report("readyz", &[]).0);
+        assert!(health.report("readyz", &["store"]).0);
+        assert!(health.report("livez", &[]).0);
+    }
+}

@@ -1,0 +1,27 @@
+//! Reads a request's body, up to a limit.
+
+use actix_web::dev::Payload;
+use futures_util::StreamExt;
+
+use crate::status::ApiError;
+
+pub(crate) const MAX_BODY_BYTES: usize = 3 << 20;
+/// A client that is still sending would see a broken connection instead of the 413, so some excess is read and dropped.
+const MAX_DISCARDED_BYTES: usize = 32 << 20;
+
+pub(super) async fn read(payload: &mut Payload) -> Result<Vec<u8>, ApiError> {
+    let (mut body, mut received) = (Vec::new(), 0);
+    while received <= MAX_DISCARDED_BYTES
+        && let Some(chunk) = payload.next().await
+    {
+        let chunk = chunk.map_err(|error| ApiError::bad_request(format_args!("the body cannot be read: {error}")))?;
+        received += chunk.len();
+        if received <= MAX_BODY_BYTES {
+            body.extend_from_slice(&chunk);
+        }
+    }
+    if received > MAX_BODY_BYTES {
+        return Err(ApiError::too_large(format_args!("limit is {MAX_BODY_BYTES}")));
+    }
+    Ok(body)
+}

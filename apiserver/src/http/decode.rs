@@ -1,0 +1,106 @@
+//! Turns a request's body into an object or a change.
+
+use coracle_schema::{DecodeError, Type, json, protobuf, yaml};
+use serde_json::Value;
+
+use super::media::{Encoding, JSON, PROTOBUF, YAML};
+use crate::registry::{Call, Change, PatchKind};
+use crate::status::{ApiError, Reason};
+
+pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
+const PATCHES: [(&str, PatchKind); 3] = [
+    ("application/json-patch+json", PatchKind::Json),
+    ("application/merge-patch+json", PatchKind::Merge),
+    ("application/strategic-merge-patch+json", PatchKind::Strategic),
+];
+
+/// The kind that a route takes. A body may leave its `apiVersion` and `kind` out, but not give others.
+pub(super) struct Expected<'a> {
+    /// `None` for options, which every group version has.
+    pub(super) api_version: Option<&'a str>,
+    pub(super) kind: &'a str,
+    pub(super) ty: &'a Type,
+}
+
+fn unsupported(accepted: &[&str]) -> ApiError {
+    let message = "the body of the request was in an unknown format - accepted media types include";
+    ApiError::new(Reason::UnsupportedMediaType, format_args!("{message}: {}", accepted.join(", ")))
+}
+
+pub(super) fn encoding(content_type: &str) -> Result<Encoding, ApiError> {
+    match content_type {
+        "" => Ok(Encoding::Json),
+        other => Encoding::from_media_type(other).ok_or_else(|| unsupported(&[JSON, YAML, PROTOBUF])),
+    }
+}
+
+/// `None` stands for server-side apply.
+pub(super) fn patch_kind(content_type: &str) -> Result<Option<PatchKind>, ApiError> {
+    match PATCHES.iter().find(|(media_type, _)| *media_type == content_type) {
+        None if content_type != APPLY_PATCH => {
+            Err(unsupported(&[PATCHES[0].0, PATCHES[1].0, PATCHES[2].0, APPLY_PATCH]))
+        }
+        found => Ok(found.map(|&(_, kind)| kind)),
+    }
+}
+
+impl Expected<'_> {
+    pub(super) fn decode(&self, call: &Call, encoding: Encoding, body: &[u8]) -> Result<Value, ApiError> {
+        let unrecognized = |error: DecodeError| {
+            ApiError::bad_request(format_args!(
+                "the object provided is unrecognized (must be of type {}): {error}",
+                self.kind
+            ))
+        };
+        if encoding == Encoding::Protobuf {
+            let envelope = protobuf::open(body).map_err(unrecognized)?;
+            let refuse = self.accept(&envelope.api_version, &envelope.kind)?;
+            return protobuf::decode(envelope.body, self.ty).map_err(|error| refuse(error.to_string()));
+        }
+        let converted = (encoding == Encoding::Yaml).then(|| yaml::to_json(body)).transpose().map_err(unrecognized)?;
+        let text = converted.as_ref().map_or(body, |converted| &converted.json);
+        let (api_version, kind) = json::type_meta(text).map_err(unrecognized)?;
+        let refuse = self.accept(&api_version, &kind)?;
+        let decoded = json::decode(text, self.ty).map_err(|error| refuse(error.to_string()))?;
+        let problems = match converted {
+            None => decoded.strict_errors,
+            Some(yaml) if call.field_validation == crate::registry::FieldValidation::Strict => {
+                yaml.strict_message().into_iter().chain(decoded.strict_errors).collect()
+            }
+            Some(yaml) => [yaml.strict_errors, decoded.strict_errors].concat(),
+        };
+        call.check_fields(&problems).map_err(refuse)?;
+        Ok(decoded.value)
+    }
+
+    /// Checks the type that a body claims. Returns the way to word any later complaint about that body.
+    fn accept(&self, api_version: &str, kind: &str) -> Result<impl Fn(String) -> ApiError + use<>, ApiError> {
+        let expected_version = self.api_version.unwrap_or(api_version);
+        let api_version = if api_version.is_empty() { expected_version } else { api_version };
+        let kind = if kind.is_empty() { self.kind } else { kind };
+        let version = api_version.rsplit('/').next().unwrap_or_default();
+        let opening = format!("{kind} in version {version:?} cannot be handled as a {}", self.kind);
+        let refuse = move |why: String| ApiError::bad_request(format_args!("{opening}: {why}"));
+        let known = Type::kind(api_version, kind).is_some();
+        match (kind == self.kind, api_version == expected_version) {
+            (true, true) => Ok(refuse),
+            (true, false) if known => Err(ApiError::bad_request(format_args!(
+                "the API version in the data ({api_version}) does not match the expected API version ({expected_version})"
+            ))),
+            _ if known => Err(refuse("unknown conversion".to_owned())),
+            _ => Err(refuse(format!("no kind {kind:?} is registered for version {api_version:?}"))),
+        }
+    }
+}
+
+pub(super) fn patch(kind: Option<PatchKind>, force: bool, body: &[u8]) -> Result<Change, ApiError> {
+    let Some(kind) = kind else {
+        let malformed = |error: DecodeError| ApiError::bad_request(format_args!("error decoding YAML: {error}"));
+        let converted = yaml::to_json(body).map_err(malformed)?;
+        let config = json::parse(&converted.json).map_err(malformed)?.value;
+        return Ok(Change::Apply { config, force, repeated: converted.strict_errors });
+    };
+    let parsed =
+        json::parse(body).map_err(|error| ApiError::bad_request(format_args!("error decoding patch: {error}")))?;
+    Ok(Change::Patch { kind, patch: parsed.value, repeated: parsed.strict_errors })
+}

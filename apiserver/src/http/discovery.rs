@@ -1,0 +1,107 @@
+//! Serves `/api`, `/apis` and the documents under them.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use actix_web::HttpResponse;
+use actix_web::http::header;
+use base64::prelude::{BASE64_STANDARD, Engine};
+use coracle_discovery::{ApiResource, ApiSubresource, Catalog};
+use coracle_kinds::Resource;
+use openssl::sha::sha256;
+
+use super::exchange::Exchange;
+use super::media::Form;
+use crate::registry::Registry;
+use crate::status::ApiError;
+
+pub(super) struct Discovery {
+    catalog: Catalog,
+    server_address: SocketAddr,
+}
+
+impl Discovery {
+    pub(super) fn new(registry: &Arc<Registry>, server_address: SocketAddr) -> Self {
+        let mut catalog = Catalog::default();
+        for endpoint in registry.endpoints() {
+            let resource = endpoint.resource();
+            catalog.add(resource.group(), resource.version(), describe(resource));
+        }
+        Discovery { catalog, server_address }
+    }
+
+    pub(super) fn paths(&self) -> Vec<String> {
+        let mut paths = vec!["/apis".to_owned()];
+        for group in self.catalog.groups() {
+            let root = if group.name.is_empty() { "/api".to_owned() } else { format!("/apis/{}", group.name) };
+            paths.extend(group.versions.iter().map(|version| format!("{root}/{}", version.name)));
+            paths.push(root);
+        }
+        paths
+    }
+
+    /// `rest` is the path below `/api` if `core`, and below `/apis` if not.
+    pub(super) fn serve(&self, exchange: &Exchange, core: bool, rest: &[&str]) -> Result<HttpResponse, ApiError> {
+        let format = exchange.negotiate(|format| {
+            format.form == Form::Whole || (format.form == Form::AggregatedDiscovery && rest.is_empty())
+        })?;
+        let aggregated = format.form == Form::AggregatedDiscovery;
+        let document = match (core, rest) {
+            _ if aggregated => Some(self.catalog.aggregated(core)),
+            (true, []) => Some(self.catalog.core_versions(&self.server_address.to_string())),
+            (true, [version]) => self.catalog.resource_list("", version),
+            (false, []) => Some(self.catalog.group_list()),
+            (false, ["", ..]) => None,
+            (false, [group]) => self.catalog.group_document(group),
+            (false, [group, version]) => self.catalog.resource_list(group, version),
+            _ => None,
+        };
+        let body = format.finish(format.document(&document.ok_or_else(ApiError::no_route)?)?);
+        let media_type = format.encoding.media_type();
+        if !aggregated {
+            return Ok(HttpResponse::Ok().content_type(media_type).body(body));
+        }
+        let etag = format!("\"{}\"", hex_digest(&body));
+        let fresh = exchange.is_fresh(&etag);
+        let mut response = if fresh { HttpResponse::NotModified() } else { HttpResponse::Ok() };
+        response.insert_header((header::ETAG, etag)).insert_header((header::VARY, "Accept"));
+        response.insert_header((header::CACHE_CONTROL, "public"));
+        response.content_type(format!("{media_type};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"));
+        Ok(if fresh { response.finish() } else { response.body(body) })
+    }
+}
+
+pub(super) fn hex_digest(content: &[u8]) -> String {
+    sha256(content).iter().map(|byte| format!("{byte:02X}")).collect()
+}
+
+fn describe(resource: &Resource) -> ApiResource {
+    let owned = |verbs: &[&str]| verbs.iter().map(|&verb| verb.to_owned()).collect();
+    let mut described = ApiResource::default();
+    described.plural.clone_from(&resource.plural);
+    described.singular = resource.kind.to_lowercase();
+    described.kind.clone_from(&resource.kind);
+    described.namespaced = resource.namespaced;
+    described.verbs = owned(&resource.verbs);
+    described.short_names.clone_from(&resource.short_names);
+    described.categories.clone_from(&resource.categories);
+    if resource.verbs.contains(&"watch") {
+        let (group, version) =
+            resource.stored_api_version.split_once('/').unwrap_or(("", &resource.stored_api_version));
+        let digest = sha256(format!("{group}/{version}/{}", resource.kind).as_bytes());
+        described.storage_version_hash = BASE64_STANDARD.encode(&digest[..8]);
+    }
+    for subresource in &resource.subresources {
+        let mut row = ApiSubresource::default();
+        row.name.clone_from(&subresource.name);
+        row.verbs = owned(&subresource.verbs);
+        let (api_version, kind) = resource.kind_of(subresource);
+        kind.clone_into(&mut row.kind.kind);
+        if api_version != resource.api_version {
+            let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+            (row.kind.group, row.kind.version) = (group.to_owned(), version.to_owned());
+        }
+        described.subresources.push(row);
+    }
+    described
+}

@@ -1,0 +1,71 @@
+//! One request, with everything that has been learnt about it so far.
+
+use std::sync::Arc;
+
+use actix_web::HttpRequest;
+use actix_web::dev::Payload;
+use actix_web::http::header::{self, HeaderName};
+
+use super::query::Query;
+use super::{RequestInfo, State};
+use crate::metrics::RequestLabels;
+use crate::registry::Call;
+
+pub(super) struct Exchange {
+    pub(super) state: Arc<State>,
+    pub(super) request: HttpRequest,
+    pub(super) payload: Payload,
+    pub(super) query: Query,
+    pub(super) info: RequestInfo,
+    pub(super) call: Call,
+}
+
+impl Exchange {
+    pub(super) fn new(request: HttpRequest, payload: Payload, state: Arc<State>) -> Self {
+        let query = Query::parse(request.query_string());
+        let info = RequestInfo::new(request.method(), request.uri().path(), &query);
+        Exchange { state, request, payload, query, info, call: Call::default() }
+    }
+
+    /// The first header of a name, or the empty string.
+    pub(super) fn header(&self, name: HeaderName) -> std::borrow::Cow<'_, str> {
+        String::from_utf8_lossy(self.request.headers().get(name).map_or(&[], |value| value.as_bytes()))
+    }
+
+    /// The `Content-Type` without its parameters.
+    pub(super) fn content_type(&self) -> String {
+        self.header(header::CONTENT_TYPE).split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+    }
+
+    /// A resource that is not served is counted without its name, so that clients cannot mint label values.
+    pub(super) fn labels(&self) -> RequestLabels {
+        let verb = match self.info.verb {
+            "get" | "head" => "GET",
+            "list" => "LIST",
+            "watch" => "WATCH",
+            "create" | "post" => "POST",
+            "update" | "put" => "PUT",
+            "patch" if self.content_type() == super::decode::APPLY_PATCH => "APPLY",
+            "patch" => "PATCH",
+            "delete" | "deletecollection" => "DELETE",
+            _ => "other",
+        };
+        let mut labels = RequestLabels { verb, dry_run: self.call.dry_run, ..RequestLabels::default() };
+        if let Some(target) = &self.info.target
+            && let Ok(endpoint) = self.state.registry.endpoint(&target.api_version, &target.plural)
+        {
+            let resource = endpoint.resource();
+            resource.group().clone_into(&mut labels.group);
+            resource.version().clone_into(&mut labels.version);
+            labels.resource.clone_from(&resource.plural);
+            labels.subresource =
+                resource.subresource(&target.subresource).map(|known| known.name.clone()).unwrap_or_default();
+            labels.scope = match (target.name.is_empty() && verb != "POST", target.namespace.is_empty()) {
+                (false, _) => "resource",
+                (true, false) => "namespace",
+                (true, true) => "cluster",
+            };
+        }
+        labels
+    }
+}

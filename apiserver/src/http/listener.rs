@@ -1,0 +1,115 @@
+//! Accepts connections and speaks HTTP/1.1 and HTTP/2 on them.
+//!
+//! This is assembled from actix's parts because `HttpServer` keeps the TLS stream to itself, and an upgraded
+//! connection, such as that of `kubectl exec`, has to be handed over whole.
+
+use std::io;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_http::{HttpService, Protocol};
+use actix_service::{ServiceFactoryExt, map_config};
+use actix_tls::accept::openssl::{Acceptor, TlsStream};
+use actix_web::dev::AppConfig;
+use actix_web::{App, web};
+use openssl::ssl::SslAcceptor;
+use socket2::{Domain, Socket, TcpKeepalive, Type};
+use tokio::net::TcpStream;
+
+use super::{State, pipeline};
+use crate::StartError;
+use crate::auth::ClientCertificate;
+
+const MAX_WORKERS: usize = 4;
+const BACKLOG: i32 = 1024;
+const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
+const HEADER_TIMEOUT: Duration = Duration::from_secs(32);
+/// Also the period and the deadline of HTTP/2 pings.
+const KEEP_ALIVE: Duration = Duration::from_secs(90);
+const SHUTDOWN_SECONDS: u64 = 1;
+const MAX_STREAMS: u32 = 1000;
+const STREAM_WINDOW: u32 = 256 << 10;
+const CONNECTION_WINDOW: u32 = 4 << 20;
+const MAX_HEADER_BYTES: u32 = 1 << 20;
+
+/// A socket that has its port but refuses connections, until [`Listener::serve`].
+pub(crate) struct Listener {
+    socket: Socket,
+    address: SocketAddr,
+}
+
+impl Listener {
+    pub(crate) fn bind(address: SocketAddr) -> Result<Self, StartError> {
+        let bind = || {
+            let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
+            socket.set_reuse_address(true)?;
+            // Connections inherit both. Keep-alive finds an HTTP/1.1 watcher whose machine vanished.
+            socket.set_tcp_nodelay(true)?;
+            socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEP_ALIVE))?;
+            socket.bind(&address.into())?;
+            let address = socket.local_addr()?.as_socket().unwrap_or(address);
+            io::Result::Ok(Listener { socket, address })
+        };
+        bind().map_err(|source| StartError::Listen { address, source })
+    }
+
+    pub(crate) fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The future serves until the state's `stopping` token is cancelled.
+    pub(crate) fn serve(
+        self,
+        tls: SslAcceptor,
+        state: Arc<State>,
+    ) -> Result<impl Future<Output = ()> + Send, StartError> {
+        let failed = |source| StartError::Listen { address: self.address, source };
+        self.socket.listen(BACKLOG).map_err(failed)?;
+        let stopping = state.stopping.clone();
+        let service = move || {
+            let stopping = state.stopping.clone();
+            let app = App::new().app_data(web::Data::from(state.clone())).default_service(web::to(pipeline::handle));
+            let http = HttpService::build()
+                .keep_alive(KEEP_ALIVE)
+                .client_request_timeout(HEADER_TIMEOUT)
+                .client_disconnect_timeout(Duration::from_secs(1))
+                // Without this, a watch on HTTP/1.1 outlives its client.
+                .h1_allow_half_closed(false)
+                .h2_max_concurrent_streams(MAX_STREAMS)
+                .h2_initial_window_size(STREAM_WINDOW)
+                .h2_initial_connection_window_size(CONNECTION_WINDOW)
+                .h2_max_header_list_size(MAX_HEADER_BYTES)
+                .graceful_shutdown_signal(move || stopping.clone().cancelled_owned())
+                .on_connect_ext(|stream: &TlsStream<TcpStream>, data| {
+                    if let Some(certificate) = ClientCertificate::of(stream.ssl()) {
+                        data.insert(certificate);
+                    }
+                })
+                .finish(map_config(app, |()| AppConfig::default()));
+
+            let mut acceptor = Acceptor::new(tls.clone());
+            acceptor.set_handshake_timeout(HANDSHAKE_TIMEOUT);
+            acceptor
+                .map_err(|error| tracing::debug!(?error, "a TLS handshake failed"))
+                .map(|stream: TlsStream<TcpStream>| {
+                    let h2 = stream.ssl().selected_alpn_protocol() == Some(b"h2");
+                    let peer = stream.get_ref().peer_addr().ok();
+                    (stream, if h2 { Protocol::Http2 } else { Protocol::Http1 }, peer)
+                })
+                .and_then(http.map_err(|error| tracing::debug!(%error, "a connection failed")))
+        };
+        let server = actix_server::Server::build()
+            .workers(std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS)))
+            .shutdown_timeout(SHUTDOWN_SECONDS)
+            .shutdown_signal(stopping.cancelled_owned())
+            .listen("coracle", self.socket.into(), service)
+            .map_err(failed)?
+            .run();
+        Ok(async {
+            if let Err(error) = server.await {
+                tracing::error!(%error, "the listener failed");
+            }
+        })
+    }
+}

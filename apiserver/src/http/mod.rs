@@ -1,0 +1,28 @@
+//! The HTTP surface. [`pipeline`] lists what happens to a request, in order.
+
+mod body;
+mod decode;
+mod discovery;
+mod exchange;
+mod limits;
+mod listener;
+mod media;
+mod openapi;
+mod options;
+mod paths;
+mod pipeline;
+mod query;
+mod render;
+mod request_info;
+mod resources;
+mod respond;
+mod state;
+mod table;
+mod tls;
+mod watch;
+
+pub(crate) use body::MAX_BODY_BYTES;
+pub(crate) use listener::Listener;
+pub(crate) use request_info::{RequestInfo, Target};
+pub(crate) use state::State;
+pub(crate) use tls::acceptor as tls_acceptor;

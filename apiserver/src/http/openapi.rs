@@ -1,0 +1,151 @@
+//! Serves `/openapi/v2` and `/openapi/v3`. A document is built when it is first asked for, and kept compressed.
+
+use std::collections::BTreeMap;
+use std::io::Read;
+use std::sync::Arc;
+
+use actix_web::HttpResponse;
+use actix_web::http::header;
+use bytes::Bytes;
+use coracle_kinds::Resource;
+use coracle_schema::openapi;
+use serde_json::{Value, json};
+use tokio::sync::OnceCell;
+
+use super::discovery::hex_digest;
+use super::exchange::Exchange;
+use super::media::{JSON, MediaRange};
+use super::respond::gzip;
+use crate::registry::{Endpoint, Registry};
+use crate::status::{ApiError, Reason};
+
+pub(super) struct OpenApi {
+    v2: Document,
+    /// By their path below `/openapi/v3`: `api/v1`, `apis/apps/v1`.
+    v3: BTreeMap<String, Document>,
+    /// Names the content of every document. It is new at each start, so that the index needs none of them built.
+    hash: String,
+}
+
+#[derive(Default)]
+struct Document {
+    endpoints: Vec<Endpoint>,
+    json: OnceCell<Bytes>,
+    protobuf: OnceCell<Bytes>,
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Version {
+    V2,
+    V3,
+}
+
+impl OpenApi {
+    pub(super) fn new(registry: &Arc<Registry>) -> Self {
+        let mut v3 = BTreeMap::<String, Document>::new();
+        for endpoint in registry.endpoints() {
+            let resource = endpoint.resource();
+            let root = if resource.group().is_empty() { "api" } else { "apis" };
+            v3.entry(format!("{root}/{}", resource.api_version)).or_default().endpoints.push(endpoint);
+        }
+        let v2 = Document { endpoints: registry.endpoints().collect(), ..Document::default() };
+        OpenApi { v2, v3, hash: hex_digest(uuid::Uuid::new_v4().as_bytes()) }
+    }
+
+    fn url(&self, path: &str) -> String {
+        format!("/openapi/v3/{path}?hash={}", self.hash)
+    }
+
+    pub(super) async fn serve(&self, exchange: &Exchange, rest: &[&str]) -> Result<HttpResponse, ApiError> {
+        match rest {
+            ["v2"] => self.send(exchange, &self.v2, Version::V2).await,
+            ["v3"] => {
+                let paths: Value =
+                    self.v3.keys().map(|path| (path, json!({"serverRelativeURL": self.url(path)}))).collect();
+                Ok(HttpResponse::Ok().content_type(JSON).body(json!({ "paths": paths }).to_string()))
+            }
+            ["v3", path @ ..] => {
+                let (path, document) = self.v3.get_key_value(&path.join("/")).ok_or_else(ApiError::no_route)?;
+                if !["", self.hash.as_str()].contains(&exchange.query.text("hash")) {
+                    return Ok(HttpResponse::MovedPermanently()
+                        .insert_header((header::LOCATION, self.url(path)))
+                        .finish());
+                }
+                self.send(exchange, document, Version::V3).await
+            }
+            _ => Err(ApiError::no_route()),
+        }
+    }
+
+    async fn send(&self, exchange: &Exchange, document: &Document, version: Version) -> Result<HttpResponse, ApiError> {
+        let protobuf_type = match version {
+            Version::V2 => "application/com.github.proto-openapi.spec.v2.v1.0+protobuf",
+            Version::V3 => "application/com.github.proto-openapi.spec.v3.v1.0+protobuf",
+        };
+        let accept = exchange.header(header::ACCEPT);
+        // Clients ask with an `@` in the name, which is not valid in the answer.
+        let binary = MediaRange::ranked(&accept).iter().find_map(|range| {
+            let json = range.is_wildcard() || range.media_type == JSON;
+            (json || range.media_type.replace('@', ".") == protobuf_type).then_some(!json)
+        });
+        let refusal = format_args!("only the following media types are accepted: {JSON}, {protobuf_type}").to_string();
+        let binary = binary.ok_or_else(|| ApiError::new(Reason::NotAcceptable, refusal))?;
+
+        let etag = format!("\"{}{}\"", self.hash, u8::from(binary));
+        let fresh = exchange.is_fresh(&etag);
+        let mut response = if fresh { HttpResponse::NotModified() } else { HttpResponse::Ok() };
+        response.insert_header((header::ETAG, etag)).insert_header((header::VARY, "Accept"));
+        if exchange.query.text("hash") == self.hash {
+            response.insert_header((header::CACHE_CONTROL, "public, immutable, max-age=31536000"));
+        }
+        if fresh {
+            return Ok(response.finish());
+        }
+        response.content_type(if binary { protobuf_type } else { JSON });
+        let compressed = document.compressed(version, binary).await?;
+        if exchange.accepts_gzip() {
+            return Ok(response.insert_header((header::CONTENT_ENCODING, "gzip")).body(compressed));
+        }
+        let mut plain = Vec::new();
+        flate2::read::GzDecoder::new(&compressed[..]).read_to_end(&mut plain).map_err(ApiError::internal)?;
+        Ok(response.body(plain))
+    }
+}
+
+impl Document {
+    async fn compressed(&self, version: Version, binary: bool) -> Result<Bytes, ApiError> {
+        let build = async || {
+            let resources: Vec<openapi::Resource> =
+                self.endpoints.iter().map(|endpoint| describe(endpoint.resource())).collect();
+            let building = tokio::task::spawn_blocking(move || {
+                let body = match (version, binary) {
+                    (Version::V2, false) => Ok(openapi::v2(&resources)),
+                    (Version::V3, false) => Ok(openapi::v3(&resources)),
+                    (Version::V2, true) => openapi::v2_protobuf(&openapi::v2(&resources)),
+                    (Version::V3, true) => openapi::v3_protobuf(&openapi::v3(&resources)),
+                };
+                gzip(&body.map_err(ApiError::internal)?).map_err(ApiError::internal)
+            });
+            Ok::<Bytes, ApiError>(building.await.map_err(ApiError::internal)??.into_boxed_slice().into())
+        };
+        if binary { &self.protobuf } else { &self.json }.get_or_try_init(build).await.cloned()
+    }
+}
+
+fn describe(resource: &Resource) -> openapi::Resource {
+    let subresources = resource.subresources.iter().map(|subresource| {
+        let (api_version, kind) = resource.kind_of(subresource);
+        openapi::Subresource::new(&subresource.name, api_version, kind, &subresource.verbs)
+    });
+    let Resource { plural, kind, namespaced, verbs, .. } = resource;
+    openapi::Resource::new(
+        resource.group(),
+        resource.version(),
+        plural,
+        kind,
+        *namespaced,
+        verbs,
+        subresources.collect(),
+    )
+    .returns_deleted(resource.returns_deleted)
+}

@@ -1,0 +1,177 @@
+//! The options of each verb, read from the query and checked.
+
+use std::time::Duration;
+
+use actix_web::http::header;
+use coracle_kinds::FieldErrors;
+use coracle_kinds::rules::metadata::{is_printable, validate_field_manager};
+use coracle_schema::Cursor;
+use coracle_storage::{At, ContinueToken, Revision, Start};
+use serde_json::{Value, json};
+
+use super::exchange::Exchange;
+use super::query::{Query, go_number_error};
+use crate::registry::{DeleteOptions, FieldValidation, Selectors};
+use crate::status::ApiError;
+
+const MATCH: &str = "resourceVersionMatch";
+const EXACT: &str = "Exact";
+const NOT_OLDER_THAN: &str = "NotOlderThan";
+const MAX_MANAGER_BYTES: usize = 128;
+
+/// `resourceVersion`, unless it is absent or `0`, which both mean "the present" here.
+pub(super) fn revision(query: &Query) -> Result<Option<Revision>, ApiError> {
+    let text = query.text("resourceVersion");
+    // Unlike Rust, Go takes no plus sign. Doubling it makes Rust refuse it too.
+    match text.replace('+', "++").parse::<u64>() {
+        _ if text.is_empty() => Ok(None),
+        Ok(number) => Ok((number > 0).then(|| Revision::new(number))),
+        Err(error) => Err(ApiError::bad_request(format_args!(
+            "invalid resource version: resourceVersion: Invalid value: {text:?}: {}",
+            go_number_error("ParseUint", text, &error)
+        ))),
+    }
+}
+
+pub(super) fn selectors(query: &Query) -> Result<Selectors, ApiError> {
+    Ok(Selectors {
+        labels: query.text("labelSelector").parse().map_err(ApiError::bad_request)?,
+        fields: query.text("fieldSelector").parse().map_err(ApiError::bad_request)?,
+    })
+}
+
+fn check_match(query: &Query, supported: &[&str], errors: &mut FieldErrors) {
+    let matching = Value::from(query.text(MATCH));
+    if matching != "" {
+        errors.one_of(&Cursor::untyped(&matching).at(MATCH), supported);
+        if !query.text("continue").is_empty() {
+            errors.forbidden(MATCH, "resourceVersionMatch is forbidden when continue is provided");
+        }
+    }
+}
+
+/// The state that a list asks for, and its page size.
+pub(super) fn page(query: &Query) -> Result<(At, Option<usize>), ApiError> {
+    query.integer("timeoutSeconds")?;
+    let limit = query.integer("limit")?.and_then(|limit| usize::try_from(limit).ok()).filter(|&limit| limit > 0);
+    let (version, matching, token) = (query.text("resourceVersion"), query.text(MATCH), query.text("continue"));
+    let mut errors = FieldErrors::default();
+    if !matching.is_empty() && version.is_empty() {
+        errors.forbidden(MATCH, "resourceVersionMatch is forbidden unless resourceVersion is provided");
+    }
+    check_match(query, &[EXACT, NOT_OLDER_THAN, ""], &mut errors);
+    if matching == EXACT && version == "0" {
+        errors.forbidden(MATCH, r#"resourceVersionMatch "exact" is forbidden for resourceVersion "0""#);
+    }
+    if query.flag("sendInitialEvents").is_some() {
+        errors.forbidden("sendInitialEvents", "sendInitialEvents is forbidden for list");
+    }
+    ApiError::check_options("ListOptions", &errors)?;
+
+    if !token.is_empty() {
+        let token: ContinueToken =
+            token.parse().map_err(|error| ApiError::bad_request(format_args!("invalid continue token: {error}")))?;
+        if !["", "0"].contains(&version) {
+            return Err(ApiError::bad_request("specifying resource version is not allowed when using continue"));
+        }
+        return Ok((At::Continue(token), limit));
+    }
+    Ok(match revision(query)? {
+        None => (At::Present, limit.filter(|_| version.is_empty())),
+        Some(revision) if matching == EXACT || (matching.is_empty() && limit.is_some()) => (At::Exact(revision), limit),
+        Some(revision) => (At::NotOlderThan(revision), limit),
+    })
+}
+
+pub(super) struct WatchOptions {
+    pub(super) start: Start,
+    pub(super) bookmarks: bool,
+    pub(super) timeout: Duration,
+}
+
+pub(super) fn watch(query: &Query) -> Result<WatchOptions, ApiError> {
+    query.integer("limit")?;
+    let seconds = query.integer("timeoutSeconds")?.filter(|&seconds| seconds > 0);
+    let (initial_events, matching) = (query.flag("sendInitialEvents"), query.text(MATCH));
+    let mut errors = FieldErrors::default();
+    if initial_events.is_some() && matching != NOT_OLDER_THAN {
+        errors.forbidden(MATCH, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan");
+    }
+    if initial_events.is_none() && !matching.is_empty() {
+        errors.forbidden(MATCH, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided");
+    }
+    check_match(query, &[NOT_OLDER_THAN], &mut errors);
+    ApiError::check_options("ListOptions", &errors)?;
+
+    let start = match (initial_events, revision(query)?) {
+        (Some(true), not_older_than) | (None, not_older_than @ None) => Start::InitialState { not_older_than },
+        (Some(false), None) => Start::Present,
+        (_, Some(revision)) => Start::After(revision),
+    };
+    // Watches without a time limit end at random moments, so that their clients do not all return at once.
+    let seconds = seconds.unwrap_or_else(|| fastrand::i64(1800..3600)).min(u32::MAX.into());
+    let bookmarks = query.flag("allowWatchBookmarks") == Some(true);
+    Ok(WatchOptions { start, bookmarks, timeout: Duration::from_secs(seconds.unsigned_abs()) })
+}
+
+fn dry_run(values: &Value, errors: &mut FieldErrors) -> bool {
+    let values = Cursor::untyped(values).at("dryRun");
+    if values.strings().any(|value| value != "All") {
+        errors.not_supported(&values, &["All"]);
+    }
+    !values.is_empty()
+}
+
+impl Exchange {
+    /// Fills the call from the options of a create, update or patch. `errors` holds what the verb itself found.
+    pub(super) fn read_write_options(&mut self, kind: &str, mut errors: FieldErrors) -> Result<(), ApiError> {
+        let options = json!({
+            "fieldManager": self.query.text("fieldManager"),
+            "fieldValidation": self.query.text("fieldValidation"),
+        });
+        let options = Cursor::untyped(&options);
+        let (manager, validation) = (options.get("fieldManager"), options.get("fieldValidation"));
+        validate_field_manager(&manager, &mut errors);
+        self.call.dry_run = dry_run(&self.query.all("dryRun").collect(), &mut errors);
+        errors.one_of(&validation, &["", "Ignore", "Strict", "Warn"]);
+        self.call.field_validation = match validation.str() {
+            "Ignore" => FieldValidation::Ignore,
+            "Strict" => FieldValidation::Strict,
+            _ => FieldValidation::Warn,
+        };
+        self.call.field_manager = if manager.is_empty() { self.program_name() } else { manager.str().to_owned() };
+        ApiError::check_options(kind, &errors)
+    }
+
+    /// The start of the `User-Agent`, as the name of a field manager.
+    fn program_name(&self) -> String {
+        let agent = self.header(header::USER_AGENT);
+        let mut name: String = agent.chars().take_while(|&c| c != '/').filter(|&c| is_printable(c)).collect();
+        name.truncate(name.floor_char_boundary(MAX_MANAGER_BYTES));
+        if name.is_empty() { "unknown".to_owned() } else { name }
+    }
+
+    /// Reads the options of a deletion from its body, or from the query if it has no body.
+    pub(super) fn read_delete_options(&mut self, body: Option<Value>) -> Result<DeleteOptions, ApiError> {
+        let query = &self.query;
+        let mut options = match body {
+            Some(body) => body,
+            None => json!({
+                "gracePeriodSeconds": query.integer("gracePeriodSeconds")?,
+                "orphanDependents": query.flag("orphanDependents"),
+                "propagationPolicy": query.get("propagationPolicy"),
+                "preconditions": {"uid": query.get("uid"), "resourceVersion": query.get("resourceVersion").filter(|_| !self.call.name.is_empty())},
+            }),
+        };
+        // The reference ignores the query once there is a body. A dry run that deletes is not worth copying.
+        if options["dryRun"].is_null() {
+            options["dryRun"] = query.all("dryRun").collect();
+        }
+        let mut errors = FieldErrors::default();
+        let parsed = DeleteOptions::from_value(&options);
+        parsed.validate(&mut errors);
+        self.call.dry_run = dry_run(&options["dryRun"], &mut errors);
+        ApiError::check_options("DeleteOptions", &errors)?;
+        Ok(parsed)
+    }
+}

@@ -1,0 +1,61 @@
+//! Routes the paths that name no resource: version, health, metrics, discovery and OpenAPI.
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use serde_json::json;
+
+use super::exchange::Exchange;
+use super::respond::text;
+use crate::status::ApiError;
+use crate::version;
+
+const HEALTH_ENDPOINTS: [&str; 3] = ["healthz", "livez", "readyz"];
+
+pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError> {
+    let state = &exchange.state;
+    let segments: Vec<&str> = exchange.info.path.trim_matches('/').split('/').collect();
+    let response = match segments.as_slice() {
+        [""] => {
+            let mut paths = state.discovery.paths();
+            paths.extend(
+                HEALTH_ENDPOINTS
+                    .iter()
+                    .chain(&["metrics", "openapi/v2", "openapi/v3", "version"])
+                    .map(|path| format!("/{path}")),
+            );
+            paths.sort();
+            indented(&json!({ "paths": paths }))
+        }
+        ["version"] => indented(&version::info()),
+        ["metrics"] => {
+            let body = state.metrics.render(state.registry.store(), &state.health).map_err(ApiError::internal)?;
+            HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(body)
+        }
+        [endpoint, check @ ..] if HEALTH_ENDPOINTS.contains(endpoint) => health(exchange, endpoint, &check.join("/"))?,
+        ["api", rest @ ..] => state.discovery.serve(exchange, true, rest)?,
+        ["apis", rest @ ..] => state.discovery.serve(exchange, false, rest)?,
+        ["openapi", rest @ ..] => state.openapi.serve(exchange, rest).await?,
+        _ => return Err(ApiError::no_route()),
+    };
+    if ["get", "head"].contains(&exchange.info.verb) { Ok(response) } else { Err(ApiError::method_not_allowed()) }
+}
+
+fn indented(value: &serde_json::Value) -> HttpResponse {
+    HttpResponse::Ok().content_type(super::media::JSON).body(format!("{value:#}"))
+}
+
+fn health(exchange: &Exchange, endpoint: &str, check: &str) -> Result<HttpResponse, ApiError> {
+    let health = &exchange.state.health;
+    if !check.is_empty() {
+        let check = health.checks(endpoint).find(|candidate| candidate.name == check).ok_or_else(ApiError::no_route)?;
+        return Ok(match (check.probe)() {
+            Ok(()) => text(StatusCode::OK, "ok"),
+            Err(why) => text(StatusCode::INTERNAL_SERVER_ERROR, format!("internal server error: {why}\n")),
+        });
+    }
+    Ok(match health.report(endpoint, &exchange.query.all("exclude").collect::<Vec<_>>()) {
+        (true, _) if exchange.query.get("verbose").is_none() => text(StatusCode::OK, "ok"),
+        (true, report) => text(StatusCode::OK, report),
+        (false, report) => text(StatusCode::INTERNAL_SERVER_ERROR, report),
+    })
+}

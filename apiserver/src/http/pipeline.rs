@@ -1,0 +1,82 @@
+//! The way of every request.
+
+use std::panic::AssertUnwindSafe;
+use std::time::{Duration, Instant};
+
+use actix_web::http::header::{self, HeaderName, HeaderValue};
+use actix_web::{HttpRequest, HttpResponse, web};
+use futures_util::FutureExt;
+
+use super::exchange::Exchange;
+use super::{State, paths, resources};
+use crate::auth::{self, ClientCertificate};
+use crate::status::ApiError;
+
+pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: web::Data<State>) -> HttpResponse {
+    let started = Instant::now();
+    let mut exchange = Exchange::new(request, payload.into_inner(), state.into_inner());
+    let outcome = AssertUnwindSafe(filter_and_serve(&mut exchange)).catch_unwind().await;
+    let outcome = outcome.unwrap_or_else(|_| Err(ApiError::internal("the handler panicked")));
+
+    let Exchange { request, info, call, .. } = &exchange;
+    let (method, path, user) = (request.method().as_str(), &info.path, &call.user.name);
+    let mut response = outcome.unwrap_or_else(|error| {
+        if error.reason.code() == 500 {
+            tracing::error!(method, path, user, error = error.message, "a request failed");
+        }
+        exchange.fail(&error)
+    });
+    let (code, elapsed) = (response.status().as_u16(), started.elapsed());
+    tracing::debug!(method, path, user, code, ?elapsed, "request");
+    // An open watch counts itself when it ends.
+    if info.verb != "watch" || code != 200 {
+        exchange.state.metrics.request_ended(&exchange.labels(), code, elapsed);
+    }
+
+    exchange.add_warnings(&mut response);
+    let headers = response.headers_mut();
+    if !headers.contains_key(header::CACHE_CONTROL) {
+        headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache, private"));
+    }
+    if let Ok(id) = HeaderValue::try_from(uuid::Uuid::new_v4().to_string()) {
+        headers.insert(HeaderName::from_static("audit-id"), id);
+    }
+    response
+}
+
+/// The filters, in order. Nothing reads the body, or says whether a route exists, before authorization.
+async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
+    let state = exchange.state.clone();
+    let certificate = exchange.request.conn_data::<ClientCertificate>();
+    let user = state.authenticator.authenticate(certificate, exchange.header(header::AUTHORIZATION).as_bytes())?;
+    exchange.call.user = auth::impersonate(user, exchange.request.headers())?;
+    auth::authorize(&exchange.call.user, &exchange.info)?;
+
+    let timeout = timeout(exchange)?;
+    let serve = async {
+        if exchange.info.target.is_none() {
+            // Health and discovery take no seat, so that a busy server does not look dead.
+            return paths::serve(exchange).await;
+        }
+        let mutating = !["get", "list", "watch"].contains(&exchange.info.verb);
+        let _seat = state.limits.admit(mutating).await?;
+        let _counted = state.metrics.in_flight(mutating);
+        resources::serve(exchange).await
+    };
+    // A watch's deadline covers only its start.
+    let outcome = tokio::time::timeout(timeout, serve).await;
+    outcome.unwrap_or_else(|_| Err(ApiError::timeout("request did not complete within the allotted timeout")))
+}
+
+/// A client may shorten the server's time limit, but not extend it.
+fn timeout(exchange: &Exchange) -> Result<Duration, ApiError> {
+    let limit = exchange.state.request_timeout;
+    let text = exchange.query.text("timeout");
+    if text.is_empty() {
+        return Ok(limit);
+    }
+    let asked = coracle_schema::duration::parse(text).map_err(|error| {
+        ApiError::bad_request(format_args!("invalid timeout specified in the request URL - {error}"))
+    })?;
+    Ok(if asked.is_positive() { asked.unsigned_abs().min(limit) } else { limit })
+}

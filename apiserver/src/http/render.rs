@@ -1,0 +1,210 @@
+//! Encodes objects and lists in the negotiated format.
+//!
+//! JSON of the stored version is the stored bytes. Every other encoding of an object is made once and kept with it.
+
+use bytes::Bytes;
+use coracle_schema::{Type, json, protobuf, yaml};
+use serde_json::{Value, json};
+
+use super::media::{Encoding, Form, Format};
+use super::query::Query;
+use super::table::Tables;
+use crate::registry::{Endpoint, Listing, Object, scale_type};
+use crate::status::{ApiError, Reason};
+
+const METADATA_KIND: &str = "PartialObjectMetadata";
+/// A longer list is encoded off the thread that serves connections.
+const INLINE_ITEMS: usize = 200;
+
+fn meta_type(kind: &str) -> Result<&'static Type, ApiError> {
+    Type::kind("meta.k8s.io/v1", kind).ok_or_else(|| ApiError::internal(format_args!("no type for {kind:?}")))
+}
+
+impl Format {
+    /// Encodes a value that names its own kind. YAML is still JSON here: see [`Format::finish`].
+    pub(super) fn document(self, value: &Value) -> Result<Vec<u8>, ApiError> {
+        let [api_version, kind] = ["apiVersion", "kind"].map(|field| value[field].as_str().unwrap_or_default());
+        Ok(self.typed(value, Type::kind(api_version, kind).map_or_else(|| meta_type(kind), Ok)?))
+    }
+
+    pub(super) fn status(self, error: &ApiError) -> Vec<u8> {
+        self.typed(&error.to_status(), meta_type("Status").unwrap_or(&Type::Any))
+    }
+
+    fn typed(self, value: &Value, ty: &Type) -> Vec<u8> {
+        if self.encoding != Encoding::Protobuf {
+            return json::encode(value, ty);
+        }
+        let (api_version, kind) =
+            (value["apiVersion"].as_str().unwrap_or("v1"), value["kind"].as_str().unwrap_or_default());
+        protobuf::seal(api_version, kind, &protobuf::encode(value, ty))
+    }
+
+    /// Gives a whole response its last touches.
+    pub(super) fn finish(self, mut body: Vec<u8>) -> Vec<u8> {
+        match self.encoding {
+            Encoding::Json if self.pretty => body = json::indent(&body),
+            Encoding::Json => body.push(b'\n'),
+            // JSON is YAML too, so what cannot be converted can still be sent.
+            Encoding::Yaml => body = json::read(&body).map_or(body, |value| yaml::encode(&value)),
+            Encoding::Protobuf => {}
+        }
+        body
+    }
+}
+
+#[derive(Clone)]
+pub(super) struct Renderer {
+    endpoint: Endpoint,
+    format: Format,
+    tables: Option<Tables>,
+}
+
+impl Renderer {
+    pub(super) fn new(endpoint: Endpoint, format: Format, query: &Query, for_list: bool) -> Result<Self, ApiError> {
+        let refuse =
+            |why| Err(ApiError::new(Reason::NotAcceptable, format_args!("you requested {METADATA_KIND}{why}")));
+        let tables = match format.form {
+            Form::Metadata(_) if for_list => return refuse(", but the requested object is a list"),
+            Form::MetadataList(_) if !for_list => return refuse("List, but the requested object is not a list"),
+            Form::Table(api_version) => Some(Tables::new(api_version, query)?),
+            _ => None,
+        };
+        Ok(Renderer { endpoint, format, tables })
+    }
+
+    pub(super) fn endpoint(&self) -> &Endpoint {
+        &self.endpoint
+    }
+
+    pub(super) fn format(&self) -> Format {
+        self.format
+    }
+
+    /// Leaves the column definitions out of later Tables, as a watch does after its first event.
+    pub(super) fn omit_columns(&mut self) {
+        self.tables.iter_mut().for_each(Tables::omit_columns);
+    }
+
+    pub(super) fn object(&self, object: &Object) -> Result<Vec<u8>, ApiError> {
+        if let Some(tables) = &self.tables {
+            let metadata = json!({"resourceVersion": object.revision().map(|revision| revision.to_string())});
+            return tables.render(&self.endpoint, &metadata, std::slice::from_ref(object));
+        }
+        let (api_version, kind) = self.item_type();
+        if self.format.encoding == Encoding::Protobuf {
+            return Ok(protobuf::seal(api_version, kind, &self.encoded(object)?));
+        }
+        let mut out = Vec::new();
+        self.write_json(object, true, &mut out)?;
+        Ok(out)
+    }
+
+    /// An object of the endpoint's kind that has nothing but the given metadata, as a bookmark is.
+    pub(super) fn placeholder(&self, metadata: Value) -> Result<Vec<u8>, ApiError> {
+        let (api_version, kind) = self.item_type();
+        let mut value = json!({"apiVersion": api_version, "kind": kind, "metadata": metadata});
+        if let Some(tables) = &self.tables {
+            return Ok(tables.placeholder(&value));
+        }
+        let ty = if kind == METADATA_KIND { meta_type(kind)? } else { &self.endpoint.resource().ty };
+        coracle_schema::normalize(&mut value, ty).map_err(ApiError::internal)?;
+        Ok(self.format.typed(&value, ty))
+    }
+
+    pub(super) fn scale(&self, scale: &Value) -> Vec<u8> {
+        match (&self.tables, self.format.form) {
+            (Some(tables), _) => tables.scale(scale),
+            (_, Form::Metadata(api_version)) => {
+                let partial = json!({"apiVersion": api_version, "kind": METADATA_KIND, "metadata": scale["metadata"]});
+                self.format.typed(&partial, meta_type(METADATA_KIND).unwrap_or(&Type::Any))
+            }
+            _ => self.format.typed(scale, scale_type()),
+        }
+    }
+
+    pub(super) async fn list(&self, listing: Listing) -> Result<Vec<u8>, ApiError> {
+        if listing.items.len() <= INLINE_ITEMS {
+            return self.list_now(&listing);
+        }
+        let renderer = self.clone();
+        tokio::task::spawn_blocking(move || renderer.list_now(&listing)).await.map_err(ApiError::internal)?
+    }
+
+    fn list_now(&self, listing: &Listing) -> Result<Vec<u8>, ApiError> {
+        let mut metadata = json!({
+            "resourceVersion": listing.revision.map(|revision| revision.to_string()),
+            "continue": listing.continue_token,
+            "remainingItemCount": listing.remaining.filter(|_| listing.continue_token.is_some()),
+        });
+        let list_meta = Type::named("apimachinery.pkg.apis.meta.v1.ListMeta").unwrap_or(&Type::Any);
+        coracle_schema::normalize(&mut metadata, list_meta).map_err(ApiError::internal)?;
+        if let Some(tables) = &self.tables {
+            return tables.render(&self.endpoint, &metadata, &listing.items);
+        }
+        let (api_version, kind) = self.item_type();
+        if self.format.encoding == Encoding::Protobuf {
+            let items = listing.items.iter().map(|item| self.encoded(item)).collect::<Result<Vec<_>, _>>()?;
+            let mut list = protobuf::list(&metadata, items.iter().map(|item| &item[..]));
+            if api_version == "meta.k8s.io/v1beta1" {
+                // This one list has its items in field 1 and its metadata in field 2.
+                let items: Result<Vec<Value>, _> = listing.items.iter().map(|item| self.endpoint.value(item)).collect();
+                let ty = Type::kind(api_version, "PartialObjectMetadataList").unwrap_or(&Type::Any);
+                list = protobuf::encode(&json!({"metadata": metadata, "items": items?}), ty);
+            }
+            return Ok(protobuf::seal(api_version, &format!("{kind}List"), &list));
+        }
+        let mut out = format!(r#"{{"kind":"{kind}List","apiVersion":"{api_version}","metadata":"#).into_bytes();
+        out.extend(json::encode(&metadata, list_meta));
+        out.extend_from_slice(br#","items":["#);
+        for (index, item) in listing.items.iter().enumerate() {
+            if index > 0 {
+                out.push(b',');
+            }
+            self.write_json(item, kind == METADATA_KIND, &mut out)?;
+        }
+        out.extend_from_slice(b"]}");
+        Ok(out)
+    }
+
+    fn metadata_version(&self) -> Option<&'static str> {
+        match self.format.form {
+            Form::Metadata(api_version) | Form::MetadataList(api_version) => Some(api_version),
+            _ => None,
+        }
+    }
+
+    fn item_type(&self) -> (&str, &str) {
+        let resource = self.endpoint.resource();
+        self.metadata_version().map_or((&resource.api_version, &resource.kind), |version| (version, METADATA_KIND))
+    }
+
+    fn write_json(&self, object: &Object, with_type: bool, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        let (api_version, kind) = self.item_type();
+        let opening =
+            if with_type { &[r#"{"kind":""#, kind, r#"","apiVersion":""#, api_version, r#"","#][..] } else { &["{"] };
+        opening.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
+        if self.metadata_version().is_none() && self.endpoint.resource().conversion.is_none() {
+            return object.write_members(out);
+        }
+        out.extend_from_slice(&self.encoded(object)?[1..]);
+        Ok(())
+    }
+
+    /// The item without its `apiVersion` and `kind`, as JSON or as a bare protobuf message.
+    fn encoded(&self, object: &Object) -> Result<Bytes, ApiError> {
+        let resource = self.endpoint.resource();
+        let (binary, partial) = (self.format.encoding == Encoding::Protobuf, self.metadata_version().is_some());
+        let slot = u8::from(binary) | u8::from(partial) << 1 | self.endpoint.face() << 2;
+        object.encoded(slot, || {
+            let mut value = self.endpoint.value(object)?;
+            if let Some(members) = value.as_object_mut() {
+                members.retain(
+                    |name, _| if partial { name == "metadata" } else { name != "apiVersion" && name != "kind" },
+                );
+            }
+            let ty = if partial { meta_type(METADATA_KIND)? } else { &resource.ty };
+            Ok(if binary { protobuf::encode(&value, ty) } else { json::encode(&value, ty) })
+        })
+    }
+}

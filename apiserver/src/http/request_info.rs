@@ -1,0 +1,111 @@
+//! What a method and a URL ask for. It is worked out once, so a request is authorized as what it is served as.
+
+use actix_web::http::Method;
+
+use super::query::Query;
+
+#[derive(Debug)]
+pub(crate) struct RequestInfo {
+    /// A Kubernetes verb for a resource, the method in lower case for another path, or empty if there is neither.
+    pub(crate) verb: &'static str,
+    /// Percent-decoded.
+    pub(crate) path: String,
+    pub(crate) target: Option<Target>,
+}
+
+/// `/apis/GROUP/VERSION[/watch][/namespaces/NAMESPACE]/PLURAL[/NAME[/SUBRESOURCE]]`. Absent parts are empty.
+#[derive(Debug, Default)]
+pub(crate) struct Target {
+    pub(crate) group: String,
+    pub(crate) api_version: String,
+    pub(crate) namespace: String,
+    pub(crate) plural: String,
+    pub(crate) name: String,
+    pub(crate) subresource: String,
+    /// Whether the path has an empty segment, or more segments than any route.
+    pub(crate) malformed: bool,
+}
+
+impl RequestInfo {
+    pub(super) fn new(method: &Method, raw_path: &str, query: &Query) -> Self {
+        let path = percent_encoding::percent_decode_str(raw_path).decode_utf8_lossy().into_owned();
+        let (target, watch_path) = parse_target(&path).unzip();
+        let collection = target.as_ref().is_some_and(|target| target.name.is_empty());
+        let verb = match (method.as_str(), watch_path) {
+            ("GET", Some(true)) => "watch",
+            (_, Some(true)) => "",
+            ("GET", _) if collection && query.flag("watch") == Some(true) => "watch",
+            ("GET", _) if collection => "list",
+            ("GET", _) => "get",
+            ("HEAD", None) => "head",
+            ("POST", Some(_)) => "create",
+            ("POST", None) => "post",
+            ("PUT", Some(_)) => "update",
+            ("PUT", None) => "put",
+            ("PATCH", _) => "patch",
+            ("DELETE", _) if collection => "deletecollection",
+            ("DELETE", _) => "delete",
+            _ => "",
+        };
+        RequestInfo { verb, path, target }
+    }
+}
+
+/// The resource that a path names, and whether it is under `/watch`.
+fn parse_target(path: &str) -> Option<(Target, bool)> {
+    let segments: Vec<&str> = path.strip_prefix('/')?.trim_end_matches('/').split('/').collect();
+    let (group, api_version, rest) = match segments.as_slice() {
+        ["api", version, rest @ ..] => ("", (*version).to_owned(), rest),
+        ["apis", group, version, rest @ ..] => (*group, format!("{group}/{version}"), rest),
+        _ => return None,
+    };
+    let (watch, rest) = match rest {
+        ["watch", rest @ ..] if !rest.is_empty() => (true, rest),
+        _ => (false, rest),
+    };
+    let (namespace, rest) = match rest {
+        ["namespaces", namespace, next, ..] if !["status", "finalize"].contains(next) => (*namespace, &rest[2..]),
+        _ => ("", rest),
+    };
+    let part = |index: usize| rest.get(index).copied().unwrap_or_default().to_owned();
+    let target = Target {
+        group: group.to_owned(),
+        api_version,
+        namespace: namespace.to_owned(),
+        plural: (*rest.first()?).to_owned(),
+        name: part(1),
+        subresource: part(2),
+        malformed: rest.len() > 3 || segments.contains(&""),
+    };
+    Some((target, watch))
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[track_caller]
+    fn check(request: &str, expected: &str) {
+        let (method, url) = request.split_once(' ').unwrap();
+        let (path, query) = url.split_once('?').unwrap_or((url, ""));
+        let info = RequestInfo::new(&method.parse().unwrap(), path, &Query::parse(query));
+        let target = info.target.map_or("path".to_owned(), |t| match t.malformed {
+            true => "malformed".to_owned(),
+            false => [t.api_version, t.namespace, t.plural, t.name, t.subresource].join("|"),
+        });
+        assert_eq!(format!("{} {target}", info.verb), expected);
+    }
+
+    #[test]
+    fn paths_name_their_target() {
+        check("GET /apis/apps/v1/", "get path");
+        check("GET /api/v1/namespaces/a", "get v1||namespaces|a|");
+        check("PUT /api/v1/namespaces/a/finalize", "update v1||namespaces|a|finalize");
+        check("GET /api/v1/namespaces/a/pods/?watch", "watch v1|a|pods||");
+        check("GET /api/v1/namespaces/a/pods/b?watch=1", "get v1|a|pods|b|");
+        check("GET /api/v1/watch/namespaces/a/pods/b", "watch v1|a|pods|b|");
+        check("DELETE /apis/apps/v1/namespaces/a/deployments", "deletecollection apps/v1|a|deployments||");
+        check("GET /api/v1/namespaces/a/pods/b%2Fstatus", "get v1|a|pods|b|status");
+        check("GET /api/v1/namespaces//pods", "list malformed");
+    }
+}

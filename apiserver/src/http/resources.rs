@@ -1,0 +1,204 @@
+//! Routes a request for a resource to its verb.
+
+use actix_web::HttpResponse;
+use actix_web::http::StatusCode;
+use coracle_kinds::rules::names::path_segment_name;
+use coracle_kinds::{FieldErrors, Role};
+use coracle_schema::Type;
+use serde_json::Value;
+
+use super::decode::{self, Expected};
+use super::exchange::Exchange;
+use super::media::{Encoding, Form};
+use super::render::Renderer;
+use super::{body, options, watch};
+use crate::registry::{Call, Change, DeleteOptions, Deleted, Endpoint, meta, scale_type};
+use crate::status::{self, ApiError, Reason};
+
+pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
+    let (endpoint, role) = route(exchange)?;
+    let verb = exchange.info.verb;
+    let format = exchange.negotiate(|format| {
+        format.form != Form::AggregatedDiscovery && (verb != "watch" || format.encoding != Encoding::Yaml)
+    })?;
+    // Refusing the form now keeps a write from happening and then answering 406.
+    let renderer =
+        Renderer::new(endpoint.clone(), format, &exchange.query, ["list", "deletecollection"].contains(&verb))?;
+    let scale = matches!(role, Some(Role::Scale(_)));
+
+    let (code, body) = match verb {
+        "watch" => return watch::serve(exchange, renderer).await,
+        "get" => {
+            let Call { namespace, name, .. } = &exchange.call;
+            let object = endpoint.get(namespace, name, options::revision(&exchange.query)?).await?;
+            (
+                StatusCode::OK,
+                if scale { renderer.scale(&endpoint.scale_of(&object)?) } else { renderer.object(&object)? },
+            )
+        }
+        "list" => {
+            let selectors = options::selectors(&exchange.query)?;
+            let (at, limit) = options::page(&exchange.query)?;
+            let listing = endpoint.list(&exchange.call.namespace, &selectors, at, limit).await?;
+            (StatusCode::OK, renderer.list(listing).await?)
+        }
+        "create" => (StatusCode::CREATED, create(exchange, &renderer, role.as_ref()).await?),
+        "update" | "patch" => update(exchange, &renderer, role.as_ref()).await?,
+        "delete" => delete(exchange, &renderer).await?,
+        _ => {
+            let selectors = options::selectors(&exchange.query)?;
+            let (at, limit) = options::page(&exchange.query)?;
+            let options = delete_options(exchange).await?;
+            let listing = detached(exchange, async move |call| {
+                endpoint.delete_collection(call, &options, &selectors, at, limit).await
+            });
+            (StatusCode::OK, renderer.list(listing.await?).await?)
+        }
+    };
+    Ok(exchange.respond(code, format, body).await)
+}
+
+/// Finds the resource and checks that it takes the verb on this path.
+fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> {
+    let target = exchange.info.target.as_ref().filter(|target| !target.malformed).ok_or_else(ApiError::no_route)?;
+    let endpoint = exchange.state.registry.endpoint(&target.api_version, &target.plural)?;
+    let (resource, verb) = (endpoint.resource(), exchange.info.verb);
+    let subresource = resource.subresource(&target.subresource);
+    let (named, in_namespace) = (!target.name.is_empty(), !target.namespace.is_empty());
+    let across_namespaces = resource.namespaced && !in_namespace;
+
+    if (in_namespace && !resource.namespaced)
+        || (across_namespaces && (named || !resource.verbs.contains(&"list")))
+        || (named && !resource.verbs.contains(&"get"))
+        || (!target.subresource.is_empty() && (subresource.is_none() || verb == "watch"))
+    {
+        return Err(ApiError::no_route());
+    }
+    let fits_path = match verb {
+        "list" | "watch" => true,
+        "create" => !across_namespaces && named == subresource.is_some(),
+        "deletecollection" => !across_namespaces,
+        _ => named,
+    };
+    if !fits_path || !subresource.map_or(&resource.verbs, |subresource| &subresource.verbs).contains(&verb) {
+        return Err(ApiError::method_not_allowed());
+    }
+    for (label, text) in [("Name", &target.name), ("Namespace", &target.namespace)] {
+        let problems = path_segment_name(text, false);
+        if !problems.is_empty() {
+            return Err(ApiError::bad_request(format_args!(
+                "{label} parameter invalid: {text:?}: {}",
+                problems.join(";")
+            )));
+        }
+    }
+
+    exchange.call.namespace.clone_from(&target.namespace);
+    exchange.call.name.clone_from(&target.name);
+    exchange.call.subresource.clone_from(&target.subresource);
+    resource.deprecation.iter().for_each(|warning| exchange.call.warn(warning.clone()));
+    let role = subresource.map(|subresource| subresource.role.clone());
+    Ok((endpoint, role))
+}
+
+/// Runs a write to its end even if the client goes away or runs out of time: a write may be several commits.
+async fn detached<T: 'static>(
+    exchange: &Exchange,
+    write: impl AsyncFnOnce(&Call) -> Result<T, ApiError> + 'static,
+) -> Result<T, ApiError> {
+    let call = exchange.call.clone();
+    let task = tokio::task::spawn_local(async move { write(&call).await });
+    task.await.unwrap_or_else(|failure| Err(ApiError::internal(failure)))
+}
+
+async fn read_object(exchange: &mut Exchange, endpoint: &Endpoint, role: Option<&Role>) -> Result<Value, ApiError> {
+    let resource = endpoint.resource();
+    let (api_version, kind, ty) = match role {
+        Some(Role::Scale(_)) => ("autoscaling/v1", "Scale", scale_type()),
+        Some(&Role::Action { api_version, kind }) => {
+            (api_version, kind, Type::kind(api_version, kind).ok_or_else(ApiError::no_route)?)
+        }
+        _ => (resource.api_version.as_str(), resource.kind.as_str(), &resource.ty),
+    };
+    let encoding = decode::encoding(&exchange.content_type())?;
+    let body = body::read(&mut exchange.payload).await?;
+    Expected { api_version: Some(api_version), kind, ty }.decode(&exchange.call, encoding, &body)
+}
+
+async fn create(exchange: &mut Exchange, renderer: &Renderer, role: Option<&Role>) -> Result<Vec<u8>, ApiError> {
+    let endpoint = renderer.endpoint().clone();
+    exchange.read_write_options("CreateOptions", FieldErrors::default())?;
+    let object = read_object(exchange, &endpoint, role).await?;
+    if role.is_some() || !endpoint.resource().verbs.contains(&"get") {
+        let answer = detached(exchange, async move |call| endpoint.act(call, object).await).await?;
+        return renderer.format().document(&answer);
+    }
+    renderer.object(&detached(exchange, async move |call| endpoint.create(call, object).await).await?)
+}
+
+async fn update(
+    exchange: &mut Exchange,
+    renderer: &Renderer,
+    role: Option<&Role>,
+) -> Result<(StatusCode, Vec<u8>), ApiError> {
+    let endpoint = renderer.endpoint().clone();
+    let change = if exchange.info.verb == "patch" {
+        read_patch(exchange).await?
+    } else {
+        exchange.read_write_options("UpdateOptions", FieldErrors::default())?;
+        Change::Replace(read_object(exchange, &endpoint, role).await?)
+    };
+    if matches!(role, Some(Role::Scale(_))) {
+        let scale = detached(exchange, async move |call| endpoint.update_scale(call, &change).await).await?;
+        return Ok((StatusCode::OK, renderer.scale(&scale)));
+    }
+    let updated = detached(exchange, async move |call| endpoint.update(call, &change).await).await?;
+    Ok((if updated.created { StatusCode::CREATED } else { StatusCode::OK }, renderer.object(&updated.object)?))
+}
+
+async fn read_patch(exchange: &mut Exchange) -> Result<Change, ApiError> {
+    let kind = decode::patch_kind(&exchange.content_type())?;
+    let force = exchange.query.flag("force");
+    let mut errors = FieldErrors::default();
+    match kind {
+        None if exchange.query.text("fieldManager").is_empty() => {
+            errors.required("fieldManager", "is required for apply patch")
+        }
+        Some(_) if force.is_some() => errors.forbidden("force", "may not be specified for non-apply patch"),
+        _ => {}
+    }
+    exchange.read_write_options("PatchOptions", errors)?;
+    decode::patch(kind, force == Some(true), &body::read(&mut exchange.payload).await?)
+}
+
+async fn delete_options(exchange: &mut Exchange) -> Result<DeleteOptions, ApiError> {
+    let body = body::read(&mut exchange.payload).await?;
+    if body.is_empty() {
+        return exchange.read_delete_options(None);
+    }
+    let kind = "DeleteOptions";
+    let ty = Type::kind("meta.k8s.io/v1", kind)
+        .ok_or_else(|| ApiError::new(Reason::InternalError, "no DeleteOptions type"))?;
+    let encoding = decode::encoding(&exchange.content_type())?;
+    let options = Expected { api_version: None, kind, ty }.decode(&Call::default(), encoding, &body)?;
+    exchange.read_delete_options(Some(options))
+}
+
+async fn delete(exchange: &mut Exchange, renderer: &Renderer) -> Result<(StatusCode, Vec<u8>), ApiError> {
+    let options = delete_options(exchange).await?;
+    // Only clients that use the old `orphanDependents=false` expect 202 for a deletion that goes on.
+    let unfinished = if options.orphan_dependents == Some(false) { StatusCode::ACCEPTED } else { StatusCode::OK };
+    let endpoint = renderer.endpoint().clone();
+    let deleted = detached(exchange, async move |call| endpoint.delete(call, &options).await).await?;
+    let endpoint = renderer.endpoint();
+    match deleted {
+        Deleted::Gone(object) if endpoint.resource().returns_deleted => Ok((StatusCode::OK, renderer.object(&object)?)),
+        Deleted::Gone(object) => {
+            let mut status = status::success();
+            status["details"] = endpoint.subject(&exchange.call.name).details();
+            status["details"]["uid"] = meta(&endpoint.value(&object)?, "uid").into();
+            Ok((StatusCode::OK, renderer.format().document(&status)?))
+        }
+        Deleted::Marked(object) => Ok((unfinished, renderer.object(&object)?)),
+    }
+}

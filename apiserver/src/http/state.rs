@@ -1,0 +1,62 @@
+//! What all the handlers of one server share.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio_util::sync::CancellationToken;
+
+use super::discovery::Discovery;
+use super::limits::Limits;
+use super::openapi::OpenApi;
+use crate::Config;
+use crate::auth::Authenticator;
+use crate::health::Health;
+use crate::metrics::Metrics;
+use crate::registry::Registry;
+
+const LONGEST_BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
+const SHORTEST_BOOKMARK_INTERVAL: Duration = Duration::from_millis(50);
+
+pub(crate) struct State {
+    pub(super) registry: Arc<Registry>,
+    pub(super) authenticator: Authenticator,
+    pub(super) limits: Limits,
+    pub(super) discovery: Discovery,
+    pub(super) openapi: OpenApi,
+    pub(super) health: Health,
+    pub(super) metrics: Metrics,
+    pub(super) request_timeout: Duration,
+    /// Short enough that a watcher's last bookmark is never compacted away.
+    pub(super) bookmark_interval: Duration,
+    pub(super) stopping: CancellationToken,
+}
+
+impl State {
+    pub(crate) fn new(
+        config: &Config,
+        advertised: SocketAddr,
+        registry: Arc<Registry>,
+        authenticator: Authenticator,
+        health: Health,
+        metrics: Metrics,
+        stopping: CancellationToken,
+    ) -> Self {
+        let bookmark_interval = match config.compaction_interval {
+            Duration::ZERO => LONGEST_BOOKMARK_INTERVAL,
+            interval => (interval / 2).clamp(SHORTEST_BOOKMARK_INTERVAL, LONGEST_BOOKMARK_INTERVAL),
+        };
+        State {
+            limits: Limits::new(config),
+            discovery: Discovery::new(&registry, advertised),
+            openapi: OpenApi::new(&registry),
+            request_timeout: config.request_timeout,
+            bookmark_interval,
+            registry,
+            authenticator,
+            health,
+            metrics,
+            stopping,
+        }
+    }
+}

@@ -1,0 +1,136 @@
+//! The Table form, which is what `kubectl get` prints.
+
+use coracle_kinds::columns::{self, Column};
+use coracle_schema::{Cursor, Type, json};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::query::Query;
+use crate::registry::{Endpoint, Object, scale_type};
+use crate::status::ApiError;
+
+const SCALE_COLUMNS: &[Column] = &[
+    columns::NAME,
+    Column::integer("Desired", "The number of replicas asked for."),
+    Column::integer("Available", "The number of replicas that exist."),
+    columns::AGE,
+];
+
+/// How much of its object a row carries.
+#[derive(Clone, Copy)]
+enum Include {
+    Nothing,
+    Metadata,
+    Object,
+}
+
+#[derive(Clone)]
+pub(super) struct Tables {
+    api_version: &'static str,
+    include: Include,
+    with_columns: bool,
+}
+
+impl Tables {
+    pub(super) fn new(api_version: &'static str, query: &Query) -> Result<Self, ApiError> {
+        let include = match query.text("includeObject") {
+            "" | "Metadata" => Include::Metadata,
+            "Object" => Include::Object,
+            "None" => Include::Nothing,
+            other => {
+                return Err(ApiError::bad_request(format_args!(
+                    "Unable to convert to Table as requested: includeObject: Invalid value: {other:?}: \
+                     must be 'Metadata', 'Object', 'None', or empty"
+                )));
+            }
+        };
+        Ok(Tables { api_version, include, with_columns: true })
+    }
+
+    pub(super) fn omit_columns(&mut self) {
+        self.with_columns = false;
+    }
+
+    pub(super) fn render(
+        &self,
+        endpoint: &Endpoint,
+        metadata: &Value,
+        objects: &[Object],
+    ) -> Result<Vec<u8>, ApiError> {
+        let (resource, now) = (endpoint.resource(), Timestamp::now());
+        let mut out = self.open(metadata, Some(resource.strategy.columns()));
+        for object in objects {
+            let stored = object.stored_value(resource)?;
+            let cursor = Cursor::new(&stored, &resource.stored_ty);
+            let (cells, conditions) =
+                (resource.strategy.cells(&cursor, now), resource.strategy.row_conditions(&cursor));
+            let served = resource.to_served(stored).map_err(ApiError::internal)?;
+            self.write_row(cells, conditions, &served, &resource.ty, &mut out);
+        }
+        Ok(close(out))
+    }
+
+    pub(super) fn scale(&self, scale: &Value) -> Vec<u8> {
+        let cursor = Cursor::new(scale, scale_type());
+        let [desired, available] = ["spec.replicas", "status.replicas"].map(|field| cursor.get(field).int().into());
+        let cells = vec![columns::name(&cursor), desired, available, columns::age(&cursor, Timestamp::now())];
+        let mut out = self.open(&version_of(scale), Some(SCALE_COLUMNS));
+        self.write_row(cells, Vec::new(), scale, scale_type(), &mut out);
+        close(out)
+    }
+
+    /// A bookmark. Clients look for its annotations in the object of its one row.
+    pub(super) fn placeholder(&self, object: &Value) -> Vec<u8> {
+        let mut out = self.open(&version_of(object), None);
+        self.write_row(Vec::new(), Vec::new(), object, &Type::Any, &mut out);
+        close(out)
+    }
+
+    fn open(&self, metadata: &Value, columns: Option<&[Column]>) -> Vec<u8> {
+        let definition = |column: &Column| {
+            let Column { name, cell_type, format, description, priority, .. } = column;
+            json!({"name": name, "type": cell_type, "format": format, "description": description, "priority": priority})
+        };
+        let columns: Value =
+            columns.filter(|_| self.with_columns).map_or(Value::Null, |all| all.iter().map(definition).collect());
+        let metadata: Value = metadata
+            .as_object()
+            .into_iter()
+            .flatten()
+            .filter(|(_, value)| !value.is_null())
+            .map(|(name, value)| (name, value.clone()))
+            .collect();
+        let api_version = self.api_version;
+        format!(r#"{{"kind":"Table","apiVersion":"{api_version}","metadata":{metadata},"columnDefinitions":{columns},"rows":["#).into_bytes()
+    }
+
+    fn write_row(&self, cells: Vec<Value>, conditions: Vec<Value>, object: &Value, ty: &Type, out: &mut Vec<u8>) {
+        out.extend_from_slice(br#"{"cells":"#);
+        out.extend(json::encode(&cells.into(), &Type::Any));
+        if !conditions.is_empty() {
+            out.extend_from_slice(br#","conditions":"#);
+            out.extend(json::encode(&conditions.into(), &Type::Any));
+        }
+        out.extend_from_slice(br#","object":"#);
+        out.extend(match self.include {
+            Include::Nothing => b"null".to_vec(),
+            Include::Object => json::encode(object, ty),
+            Include::Metadata => {
+                let kind = "PartialObjectMetadata";
+                let partial = json!({"kind": kind, "apiVersion": self.api_version, "metadata": object["metadata"]});
+                json::encode(&partial, Type::kind("meta.k8s.io/v1", kind).unwrap_or(&Type::Any))
+            }
+        });
+        out.extend_from_slice(b"},");
+    }
+}
+
+fn version_of(object: &Value) -> Value {
+    json!({"resourceVersion": object["metadata"]["resourceVersion"]})
+}
+
+fn close(mut out: Vec<u8>) -> Vec<u8> {
+    out.pop_if(|last| *last == b',');
+    out.extend_from_slice(b"]}");
+    out
+}

@@ -1,0 +1,30 @@
+//! The TLS settings of the listener.
+
+use openssl::error::ErrorStack;
+use openssl::ssl::{
+    AlpnError, SslAcceptor, SslMethod, SslOptions, SslSessionCacheMode, SslVerifyMode, select_next_proto,
+};
+use openssl::x509::X509;
+
+use crate::pki::Identity;
+
+pub(crate) fn acceptor(serving: &Identity, client_authority: &X509) -> Result<SslAcceptor, ErrorStack> {
+    let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
+    tls.set_certificate(&serving.certificate)?;
+    tls.set_private_key(&serving.key)?;
+
+    tls.cert_store_mut().add_cert(client_authority.clone())?;
+    tls.add_client_ca(client_authority)?;
+    // Every certificate passes the handshake. Authentication reads the verdict on it, and answers 401.
+    tls.set_verify_callback(SslVerifyMode::PEER, |_, _| true);
+
+    // A resumed session has lost the client's certificate chain.
+    tls.set_options(SslOptions::NO_TICKET | SslOptions::NO_RENEGOTIATION);
+    tls.set_num_tickets(0)?;
+    tls.set_session_cache_mode(SslSessionCacheMode::OFF);
+
+    tls.set_alpn_select_callback(|_, offered| {
+        select_next_proto(b"\x02h2\x08http/1.1", offered).ok_or(AlpnError::NOACK)
+    });
+    Ok(tls.build())
+}

@@ -1,0 +1,175 @@
+//! Streams a watch. Once the request is accepted, a failure is an ERROR event and then the end, never silence.
+
+use std::convert::Infallible;
+use std::sync::Arc;
+use std::time::Duration;
+
+use actix_web::HttpResponse;
+use actix_web::dev::Payload;
+use actix_web::http::Version;
+use bytes::Bytes;
+use coracle_schema::protobuf;
+use coracle_storage::{Event, Revision, Watch};
+use futures_util::{FutureExt, StreamExt, stream};
+use prometheus_client::metrics::counter::Counter;
+use serde_json::json;
+use tokio::time::{Instant, sleep_until};
+
+use super::exchange::Exchange;
+use super::media::Encoding;
+use super::render::Renderer;
+use super::{State, options};
+use crate::metrics::{Held, RequestLabels};
+use crate::registry::Object;
+use crate::status::ApiError;
+
+/// How often an HTTP/2 watch looks whether its client is still there.
+const PROBE_INTERVAL: Duration = Duration::from_secs(2);
+
+pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result<HttpResponse, ApiError> {
+    let mut selectors = options::selectors(&exchange.query)?;
+    let options = options::watch(&exchange.query)?;
+    if !exchange.call.name.is_empty() {
+        selectors.fields.require("metadata.name", &exchange.call.name);
+    }
+    let watch = renderer.endpoint().watch(&exchange.call.namespace, &selectors, options.start).await?;
+
+    let content_type = match renderer.format().encoding {
+        Encoding::Protobuf => "application/vnd.kubernetes.protobuf;stream=watch",
+        other => other.media_type(),
+    };
+    let (state, labels, now) = (exchange.state.clone(), exchange.labels(), Instant::now());
+    let (open, events_sent) = state.metrics.watch_opened(&labels);
+    let watcher = Watcher {
+        watch,
+        renderer,
+        probe: (exchange.request.version() == Version::HTTP_2)
+            .then(|| (Payload::take(&mut exchange.payload), now + PROBE_INTERVAL)),
+        next_bookmark: options.bookmarks.then(|| now + state.bookmark_interval),
+        deadline: now + options.timeout,
+        started: now,
+        state,
+        labels,
+        events_sent,
+        _open: open,
+    };
+    let chunks = stream::unfold(Some(watcher), async |watcher| {
+        let mut watcher = watcher?;
+        loop {
+            let mut chunk = Vec::new();
+            let flow = watcher.step(&mut chunk).await.unwrap_or_else(|error| watcher.fail(&error, &mut chunk));
+            // An empty chunk would stall an HTTP/2 response.
+            match (flow, chunk.is_empty()) {
+                (Flow::Open, true) => {}
+                (Flow::Ended, true) => return None,
+                (flow, false) => {
+                    return Some((Ok::<_, Infallible>(Bytes::from(chunk)), (flow == Flow::Open).then_some(watcher)));
+                }
+            }
+        }
+    });
+    Ok(HttpResponse::Ok().content_type(content_type).streaming(chunks))
+}
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Flow {
+    Open,
+    Ended,
+}
+
+struct Watcher {
+    state: Arc<State>,
+    watch: Watch,
+    renderer: Renderer,
+    /// actix does not drop an idle HTTP/2 response when its client leaves, but the request's payload then fails.
+    probe: Option<(Payload, Instant)>,
+    /// Set if the client takes bookmarks.
+    next_bookmark: Option<Instant>,
+    deadline: Instant,
+    started: Instant,
+    labels: RequestLabels,
+    events_sent: Counter,
+    _open: Held,
+}
+
+impl Watcher {
+    /// Waits for one thing to happen, and writes the events that it causes.
+    async fn step(&mut self, out: &mut Vec<u8>) -> Result<Flow, ApiError> {
+        let timers = [self.next_bookmark, self.probe.as_ref().map(|probe| probe.1)];
+        let wake = timers.into_iter().flatten().fold(self.deadline, Instant::min);
+        let events = tokio::select! {
+            biased;
+            events = self.watch.next() => Some(events),
+            () = self.state.stopping.cancelled() => None,
+            () = sleep_until(wake) => None,
+        };
+        // A shutdown closes the store, and an ERROR for that would make every client list again.
+        if let Some(events) = events.filter(|events| events.is_ok() || !self.state.stopping.is_cancelled()) {
+            events?.into_iter().try_for_each(|event| self.write_event(event, out))?;
+        }
+
+        let now = Instant::now();
+        if let Some((payload, due)) = self.probe.as_mut().filter(|probe| probe.1 <= now) {
+            if let Some(Some(Err(_))) = payload.next().now_or_never() {
+                return Ok(Flow::Ended);
+            }
+            *due = now + PROBE_INTERVAL;
+        }
+        let ending = self.state.stopping.is_cancelled() || self.deadline <= now;
+        if self.next_bookmark.is_some_and(|due| ending || due <= now) {
+            self.next_bookmark = Some(now + self.state.bookmark_interval);
+            if let Some(revision) = self.watch.progress() {
+                self.write_bookmark(revision, false, out)?;
+            }
+        }
+        Ok(if ending { Flow::Ended } else { Flow::Open })
+    }
+
+    fn write_event(&mut self, event: Event, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        let (event_type, object) = match event {
+            Event::Added(entry) => ("ADDED", Object::Stored(entry)),
+            Event::Modified(entry) => ("MODIFIED", Object::Stored(entry)),
+            Event::Deleted { entry, revision } => ("DELETED", Object::removed(&entry, revision)),
+            Event::InitialStateEnd(revision) if self.next_bookmark.is_some() => {
+                return self.write_bookmark(revision, true, out);
+            }
+            _ => return Ok(()),
+        };
+        self.write_frame(event_type, &self.renderer.object(&object)?, out);
+        self.renderer.omit_columns();
+        Ok(())
+    }
+
+    fn write_bookmark(&self, revision: Revision, ends_initial_state: bool, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        let mut metadata = json!({"resourceVersion": revision.to_string()});
+        if ends_initial_state {
+            metadata["annotations"] = json!({"k8s.io/initial-events-end": "true"});
+        }
+        self.write_frame("BOOKMARK", &self.renderer.placeholder(metadata)?, out);
+        Ok(())
+    }
+
+    fn fail(&self, error: &ApiError, out: &mut Vec<u8>) -> Flow {
+        if error.reason.code() == 500 {
+            tracing::error!(resource = self.labels.resource, error = error.message, "a watch failed");
+        }
+        self.write_frame("ERROR", &self.renderer.format().status(error), out);
+        Flow::Ended
+    }
+
+    fn write_frame(&self, event_type: &str, object: &[u8], out: &mut Vec<u8>) {
+        self.events_sent.inc();
+        if self.renderer.format().encoding == Encoding::Protobuf {
+            return out.extend(protobuf::watch_frame(event_type, object));
+        }
+        for part in [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"] {
+            out.extend_from_slice(part);
+        }
+    }
+}
+
+impl Drop for Watcher {
+    fn drop(&mut self) {
+        self.state.metrics.request_ended(&self.labels, 200, self.started.elapsed());
+    }
+}

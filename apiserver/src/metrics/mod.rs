@@ -1,0 +1,134 @@
+//! `/metrics`, under kube-apiserver's names. Label values come only from fixed sets, never from a client's text.
+
+mod sampled;
+
+use std::time::Duration;
+
+use coracle_storage::Store;
+use parking_lot::RwLock;
+use prometheus_client::encoding::prometheus_text;
+use prometheus_client::metrics::counter::Counter;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use prometheus_client::metrics::histogram::Histogram;
+use prometheus_client::registry::{Metric, Registry};
+
+use crate::health::Health;
+
+pub(crate) type Labels = Vec<(&'static str, String)>;
+
+/// kube-apiserver's buckets, so that its dashboards work, and one below them, where most requests here fall.
+const DURATION_BUCKETS: [f64; 24] = [
+    0.001, 0.005, 0.025, 0.05, 0.1, 0.2, 0.4, 0.6, 0.8, 1.0, 1.25, 1.5, 2.0, 3.0, 4.0, 5.0, 6.0, 8.0, 10.0, 15.0, 20.0,
+    30.0, 45.0, 60.0,
+];
+
+/// What a request is counted under.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct RequestLabels {
+    pub(crate) verb: &'static str,
+    pub(crate) group: String,
+    pub(crate) version: String,
+    pub(crate) resource: String,
+    pub(crate) subresource: String,
+    pub(crate) scope: &'static str,
+    pub(crate) dry_run: bool,
+}
+
+impl RequestLabels {
+    fn of_route(&self) -> Labels {
+        let labels = [
+            ("component", "apiserver"),
+            ("group", &self.group),
+            ("resource", &self.resource),
+            ("scope", self.scope),
+            ("subresource", &self.subresource),
+            ("verb", self.verb),
+            ("version", &self.version),
+        ];
+        labels.map(|(name, value)| (name, value.to_owned())).into()
+    }
+}
+
+pub(crate) struct Metrics {
+    registry: RwLock<Registry>,
+    requests: Family<Labels, Counter>,
+    durations: Family<Labels, Histogram, fn() -> Histogram>,
+    long_running: Family<Labels, Gauge>,
+    in_flight: Family<Labels, Gauge>,
+    watch_events: Family<Labels, Counter>,
+    sampled: sampled::Sampled,
+}
+
+/// Counts one in a gauge for as long as it lives.
+pub(crate) struct Held(Gauge);
+
+impl Held {
+    fn new(family: &Family<Labels, Gauge>, labels: &Labels) -> Self {
+        let gauge = family.get_or_create(labels).clone();
+        gauge.inc();
+        Held(gauge)
+    }
+}
+
+impl Drop for Held {
+    fn drop(&mut self) {
+        self.0.dec();
+    }
+}
+
+fn registered<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, help: &str) -> M {
+    let metric = M::default();
+    registry.register(name, help, metric.clone());
+    metric
+}
+
+impl Metrics {
+    pub(crate) fn new() -> Self {
+        let mut registry = Registry::default();
+        let durations = Family::new_with_constructor((|| Histogram::new(DURATION_BUCKETS)) as fn() -> Histogram);
+        registry.register("apiserver_request_duration_seconds", "Time taken by requests", durations.clone());
+        Metrics {
+            durations,
+            requests: registered(&mut registry, "apiserver_request", "Requests that have ended"),
+            long_running: registered(&mut registry, "apiserver_longrunning_requests", "Open watches"),
+            in_flight: registered(&mut registry, "apiserver_current_inflight_requests", "Requests being served"),
+            watch_events: registered(&mut registry, "apiserver_watch_events", "Events sent to watchers"),
+            sampled: sampled::Sampled::new(&mut registry),
+            registry: RwLock::new(registry),
+        }
+    }
+
+    /// Adds a metric that another part of the server keeps. A counter's name gains `_total`.
+    pub(crate) fn register<M: Metric + Clone + Default>(&self, name: &str, help: &str) -> M {
+        registered(&mut self.registry.write(), name, help)
+    }
+
+    pub(crate) fn request_ended(&self, request: &RequestLabels, code: u16, elapsed: Duration) {
+        let mut labels = request.of_route();
+        labels.insert(1, ("dry_run", if request.dry_run { "All" } else { "" }.to_owned()));
+        self.durations.get_or_create(&labels).observe(elapsed.as_secs_f64());
+        labels.insert(0, ("code", code.to_string()));
+        self.requests.get_or_create(&labels).inc();
+    }
+
+    pub(crate) fn in_flight(&self, mutating: bool) -> Held {
+        Held::new(&self.in_flight, &vec![("request_kind", if mutating { "mutating" } else { "readOnly" }.to_owned())])
+    }
+
+    /// Counts an open watch, and gives the counter for its events.
+    pub(crate) fn watch_opened(&self, request: &RequestLabels) -> (Held, Counter) {
+        let mut labels = request.of_route();
+        let held = Held::new(&self.long_running, &labels);
+        labels.retain(|(name, _)| ["group", "resource", "version"].contains(name));
+        (held, self.watch_events.get_or_create(&labels).clone())
+    }
+
+    /// Prometheus' text format 0.0.4.
+    pub(crate) fn render(&self, store: &Store, health: &Health) -> Result<String, std::fmt::Error> {
+        self.sampled.refresh(store, health);
+        let mut text = String::new();
+        prometheus_text::encode(&mut text, &self.registry.read())?;
+        Ok(text)
+    }
+}

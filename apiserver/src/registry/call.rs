@@ -1,0 +1,75 @@
+//! The circumstances of one request: who asks, about what, and how.
+
+use std::sync::Arc;
+
+use coracle_kinds::User;
+use parking_lot::Mutex;
+
+/// More would not fit in a response's headers.
+const MAX_WARNINGS: usize = 256;
+
+/// What to do about unknown and repeated fields.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) enum FieldValidation {
+    Ignore,
+    #[default]
+    Warn,
+    Strict,
+}
+
+/// Clones share their warnings.
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Call {
+    pub(crate) user: User,
+    /// Empty for a cluster-scoped resource, and across all namespaces.
+    pub(crate) namespace: String,
+    /// Empty for a create, which takes the name from the object.
+    pub(crate) name: String,
+    pub(crate) subresource: String,
+    pub(crate) dry_run: bool,
+    pub(crate) field_manager: String,
+    pub(crate) field_validation: FieldValidation,
+    pub(crate) warnings: Arc<Mutex<Vec<String>>>,
+}
+
+impl Call {
+    /// A call by the server itself, under the name that the reference's own writes carry.
+    pub(crate) fn system(namespace: &str, name: &str) -> Self {
+        Call {
+            user: User::new("system:apiserver", [crate::auth::MASTERS]),
+            namespace: namespace.to_owned(),
+            name: name.to_owned(),
+            field_manager: "kube-apiserver".to_owned(),
+            ..Call::default()
+        }
+    }
+
+    /// A call on another object that is part of serving this one.
+    pub(crate) fn about(&self, namespace: &str, name: &str) -> Self {
+        Call {
+            user: self.user.clone(),
+            dry_run: self.dry_run,
+            field_manager: self.field_manager.clone(),
+            ..Call::system(namespace, name)
+        }
+    }
+
+    pub(crate) fn warn(&self, warning: String) {
+        let mut warnings = self.warnings.lock();
+        if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
+            warnings.push(warning);
+        }
+    }
+
+    /// Deals with a body's unknown and repeated fields. The error is the text that refuses it.
+    pub(crate) fn check_fields(&self, problems: &[String]) -> Result<(), String> {
+        match self.field_validation {
+            FieldValidation::Strict if !problems.is_empty() => {
+                return Err(format!("strict decoding error: {}", problems.join(", ")));
+            }
+            FieldValidation::Warn => problems.iter().for_each(|problem| self.warn(problem.clone())),
+            _ => {}
+        }
+        Ok(())
+    }
+}

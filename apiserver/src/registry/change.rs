@@ -1,0 +1,199 @@
+//! The ways to say what an object should become, and the record of who set which field.
+
+use std::sync::Arc;
+
+use coracle_kinds::{FieldErrors, Resource};
+use coracle_schema::managed::{self, ApplyError};
+use coracle_schema::patch::{self, PatchError};
+use coracle_schema::{Type, normalize, unknown_fields};
+use serde_json::Value;
+
+use super::{Call, Endpoint, meta};
+use crate::status::{ApiError, Reason, Subject};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum PatchKind {
+    Json,
+    Merge,
+    Strategic,
+}
+
+/// What the client sent. `repeated` describes the keys that its body gave twice.
+pub(crate) enum Change {
+    /// A whole, normalized object.
+    Replace(Value),
+    Patch {
+        kind: PatchKind,
+        patch: Value,
+        repeated: Vec<String>,
+    },
+    Apply {
+        config: Value,
+        force: bool,
+        repeated: Vec<String>,
+    },
+}
+
+/// The kind of object that a request reads and writes: the resource's own, or a Scale.
+pub(super) struct View<'a> {
+    pub(super) ty: &'a Type,
+    pub(super) api_version: &'a str,
+    pub(super) kind: &'a str,
+    pub(super) reset_fields: &'a [&'a str],
+    /// Set for the resource's own kind, which has defaults and may have other faces.
+    pub(super) endpoint: Option<&'a Endpoint>,
+}
+
+impl Change {
+    /// The object that the change asks for, with its defaults and its `managedFields`.
+    pub(super) fn resolve(&self, view: &View<'_>, call: &Call, live: Option<&Value>) -> Result<Value, ApiError> {
+        match self {
+            Change::Replace(object) => view.track(call, live, object.clone()),
+            Change::Patch { kind, patch, repeated } => {
+                let mut object = live.cloned().unwrap_or_default();
+                match kind {
+                    PatchKind::Json => patch::json(&mut object, patch),
+                    PatchKind::Merge => patch::merge(&mut object, patch),
+                    PatchKind::Strategic => patch::strategic(&mut object, patch, view.ty),
+                }?;
+                view.accept_patched(call, &mut object, *kind, repeated).map_err(|why| {
+                    // The reference quotes the whole patched object, which may be a Secret.
+                    let mut errors = FieldErrors::default();
+                    errors.invalid_value("patch", "", why);
+                    ApiError::invalid(Subject::default(), &errors)
+                })?;
+                view.track(call, live, object)
+            }
+            Change::Apply { config, force, repeated } => {
+                view.check_applied_kind(config)?;
+                let mut object = view.with_writer(call, |writer| writer.apply(live, config, *force))?;
+                call.check_fields(repeated)
+                    .map_err(|why| ApiError::bad_request(format_args!("error strict decoding YAML: {why}")))?;
+                normalize(&mut object, view.ty).map_err(ApiError::bad_request)?;
+                view.set_defaults(&mut object)?;
+                Ok(object)
+            }
+        }
+    }
+}
+
+impl View<'_> {
+    /// Completes a normalized object, and records the caller as the manager of what it changes.
+    pub(super) fn track(&self, call: &Call, live: Option<&Value>, mut object: Value) -> Result<Value, ApiError> {
+        self.set_defaults(&mut object)?;
+        drop_repeated_owners(call, &mut object);
+        self.with_writer(call, |writer| writer.update(live, &mut object));
+        Ok(object)
+    }
+
+    fn set_defaults(&self, object: &mut Value) -> Result<(), ApiError> {
+        object["apiVersion"] = self.api_version.into();
+        object["kind"] = self.kind.into();
+        self.endpoint.map_or(Ok(()), |endpoint| endpoint.resource().set_defaults(object).map_err(ApiError::bad_request))
+    }
+
+    fn with_writer<T>(&self, call: &Call, write: impl FnOnce(managed::Write<'_>) -> T) -> T {
+        let faces = Faces(self.endpoint.map_or(&[], |endpoint| &endpoint.served.faces));
+        let writer = managed::Write::new(self.ty, self.api_version, &call.field_manager, jiff::Timestamp::now());
+        write(writer.subresource(&call.subresource).ignoring(self.reset_fields).converting(&faces))
+    }
+
+    fn accept_patched(
+        &self,
+        call: &Call,
+        object: &mut Value,
+        kind: PatchKind,
+        repeated: &[String],
+    ) -> Result<(), String> {
+        let mut problems = repeated.to_vec();
+        problems.extend(unknown_fields(object, self.ty).iter().map(|path| format!("unknown field {path:?}")));
+        normalize(object, self.ty).map_err(|error| error.to_string())?;
+        for (field, expected) in [("apiVersion", self.api_version), ("kind", self.kind)] {
+            // A strategic merge patch cannot change these, so what it says about them is ignored.
+            if kind != PatchKind::Strategic && object[field].as_str().is_some_and(|given| given != expected) {
+                return Err(format!("{field} must stay {expected:?}"));
+            }
+        }
+        call.check_fields(&problems)
+    }
+
+    fn check_applied_kind(&self, config: &Value) -> Result<(), ApiError> {
+        let [api_version, kind] = ["apiVersion", "kind"].map(|field| config[field].as_str().unwrap_or_default());
+        if (api_version, kind) == (self.api_version, self.kind) {
+            return Ok(());
+        }
+        let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+        Err(ApiError::bad_request(format_args!("invalid object type: {group}/{version}, Kind={kind}")))
+    }
+}
+
+/// Lets field ownership follow an object into the version that each manager wrote in.
+struct Faces<'a>(&'a [Arc<Resource>]);
+
+impl managed::Convert for Faces<'_> {
+    fn convert(&self, object: &Value, api_version: &str) -> Option<(Value, &Type)> {
+        let source = self.0.iter().find(|face| object["apiVersion"] == face.api_version)?;
+        let target = self.0.iter().find(|face| face.api_version == api_version)?;
+        Some((target.to_served(source.to_stored(object.clone()).ok()?).ok()?, &target.ty))
+    }
+}
+
+fn drop_repeated_owners(call: &Call, object: &mut Value) {
+    let Some(Value::Array(owners)) = object.pointer_mut("/metadata/ownerReferences") else { return };
+    let mut seen = std::collections::HashSet::new();
+    let repeated: Vec<Value> = owners.extract_if(.., |owner| !seen.insert(owner.to_string())).collect();
+    if !repeated.is_empty() {
+        let uids: Vec<&str> = repeated.iter().filter_map(|owner| owner["uid"].as_str()).collect();
+        call.warn(format!(
+            ".metadata.ownerReferences contains duplicate entries; API server dedups owner references in 1.20+, and may \
+             reject such requests as early as 1.24; please fix your requests; duplicate UID(s) observed: {}",
+            uids.join(", ")
+        ));
+    }
+}
+
+/// Gives an object the namespace of its URL, and refuses one that names another namespace or object.
+pub(crate) fn match_url(resource: &Resource, call: &Call, object: &mut Value) -> Result<(), ApiError> {
+    let (namespace, name) = (meta(object, "namespace"), meta(object, "name"));
+    if resource.namespaced && !namespace.is_empty() && namespace != call.namespace {
+        let message = "the namespace of the provided object does not match the namespace sent on the request";
+        return Err(ApiError::bad_request(message));
+    }
+    if !call.name.is_empty() && name != call.name {
+        return Err(ApiError::bad_request(match name {
+            "" => {
+                format!("the name of the object ({} based on URL) was undeterminable: name must be provided", call.name)
+            }
+            _ => format!("the name of the object ({name}) does not match the name on the URL ({})", call.name),
+        }));
+    }
+    if resource.namespaced {
+        object["metadata"]["namespace"] = call.namespace.as_str().into();
+    } else if let Some(metadata) = object["metadata"].as_object_mut() {
+        metadata.remove("namespace");
+    }
+    Ok(())
+}
+
+impl From<PatchError> for ApiError {
+    fn from(error: PatchError) -> Self {
+        match error {
+            PatchError::Rejected(why) => ApiError::generic(Reason::Invalid, why),
+            PatchError::TooLarge(why) => ApiError::too_large(why),
+            other => ApiError::bad_request(other),
+        }
+    }
+}
+
+impl From<ApplyError> for ApiError {
+    fn from(error: ApplyError) -> Self {
+        match error {
+            ApplyError::Conflict { message, causes } => {
+                causes.iter().fold(ApiError::new(Reason::Conflict, message), |error, (message, field)| {
+                    error.with_cause("FieldManagerConflict", message, field)
+                })
+            }
+            other => ApiError::bad_request(other),
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Create, and the subresources that take an object and act on it.
+
+use coracle_kinds::Context;
+use coracle_schema::normalize;
+use coracle_storage::{Error as StorageError, Revision};
+use serde_json::Value;
+
+use super::change::match_url;
+use super::{Call, Endpoint, Object, meta, record};
+use crate::behaviours::namespace;
+use crate::status::{ApiError, Reason};
+
+/// No vowels and no look-alike digits, so that a suffix spells no word.
+const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
+const SUFFIX_LENGTH: usize = 5;
+const MAX_GENERATED_LENGTH: usize = 63;
+const NAME_ATTEMPTS: usize = 8;
+
+impl Endpoint {
+    pub(crate) async fn create(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
+        let resource = self.resource();
+        normalize(&mut object, &resource.ty).map_err(ApiError::bad_request)?;
+        match_url(resource, call, &mut object)?;
+        let object = self.view(resource.strategy.as_ref()).track(call, None, object)?;
+        let object = resource.to_stored(object).map_err(ApiError::bad_request)?;
+
+        let prefix = meta(&object, "generateName");
+        if prefix.is_empty() || !meta(&object, "name").is_empty() {
+            return self.insert(call, object).await;
+        }
+        let mut attempts = 1;
+        loop {
+            let mut named = object.clone();
+            named["metadata"]["name"] = generate_name(prefix).into();
+            match self.insert(call, named).await {
+                Err(error) if error.reason == Reason::AlreadyExists && attempts < NAME_ATTEMPTS => attempts += 1,
+                Err(error) if error.reason == Reason::AlreadyExists => return Err(error.with_retry_after(1)),
+                outcome => return outcome,
+            }
+        }
+    }
+
+    /// Runs an action such as `eviction`, or a resource that is nothing but one, and returns its answer.
+    pub(crate) async fn act(&self, call: &Call, mut body: Value) -> Result<Value, ApiError> {
+        match_url(self.resource(), call, &mut body)?;
+        let behaviour = self.served.behaviour.as_ref().ok_or_else(ApiError::method_not_allowed)?;
+        behaviour.act(self, call, body).await
+    }
+
+    /// Stores a named object of the stored version.
+    pub(super) async fn insert(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
+        let name = meta(&object, "name").to_owned();
+        let _in_flight = if self.resource().namespaced {
+            let guard = self.registry.creates.read().await;
+            namespace::admit_content(self, &call.namespace, &name).await?;
+            Some(guard)
+        } else {
+            None
+        };
+        let transaction = self.begin(call, &mut object, None).await?;
+        let outcome = self.commit_new(call, &name, object).await;
+        if let Some(transaction) = transaction {
+            transaction.finish(outcome.is_ok() && !call.dry_run).await;
+        }
+        outcome
+    }
+
+    async fn commit_new(&self, call: &Call, name: &str, mut object: Value) -> Result<Object, ApiError> {
+        let resource = self.resource();
+        let context = Context::new(jiff::Timestamp::now(), &call.user);
+        resource
+            .prepare_create(&mut object, &uuid::Uuid::new_v4().to_string(), &context)
+            .map_err(self.rejected(name))?;
+        let warnings = resource.check(resource.strategy.as_ref(), &mut object, None).map_err(self.rejected(name))?;
+        warnings.into_iter().for_each(|warning| call.warn(warning));
+
+        if call.dry_run {
+            return match self.find(&call.namespace, name).await? {
+                Some(existing) => Err(self.name_taken(name, Some(existing))),
+                None => Object::loose(resource, object),
+            };
+        }
+        if meta(&object, "resourceVersion").parse::<Revision>().is_ok_and(|revision| revision.get() != 0) {
+            return Err(ApiError::bad_request("resourceVersion should not be set on objects to be created"));
+        }
+        let record = record::encode(resource, object)?;
+        match self.collection().create(&self.key(&call.namespace, name), record, self.served.ttl).await {
+            Err(StorageError::AlreadyExists) => Err(self.name_taken(name, self.find(&call.namespace, name).await?)),
+            outcome => Ok(Object::Stored(outcome?)),
+        }
+    }
+
+    fn name_taken(&self, name: &str, existing: Option<Value>) -> ApiError {
+        let mut error = ApiError::already_exists(self.subject(name));
+        if existing.is_some_and(|existing| !meta(&existing, "deletionTimestamp").is_empty()) {
+            error.message.insert_str(0, "object is being deleted: ");
+        }
+        error
+    }
+}
+
+fn generate_name(prefix: &str) -> String {
+    let mut name = prefix[..prefix.floor_char_boundary(MAX_GENERATED_LENGTH - SUFFIX_LENGTH)].to_owned();
+    name.extend((0..SUFFIX_LENGTH).map(|_| char::from(SUFFIX_ALPHABET[fastrand::usize(..SUFFIX_ALPHABET.len())])));
+    name
+}

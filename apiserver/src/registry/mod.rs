@@ -1,0 +1,157 @@
+//! The verbs, written once for every kind. HTTP handlers and the server's own code both come through here.
+//!
+//! Objects cross this boundary as JSON values in the served version, or as an [`Object`], which is still bytes.
+
+mod call;
+mod change;
+mod create;
+mod delete;
+mod object;
+mod read;
+mod record;
+mod scale;
+mod update;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use coracle_kinds::{Rejection, Resource};
+use coracle_storage::{Collection, Store};
+use serde_json::Value;
+use tokio::sync::{Mutex, RwLock};
+
+pub(crate) use call::{Call, FieldValidation};
+pub(crate) use change::{Change, PatchKind};
+pub(crate) use delete::{DeleteOptions, Deleted};
+pub(crate) use object::Object;
+pub(crate) use read::{Listing, Selectors};
+pub(crate) use scale::scale_type;
+
+use crate::behaviours::{Behaviour, Behaviours};
+use crate::status::{ApiError, Subject};
+
+/// Every resource that the server offers.
+pub(crate) struct Registry {
+    store: Store,
+    resources: Vec<Arc<Served>>,
+    /// Positions in `resources`, by `apiVersion` and plural.
+    index: HashMap<String, HashMap<String, usize>>,
+    /// Each create holds this from its look at the namespace until its commit.
+    creates: RwLock<()>,
+}
+
+struct Served {
+    resource: Arc<Resource>,
+    /// All the resources that share these objects, this one included.
+    faces: Vec<Arc<Resource>>,
+    collection: Collection,
+    behaviour: Option<Arc<dyn Behaviour>>,
+    ttl: Option<Duration>,
+    /// Writers that lost a race take turns on one of these, by key, instead of racing each other again.
+    turns: [Mutex<()>; 8],
+}
+
+/// One resource, ready for any verb. Cheap to clone.
+#[derive(Clone)]
+pub(crate) struct Endpoint {
+    registry: Arc<Registry>,
+    served: Arc<Served>,
+}
+
+/// The name of a resource's collection in the store: `pods`, `deployments.apps`. It is part of the disk format.
+fn collection_name(resource: &Resource) -> String {
+    let group = resource.stored_api_version.rsplit_once('/').map_or("", |(group, _)| group);
+    Subject { group, kind: &resource.plural, name: "" }.qualified()
+}
+
+impl Registry {
+    pub(crate) fn new(
+        store: Store,
+        resources: Vec<Resource>,
+        behaviours: &Behaviours,
+        event_ttl: Duration,
+    ) -> Arc<Self> {
+        let named: Vec<(String, Arc<Resource>)> =
+            resources.into_iter().map(|resource| (collection_name(&resource), Arc::new(resource))).collect();
+        let mut registry = Registry { store, resources: Vec::new(), index: HashMap::new(), creates: RwLock::new(()) };
+        for (name, resource) in &named {
+            let faces: Vec<Arc<Resource>> =
+                named.iter().filter(|(other, _)| other == name).map(|(_, face)| face.clone()).collect();
+            let stored = faces.iter().find(|face| face.conversion.is_none()).unwrap_or(resource).clone();
+            let by_plural = registry.index.entry(resource.api_version.clone()).or_default();
+            by_plural.insert(resource.plural.clone(), registry.resources.len());
+            registry.resources.push(Arc::new(Served {
+                resource: resource.clone(),
+                faces,
+                behaviour: behaviours.get(name),
+                ttl: Some(event_ttl).filter(|ttl| stored.expires && !ttl.is_zero()),
+                collection: registry.store.collection(name, Arc::new(record::Describer(stored))),
+                turns: Default::default(),
+            }));
+        }
+        Arc::new(registry)
+    }
+
+    pub(crate) fn store(&self) -> &Store {
+        &self.store
+    }
+
+    pub(crate) fn endpoint(self: &Arc<Self>, api_version: &str, plural: &str) -> Result<Endpoint, ApiError> {
+        let position = self.index.get(api_version).and_then(|by_plural| by_plural.get(plural));
+        let served = &self.resources[*position.ok_or_else(ApiError::no_route)?];
+        Ok(Endpoint { registry: self.clone(), served: served.clone() })
+    }
+
+    pub(crate) fn endpoints(self: &Arc<Self>) -> impl Iterator<Item = Endpoint> {
+        self.resources.iter().map(|served| Endpoint { registry: self.clone(), served: served.clone() })
+    }
+
+    /// Returns once every create that had already found its namespace active has ended.
+    /// After this, a sweep of a terminating namespace cannot miss an object.
+    pub(crate) async fn settle_creates(&self) {
+        drop(self.creates.write().await);
+    }
+}
+
+impl Endpoint {
+    pub(crate) fn resource(&self) -> &Resource {
+        &self.served.resource
+    }
+
+    pub(crate) fn registry(&self) -> &Arc<Registry> {
+        &self.registry
+    }
+
+    /// Tells this resource from the others that share its objects.
+    pub(crate) fn face(&self) -> u8 {
+        self.served.faces.iter().take_while(|face| !Arc::ptr_eq(face, &self.served.resource)).count() as u8
+    }
+
+    /// The stored bytes, for watching. Writing to it skips every rule.
+    pub(crate) fn collection(&self) -> &Collection {
+        &self.served.collection
+    }
+
+    pub(crate) fn subject<'a>(&'a self, name: &'a str) -> Subject<'a> {
+        Subject::resource(self.resource(), name)
+    }
+
+    /// An object as a value in this endpoint's version.
+    pub(crate) fn value(&self, object: &Object) -> Result<Value, ApiError> {
+        self.resource().to_served(object.stored_value(self.resource())?).map_err(ApiError::internal)
+    }
+
+    fn key(&self, namespace: &str, name: &str) -> String {
+        if self.resource().namespaced { format!("{namespace}/{name}") } else { name.to_owned() }
+    }
+
+    fn rejected<'a>(&'a self, name: &'a str) -> impl Fn(Rejection) -> ApiError + 'a {
+        move |rejection| ApiError::rejected(self.resource(), name, rejection)
+    }
+}
+
+/// A string in an object's `metadata`, or the empty string.
+pub(crate) fn meta<'a>(object: &'a Value, field: &str) -> &'a str {
+    object["metadata"][field].as_str().unwrap_or_default()
+}

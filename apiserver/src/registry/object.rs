@@ -1,0 +1,92 @@
+//! An object on its way out: stored bytes and a revision, parsed only if someone needs more than the bytes.
+
+use std::sync::Arc;
+
+use bytes::Bytes;
+use coracle_kinds::Resource;
+use coracle_schema::json;
+use coracle_storage::{Entry, Revision};
+use serde_json::Value;
+
+use super::record;
+use crate::status::ApiError;
+
+#[derive(Clone)]
+pub(crate) enum Object {
+    Stored(Arc<Entry>),
+    /// A dry run's result, a computed object, or the last state of a deleted one.
+    Loose {
+        record: Bytes,
+        revision: Option<Revision>,
+    },
+}
+
+impl Object {
+    /// Wraps a value of the stored version that is not in the store.
+    pub(crate) fn loose(resource: &Resource, value: Value) -> Result<Object, ApiError> {
+        let revision = super::meta(&value, "resourceVersion").parse().ok();
+        Ok(Object::Loose { record: record::encode(resource, value)?, revision })
+    }
+
+    /// The last state of an object, under the revision that removed it.
+    pub(crate) fn removed(entry: &Entry, revision: Revision) -> Object {
+        Object::Loose { record: entry.value().clone(), revision: Some(revision) }
+    }
+
+    pub(crate) fn revision(&self) -> Option<Revision> {
+        match self {
+            Object::Stored(entry) => Some(entry.revision()),
+            Object::Loose { revision, .. } => *revision,
+        }
+    }
+
+    fn body(&self) -> Result<&[u8], ApiError> {
+        let record = match self {
+            Object::Stored(entry) => entry.value(),
+            Object::Loose { record, .. } => record,
+        };
+        record::body(record).map_err(ApiError::internal)
+    }
+
+    /// The whole object in the stored version.
+    pub(crate) fn stored_value(&self, resource: &Resource) -> Result<Value, ApiError> {
+        let mut value = json::read(self.body()?).map_err(ApiError::internal)?;
+        value["apiVersion"] = resource.stored_api_version.as_str().into();
+        value["kind"] = resource.kind.as_str().into();
+        if let Some(revision) = self.revision() {
+            value["metadata"]["resourceVersion"] = revision.to_string().into();
+        }
+        Ok(value)
+    }
+
+    /// Writes the stored JSON from its first member on, with `resourceVersion` in its place after `uid`.
+    pub(crate) fn write_members(&self, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        let members = &self.body()?[1..];
+        let Some(revision) = self.revision() else {
+            out.extend_from_slice(members);
+            return Ok(());
+        };
+        // Only strings come before the uid, and in a string every quote is escaped, so nothing else can match.
+        const UID: &[u8] = br#","uid":""#;
+        let start = members.windows(UID.len()).position(|window| window == UID).map(|at| at + UID.len());
+        let end = start.and_then(|start| Some(start + members[start..].iter().position(|&byte| byte == b'"')? + 1));
+        let (head, tail) = members.split_at(end.ok_or_else(|| ApiError::internal("the stored object has no uid"))?);
+        out.extend_from_slice(head);
+        out.extend_from_slice(format!(r#","resourceVersion":"{revision}""#).as_bytes());
+        out.extend_from_slice(tail);
+        Ok(())
+    }
+
+    /// Another encoding of the object, made once for all readers of a stored one.
+    pub(crate) fn encoded(
+        &self,
+        slot: u8,
+        encode: impl FnOnce() -> Result<Vec<u8>, ApiError>,
+    ) -> Result<Bytes, ApiError> {
+        let encode = || encode().map(|bytes| Bytes::from(bytes.into_boxed_slice()));
+        match self {
+            Object::Stored(entry) => entry.encoded(slot, encode),
+            Object::Loose { .. } => encode(),
+        }
+    }
+}

@@ -1,0 +1,128 @@
+//! Get, list and watch.
+
+use std::sync::Arc;
+
+use coracle_kinds::selector::{FieldSelector, LabelSelector};
+use coracle_storage::{At, Entry, Revision, Selection, Start, Watch};
+use serde_json::Value;
+
+use super::{Endpoint, Object};
+use crate::status::ApiError;
+
+/// The one field, besides name and namespace, by which watchers are indexed: each kubelet watches its own pods.
+const INDEXED_FIELD: &str = "spec.nodeName";
+
+#[derive(Debug, Clone, Default)]
+pub(crate) struct Selectors {
+    pub(crate) labels: LabelSelector,
+    pub(crate) fields: FieldSelector,
+}
+
+/// One page of a list.
+#[derive(Default)]
+pub(crate) struct Listing {
+    pub(crate) items: Vec<Object>,
+    pub(crate) revision: Option<Revision>,
+    pub(crate) continue_token: Option<String>,
+    pub(crate) remaining: Option<u64>,
+}
+
+impl Selectors {
+    fn matches(&self, entry: &Entry) -> bool {
+        let (namespace, name) = entry.key().split_once('/').unwrap_or(("", entry.key()));
+        self.labels.matches(|label| entry.attributes().label(label))
+            && self.fields.matches(|field| match field {
+                "metadata.name" => Some(name),
+                "metadata.namespace" => Some(namespace),
+                other => entry.attributes().field(other),
+            })
+    }
+}
+
+impl Endpoint {
+    pub(crate) async fn get(
+        &self,
+        namespace: &str,
+        name: &str,
+        not_older_than: Option<Revision>,
+    ) -> Result<Object, ApiError> {
+        let found = match self.computed()? {
+            Some(all) => all
+                .into_iter()
+                .find(|value| super::meta(value, "name") == name)
+                .map(|value| Object::loose(self.resource(), value))
+                .transpose()?,
+            None => self.collection().get(&self.key(namespace, name), not_older_than).await?.map(Object::Stored),
+        };
+        found.ok_or_else(|| ApiError::not_found(self.subject(name)))
+    }
+
+    /// The present state of an object, parsed.
+    pub(crate) async fn find(&self, namespace: &str, name: &str) -> Result<Option<Value>, ApiError> {
+        let entry = self.collection().get(&self.key(namespace, name), None).await?;
+        entry.map(|entry| self.value(&Object::Stored(entry))).transpose()
+    }
+
+    /// Lists one namespace, or all of them if `namespace` is empty.
+    pub(crate) async fn list(
+        &self,
+        namespace: &str,
+        selectors: &Selectors,
+        at: At,
+        limit: Option<usize>,
+    ) -> Result<Listing, ApiError> {
+        let selectors = self.in_stored_terms(selectors)?;
+        if let Some(all) = self.computed()? {
+            let selected = all.into_iter().filter(|value| {
+                selectors.labels.matches(|label| value["metadata"]["labels"][label].as_str())
+                    && selectors.fields.matches(|field| value["metadata"][field.strip_prefix("metadata.")?].as_str())
+            });
+            let items = selected.map(|value| Object::loose(self.resource(), value)).collect::<Result<_, _>>()?;
+            return Ok(Listing { items, ..Listing::default() });
+        }
+        let page = self.collection().list(&self.selection(namespace, selectors), at, limit).await?;
+        Ok(Listing {
+            items: page.entries.into_iter().map(Object::Stored).collect(),
+            revision: Some(page.revision),
+            continue_token: page.next.map(|token| token.to_string()),
+            remaining: page.remaining,
+        })
+    }
+
+    pub(crate) async fn watch(&self, namespace: &str, selectors: &Selectors, start: Start) -> Result<Watch, ApiError> {
+        let selection = self.selection(namespace, self.in_stored_terms(selectors)?);
+        Ok(self.collection().watch(selection, start).await?)
+    }
+
+    fn computed(&self) -> Result<Option<Vec<Value>>, ApiError> {
+        self.served.behaviour.as_ref().map_or(Ok(None), |behaviour| behaviour.computed(self))
+    }
+
+    fn in_stored_terms(&self, selectors: &Selectors) -> Result<Selectors, ApiError> {
+        let mut selectors = selectors.clone();
+        for term in &mut selectors.fields.requirements {
+            term.field = self.resource().selectable(&term.field).map_err(ApiError::bad_request)?.to_owned();
+        }
+        Ok(selectors)
+    }
+
+    /// Narrows the keys to look at as far as the selectors allow, and filters the rest.
+    fn selection(&self, namespace: &str, selectors: Selectors) -> Selection {
+        let fields = &selectors.fields;
+        let namespace = Some(namespace).filter(|namespace| !namespace.is_empty());
+        let namespace = namespace.or(fields.exact("metadata.namespace")).filter(|_| self.resource().namespaced);
+        let mut selection = match (namespace, fields.exact("metadata.name")) {
+            (Some(namespace), Some(name)) => Selection::key(self.key(namespace, name)),
+            (None, Some(name)) if !self.resource().namespaced => Selection::key(name),
+            (Some(namespace), None) => Selection::prefix(self.key(namespace, "")),
+            (None, _) => Selection::all(),
+        };
+        if let Some(node) = fields.exact(INDEXED_FIELD) {
+            selection = selection.indexed(INDEXED_FIELD, node);
+        }
+        if selectors.labels.is_empty() && fields.requirements.is_empty() {
+            return selection;
+        }
+        selection.filter(Arc::new(move |entry: &Entry| selectors.matches(entry)))
+    }
+}

@@ -1,0 +1,238 @@
+//! Update, patch and apply: read, change, check, then compare and swap, again from the top if another write won.
+
+use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
+use std::sync::Arc;
+
+use coracle_kinds::{Context, FieldErrors, Role, Strategy};
+use coracle_schema::{Cursor, managed, normalize};
+use coracle_storage::{Entry, Error as StorageError, Revision};
+use serde_json::Value;
+
+use super::change::{View, match_url};
+use super::{Call, Change, Endpoint, Object, meta, record};
+use crate::behaviours::Transaction;
+use crate::status::{ApiError, Reason};
+
+pub(crate) struct Updated {
+    pub(crate) object: Object,
+    pub(crate) created: bool,
+}
+
+/// Given the live object in the served version, if there is one, says what it should become.
+pub(super) type Desired<'a> = dyn Fn(Option<&Value>) -> Result<Value, ApiError> + Send + Sync + 'a;
+
+impl Endpoint {
+    /// Changes the object that `call` names, through the subresource that it names.
+    pub(crate) async fn update(&self, call: &Call, change: &Change) -> Result<Updated, ApiError> {
+        let strategy = self.strategy(call)?;
+        let may_create = call.subresource.is_empty()
+            && match change {
+                Change::Replace(_) => self.resource().create_on_update,
+                Change::Patch { .. } => false,
+                Change::Apply { .. } => true,
+            };
+        self.check_replacement(call, change)?;
+        self.write(call, strategy, &|live| {
+            if live.is_none() && !may_create {
+                return Err(ApiError::not_found(self.subject(&call.name)));
+            }
+            self.check_uid(call, change, live)?;
+            change.resolve(&self.view(strategy), call, live)
+        })
+        .await
+    }
+
+    /// Changes the present state of an object, for the server's own use. `edit` may run more than once.
+    pub(crate) async fn edit(
+        &self,
+        call: &Call,
+        edit: impl Fn(&mut Value) -> Result<(), ApiError> + Send + Sync,
+    ) -> Result<Object, ApiError> {
+        let strategy = self.strategy(call)?;
+        let desired = |live: Option<&Value>| {
+            let mut object = live.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?.clone();
+            edit(&mut object)?;
+            normalize(&mut object, &self.resource().ty).map_err(ApiError::internal)?;
+            self.view(strategy).track(call, live, object)
+        };
+        Ok(self.write(call, strategy, &desired).await?.object)
+    }
+
+    fn strategy(&self, call: &Call) -> Result<&dyn Strategy, ApiError> {
+        match self.resource().subresource(&call.subresource).map(|subresource| &subresource.role) {
+            Some(Role::Part(strategy)) => Ok(strategy.as_ref()),
+            None if call.subresource.is_empty() => Ok(self.resource().strategy.as_ref()),
+            _ => Err(ApiError::no_route()),
+        }
+    }
+
+    pub(super) fn view<'a>(&'a self, strategy: &'a dyn Strategy) -> View<'a> {
+        let resource = self.resource();
+        View {
+            ty: &resource.ty,
+            api_version: &resource.api_version,
+            kind: &resource.kind,
+            reset_fields: strategy.reset_fields(),
+            endpoint: Some(self),
+        }
+    }
+
+    /// A replacement for the wrong object is a bad request even if the right one is missing.
+    pub(super) fn check_replacement(&self, call: &Call, change: &Change) -> Result<(), ApiError> {
+        let Change::Replace(object) = change else { return Ok(()) };
+        let identity = serde_json::json!({"name": meta(object, "name"), "namespace": meta(object, "namespace")});
+        match_url(self.resource(), call, &mut serde_json::json!({ "metadata": identity }))
+    }
+
+    /// A uid in a whole object is a precondition, so that a stale client cannot overwrite a namesake.
+    pub(super) fn check_uid(&self, call: &Call, change: &Change, live: Option<&Value>) -> Result<(), ApiError> {
+        let actual = live.map_or("", |live| meta(live, "uid"));
+        let why = match change {
+            Change::Replace(object) if !["", actual].contains(&meta(object, "uid")) => {
+                format!(
+                    "Precondition failed: UID in precondition: {}, UID in object meta: {actual}",
+                    meta(object, "uid")
+                )
+            }
+            Change::Apply { config, .. } if live.is_none() && !meta(config, "uid").is_empty() => format!(
+                "uid mismatch: the provided object specified uid {}, and no existing object was found",
+                meta(config, "uid")
+            ),
+            _ => return Ok(()),
+        };
+        Err(ApiError::conflict(self.subject(&call.name), why))
+    }
+
+    pub(super) async fn write(
+        &self,
+        call: &Call,
+        strategy: &dyn Strategy,
+        desired: &Desired<'_>,
+    ) -> Result<Updated, ApiError> {
+        let key = self.key(&call.namespace, &call.name);
+        let mut turn = None;
+        loop {
+            if let Some(updated) = self.attempt(call, &key, strategy, desired).await? {
+                return Ok(updated);
+            }
+            if turn.is_none() {
+                let turns = &self.served.turns;
+                let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&key);
+                turn = Some(turns[hash as usize % turns.len()].lock().await);
+            }
+        }
+    }
+
+    /// `None` means that another write got in between.
+    async fn attempt(
+        &self,
+        call: &Call,
+        key: &str,
+        strategy: &dyn Strategy,
+        desired: &Desired<'_>,
+    ) -> Result<Option<Updated>, ApiError> {
+        let resource = self.resource();
+        let entry = self.collection().get(key, None).await?;
+        let old = entry.clone().map(|entry| Object::Stored(entry).stored_value(resource)).transpose()?;
+        let mut object = match &old {
+            Some(old) if resource.conversion.is_some() => {
+                desired(Some(&resource.to_served(old.clone()).map_err(ApiError::internal)?))
+            }
+            old => desired(old.as_ref()),
+        }?;
+        match_url(resource, call, &mut object)?;
+        let mut object = resource.to_stored(object).map_err(ApiError::bad_request)?;
+
+        let Some((entry, old)) = entry.zip(old) else {
+            object["metadata"]["resourceVersion"] = Value::Null;
+            return match self.insert(call, object).await {
+                Err(error) if error.reason == Reason::AlreadyExists => Ok(None),
+                outcome => Ok(Some(Updated { object: outcome?, created: true })),
+            };
+        };
+        self.check_resource_version(call, &object, entry.revision())?;
+        object["metadata"]["resourceVersion"] = entry.revision().to_string().into();
+
+        let transaction = self.begin(call, &mut object, Some(&old)).await?;
+        let outcome = self.commit_change(call, strategy, object, &old, &entry).await;
+        if let Some(transaction) = transaction {
+            transaction.finish(matches!(outcome, Ok(Some(_))) && !call.dry_run).await;
+        }
+        Ok(outcome?.map(|object| Updated { object, created: false }))
+    }
+
+    pub(super) async fn begin(
+        &self,
+        call: &Call,
+        object: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<Option<Box<dyn Transaction>>, ApiError> {
+        match &self.served.behaviour {
+            Some(behaviour) => behaviour.begin(self, call, object, old).await,
+            None => Ok(None),
+        }
+    }
+
+    fn check_resource_version(&self, call: &Call, object: &Value, present: Revision) -> Result<(), ApiError> {
+        let given = meta(object, "resourceVersion");
+        let mut errors = FieldErrors::default();
+        match if given.is_empty() { Ok(0) } else { given.parse::<u64>() } {
+            Ok(0) if self.resource().unconditional_update => return Ok(()),
+            Ok(0) => errors.invalid_value("metadata.resourceVersion", 0, "must be specified for an update"),
+            Ok(given) if given == present.get() => return Ok(()),
+            Ok(_) => {
+                let why = "the object has been modified; please apply your changes to the latest version and try again";
+                return Err(ApiError::conflict(self.subject(&call.name), why));
+            }
+            Err(_) => {
+                errors.invalid_value("metadata.resourceVersion", given, "must be a version that the server gave out")
+            }
+        }
+        Err(ApiError::invalid(self.subject(&call.name), &errors))
+    }
+
+    async fn commit_change(
+        &self,
+        call: &Call,
+        strategy: &dyn Strategy,
+        mut object: Value,
+        old: &Value,
+        entry: &Arc<Entry>,
+    ) -> Result<Option<Object>, ApiError> {
+        let resource = self.resource();
+        let context = Context::new(jiff::Timestamp::now(), &call.user);
+        resource.prepare_update(strategy, &mut object, old, &context).map_err(self.rejected(&call.name))?;
+        let warnings = resource.check(strategy, &mut object, Some(old)).map_err(self.rejected(&call.name))?;
+        warnings.into_iter().for_each(|warning| call.warn(warning));
+
+        if self.releases_deletion(&object) {
+            let last_state = Object::loose(resource, object)?;
+            return Ok(self.remove(call, entry, old).await?.map(|_| last_state));
+        }
+        if managed::same_but_for_times(&object, old) {
+            return Ok(Some(Object::Stored(entry.clone())));
+        }
+        self.swap(call, entry, object).await
+    }
+
+    /// Whether the object has been waiting only for finalizers, and has none left.
+    fn releases_deletion(&self, object: &Value) -> bool {
+        let object = Cursor::new(object, &self.resource().stored_ty);
+        object.get("metadata.deletionTimestamp").exists()
+            && object.get("metadata.deletionGracePeriodSeconds").int() == 0
+            && object.get("metadata.finalizers").is_empty()
+            && !self.resource().strategy.holds_deletion(&object)
+    }
+
+    /// Replaces `entry` with a normalized object of the stored version, unchecked. `None` if `entry` is out of date.
+    pub(crate) async fn swap(&self, call: &Call, entry: &Entry, object: Value) -> Result<Option<Object>, ApiError> {
+        if call.dry_run {
+            return Object::loose(self.resource(), object).map(Some);
+        }
+        let record = record::encode(self.resource(), object)?;
+        match self.collection().update(entry.key(), entry.revision(), record, self.served.ttl).await {
+            Err(StorageError::Conflict | StorageError::NotFound) => Ok(None),
+            outcome => Ok(Some(Object::Stored(outcome?))),
+        }
+    }
+}

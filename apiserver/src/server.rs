@@ -1,0 +1,153 @@
+//! Starts the parts of a server in order, and stops them again.
+
+use std::collections::BTreeSet;
+use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use coracle_storage::Store;
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::auth::{Authenticator, MASTERS};
+use crate::behaviours::Behaviours;
+use crate::data_dir::{self, Durability};
+use crate::health::Health;
+use crate::http::{self, Listener, State};
+use crate::metrics::Metrics;
+use crate::registry::Registry;
+use crate::{Config, StartError, bootstrap, kubeconfig, pki};
+
+/// A running API server. Dropping it makes it stop; [`Server::stop`] also waits for that.
+pub struct Server {
+    address: SocketAddr,
+    kubeconfig: PathBuf,
+    stopping: CancellationToken,
+    supervisor: TaskTracker,
+}
+
+impl Server {
+    /// Returns once requests are served. No connection is accepted before. Needs a tokio runtime.
+    pub async fn start(config: Config) -> Result<Server, StartError> {
+        let authenticator = Authenticator::new(&config)?;
+        let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
+        data_dir::create(&data_dir)?;
+        let mut options = coracle_storage::Options::default();
+        options.watch_cache = config.watch_cache;
+        options.compaction_interval = config.compaction_interval;
+        // The store's lock guards the whole directory, so nothing else in it is touched before.
+        let store = Store::open(&data_dir.join("store"), options).await?;
+        let started = Self::serve(&config, &data_dir, authenticator, store.clone()).await;
+        if started.is_err() {
+            store.close().await;
+        }
+        started
+    }
+
+    async fn serve(
+        config: &Config,
+        data_dir: &Path,
+        authenticator: Authenticator,
+        store: Store,
+    ) -> Result<Server, StartError> {
+        let listener = Listener::bind(SocketAddr::new(config.bind_address, config.secure_port))?;
+        let address = reachable(listener.address());
+        let advertised = SocketAddr::new(advertise_address(config), address.port());
+
+        let authority = pki::load(&data_dir.join("pki"))?;
+        let serving = authority.issue_server(&host_names(config, advertised.ip()))?;
+        let tls = http::tls_acceptor(&serving, &authority.certificate)?;
+
+        let registry =
+            Registry::new(store.clone(), coracle_kinds::built_in(), &Behaviours::built_in(), config.event_ttl);
+        bootstrap::run(&registry).await.map_err(|error| StartError::Bootstrap(error.into()))?;
+
+        let kubeconfig = data_dir.join("admin.kubeconfig");
+        let admin = authority.issue_client("coracle-admin", &[MASTERS])?;
+        let text = kubeconfig::render(address, &authority.certificate.to_pem()?, &admin)?;
+        data_dir::write(&kubeconfig, text.as_bytes(), Durability::Disposable)?;
+
+        // Background work runs on `tasks` and ends when `stopping` is cancelled. A failed start cancels it too.
+        let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
+        let cancel_on_failure = stopping.clone().drop_guard();
+        let (health, metrics) = (Health::new(&store, &stopping), Metrics::new());
+
+        let state = State::new(config, advertised, registry, authenticator, health, metrics, stopping.clone());
+        let serving = listener.serve(tls, Arc::new(state))?;
+        let supervisor = TaskTracker::new();
+        let stopping = cancel_on_failure.disarm();
+        let cancel_at_end = stopping.clone().drop_guard();
+        supervisor.spawn(async move {
+            serving.await;
+            drop(cancel_at_end);
+            tasks.close();
+            tasks.wait().await;
+            store.close().await;
+        });
+        supervisor.close();
+        tracing::info!(%address, ?data_dir, version = crate::version::GIT_VERSION, "serving");
+        Ok(Server { address, kubeconfig, stopping, supervisor })
+    }
+
+    /// Where this machine reaches the server.
+    pub fn address(&self) -> SocketAddr {
+        self.address
+    }
+
+    /// The administrator's kubeconfig.
+    pub fn kubeconfig(&self) -> &Path {
+        &self.kubeconfig
+    }
+
+    /// Waits until the server has stopped. Unless it was asked to, that means that its listener failed.
+    pub async fn stopped(&self) {
+        self.supervisor.wait().await;
+    }
+
+    /// Ends watches cleanly, gives other requests a second to finish, and closes the store.
+    pub async fn stop(self) {
+        self.stopping.cancel();
+        self.stopped().await;
+    }
+}
+
+impl Drop for Server {
+    fn drop(&mut self) {
+        self.stopping.cancel();
+    }
+}
+
+/// A wildcard is no address to connect to.
+fn reachable(bound: SocketAddr) -> SocketAddr {
+    match bound.ip() {
+        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, bound.port()).into(),
+        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, bound.port()).into(),
+        _ => bound,
+    }
+}
+
+fn advertise_address(config: &Config) -> IpAddr {
+    let chosen = config.advertise_address.filter(|address| !address.is_unspecified()).unwrap_or(config.bind_address);
+    if !chosen.is_unspecified() {
+        return chosen;
+    }
+    // Connecting a UDP socket sends nothing. It only makes the kernel choose the default route's source address.
+    let source = |anywhere: &str| {
+        let socket = UdpSocket::bind((chosen, 0))?;
+        socket.connect((anywhere, 9))?;
+        socket.local_addr()
+    };
+    let routed = source("192.0.2.1").or_else(|_| source("2001:db8::1"));
+    routed.unwrap_or_else(|_| reachable((chosen, 0).into())).ip().to_canonical()
+}
+
+/// Every name under which a client may reach the server.
+fn host_names(config: &Config, advertised: IpAddr) -> BTreeSet<String> {
+    let service =
+        ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
+    let names = service.into_iter().chain(["localhost", "127.0.0.1", "::1"]).map(str::to_owned);
+    let service_ips =
+        config.service_cluster_ip_range.iter().filter_map(|range| range.hosts().find(|ip| *ip != range.network()));
+    let addresses = service_ips.chain([advertised, config.bind_address]).filter(|ip| !ip.is_unspecified());
+    names.chain(addresses.map(|ip| ip.to_string())).chain(config.external_hostname.clone()).collect()
+}

@@ -1,0 +1,240 @@
+//! Failures as clients see them: a `Status` with the reference's code, reason and details.
+
+use std::fmt::{self, Display};
+
+use coracle_kinds::{FieldErrors, Rejection, Resource};
+use coracle_storage::Error as StorageError;
+use serde_json::{Value, json};
+
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Reason {
+    BadRequest,
+    Unauthorized,
+    Forbidden,
+    NotFound,
+    MethodNotAllowed,
+    NotAcceptable,
+    AlreadyExists,
+    Conflict,
+    Expired,
+    RequestEntityTooLarge,
+    UnsupportedMediaType,
+    Invalid,
+    TooManyRequests,
+    InternalError,
+    ServiceUnavailable,
+    Timeout,
+}
+
+impl Reason {
+    pub(crate) fn code(self) -> u16 {
+        match self {
+            Self::BadRequest => 400,
+            Self::Unauthorized => 401,
+            Self::Forbidden => 403,
+            Self::NotFound => 404,
+            Self::MethodNotAllowed => 405,
+            Self::NotAcceptable => 406,
+            Self::AlreadyExists | Self::Conflict => 409,
+            Self::Expired => 410,
+            Self::RequestEntityTooLarge => 413,
+            Self::UnsupportedMediaType => 415,
+            Self::Invalid => 422,
+            Self::TooManyRequests => 429,
+            Self::InternalError => 500,
+            Self::ServiceUnavailable => 503,
+            Self::Timeout => 504,
+        }
+    }
+}
+
+/// What a failure is about. `kind` holds a resource's plural, except where the reference gives a kind.
+#[derive(Debug, Clone, Copy, Default)]
+pub(crate) struct Subject<'a> {
+    pub(crate) group: &'a str,
+    pub(crate) kind: &'a str,
+    pub(crate) name: &'a str,
+}
+
+impl<'a> Subject<'a> {
+    pub(crate) fn resource(resource: &'a Resource, name: &'a str) -> Self {
+        Subject { group: resource.group(), kind: &resource.plural, name }
+    }
+
+    pub(crate) fn kind(resource: &'a Resource, name: &'a str) -> Self {
+        Subject { group: resource.group(), kind: &resource.kind, name }
+    }
+
+    /// `deployments.apps`, or `pods` in the core group.
+    pub(crate) fn qualified(&self) -> String {
+        if self.group.is_empty() { self.kind.to_owned() } else { format!("{}.{}", self.kind, self.group) }
+    }
+
+    pub(crate) fn details(&self) -> Value {
+        let members = [("name", self.name), ("group", self.group), ("kind", self.kind)];
+        members.into_iter().filter(|(_, value)| !value.is_empty()).collect()
+    }
+}
+
+impl Display for Subject<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} {:?}", self.qualified(), self.name)
+    }
+}
+
+#[derive(Debug, Clone, thiserror::Error)]
+#[error("{message}")]
+pub(crate) struct ApiError {
+    pub(crate) reason: Reason,
+    pub(crate) message: String,
+    details: Option<Box<Value>>,
+    /// The token with which an expired list can go on.
+    continue_token: Option<String>,
+}
+
+impl ApiError {
+    pub(crate) fn new(reason: Reason, message: impl Display) -> Self {
+        ApiError { reason, message: message.to_string(), details: None, continue_token: None }
+    }
+
+    fn about(self, subject: Subject<'_>) -> Self {
+        ApiError { details: Some(Box::new(subject.details())), ..self }
+    }
+
+    /// A failure of the route, not of an object: the reference sends empty details with these.
+    pub(crate) fn generic(reason: Reason, message: impl Display) -> Self {
+        Self::new(reason, message).about(Subject::default())
+    }
+
+    pub(crate) fn bad_request(message: impl Display) -> Self {
+        Self::new(Reason::BadRequest, message)
+    }
+
+    pub(crate) fn no_route() -> Self {
+        Self::generic(Reason::NotFound, "the server could not find the requested resource")
+    }
+
+    pub(crate) fn method_not_allowed() -> Self {
+        Self::generic(Reason::MethodNotAllowed, "the server does not allow this method on the requested resource")
+    }
+
+    pub(crate) fn not_found(subject: Subject<'_>) -> Self {
+        Self::new(Reason::NotFound, format_args!("{subject} not found")).about(subject)
+    }
+
+    pub(crate) fn already_exists(subject: Subject<'_>) -> Self {
+        Self::new(Reason::AlreadyExists, format_args!("{subject} already exists")).about(subject)
+    }
+
+    pub(crate) fn conflict(subject: Subject<'_>, why: impl Display) -> Self {
+        Self::new(Reason::Conflict, format_args!("Operation cannot be fulfilled on {subject}: {why}")).about(subject)
+    }
+
+    pub(crate) fn forbidden(subject: Subject<'_>, why: impl Display) -> Self {
+        let message = match (subject.kind, subject.name) {
+            ("", _) => format!("forbidden: {why}"),
+            (_, "") => format!("{} is forbidden: {why}", subject.qualified()),
+            _ => format!("{subject} is forbidden: {why}"),
+        };
+        Self::new(Reason::Forbidden, message).about(subject)
+    }
+
+    pub(crate) fn invalid(subject: Subject<'_>, errors: &FieldErrors) -> Self {
+        let error = Self::new(Reason::Invalid, format_args!("{subject} is invalid: {errors}")).about(subject);
+        errors.iter().fold(error, |error, cause| error.with_cause(cause.cause.reason(), &cause.message, &cause.field))
+    }
+
+    /// Refuses a request's options, such as `ListOptions`, if they have errors.
+    pub(crate) fn check_options(kind: &str, errors: &FieldErrors) -> Result<(), Self> {
+        let subject = Subject { group: "meta.k8s.io", kind, name: "" };
+        if errors.is_empty() { Ok(()) } else { Err(Self::invalid(subject, errors)) }
+    }
+
+    pub(crate) fn rejected(resource: &Resource, name: &str, rejection: Rejection) -> Self {
+        match rejection {
+            Rejection::Invalid(errors) => Self::invalid(Subject::kind(resource, name), &errors),
+            other => Self::bad_request(other),
+        }
+    }
+
+    pub(crate) fn too_large(why: impl Display) -> Self {
+        Self::new(Reason::RequestEntityTooLarge, format_args!("Request entity too large: {why}"))
+    }
+
+    pub(crate) fn timeout(why: impl Display) -> Self {
+        Self::generic(Reason::Timeout, format_args!("Timeout: {why}"))
+    }
+
+    pub(crate) fn internal(cause: impl Display) -> Self {
+        let cause = cause.to_string();
+        Self::new(Reason::InternalError, format_args!("Internal error occurred: {cause}")).with_cause("", &cause, "")
+    }
+
+    pub(crate) fn with_cause(mut self, reason: &str, message: &str, field: &str) -> Self {
+        let members = [("reason", reason), ("message", message), ("field", field)];
+        let cause: Value = members.into_iter().filter(|(_, value)| !value.is_empty()).collect();
+        match &mut self.details.get_or_insert_default()["causes"] {
+            Value::Array(causes) => causes.push(cause),
+            absent => *absent = json!([cause]),
+        }
+        self
+    }
+
+    pub(crate) fn with_retry_after(mut self, seconds: u32) -> Self {
+        self.details.get_or_insert_default()["retryAfterSeconds"] = seconds.into();
+        self
+    }
+
+    pub(crate) fn retry_after(&self) -> Option<u64> {
+        self.details.as_ref()?["retryAfterSeconds"].as_u64()
+    }
+
+    pub(crate) fn to_status(&self) -> Value {
+        let mut status = json!({
+            "kind": "Status",
+            "apiVersion": "v1",
+            "metadata": {},
+            "status": "Failure",
+            "message": self.message,
+            "reason": format!("{:?}", self.reason),
+            "code": self.reason.code(),
+        });
+        if let Some(details) = &self.details {
+            status["details"] = (**details).clone();
+        }
+        if let Some(token) = &self.continue_token {
+            status["metadata"]["continue"] = token.as_str().into();
+        }
+        status
+    }
+}
+
+/// A `Status` that reports success.
+pub(crate) fn success() -> Value {
+    json!({"kind": "Status", "apiVersion": "v1", "metadata": {}, "status": "Success"})
+}
+
+impl From<StorageError> for ApiError {
+    fn from(error: StorageError) -> Self {
+        match error {
+            StorageError::Expired { requested, floor } => {
+                Self::new(Reason::Expired, format_args!("too old resource version: {requested} ({floor})"))
+            }
+            StorageError::ContinueExpired { fresh } => {
+                let message = "The provided continue parameter is too old to display a consistent list result. \
+                    Start a new list without it, or go on with the token in this response: the remaining items \
+                    will then show changes made since the first page.";
+                ApiError { continue_token: Some(fresh.to_string()), ..Self::new(Reason::Expired, message) }
+            }
+            StorageError::TooLarge { requested, present } => {
+                Self::timeout(format_args!("Too large resource version: {requested}, current: {present}"))
+                    .with_cause("ResourceVersionTooLarge", "Too large resource version", "")
+                    .with_retry_after(1)
+            }
+            StorageError::Closed => {
+                Self::new(Reason::ServiceUnavailable, "the server is shutting down").with_retry_after(1)
+            }
+            other => Self::internal(other),
+        }
+    }
+}

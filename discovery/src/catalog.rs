@@ -1,0 +1,100 @@
+//! The groups, versions and resources that a server offers.
+
+/// Groups, and the versions in each, keep the order in which they were added: clients prefer the first.
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+pub struct Catalog {
+    groups: Vec<Group>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Group {
+    /// Empty for the core group.
+    pub name: String,
+    pub versions: Vec<Version>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Version {
+    pub name: String,
+    /// Sorted by name.
+    pub resources: Vec<ApiResource>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ApiResource {
+    pub plural: String,
+    pub singular: String,
+    pub kind: String,
+    pub namespaced: bool,
+    pub verbs: Vec<String>,
+    pub short_names: Vec<String>,
+    pub categories: Vec<String>,
+    /// Changes when the version in which objects are stored does. Empty if they are not stored.
+    pub storage_version_hash: String,
+    pub subresources: Vec<ApiSubresource>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct ApiSubresource {
+    pub name: String,
+    /// Its group and version are empty where they are the parent's.
+    pub kind: GroupVersionKind,
+    pub verbs: Vec<String>,
+}
+
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
+pub struct GroupVersionKind {
+    pub group: String,
+    pub version: String,
+    pub kind: String,
+}
+
+impl Catalog {
+    /// Adds a resource, replacing any of the same name in that version.
+    pub fn add(&mut self, group: &str, version: &str, mut resource: ApiResource) {
+        let group = find_or_add(&mut self.groups, group, |group| &mut group.name);
+        let resources = &mut find_or_add(&mut group.versions, version, |version| &mut version.name).resources;
+        resource.subresources.sort_by(|a, b| a.name.cmp(&b.name));
+        match resources.binary_search_by(|other| other.plural.cmp(&resource.plural)) {
+            Ok(index) => resources[index] = resource,
+            Err(index) => resources.insert(index, resource),
+        }
+    }
+
+    pub fn groups(&self) -> &[Group] {
+        &self.groups
+    }
+
+    pub fn group(&self, name: &str) -> Option<&Group> {
+        self.groups.iter().find(|group| group.name == name)
+    }
+}
+
+impl Group {
+    /// `v1` in the core group, `apps/v1` elsewhere.
+    pub fn api_version(&self, version: &Version) -> String {
+        if self.name.is_empty() { version.name.clone() } else { format!("{}/{}", self.name, version.name) }
+    }
+}
+
+fn find_or_add<'a, T: Default>(items: &'a mut Vec<T>, name: &str, name_of: fn(&mut T) -> &mut String) -> &'a mut T {
+    let index = items.iter_mut().position(|item| name_of(item) == name).unwrap_or(items.len());
+    if index == items.len() {
+        items.push(T::default());
+        name.clone_into(name_of(&mut items[index]));
+    }
+    &mut items[index]
+}
+
+/// Drops the members that Kubernetes leaves out when they are empty.
+pub(crate) fn without_empty(mut object: serde_json::Value, names: &[&str]) -> serde_json::Value {
+    if let Some(members) = object.as_object_mut() {
+        let is_empty = |value: &serde_json::Value| value == "" || value.as_array().is_some_and(Vec::is_empty);
+        members.retain(|name, value| !(names.contains(&name.as_str()) && is_empty(value)));
+    }
+    object
+}
