@@ -1,0 +1,65 @@
+# Every target installs the tools that it lacks, through scripts/with.
+
+DATA_DIR ?= .coracle
+TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
+CARGO := scripts/with rust rocksdb -- cargo
+SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
+TABLE := apiserver/crates/schema/generated/types.tsv
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/*)
+
+export CORACLE_BIN := $(TARGET)/debug/coracle
+export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
+
+.PHONY: run build dist test lint conformance-reference differential bench generate check-generated debug
+
+## Serve from $(DATA_DIR). More flags go in FLAGS.
+run: build
+	@scripts/with kubectl -- sh -c 'echo "kubectl is $$(command -v kubectl)" >&2' || true
+	@exec "$(TARGET)/release/coracle" serve --data-dir "$(DATA_DIR)" $(FLAGS)
+
+## target/release/coracle, linked to a prebuilt RocksDB on this machine.
+build:
+	$(CARGO) build --locked --release --package coracle
+
+## dist/coracle, with RocksDB inside, for copying to other machines.
+dist:
+	scripts/with rust static-rocksdb -- cargo build --locked --profile dist --package coracle
+	install -D "$(TARGET)/dist/coracle" dist/coracle
+
+debug:
+	$(CARGO) build --locked --workspace --all-targets
+
+test: debug
+	scripts/with rust rocksdb kubectl helm kubernetes -- cargo test --locked --workspace --no-fail-fast
+	scripts/with go -- go -C conformance/go test -count=1 ./...
+
+lint:
+	scripts/with rust rust-linters -- cargo fmt --all --check
+	scripts/with rust rust-linters rocksdb -- cargo clippy --locked --workspace --all-targets -- -D warnings
+	scripts/with go -- sh -c '! gofmt -l conformance/go | grep . && go -C conformance/go vet ./...'
+	scripts/with shellcheck -- shellcheck $(SHELL_SCRIPTS)
+
+## The black-box suite on stock kube-apiserver, which shows that the cases expect the right answers.
+conformance-reference: debug
+	$(SERVERS) reference -- '"$(TARGET)/debug/coracle-conformance" --kubeconfig "$$REFERENCE" $(FLAGS)'
+
+## Generated objects and random apply sequences, sent to both servers and compared.
+differential: debug
+	$(SERVERS) reference coracle -- ' \
+		"$(TARGET)/debug/coracle-differential" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS); \
+		"$(TARGET)/debug/coracle-apply-sequences" --left "$$REFERENCE" --right "$$CORACLE"'
+
+## Start time and idle memory beside the reference.
+bench: build debug
+	scripts/with kubernetes etcd -- "$(TARGET)/debug/coracle-bench" \
+		--coracle "$(TARGET)/release/coracle" --reference scripts/reference-server $(FLAGS)
+
+## The table of types, from Kubernetes' Go modules and the reference's OpenAPI.
+generate check-generated: export REFERENCE_FLAGS := --runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true
+generate:
+	scripts/with go -- $(SERVERS) reference -- \
+		'table=$$(go -C conformance/go run ./cmd/schemagen -kubeconfig "$$REFERENCE"); echo "$$table" >$(TABLE)'
+
+check-generated:
+	scripts/with go -- $(SERVERS) reference -- \
+		'go -C conformance/go run ./cmd/schemagen -kubeconfig "$$REFERENCE" | diff -u $(TABLE) -'
