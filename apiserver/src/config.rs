@@ -1,6 +1,7 @@
 //! Everything that can be chosen about a server.
 
 use std::net::{IpAddr, Ipv4Addr};
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -32,6 +33,7 @@ pub struct Config {
     pub max_mutating_requests_inflight: usize,
     /// One range, or one of each IP family. The first is the primary.
     pub service_cluster_ip_range: Vec<IpNet>,
+    pub service_node_port_range: RangeInclusive<u16>,
 }
 
 impl Config {
@@ -51,6 +53,7 @@ impl Config {
             max_requests_inflight: 400,
             max_mutating_requests_inflight: 200,
             service_cluster_ip_range: vec![Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 16).into()],
+            service_node_port_range: 30000..=32767,
         }
     }
 }

@@ -15,6 +15,7 @@ mod metrics;
 mod pki;
 mod registry;
 mod server;
+mod services;
 mod start_error;
 mod status;
 mod version;

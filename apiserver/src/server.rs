@@ -16,6 +16,7 @@ use crate::health::Health;
 use crate::http::{self, Listener, State};
 use crate::metrics::Metrics;
 use crate::registry::Registry;
+use crate::services::{self, Keeper, Services};
 use crate::{Config, StartError, bootstrap, kubeconfig, pki};
 
 /// A running API server. Dropping it makes it stop; [`Server::stop`] also waits for that.
@@ -29,6 +30,7 @@ pub struct Server {
 impl Server {
     /// Returns once requests are served. No connection is accepted before. Needs a tokio runtime.
     pub async fn start(config: Config) -> Result<Server, StartError> {
+        services::check(&config)?;
         let authenticator = Authenticator::new(&config)?;
         let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
         data_dir::create(&data_dir)?;
@@ -58,9 +60,11 @@ impl Server {
         let serving = authority.issue_server(&host_names(config, advertised.ip()))?;
         let tls = http::tls_acceptor(&serving, &authority.certificate)?;
 
-        let registry =
-            Registry::new(store.clone(), coracle_kinds::built_in(), &Behaviours::built_in(), config.event_ttl);
+        let mut behaviours = Behaviours::built_in();
+        let services = Services::install(config, &store, &mut behaviours);
+        let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, config.event_ttl);
         bootstrap::run(&registry).await.map_err(|error| StartError::Bootstrap(error.into()))?;
+        let keeper = Keeper::start(services, registry.clone(), advertised).await;
 
         let kubeconfig = data_dir.join("admin.kubeconfig");
         let admin = authority.issue_client("coracle-admin", &[MASTERS])?;
@@ -71,6 +75,7 @@ impl Server {
         let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
         let cancel_on_failure = stopping.clone().drop_guard();
         let (health, metrics) = (Health::new(&store, &stopping), Metrics::new());
+        tasks.spawn(stopping.clone().run_until_cancelled_owned(keeper.run()));
 
         let state = State::new(config, advertised, registry, authenticator, health, metrics, stopping.clone());
         let serving = listener.serve(tls, Arc::new(state))?;

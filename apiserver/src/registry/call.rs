@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coracle_kinds::User;
+use coracle_kinds::{Strategy, User};
 use parking_lot::Mutex;
 
 /// More would not fit in a response's headers.
@@ -27,6 +27,8 @@ pub(crate) struct Call {
     pub(crate) name: String,
     pub(crate) subresource: String,
     pub(crate) dry_run: bool,
+    /// Set only by the server, for an object of its own that the rules of its kind would refuse from a client.
+    pub(crate) unchecked: bool,
     pub(crate) field_manager: String,
     pub(crate) field_validation: FieldValidation,
     pub(crate) warnings: Arc<Mutex<Vec<String>>>,
@@ -52,6 +54,13 @@ impl Call {
             field_manager: self.field_manager.clone(),
             ..Call::system(namespace, name)
         }
+    }
+
+    /// The strategy that validates this call's object.
+    pub(super) fn rules<'a>(&self, strategy: &'a dyn Strategy) -> &'a dyn Strategy {
+        struct NoRules;
+        impl Strategy for NoRules {}
+        if self.unchecked { &NoRules } else { strategy }
     }
 
     pub(crate) fn warn(&self, warning: String) {

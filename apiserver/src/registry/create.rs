@@ -71,7 +71,8 @@ impl Endpoint {
         resource
             .prepare_create(&mut object, &uuid::Uuid::new_v4().to_string(), &context)
             .map_err(self.rejected(name))?;
-        let warnings = resource.check(resource.strategy.as_ref(), &mut object, None).map_err(self.rejected(name))?;
+        let warnings =
+            resource.check(call.rules(resource.strategy.as_ref()), &mut object, None).map_err(self.rejected(name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));
 
         if call.dry_run {

@@ -202,7 +202,8 @@ impl Endpoint {
         let resource = self.resource();
         let context = Context::new(jiff::Timestamp::now(), &call.user);
         resource.prepare_update(strategy, &mut object, old, &context).map_err(self.rejected(&call.name))?;
-        let warnings = resource.check(strategy, &mut object, Some(old)).map_err(self.rejected(&call.name))?;
+        let warnings =
+            resource.check(call.rules(strategy), &mut object, Some(old)).map_err(self.rejected(&call.name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));
 
         if self.releases_deletion(&object) {

@@ -1,11 +1,13 @@
 //! Tests that start real `coracle serve` processes.
 
 mod abandoned_watch;
+mod allocation;
 mod closed_by_default;
 mod fixture;
 mod helm;
 mod kill;
 mod kubectl;
+mod kubernetes_service;
 mod runner;
 mod shell;
 mod shutdown;

@@ -74,3 +74,16 @@ async fn a_token_file_that_is_missing_or_malformed() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn ranges_that_services_cannot_use() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    for (flag, value) in [
+        ("--service-cluster-ip-range", "10.0.0.0/24,10.1.0.0/24"),
+        ("--service-cluster-ip-range", "10.0.0.0/30"),
+        ("--service-node-port-range", "30001-30000"),
+    ] {
+        check(dir.path(), 0, &[flag, value], &[flag]).await?;
+    }
+    Ok(())
+}

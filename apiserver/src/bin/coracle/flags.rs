@@ -1,6 +1,7 @@
 //! The command line. Flags that kube-apiserver has keep its names and forms.
 
 use std::net::IpAddr;
+use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
@@ -74,6 +75,9 @@ pub struct Serve {
     /// The addresses for Services: one range, or one of each IP family.
     #[arg(long, value_name = "CIDRS", default_value = "10.96.0.0/16", value_delimiter = ',', action = ArgAction::Set)]
     service_cluster_ip_range: Vec<IpNet>,
+    /// The node ports for Services, both ends included.
+    #[arg(long, value_name = "FIRST-LAST", default_value = "30000-32767", value_parser = port_range)]
+    service_node_port_range: RangeInclusive<u16>,
     /// The form of the log on standard error.
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub logging_format: LogFormat,
@@ -98,6 +102,7 @@ impl Serve {
         config.max_requests_inflight = self.max_requests_inflight;
         config.max_mutating_requests_inflight = self.max_mutating_requests_inflight;
         config.service_cluster_ip_range = self.service_cluster_ip_range;
+        config.service_node_port_range = self.service_node_port_range;
         config
     }
 }
@@ -126,6 +131,16 @@ fn host(text: &str) -> Result<String, &'static str> {
     valid.then_some(name).ok_or("give a DNS name or an IP address")
 }
 
+/// `30000-30099`, `30000+99` or a single port.
+fn port_range(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
+    let parse = || {
+        let (first, second) = text.split_once(['-', '+']).unwrap_or((text, text));
+        let (first, second) = (first.trim().parse::<u16>().ok()?, second.trim().parse().ok()?);
+        Some(first..=if text.contains('+') { first.checked_add(second)? } else { second })
+    };
+    parse().ok_or("give a range of ports such as 30000-32767")
+}
+
 fn no_etcd(_: &str) -> Result<String, &'static str> {
     Err("this release stores only in RocksDB; leave the flag out")
 }
@@ -150,6 +165,7 @@ mod tests {
         assert!(!config("--watch-cache=False").unwrap().watch_cache);
         assert!(config("--watch-cache=false --watch-cache --v=2").unwrap().watch_cache);
         assert_eq!(config("--etcd-compaction-interval 1m30s").unwrap().compaction_interval, Duration::from_secs(90));
+        assert_eq!(config("--service-node-port-range=80+2").unwrap().service_node_port_range, 80..=82);
         for bad in ["--watch-cache=no", "--event-ttl=5", "--event-ttl=-1s", "--etcd-servers=x", "--request-timeout=0"] {
             assert!(config(bad).is_err(), "{bad}");
         }

@@ -39,6 +39,12 @@ impl Strategy for Endpoints {
         }
     }
 
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        if !object.get("subsets").same(&old.get("subsets")) {
+            self.validate(object, errors);
+        }
+    }
+
     fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
         // The controller only copies what pods report, and nobody reads its warnings.
         if object.get("metadata.labels").key("endpoints.kubernetes.io/managed-by").str() == "endpoint-controller" {

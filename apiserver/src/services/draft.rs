@@ -1,0 +1,149 @@
+//! The claims of one write to a Service, from picking them until the write has ended.
+
+use std::collections::HashSet;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use futures_util::future::join_all;
+use serde_json::Value;
+
+use super::claim::{Claim, Owner};
+use super::ledger::{Ledger, Turn};
+use crate::behaviours::Transaction;
+use crate::registry::{Endpoint, Registry};
+use crate::status::ApiError;
+
+pub(super) struct Draft {
+    ledger: Arc<Ledger>,
+    services: Endpoint,
+    owner: Owner,
+    /// The claims of the Service before this write.
+    held: HashSet<Claim>,
+    picked: HashSet<Claim>,
+    /// Whether a stored claim in the owner's name counts as free. It may come from a concurrent update, which this
+    /// one is going to be retried after. A create has no right to the claims of a living namesake.
+    adopts: bool,
+    /// A dry run has none.
+    turn: Option<Turn>,
+    /// Whether the store may hold claims that nobody is going to need.
+    unsettled: bool,
+}
+
+impl Draft {
+    pub(super) async fn open(
+        ledger: &Arc<Ledger>,
+        services: &Endpoint,
+        owner: Owner,
+        old: Option<&Value>,
+        dry_run: bool,
+    ) -> Result<Self, ApiError> {
+        let turn = if dry_run { None } else { Some(ledger.turn(services.registry(), &owner).await) };
+        Ok(Draft {
+            adopts: old.is_some() || services.find(&owner.namespace, &owner.name).await?.is_none(),
+            ledger: ledger.clone(),
+            services: services.clone(),
+            owner,
+            held: old.map(Claim::held_by).unwrap_or_default(),
+            picked: HashSet::new(),
+            turn,
+            unsettled: false,
+        })
+    }
+
+    pub(super) fn registry(&self) -> &Arc<Registry> {
+        self.services.registry()
+    }
+
+    pub(super) fn is_dry_run(&self) -> bool {
+        self.turn.is_none()
+    }
+
+    pub(super) fn has_claims_to_write(&self) -> bool {
+        !self.is_dry_run() && !self.picked.is_empty()
+    }
+
+    /// Sets aside a value that the client asked for. Returns whether it was free.
+    pub(super) async fn pick(&mut self, claim: Claim) -> Result<bool, ApiError> {
+        self.pick_if_free(claim, self.adopts).await
+    }
+
+    /// Sets aside the first free value.
+    pub(super) async fn pick_any(
+        &mut self,
+        candidates: impl Iterator<Item = Claim>,
+    ) -> Result<Option<Claim>, ApiError> {
+        for claim in candidates {
+            if self.pick_if_free(claim, false).await? {
+                return Ok(Some(claim));
+            }
+            tokio::task::coop::consume_budget().await;
+        }
+        Ok(None)
+    }
+
+    async fn pick_if_free(&mut self, claim: Claim, adopts: bool) -> Result<bool, ApiError> {
+        if self.held.contains(&claim) || self.picked.contains(&claim) {
+            return Ok(false);
+        }
+        // Reserving comes before looking, so that a claim is always either reserved or stored when another looks.
+        if !self.is_dry_run() && !self.ledger.reserved.lock().insert(claim) {
+            return Ok(false);
+        }
+        self.picked.insert(claim);
+        let free = !self.ledger.exists(self.registry(), claim).await?
+            || (adopts && self.ledger.belongs_to(self.registry(), claim, &self.owner).await?);
+        if !free {
+            self.picked.remove(&claim);
+            self.unreserve([claim]);
+        }
+        Ok(free)
+    }
+
+    fn unreserve(&self, claims: impl IntoIterator<Item = Claim>) {
+        if !self.is_dry_run() {
+            let mut reserved = self.ledger.reserved.lock();
+            for claim in claims {
+                reserved.remove(&claim);
+            }
+        }
+    }
+
+    /// Stores the picked claims together, so that they share a synced write. `needed` are those of the new Service.
+    pub(super) async fn write(mut self, needed: &HashSet<Claim>) -> Result<Option<Box<dyn Transaction>>, ApiError> {
+        if self.is_dry_run() || (self.picked.is_empty() && self.held.is_subset(needed)) {
+            return Ok(None);
+        }
+        self.unsettled = true;
+        let writes = self.picked.iter().map(|&claim| self.ledger.claim(self.registry(), claim, &self.owner));
+        let error = match join_all(writes).await.into_iter().collect::<Result<Vec<bool>, _>>() {
+            Ok(won) if !won.contains(&false) => return Ok(Some(Box::new(self))),
+            Ok(_) => ApiError::conflict(
+                self.services.subject(&self.owner.name),
+                "its address has just been claimed; try again",
+            ),
+            Err(error) => error,
+        };
+        Box::new(self).finish(false).await;
+        Err(error)
+    }
+}
+
+#[async_trait]
+impl Transaction for Draft {
+    async fn finish(mut self: Box<Self>, committed: bool) {
+        let doubtful = if committed { self.held.clone() } else { &self.held | &self.picked };
+        if !doubtful.is_empty() {
+            self.ledger.release_unused(self.registry(), &self.owner, doubtful).await;
+        }
+        self.unsettled = false;
+    }
+}
+
+impl Drop for Draft {
+    fn drop(&mut self) {
+        self.unreserve(self.picked.iter().copied());
+        if self.unsettled {
+            self.ledger.doubt();
+        }
+    }
+}

@@ -1,0 +1,89 @@
+//! The task that puts the server's own objects back. It sleeps until one of them changes.
+
+use std::convert::Infallible;
+use std::net::SocketAddr;
+use std::sync::Arc;
+use std::time::Duration;
+
+use coracle_storage::{Selection, Start};
+use futures_util::future::{join3, select_all};
+
+use super::Services;
+use super::own_objects::{NAME, OwnObjects, PLACES};
+use crate::registry::Registry;
+use crate::status::ApiError;
+
+const FIRST_PAUSE: Duration = Duration::from_millis(50);
+const LONGEST_PAUSE: Duration = Duration::from_secs(60);
+const PAUSE_WITHOUT_WATCH: Duration = Duration::from_secs(1);
+
+pub(crate) struct Keeper {
+    objects: OwnObjects,
+    /// Whether the objects have been right at some time since the start.
+    settled: bool,
+}
+
+impl Keeper {
+    /// Makes the objects once, so that the first client finds them. The namespace `default` must exist.
+    ///
+    /// A failure does not stop the start: its cure may be a request, such as one that deletes an outdated range.
+    pub(crate) async fn start(services: Arc<Services>, registry: Arc<Registry>, address: SocketAddr) -> Self {
+        let mut keeper = Keeper { objects: OwnObjects { services, registry, address }, settled: false };
+        keeper.tend().await.unwrap_or_else(|error| report(&error));
+        keeper
+    }
+
+    pub(crate) async fn run(mut self) -> Infallible {
+        // Here it does not hold up the start. Any write to a Service waits for it, and reports its failure too.
+        if let Err(error) = self.objects.services.ledger.repair(&self.objects.registry).await {
+            tracing::warn!(error = error.message, "cannot repair the claims on cluster IPs and node ports");
+        }
+        let mut pause = FIRST_PAUSE;
+        loop {
+            if let Err(error) = self.tend_until_change(&mut pause).await {
+                report(&error);
+                tokio::time::sleep(PAUSE_WITHOUT_WATCH).await;
+            }
+        }
+    }
+
+    async fn tend_until_change(&mut self, pause: &mut Duration) -> Result<(), ApiError> {
+        let mut watches = Vec::new();
+        for (api_version, plural, namespace) in PLACES {
+            let key = if namespace.is_empty() { NAME.to_owned() } else { format!("{namespace}/{NAME}") };
+            let endpoint = self.objects.registry.endpoint(api_version, plural)?;
+            watches.push(endpoint.collection().watch(Selection::key(key), Start::Present).await?);
+        }
+        let outcome = self.tend().await;
+        let change = select_all(watches.iter_mut().map(|watch| Box::pin(watch.next())));
+        if let Err(error) = outcome {
+            report(&error);
+            // Waiting out the first pause keeps a failure that itself changes something from spinning.
+            tokio::time::sleep(FIRST_PAUSE).await;
+            let _either = tokio::time::timeout(*pause, change).await;
+            *pause = LONGEST_PAUSE.min(*pause * 2);
+            return Ok(());
+        }
+        *pause = FIRST_PAUSE;
+        Ok(change.await.0.map(drop)?)
+    }
+
+    async fn tend(&mut self) -> Result<(), ApiError> {
+        let (objects, first) = (&self.objects, !self.settled);
+        if !objects.range().await? && first {
+            tracing::warn!(
+                "the ServiceCIDR `kubernetes` differs from --service-cluster-ip-range and stays in force; \
+                 delete it, and the Service `kubernetes`, to have them made from the flag"
+            );
+        }
+        let (status, service, endpoints) =
+            join3(objects.range_status(), objects.service(first), objects.endpoints()).await;
+        status.and(service).and(endpoints)?;
+        self.settled = true;
+        Ok(())
+    }
+}
+
+fn report(error: &ApiError) {
+    tracing::warn!(error = error.message, "cannot bring the `kubernetes` Service and its range up to date yet");
+}

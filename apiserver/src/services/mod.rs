@@ -1,0 +1,171 @@
+//! Cluster IPs and node ports, and the Service through which the cluster reaches this server.
+//!
+//! Each value that a Service holds has a claim, a key that only one writer can create. Claims are written before the
+//! Service and deleted after it, so a crash can leak a value but never give it out twice. A repair frees the leaks.
+//!
+//! ```text
+//! settle IP families -> pick values -> validate -> write claims -> write Service -> delete unused claims
+//! ```
+
+mod claim;
+mod cluster_ips;
+mod draft;
+mod keeper;
+mod ledger;
+mod node_ports;
+mod own_objects;
+mod pool;
+mod repair;
+
+use std::ops::RangeInclusive;
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use coracle_kinds::{Context, FieldErrors, IpFamily, Resource, settle_ip_families};
+use coracle_schema::{Cursor, Editor};
+use coracle_storage::Store;
+use ipnet::IpNet;
+use serde_json::Value;
+
+use self::claim::{Claim, Owner};
+use self::draft::Draft;
+pub(crate) use self::keeper::Keeper;
+use self::ledger::Ledger;
+use crate::behaviours::{Behaviour, Behaviours, Transaction};
+use crate::registry::{Call, Endpoint, meta};
+use crate::status::{ApiError, Subject};
+use crate::{Config, StartError};
+
+const NETWORKING: &str = "networking.k8s.io/v1";
+/// Host bits of the smallest range that the flag takes.
+const MIN_HOST_BITS: u8 = 3;
+
+pub(crate) struct Services {
+    /// One range, or one of each family. The first is the primary.
+    ranges: Vec<IpNet>,
+    node_ports: RangeInclusive<u16>,
+    ledger: Arc<Ledger>,
+}
+
+/// Why a Service does not get its values.
+enum Refusal {
+    Invalid(FieldErrors),
+    Failed(ApiError),
+}
+
+impl From<ApiError> for Refusal {
+    fn from(error: ApiError) -> Self {
+        Refusal::Failed(error)
+    }
+}
+
+impl Refusal {
+    fn invalid(path: &str, value: impl Into<Value>, why: impl std::fmt::Display) -> Self {
+        let mut errors = FieldErrors::default();
+        errors.invalid_value(path, value, why);
+        Refusal::Invalid(errors)
+    }
+}
+
+/// Checks the flags of this module.
+pub(crate) fn check(config: &Config) -> Result<(), StartError> {
+    let ranges = &config.service_cluster_ip_range;
+    let refuse = |flag, problem: &str| Err(StartError::Flag { flag, problem: problem.to_owned() });
+    let families: Vec<bool> = ranges.iter().map(|range| range.addr().is_ipv4()).collect();
+    if !matches!(families[..], [_] | [true, false] | [false, true]) {
+        return refuse("service-cluster-ip-range", "give one range, or one IPv4 range and one IPv6 range");
+    }
+    if ranges.iter().any(|range| range.max_prefix_len() - range.prefix_len() < MIN_HOST_BITS) {
+        return refuse("service-cluster-ip-range", "give ranges of at least 8 addresses");
+    }
+    if ranges.iter().any(|range| range.network().to_canonical() != range.network()) {
+        return refuse("service-cluster-ip-range", "write an IPv4 range as IPv4");
+    }
+    if config.service_node_port_range.is_empty() || config.service_node_port_range.contains(&0) {
+        return refuse("service-node-port-range", "give ports from 1 to 65535, the lower one first");
+    }
+    Ok(())
+}
+
+impl Services {
+    /// `config` has passed [`check`].
+    pub(crate) fn install(config: &Config, store: &Store, behaviours: &mut Behaviours) -> Arc<Self> {
+        let services = Arc::new(Services {
+            ranges: config.service_cluster_ip_range.iter().map(IpNet::trunc).collect(),
+            node_ports: config.service_node_port_range.clone(),
+            ledger: Arc::new(Ledger::new(store)),
+        });
+        behaviours.add("services", services.clone());
+        behaviours.add("ipaddresses.networking.k8s.io", Arc::new(repair::Addresses(services.ledger.clone())));
+        services
+    }
+
+    /// Completes a prepared Service with values that `draft` has picked.
+    async fn fill(
+        &self,
+        draft: &mut Draft,
+        resource: &Resource,
+        object: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<(), Refusal> {
+        let families: Vec<IpFamily> = self.ranges.iter().map(|range| IpFamily::of(range.addr())).collect();
+        settle_ip_families(
+            &mut Editor::new(object, &resource.ty).edit("spec"),
+            old.map(|old| Cursor::new(old, &resource.ty).get("spec")).as_ref(),
+            &families,
+        )
+        .map_err(Refusal::Invalid)?;
+        let (spec, old) = (&mut object["spec"], old.map(|old| &old["spec"]));
+        cluster_ips::fill(draft, spec, old, self.own_address()).await?;
+        node_ports::fill(draft, spec, old, &self.node_ports).await
+    }
+
+    /// The first address of the primary range, which belongs to the `kubernetes` Service.
+    fn own_address(&self) -> Option<std::net::IpAddr> {
+        cluster_ips::first_host(self.ranges.first()?)
+    }
+}
+
+#[async_trait]
+impl Behaviour for Services {
+    async fn begin(
+        &self,
+        endpoint: &Endpoint,
+        call: &Call,
+        object: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<Option<Box<dyn Transaction>>, ApiError> {
+        if !call.subresource.is_empty() {
+            return Ok(None);
+        }
+        let (resource, owner) = (endpoint.resource(), Owner::of_service(object));
+        let rejected = |rejection| ApiError::rejected(resource, &owner.name, rejection);
+        // Preparing says which values an update inherits or sheds. The registry prepares again, to the same effect.
+        let context = Context::new(jiff::Timestamp::now(), &call.user);
+        match old {
+            Some(old) => resource.prepare_update(resource.strategy.as_ref(), object, old, &context),
+            None => resource.prepare_create(object, "", &context),
+        }
+        .map_err(rejected)?;
+
+        // An update that drops the last finalizer removes the Service. It needs no claims, and must not hold the
+        // turn that `removed` waits for.
+        let leaving = !meta(object, "deletionTimestamp").is_empty() && object["metadata"]["finalizers"].is_null();
+        let mut draft = Draft::open(&self.ledger, endpoint, owner.clone(), old, call.dry_run || leaving).await?;
+        self.fill(&mut draft, resource, object, old).await.map_err(|refusal| match refusal {
+            Refusal::Invalid(errors) => ApiError::invalid(Subject::kind(resource, &owner.name), &errors),
+            Refusal::Failed(error) => error,
+        })?;
+        if draft.has_claims_to_write() {
+            // A Service that is going to be refused costs no write.
+            resource.check(resource.strategy.as_ref(), &mut object.clone(), old).map_err(rejected)?;
+        }
+        draft.write(&Claim::held_by(object)).await
+    }
+
+    async fn removed(&self, endpoint: &Endpoint, object: &Value) {
+        let owner = Owner::of_service(object);
+        let _turn = self.ledger.turn(endpoint.registry(), &owner).await;
+        self.ledger.release_unused(endpoint.registry(), &owner, Claim::held_by(object)).await;
+    }
+}

@@ -1,0 +1,163 @@
+//! The objects named `kubernetes`: the default ServiceCIDR, and the Service that leads to this server.
+
+use std::net::SocketAddr;
+use std::sync::Arc;
+
+use coracle_kinds::IpFamily;
+use coracle_schema::time;
+use futures_util::future::try_join;
+use serde_json::{Value, json};
+
+use super::cluster_ips::readiness;
+use super::{NETWORKING, Services};
+use crate::bootstrap::ensure;
+use crate::registry::{Call, Change, DeleteOptions, Registry};
+use crate::status::ApiError;
+
+pub(super) const NAME: &str = "kubernetes";
+const NAMESPACE: &str = "default";
+const DISCOVERY: &str = "discovery.k8s.io/v1";
+
+/// The `apiVersion`, plural and namespace of each object.
+pub(super) const PLACES: [(&str, &str, &str); 4] = [
+    (NETWORKING, "servicecidrs", ""),
+    ("v1", "services", NAMESPACE),
+    ("v1", "endpoints", NAMESPACE),
+    (DISCOVERY, "endpointslices", NAMESPACE),
+];
+
+/// Each method writes only if its object is missing or wrong.
+pub(super) struct OwnObjects {
+    pub(super) services: Arc<Services>,
+    pub(super) registry: Arc<Registry>,
+    /// Where the cluster reaches this server.
+    pub(super) address: SocketAddr,
+}
+
+impl OwnObjects {
+    fn cidrs(&self) -> Vec<String> {
+        self.services.ranges.iter().map(ToString::to_string).collect()
+    }
+
+    /// Services have addresses from the stored range, so it only ever gains the other family.
+    /// Returns whether it is what the flag says.
+    pub(super) async fn range(&self) -> Result<bool, ApiError> {
+        let (endpoint, cidrs) = (self.registry.endpoint(NETWORKING, "servicecidrs")?, self.cidrs());
+        let Some(stored) = endpoint.find("", NAME).await? else {
+            let object = json!({"metadata": {"name": NAME}, "spec": {"cidrs": cidrs}});
+            return ensure(&self.registry, NETWORKING, "servicecidrs", object).await.map(|()| true);
+        };
+        if cidrs.len() == 2 && stored["spec"]["cidrs"] == json!([cidrs[0]]) {
+            let extend = |object: &mut Value| {
+                object["spec"]["cidrs"] = json!(cidrs);
+                Ok(())
+            };
+            return endpoint.edit(&Call::system("", NAME), extend).await.map(|_| true);
+        }
+        Ok(stored["spec"]["cidrs"] == json!(cidrs))
+    }
+
+    /// A Ready condition that is there, true or false, is the controller manager's business.
+    pub(super) async fn range_status(&self) -> Result<(), ApiError> {
+        let endpoint = self.registry.endpoint(NETWORKING, "servicecidrs")?;
+        let unmarked = |stored: &Value| {
+            stored["spec"]["cidrs"] == json!(self.cidrs())
+                && stored["metadata"]["deletionTimestamp"].is_null()
+                && readiness(stored).is_none()
+        };
+        if endpoint.find("", NAME).await?.as_ref().is_some_and(unmarked) {
+            let ready = json!({
+                "type": "Ready", "status": "True", "message": "Kubernetes default Service CIDR is ready",
+                "lastTransitionTime": time::format(jiff::Timestamp::now()),
+            });
+            let config = json!({
+                "apiVersion": NETWORKING, "kind": "ServiceCIDR", "metadata": {"name": NAME},
+                "status": {"conditions": [ready]},
+            });
+            let call = Call {
+                subresource: "status".to_owned(),
+                field_manager: "kubernetes-service-cidr-controller".to_owned(),
+                ..Call::system("", NAME)
+            };
+            endpoint.update(&call, &Change::Apply { config, force: true, repeated: Vec::new() }).await?;
+        }
+        Ok(())
+    }
+
+    /// With `reset`, an existing Service gets this server's port. Otherwise it may be edited freely.
+    pub(super) async fn service(&self, reset: bool) -> Result<(), ApiError> {
+        let endpoint = self.registry.endpoint("v1", "services")?;
+        let ports = json!([{"name": "https", "protocol": "TCP", "port": 443, "targetPort": self.address.port()}]);
+        match endpoint.find(NAMESPACE, NAME).await? {
+            None => {
+                let labels = json!({"component": "apiserver", "provider": "kubernetes"});
+                let address = self.services.own_address().map(|address| address.to_string());
+                let object = json!({
+                    "metadata": {"name": NAME, "namespace": NAMESPACE, "labels": labels},
+                    "spec": {"ports": ports, "clusterIP": address, "ipFamilyPolicy": "SingleStack"},
+                });
+                ensure(&self.registry, "v1", "services", object).await
+            }
+            Some(stored) if reset && (stored["spec"]["ports"] != ports || stored["spec"]["type"] != "ClusterIP") => {
+                let point_here = |object: &mut Value| {
+                    object["spec"]["ports"] = ports.clone();
+                    object["spec"]["type"] = "ClusterIP".into();
+                    Ok(())
+                };
+                endpoint.edit(&Call::system(NAMESPACE, NAME), point_here).await.map(drop)
+            }
+            Some(_) => Ok(()),
+        }
+    }
+
+    pub(super) async fn endpoints(&self) -> Result<(), ApiError> {
+        let ip = self.address.ip().to_canonical();
+        let ports = json!([{"name": "https", "protocol": "TCP", "port": self.address.port()}]);
+        let subsets = [("subsets", json!([{"addresses": [{"ip": ip.to_string()}], "ports": ports}]))];
+        let slice = [
+            ("addressType", IpFamily::of(ip).name().into()),
+            ("endpoints", json!([{"addresses": [ip.to_string()], "conditions": {"ready": true}}])),
+            ("ports", ports),
+        ];
+        try_join(
+            self.keep("v1", "endpoints", ("endpointslice.kubernetes.io/skip-mirror", "true"), &subsets),
+            self.keep(DISCOVERY, "endpointslices", ("kubernetes.io/service-name", NAME), &slice),
+        )
+        .await
+        .map(drop)
+    }
+
+    /// Makes an object have `label` and `fields`, and leaves the rest of it alone.
+    async fn keep(
+        &self,
+        api_version: &str,
+        plural: &str,
+        label: (&str, &str),
+        fields: &[(&str, Value)],
+    ) -> Result<(), ApiError> {
+        let endpoint = self.registry.endpoint(api_version, plural)?;
+        // A server on loopback says so, though clients may not write such an address.
+        let call = Call { unchecked: true, ..Call::system(NAMESPACE, NAME) };
+        let amended = |mut object: Value| {
+            object["metadata"]["labels"][label.0] = label.1.into();
+            fields.iter().for_each(|(field, value)| object[field] = value.clone());
+            object
+        };
+        if let Some(stored) = endpoint.find(NAMESPACE, NAME).await? {
+            let wanted = amended(stored.clone());
+            if wanted == stored {
+                return Ok(());
+            }
+            if wanted["addressType"] == stored["addressType"] {
+                let amend = |object: &mut Value| {
+                    *object = amended(object.take());
+                    Ok(())
+                };
+                return endpoint.edit(&call, amend).await.map(drop);
+            }
+            // Readers rely on a slice keeping its address type.
+            endpoint.delete(&call, &DeleteOptions::default()).await?;
+        }
+        endpoint.create(&call, amended(json!({"metadata": {"name": NAME}}))).await.map(drop)
+    }
+}
