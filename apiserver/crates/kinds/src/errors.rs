@@ -117,7 +117,10 @@ impl FieldErrors {
     }
 
     pub fn invalid(&mut self, field: &Cursor<'_>, detail: impl Display) {
-        self.add(CauseType::Invalid, field, Some(&shown(field)), detail);
+        // A rule may quote one large value once for each of its parts.
+        if self.0.len() < MAX_ERRORS {
+            self.add(CauseType::Invalid, field, Some(&shown(field)), detail);
+        }
     }
 
     /// For a value that is not what the path holds, such as a map's key.

@@ -23,6 +23,7 @@ mod events;
 mod flow_control;
 mod networking;
 mod node;
+mod pod_spec;
 mod policy;
 mod rbac;
 mod scheduling;

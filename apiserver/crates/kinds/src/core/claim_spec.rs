@@ -40,10 +40,7 @@ pub(crate) fn validate_spec_update(spec: &Cursor<'_>, old: Option<&Cursor<'_>>, 
 
 pub(crate) fn spec_warnings(spec: &Cursor<'_>) -> Vec<String> {
     let sizes = ["resources.requests", "resources.limits"].map(|list| spec.get(list).key("storage"));
-    let fractional = sizes.iter().filter(|size| !resources::is_whole(&resources::amount(size)));
-    fractional
-        .map(|size| format!("{}: fractional byte value {:?} is invalid, must be an integer", size.path(), size.str()))
-        .collect()
+    sizes.iter().filter_map(resources::fractional_bytes).collect()
 }
 
 fn validate_data_sources(spec: &Cursor<'_>, any_group: bool, errors: &mut FieldErrors) {

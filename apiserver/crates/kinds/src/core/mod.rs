@@ -1,6 +1,7 @@
 //! The core group, served under `/api/v1`.
 
 pub(crate) mod claim_spec;
+mod binding;
 mod component_status;
 mod config_map;
 mod endpoints;
@@ -13,6 +14,8 @@ mod node_scheduling;
 mod persistent_volume;
 pub(crate) mod persistent_volume_claim;
 mod resource_quota;
+mod pod;
+mod pod_template;
 mod secret;
 pub(crate) mod service;
 mod service_account;
@@ -28,6 +31,9 @@ pub(crate) fn resources() -> Vec<Resource> {
     resources.push(event::resource());
     resources.push(namespace::resource());
     resources.push(node::resource());
+    resources.push(binding::resource());
+    resources.push(pod::resource());
+    resources.push(pod_template::resource());
     resources.push(secret::resource());
     resources.push(service_account::resource());
     resources.push(service::resource());

@@ -1,7 +1,9 @@
 //! `policy`: limits on voluntary disruption.
 
+mod pod_disruption_budget;
+
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![pod_disruption_budget::resource()]
 }

@@ -104,9 +104,10 @@ pub(crate) fn validate_amount(name: &str, field: &Cursor<'_>, errors: &mut Field
     }
 }
 
-/// Whether a list asks for huge pages in an amount that is no multiple of their size.
-pub(crate) fn has_partial_pages(list: &Cursor<'_>) -> bool {
-    list.entries().any(|(name, field)| is_partial_page(name, &field))
+/// The warning for a size that is not a whole number of bytes.
+pub(crate) fn fractional_bytes(size: &Cursor<'_>) -> Option<String> {
+    let warning = || format!("{}: fractional byte value {:?} is invalid, must be an integer", size.path(), size.str());
+    (!is_whole(&amount(size))).then(warning)
 }
 
 fn is_partial_page(name: &str, field: &Cursor<'_>) -> bool {
@@ -128,14 +129,11 @@ pub(crate) fn round_up(object: &mut Editor<'_>, list: &str) {
 #[derive(Clone, Copy)]
 pub(crate) struct Requirements {
     pub name_rule: fn(name: &str, field: &Cursor<'_>, errors: &mut FieldErrors),
-    pub allow_partial_pages: bool,
 }
 
 impl Requirements {
-    pub(crate) const CONTAINER: Requirements = Requirements {
-        name_rule: |name, field, errors| errors.check_text(field, name, container_name),
-        allow_partial_pages: false,
-    };
+    pub(crate) const CONTAINER: Requirements =
+        Requirements { name_rule: |name, field, errors| errors.check_text(field, name, container_name) };
 
     /// Checks a bare list, such as a pod's overhead. Causes name it as if it had a field `limits`.
     pub(crate) fn validate_as_limits(self, list: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -168,7 +166,7 @@ impl Requirements {
         for (name, field) in list.entries() {
             (self.name_rule)(name, &field, errors);
             validate_amount(name, &field, errors);
-            if !self.allow_partial_pages && is_partial_page(name, &field) {
+            if is_partial_page(name, &field) {
                 errors.invalid(&field, format_args!("{} is not positive integer multiple of {name}", field.str()));
             }
         }

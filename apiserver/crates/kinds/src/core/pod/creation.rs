@@ -1,0 +1,81 @@
+//! What the server works out once, when a pod is created.
+
+use coracle_schema::{Editor, time};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::qos;
+use crate::pod_spec::{self, CONTAINER_LISTS, profiles};
+use crate::rules::generation;
+
+pub(super) fn prepare(pod: &mut Editor<'_>, now: Timestamp) {
+    generation::start(pod);
+    pod.set("status", json!({"phase": "Pending", "qosClass": qos::class(&pod.get("spec"))}));
+    pod.with("spec", pod_spec::drop_disabled);
+    if !pod.get("spec.schedulingGates").is_empty() {
+        let gated = json!({
+            "type": "PodScheduled",
+            "status": "False",
+            "reason": "SchedulingGated",
+            "message": "Scheduling is blocked due to non-empty scheduling gates",
+            "lastTransitionTime": time::format(now),
+        });
+        pod.push("status.conditions", gated);
+    }
+    resolve_label_keys(pod);
+    adopt_app_armor_annotations(pod);
+}
+
+/// Turns `matchLabelKeys` and `mismatchLabelKeys` into requirements on the values that the pod's labels have now.
+fn resolve_label_keys(pod: &mut Editor<'_>) {
+    let labels = pod.get("metadata.labels").value().clone();
+    let resolve_term = |term: &mut Editor<'_>| {
+        require_labels(term, "matchLabelKeys", "In", &labels);
+        require_labels(term, "mismatchLabelKeys", "NotIn", &labels);
+    };
+    for affinity in ["spec.affinity.podAffinity", "spec.affinity.podAntiAffinity"] {
+        pod.with(affinity, |affinity| {
+            affinity.each("requiredDuringSchedulingIgnoredDuringExecution", resolve_term);
+            affinity.each("preferredDuringSchedulingIgnoredDuringExecution", |weighted| {
+                weighted.with("podAffinityTerm", resolve_term);
+            });
+        });
+    }
+    pod.each("spec.topologySpreadConstraints", |constraint| {
+        require_labels(constraint, "matchLabelKeys", "In", &labels)
+    });
+}
+
+fn require_labels(term: &mut Editor<'_>, keys: &str, operator: &str, labels: &Value) {
+    /// No valid value is this long, and a request must not multiply one that is.
+    const MAX_VALUE: usize = 256;
+    let requirement = |key: &str| {
+        let value = labels[key].as_str().filter(|value| value.len() <= MAX_VALUE)?;
+        Some(json!({"key": key, "operator": operator, "values": [value]}))
+    };
+    let requirements: Vec<Value> = term.get(keys).strings().filter_map(requirement).collect();
+    term.with("labelSelector", |selector| {
+        requirements.into_iter().for_each(|requirement| selector.push("matchExpressions", requirement));
+    });
+}
+
+/// Kubelets read only the field.
+fn adopt_app_armor_annotations(pod: &mut Editor<'_>) {
+    const FIELD: &str = "securityContext.appArmorProfile";
+    if pod_spec::is_windows(&pod.get("spec")) {
+        return;
+    }
+    for list in CONTAINER_LISTS {
+        let (view, spec) = (pod.view(), pod.get("spec"));
+        let adopted = spec.get(list).items().map(|container| {
+            let annotated = profiles::annotated_app_armor(&view, &container)?;
+            (!container.get(FIELD).exists() && annotated != *spec.get(FIELD).value()).then_some(annotated)
+        });
+        let mut adopted = adopted.collect::<Vec<_>>().into_iter();
+        pod.edit("spec").each(list, |container| {
+            if let Some(profile) = adopted.next().flatten() {
+                container.set(FIELD, profile);
+            }
+        });
+    }
+}

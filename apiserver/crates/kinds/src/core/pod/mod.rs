@@ -1,0 +1,161 @@
+//! Pod: containers that run together on one node. The rules that it shares with templates are in `pod_spec`.
+
+mod creation;
+mod defaults;
+mod ephemeral;
+mod qos;
+mod resize;
+mod status;
+mod table;
+mod update;
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::columns::{self, Column};
+use crate::pod_spec::{self, Holder, annotations, profiles};
+use crate::rules::{generation, names};
+use crate::{Context, FieldErrors, Resource, Strategy, Subresource};
+
+pub(super) fn resource() -> Resource {
+    Resource { returns_deleted: true, ..Resource::namespaced("v1", "Pod", "pods", Pod) }
+        .short_names(&["po"])
+        .categories(&["all"])
+        .with(Subresource::action("binding", "v1", "Binding"))
+        .with(Subresource::part("ephemeralcontainers", ephemeral::EphemeralContainers))
+        .with(Subresource::action("eviction", "policy/v1", "Eviction"))
+        .with(Subresource::part("resize", resize::Resize))
+        .status(status::Status)
+}
+
+struct Pod;
+
+impl Strategy for Pod {
+    fn set_defaults(&self, pod: &mut Editor<'_>) {
+        defaults::set(pod);
+    }
+
+    fn prepare_create(&self, pod: &mut Editor<'_>, context: &Context<'_>) {
+        creation::prepare(pod, context.now);
+    }
+
+    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        pod.copy("status", old);
+        settle_spec(pod, old);
+    }
+
+    fn validate(&self, pod: &Cursor<'_>, errors: &mut FieldErrors) {
+        validate_contents(pod, errors);
+        let spec = pod.get("spec");
+        if spec.get("ephemeralContainers").exists() {
+            errors.forbidden(spec.get("ephemeralContainers"), "cannot be set on create");
+        }
+        if spec.get("nodeName").exists() && spec.get("schedulingGates").exists() {
+            errors.forbidden(spec.get("nodeName"), "cannot be set until all schedulingGates have been cleared");
+        }
+        profiles::validate_agreement(pod, errors);
+    }
+
+    fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        validate_contents(pod, errors);
+        annotations::validate_unchanged(&pod.get("metadata.annotations"), &old.get("metadata.annotations"), errors);
+        update::validate(&pod.get("spec"), &old.get("spec"), errors);
+    }
+
+    /// An update gets none: it could fix almost nothing that they point out.
+    fn warnings(&self, pod: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+        if old.is_some() {
+            return Vec::new();
+        }
+        let problems = names::dns_label(pod.get("metadata.name").str());
+        let of_name = names::unless(problems.is_empty(), || {
+            let risk = "this is used in the Pod's hostname, which can result in surprising behavior";
+            format!("metadata.name: {risk}; a DNS label is recommended: [{}]", problems.join(" "))
+        });
+        [of_name, pod_spec::warnings(pod, Holder::Pod)].concat()
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["status"]
+    }
+
+    fn grace_period(&self, pod: &Cursor<'_>, requested: Option<i64>) -> Option<i64> {
+        // No kubelet has anything to stop, so none would finish the deletion.
+        if pod.get("spec.nodeName").is_empty() || has_ended(pod) {
+            return Some(0);
+        }
+        let seconds = requested.unwrap_or(pod.get("spec.terminationGracePeriodSeconds").int());
+        Some(if seconds < 0 { 1 } else { seconds })
+    }
+
+    fn selectable_fields(&self) -> &[&str] {
+        &[
+            "spec.nodeName",
+            "spec.host",
+            "spec.hostNetwork",
+            "spec.restartPolicy",
+            "spec.schedulerName",
+            "spec.serviceAccountName",
+            "status.nominatedNodeName",
+            "status.phase",
+            "status.podIP",
+            "status.podIPs",
+        ]
+    }
+
+    fn field_value(&self, pod: &Cursor<'_>, field: &str) -> String {
+        match field {
+            "spec.host" => pod.get("spec.nodeName").str().to_owned(),
+            // The reference accepts this name and never gives it a value.
+            "status.podIPs" => String::new(),
+            _ => columns::text(&pod.get(field)),
+        }
+    }
+
+    fn columns(&self) -> &[Column] {
+        table::COLUMNS
+    }
+
+    fn cells(&self, pod: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        table::cells(pod, now)
+    }
+
+    fn row_conditions(&self, pod: &Cursor<'_>) -> Vec<Value> {
+        table::row_conditions(pod)
+    }
+}
+
+fn has_ended(pod: &Cursor<'_>) -> bool {
+    matches!(pod.get("status.phase").str(), "Succeeded" | "Failed")
+}
+
+/// The last steps of every update that may change the spec.
+fn settle_spec(pod: &mut Editor<'_>, old: &Cursor<'_>) {
+    pod.with("spec", pod_spec::drop_disabled);
+    generation::raise_on_change(pod, old, &["spec"]);
+}
+
+/// What a subresource that writes a part of the spec restores besides the spec.
+fn restore_surroundings(pod: &mut Editor<'_>, old: &Cursor<'_>) {
+    pod.copy("status", old);
+    for field in ["deletionTimestamp", "labels", "annotations", "finalizers", "ownerReferences"] {
+        pod.copy(&format!("metadata.{field}"), old);
+    }
+}
+
+/// The rules that hold whenever the spec may change.
+fn validate_contents(pod: &Cursor<'_>, errors: &mut FieldErrors) {
+    let spec = pod.get("spec");
+    annotations::validate(&pod.get("metadata.annotations"), &spec, errors);
+    pod_spec::validate_spec(pod, Holder::Pod, errors);
+    if spec.get("serviceAccountName").is_empty() {
+        let sources = spec.get("volumes").items().flat_map(|volume| volume.get("projected.sources").items());
+        for token in sources.filter_map(|source| source.get("serviceAccountToken").present()) {
+            errors.forbidden(token, "must not be specified when serviceAccountName is not set");
+        }
+    }
+    for container in spec.get("containers").items().chain(spec.get("initContainers").items()) {
+        pod_spec::validate_image_padding(&container, errors);
+    }
+}

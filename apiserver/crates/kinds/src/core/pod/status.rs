@@ -1,0 +1,147 @@
+//! `pods/status`: what kubelets, the scheduler and readiness controllers report.
+
+use std::collections::{HashMap, HashSet, VecDeque};
+
+use coracle_schema::{Cursor, Editor};
+
+use super::defaults::STATUS_LISTS;
+use crate::pod_spec::{annotations, is_sidecar, is_windows, security};
+use crate::rules::{names, network};
+use crate::{CauseType, Context, FieldErrors, Strategy};
+
+pub(super) struct Status;
+
+impl Strategy for Status {
+    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        pod.copy("spec", old);
+        pod.copy("metadata.ownerReferences", old);
+        pod.remove("metadata.deletionTimestamp");
+        let (mut status, old) = (pod.edit("status"), old.get("status"));
+        status.default("qosClass", old.get("qosClass").str());
+        keep_observed_generations(&mut status, &old);
+
+        // These are behind gates that are off.
+        status.remove("extendedResourceClaimStatus");
+        for list in STATUS_LISTS {
+            status.each(list, |container| drop(container.remove("allocatedResourcesStatus")));
+        }
+    }
+
+    fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        let (spec, status, old_status) = (pod.get("spec"), pod.get("status"), old.get("status"));
+        annotations::validate_unchanged(&pod.get("metadata.annotations"), &old.get("metadata.annotations"), errors);
+        annotations::validate(&pod.get("metadata.annotations"), &spec, errors);
+        for condition in status.get("conditions").items() {
+            validate_observed_generation(&condition, errors);
+            errors.check(&condition.get("type").at(condition.path().child("Type")), names::qualified_name);
+        }
+        if let Some(node) = status.get("nominatedNodeName").present() {
+            errors.check(&node, names::dns_subdomain);
+        }
+        validate_observed_generation(&status, errors);
+        errors.immutable(&status.get("qosClass"), &old_status.get("qosClass"));
+        STATUS_LISTS.iter().for_each(|list| validate_no_revival(&spec, &status, &old_status, list, errors));
+        validate_claims(&status.get("resourceClaimStatuses"), &spec, errors);
+
+        validate_addresses(&status.get("podIPs"), errors);
+        if let Some(first) = status.get("hostIPs").items().next().map(|first| first.get("ip"))
+            && first.str() != status.get("hostIP").str()
+        {
+            errors.invalid(&first, "must be equal to `hostIP`");
+        }
+        validate_addresses(&status.get("hostIPs"), errors);
+
+        let containers = STATUS_LISTS.iter().flat_map(|list| status.get(list).items());
+        for user in containers.filter_map(|container| container.get("user.linux").present()) {
+            if is_windows(&spec) {
+                errors.forbidden(user, "cannot be set for a windows pod");
+            } else {
+                let ids = [user.get("uid"), user.get("gid")].into_iter().chain(user.get("supplementalGroups").items());
+                ids.for_each(|id| security::validate_id(&id, errors));
+            }
+        }
+    }
+
+    fn warnings(&self, pod: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+        let addresses = pod.get("status.podIPs").items().chain(pod.get("status.hostIPs").items());
+        addresses.flat_map(|address| network::ip_warnings(&address.get("ip"))).collect()
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["spec", "metadata.deletionTimestamp", "metadata.ownerReferences"]
+    }
+}
+
+/// A client that predates `observedGeneration` must not wipe it.
+fn keep_observed_generations(status: &mut Editor<'_>, old: &Cursor<'_>) {
+    const FIELD: &str = "observedGeneration";
+    status.default(FIELD, old.get(FIELD).int());
+    let mut by_type: HashMap<&str, VecDeque<i64>> = HashMap::new();
+    for condition in old.get("conditions").items() {
+        by_type.entry(condition.get("type").str()).or_default().push_back(condition.get(FIELD).int());
+    }
+    status.each("conditions", |condition| {
+        let before = by_type.get_mut(condition.get("type").str()).and_then(VecDeque::pop_front);
+        condition.default(FIELD, before.unwrap_or_default());
+    });
+}
+
+fn validate_observed_generation(holder: &Cursor<'_>, errors: &mut FieldErrors) {
+    if holder.get("observedGeneration").int() < 0 {
+        errors.invalid(&holder.get("observedGeneration"), "must be a non-negative integer");
+    }
+}
+
+/// A container that has ended stays so, unless a policy restarts it.
+fn validate_no_revival(spec: &Cursor<'_>, status: &Cursor<'_>, old: &Cursor<'_>, list: &str, errors: &mut FieldErrors) {
+    let policy = if list == "ephemeralContainerStatuses" { "Never" } else { spec.get("restartPolicy").str() };
+    if policy == "Always" {
+        return;
+    }
+    let alive = status.get(list).items().filter(|container| !container.get("state.terminated").exists());
+    let mut alive: HashSet<&str> = alive.map(|container| container.get("name").str()).collect();
+    if list == "initContainerStatuses" {
+        for sidecar in spec.get("initContainers").items().filter(is_sidecar) {
+            alive.remove(sidecar.get("name").str());
+        }
+    }
+    for before in old.get(list).items().filter(|before| alive.contains(before.get("name").str())) {
+        let end = before.get("state.terminated");
+        if end.exists() && (policy != "OnFailure" || end.get("exitCode").int() == 0) {
+            errors.forbidden(before.get("state"), "may not be transitioned to non-terminated state");
+        }
+    }
+}
+
+fn validate_claims(statuses: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut FieldErrors) {
+    let known: HashSet<&str> = spec.get("resourceClaims").items().map(|claim| claim.get("name").str()).collect();
+    let mut seen = HashSet::new();
+    for status in statuses.items() {
+        let name = status.get("name");
+        if !known.contains(name.str()) {
+            errors.invalid(&name, "must match the name of an entry in `spec.resourceClaims`");
+        }
+        if !seen.insert(name.str()) {
+            errors.duplicate(&name);
+        }
+        if let Some(claim) = status.get("resourceClaimName").present() {
+            errors.check(&claim.at(&name), names::dns_subdomain);
+        }
+    }
+}
+
+fn validate_addresses(list: &Cursor<'_>, errors: &mut FieldErrors) {
+    list.items().for_each(|address| errors.check(&address.get("ip").at(&address), network::legacy_ip));
+    if list.len() < 2 {
+        return;
+    }
+    let texts: Vec<&str> = list.items().map(|address| address.get("ip").str()).collect();
+    if let Some((index, text)) = texts.iter().enumerate().find(|(_, text)| network::parse_ip(text).is_none()) {
+        let problem = format!("failed to check for dual stack with error:invalid IP[{index}]: {text}");
+        errors.add(CauseType::Internal, list, None, problem);
+    }
+    let families: Vec<_> = texts.iter().map(|text| network::parse_ip(text).map(|address| address.is_ipv4())).collect();
+    if !matches!(families[..], [Some(first), Some(second)] if first != second) {
+        errors.invalid(list, "may specify no more than one IP for each IP family");
+    }
+}

@@ -1,0 +1,66 @@
+//! PodTemplate: a template that is stored on its own.
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::columns::{self, Column};
+use crate::rules::generation;
+use crate::{Context, FieldErrors, Resource, Strategy, pod_spec};
+
+const COLUMNS: &[Column] = &[
+    columns::NAME,
+    Column::string("Containers", "The names of the containers in the template."),
+    Column::string("Images", "The images of the containers in the template."),
+    Column::string("Pod Labels", "The labels that pods made from the template get."),
+];
+
+pub(super) fn resource() -> Resource {
+    Resource { returns_deleted: true, ..Resource::namespaced("v1", "PodTemplate", "podtemplates", PodTemplate) }
+}
+
+struct PodTemplate;
+
+impl Strategy for PodTemplate {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        pod_spec::set_template_defaults(&mut object.edit("template"));
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        generation::start(object);
+        pod_spec::drop_disabled_template_fields(&mut object.edit("template"), None);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        pod_spec::drop_disabled_template_fields(&mut object.edit("template"), Some(&old.get("template")));
+        generation::raise_on_change(object, old, &["template"]);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        pod_spec::validate_template(&object.get("template"), None, errors);
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+        match old {
+            Some(old) if old.get("metadata.generation").same(&object.get("metadata.generation")) => Vec::new(),
+            _ => pod_spec::template_warnings(&object.get("template"), None),
+        }
+    }
+
+    fn columns(&self) -> &[Column] {
+        COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, _: Timestamp) -> Vec<Value> {
+        let containers = object.get("template.spec.containers");
+        let joined = |field| containers.items().map(|one| one.get(field).str()).collect::<Vec<_>>().join(",");
+        let labels = object.get("template.metadata.labels").entries();
+        let labels: Vec<String> = labels.map(|(key, value)| format!("{key}={}", value.str())).collect();
+        vec![
+            columns::name(object),
+            joined("name").into(),
+            joined("image").into(),
+            columns::or_none(labels.join(",")).into(),
+        ]
+    }
+}

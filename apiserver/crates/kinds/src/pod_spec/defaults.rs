@@ -1,0 +1,96 @@
+//! The defaults of a pod's spec. Controllers hash defaulted templates, so each one has to be exact.
+
+use coracle_schema::Editor;
+use serde_json::json;
+
+use super::{CONTAINER_LISTS, image};
+use crate::core::claim_spec;
+use crate::rules::{resources, volume_sources};
+
+const FILE_MODE: i64 = 0o644;
+
+/// The forerunners of `spec.initContainers`, which very old kubelets would still act on.
+const RETIRED_ANNOTATIONS: [&str; 4] = [
+    "pod.alpha.kubernetes.io/init-containers",
+    "pod.beta.kubernetes.io/init-containers",
+    "pod.alpha.kubernetes.io/init-container-statuses",
+    "pod.beta.kubernetes.io/init-container-statuses",
+];
+
+pub(crate) fn set_template_defaults(pod: &mut Editor<'_>) {
+    for key in RETIRED_ANNOTATIONS {
+        pod.remove_key("metadata.annotations", key);
+    }
+    let mut spec = pod.edit("spec");
+    spec.default("dnsPolicy", "ClusterFirst");
+    spec.default("restartPolicy", "Always");
+    spec.default("securityContext", json!({}));
+    spec.default("terminationGracePeriodSeconds", 30);
+    spec.default("schedulerName", "default-scheduler");
+
+    // `serviceAccount` is an old name for the same field.
+    spec.default("serviceAccountName", spec.get("serviceAccount").str().to_owned());
+    spec.set("serviceAccount", spec.get("serviceAccountName").str().to_owned());
+
+    spec.each("volumes", default_volume);
+    for list in CONTAINER_LISTS {
+        spec.each(list, default_container);
+    }
+    for list in ["overhead", "resources.limits", "resources.requests"] {
+        resources::round_up(&mut spec, list);
+    }
+}
+
+fn default_container(container: &mut Editor<'_>) {
+    if container.get("imagePullPolicy").is_empty() {
+        let floats = image::is_latest(container.get("image").str());
+        container.set("imagePullPolicy", if floats { "Always" } else { "IfNotPresent" });
+    }
+    container.default("terminationMessagePath", "/dev/termination-log");
+    container.default("terminationMessagePolicy", "File");
+    container.each("ports", |port| port.default("protocol", "TCP"));
+    container.each("env", |variable| variable.with("valueFrom", default_field_ref));
+    resources::round_up(container, "resources.limits");
+    resources::round_up(container, "resources.requests");
+    for probe in ["livenessProbe", "readinessProbe", "startupProbe"] {
+        container.with(probe, default_probe);
+    }
+    container.with("lifecycle.postStart.httpGet", default_http_get);
+    container.with("lifecycle.preStop.httpGet", default_http_get);
+}
+
+fn default_probe(probe: &mut Editor<'_>) {
+    for (field, value) in
+        [("timeoutSeconds", 1), ("periodSeconds", 10), ("successThreshold", 1), ("failureThreshold", 3)]
+    {
+        probe.default(field, value);
+    }
+    probe.with("httpGet", default_http_get);
+    probe.with("grpc", |grpc| grpc.default("service", ""));
+}
+
+fn default_http_get(action: &mut Editor<'_>) {
+    action.default("path", "/");
+    action.default("scheme", "HTTP");
+}
+
+fn default_field_ref(holder: &mut Editor<'_>) {
+    holder.with("fieldRef", |reference| reference.default("apiVersion", "v1"));
+}
+
+fn default_volume(volume: &mut Editor<'_>) {
+    let view = volume.view();
+    if view.keys().all(|field| field == "name" || view.value()[field].is_null()) {
+        volume.set("emptyDir", json!({}));
+    }
+    volume_sources::set_defaults(volume);
+    for source in ["secret", "configMap", "downwardAPI", "projected"] {
+        volume.with(source, |source| source.default("defaultMode", FILE_MODE));
+    }
+    volume.each("downwardAPI.items", default_field_ref);
+    volume.each("projected.sources", |source| {
+        source.each("downwardAPI.items", default_field_ref);
+        source.with("serviceAccountToken", |token| token.default("expirationSeconds", 3600));
+    });
+    volume.with("ephemeral.volumeClaimTemplate", |claim| claim_spec::set_spec_defaults(&mut claim.edit("spec")));
+}

@@ -1,0 +1,87 @@
+//! The rules of a pod's spec, which Pods and the templates of all workloads share.
+//!
+//! Functions take "a pod": a Pod or a PodTemplateSpec, since both have `metadata` and `spec`.
+
+mod affinity;
+pub(crate) mod annotations;
+mod containers;
+mod defaults;
+mod dns;
+mod env;
+mod field_refs;
+mod gates;
+mod image;
+mod mounts;
+mod operating_system;
+mod overlaps;
+mod ports;
+mod probes;
+pub(crate) mod profiles;
+mod projections;
+pub(crate) mod resources;
+pub(crate) mod security;
+mod spec;
+mod volumes;
+mod warnings;
+
+use coracle_schema::{Cursor, Editor};
+
+pub(crate) use self::containers::validate_image_padding;
+pub(crate) use self::defaults::set_template_defaults;
+pub(crate) use self::gates::drop_disabled;
+pub(crate) use self::spec::validate_spec;
+pub(crate) use self::warnings::warnings;
+use crate::FieldErrors;
+use crate::rules::labels;
+
+/// The lists that hold containers, in the order in which their containers start.
+pub(crate) const CONTAINER_LISTS: [&str; 3] = ["initContainers", "containers", "ephemeralContainers"];
+
+/// What a spec belongs to. A few rules are stricter for a pod that is about to run.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Holder {
+    Pod,
+    Template,
+}
+
+pub(crate) fn all_containers<'a>(spec: &Cursor<'a>) -> impl Iterator<Item = Cursor<'a>> + use<'a> {
+    CONTAINER_LISTS.map(|list| spec.get(list)).into_iter().flat_map(|list| list.items())
+}
+
+/// Whether an init container keeps running beside the others.
+pub(crate) fn is_sidecar(container: &Cursor<'_>) -> bool {
+    container.get("restartPolicy").str() == "Always"
+}
+
+pub(crate) fn is_windows(spec: &Cursor<'_>) -> bool {
+    spec.get("os.name").str() == "windows"
+}
+
+/// No gate can be switched on, so the old template never has a gated field that an update would have to keep.
+pub(crate) fn drop_disabled_template_fields(template: &mut Editor<'_>, _old: Option<&Cursor<'_>>) {
+    template.with("spec", drop_disabled);
+}
+
+/// Every stored template has passed these same rules, so the old one earns no leniency.
+pub(crate) fn validate_template(template: &Cursor<'_>, _old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+    // Causes leave out `metadata`.
+    let (metadata, spec) = (template.get("metadata").at(template), template.get("spec"));
+    labels::validate(&metadata.get("labels"), errors);
+    labels::validate_annotations(&metadata.get("annotations"), errors);
+    annotations::validate(&metadata.get("annotations"), &spec, errors);
+    validate_spec(template, Holder::Template, errors);
+    profiles::validate_agreement(template, errors);
+    if !spec.get("ephemeralContainers").is_empty() {
+        errors.forbidden(spec.get("ephemeralContainers"), "ephemeral containers not allowed in pod template");
+    }
+}
+
+/// The warnings do not depend on the old template. Workloads leave them out when an update keeps the generation.
+pub(crate) fn template_warnings(template: &Cursor<'_>, _old: Option<&Cursor<'_>>) -> Vec<String> {
+    warnings(template, Holder::Template)
+}
+
+/// Those of a union's `members` that are set, with their names, in the order given.
+fn set_members<'a>(union: &Cursor<'a>, members: &[&'static str]) -> Vec<(&'static str, Cursor<'a>)> {
+    members.iter().filter_map(|&member| Some((member, union.get(member).present()?))).collect()
+}

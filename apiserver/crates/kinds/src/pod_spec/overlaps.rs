@@ -1,0 +1,79 @@
+//! Warns of files in one volume that would overwrite each other, or need a directory where another file is.
+
+use coracle_schema::Cursor;
+
+use super::set_members;
+use super::warnings::MAX_WARNINGS;
+
+/// Every file is compared with those before it, so only this many are looked at.
+const MAX_FILES: usize = 1000;
+/// How much of a name or path a warning repeats, in bytes.
+const MAX_QUOTED: usize = 1024;
+
+struct File<'a> {
+    path: &'a str,
+    /// Where it comes from, if the volume has several sources.
+    origin: String,
+}
+
+pub(super) fn warn(volume: &Cursor<'_>, warnings: &mut Vec<String>) {
+    let name = volume.get("name").str();
+    for (member, source) in set_members(volume, &["configMap", "secret", "downwardAPI"]) {
+        let title = format!("volume {name:?} ({})", describe(member, &source));
+        let mut files = Vec::new();
+        paths(member, &source).into_iter().for_each(|path| add(&title, path, "", &mut files, warnings));
+    }
+    let title = format!("volume {name:?} (Projected)");
+    let mut files = Vec::new();
+    for source in volume.get("projected.sources").items() {
+        let projections = set_members(&source, &["configMap", "secret", "downwardAPI", "serviceAccountToken"]);
+        let Some((member, projection)) = projections.first() else {
+            warnings.push(format!("{title} has no sources provided"));
+            continue;
+        };
+        let origin = format!(" ({})", describe(member, projection));
+        paths(member, projection).into_iter().for_each(|path| add(&title, path, &origin, &mut files, warnings));
+    }
+}
+
+fn describe(member: &str, source: &Cursor<'_>) -> String {
+    // A Secret's volume and its projection call the field differently.
+    let name = ["name", "secretName"].iter().find_map(|field| source.value()[field].as_str()).unwrap_or_default();
+    let name = clipped(name);
+    match member {
+        "configMap" => format!("ConfigMap {name:?}"),
+        "secret" => format!("Secret {name:?}"),
+        "downwardAPI" => "DownwardAPI".to_owned(),
+        _ => "ServiceAccountToken".to_owned(),
+    }
+}
+
+fn paths<'a>(member: &str, source: &Cursor<'a>) -> Vec<&'a str> {
+    match member {
+        "serviceAccountToken" => vec![source.get("path").str()],
+        _ => source.get("items").items().map(|item| item.get("path").str()).collect(),
+    }
+}
+
+fn add<'a>(title: &str, path: &'a str, origin: &str, files: &mut Vec<File<'a>>, warnings: &mut Vec<String>) {
+    if files.len() >= MAX_FILES || warnings.len() >= MAX_WARNINGS {
+        return;
+    }
+    let path = path.trim_end_matches('/');
+    let contains = |outer: &str, inner: &str| {
+        inner.strip_prefix(outer).is_some_and(|rest| matches!(rest.bytes().next(), None | Some(b'/')))
+    };
+    for other in files.iter().filter(|other| contains(other.path, path) || contains(path, other.path)) {
+        warnings.push(format!(
+            "{title}: overlapping paths: {:?}{origin} with {:?}{}",
+            clipped(path),
+            clipped(other.path),
+            other.origin
+        ));
+    }
+    files.push(File { path, origin: origin.to_owned() });
+}
+
+fn clipped(text: &str) -> &str {
+    &text[..text.floor_char_boundary(MAX_QUOTED)]
+}

@@ -1,0 +1,127 @@
+//! A pod's volumes. Sources that a PersistentVolume has too are in [`crate::rules::volume_sources`].
+
+use std::collections::{HashMap, HashSet};
+
+use coracle_schema::Cursor;
+
+use super::{projections, set_members};
+use crate::FieldErrors;
+use crate::core::claim_spec;
+use crate::rules::{file_paths, labels, names, resources, storage, volume_sources};
+
+/// Of a volume with several sources, the one that comes first here is checked and the rest are refused.
+#[rustfmt::skip]
+const SOURCES: &[&str] = &[
+    "emptyDir", "hostPath", "gitRepo", "gcePersistentDisk", "awsElasticBlockStore", "secret", "nfs", "iscsi",
+    "glusterfs", "flocker", "persistentVolumeClaim", "rbd", "cinder", "cephfs", "quobyte", "downwardAPI", "fc",
+    "flexVolume", "configMap", "azureFile", "vsphereVolume", "photonPersistentDisk", "portworxVolume", "azureDisk",
+    "storageos", "projected", "scaleIO", "csi", "ephemeral",
+];
+
+/// The volumes without a fault, by name. Containers can refer only to these.
+pub(super) type Volumes<'a> = HashMap<&'a str, Cursor<'a>>;
+
+/// `pod_name` is empty if it is not known.
+pub(super) fn validate<'a>(list: &Cursor<'a>, pod_name: &str, errors: &mut FieldErrors) -> Volumes<'a> {
+    // Only a valid name leads to a claim, and an overlong one is not worth copying for each volume.
+    let pod_name = Some(pod_name).filter(|name| (1..=4096).contains(&name.len()));
+    let claim_name = |volume: &Cursor<'_>| {
+        volume.get("ephemeral").present()?;
+        Some(format!("{}-{}", pod_name?, volume.get("name").opt_str().filter(|name| !name.is_empty())?))
+    };
+    let own_claims: HashSet<String> = list.items().filter_map(|volume| claim_name(&volume)).collect();
+
+    let mut sound = Volumes::new();
+    for volume in list.items() {
+        let mut faults = FieldErrors::default();
+        let name = volume.get("name");
+        validate_sources(&volume, &mut faults);
+        if let Some(claim) = claim_name(&volume) {
+            for problem in names::dns_subdomain(&claim) {
+                faults.invalid(&name, format_args!("PVC name {claim:?}: {problem}"));
+            }
+        }
+        if faults.require(&name) {
+            faults.check(&name, names::dns_label);
+        }
+        if sound.contains_key(name.str()) {
+            faults.duplicate(&name);
+        }
+        if faults.is_empty() {
+            sound.insert(name.str(), volume.clone());
+        }
+        errors.append(faults);
+        let claim = volume.get("persistentVolumeClaim.claimName");
+        if own_claims.contains(claim.str()) {
+            errors.invalid(&claim, "must not reference a PVC that gets created for an ephemeral volume");
+        }
+    }
+    sound
+}
+
+fn validate_sources(volume: &Cursor<'_>, errors: &mut FieldErrors) {
+    let sources = set_members(volume, SOURCES);
+    let Some(((member, source), surplus)) = sources.split_first() else {
+        return errors.required(volume, "must specify a volume type");
+    };
+    validate_source(member, source, volume, errors);
+    for (member, _) in surplus {
+        let spelling = if *member == "cephfs" { "cephFS" } else { member };
+        errors.forbidden(volume.path().child(spelling), "may not specify more than 1 volume type");
+    }
+    let (name, iscsi) = (volume.get("name"), volume.get("iscsi"));
+    if iscsi.get("initiatorName").exists() && name.len() + 1 + iscsi.get("targetPortal").len() > 64 {
+        let rule = "must be under 64 characters if iscsi.initiatorName is specified.";
+        errors.invalid(&name, format_args!("Total length of <volume name>:<iscsi.targetPortal> {rule}"));
+    }
+}
+
+fn validate_source(member: &str, source: &Cursor<'_>, volume: &Cursor<'_>, errors: &mut FieldErrors) {
+    match member {
+        "emptyDir" if resources::amount(&source.get("sizeLimit")).is_negative() => {
+            errors.forbidden(source.get("sizeLimit"), "SizeLimit field must be a valid resource quantity");
+        }
+        "gitRepo" => {
+            errors.require(&source.get("repository"));
+            errors.check(&source.get("directory"), file_paths::descending);
+        }
+        "gcePersistentDisk" => {
+            volume_sources::validate(member, &source.at(volume.path().child("persistentDisk")), errors)
+        }
+        "persistentVolumeClaim" => drop(errors.require(&source.get("claimName"))),
+        "secret" => projections::validate_keyed_volume(source, "secretName", errors),
+        "configMap" => projections::validate_keyed_volume(source, "name", errors),
+        "downwardAPI" => projections::validate_downward_volume(source, errors),
+        "projected" => projections::validate_projected_volume(source, errors),
+        "csi" => validate_csi(source, errors),
+        "ephemeral" => validate_claim_template(&source.get("volumeClaimTemplate"), errors),
+        _ => volume_sources::validate(member, source, errors),
+    }
+    if matches!(member, "cinder" | "storageos") && source.get("secretRef").exists() {
+        errors.require(&source.get("secretRef.name"));
+    }
+}
+
+fn validate_csi(source: &Cursor<'_>, errors: &mut FieldErrors) {
+    storage::validate_driver_name(&source.get("driver"), errors);
+    if let Some(secret) = source.get("nodePublishSecretRef").present()
+        && errors.require(&secret.get("name"))
+    {
+        errors.check(&secret.at(source).get("name"), names::dns_subdomain);
+    }
+}
+
+fn validate_claim_template(template: &Cursor<'_>, errors: &mut FieldErrors) {
+    if !template.exists() {
+        return errors.required(template, "");
+    }
+    let metadata = template.get("metadata");
+    labels::validate_annotations(&metadata.get("annotations"), errors);
+    labels::validate(&metadata.get("labels"), errors);
+    for field in metadata.keys().filter(|field| !matches!(*field, "labels" | "annotations")) {
+        if metadata.get(field).exists() {
+            errors.forbidden(metadata.path().child(if field == "uid" { "uID" } else { field }), "cannot be set");
+        }
+    }
+    claim_spec::validate_spec(&template.get("spec"), errors);
+}
