@@ -4,10 +4,11 @@ use coracle_schema::{DecodeError, Type, json, protobuf, yaml};
 use serde_json::Value;
 
 use super::media::{Encoding, JSON, PROTOBUF, YAML};
-use crate::registry::{Call, Change, PatchKind};
+use crate::registry::{Call, Change, EmptyLists, PatchKind};
 use crate::status::{ApiError, Reason};
 
 pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
+const MAX_UNKNOWN_IN_OPERATIONS: usize = 100;
 const PATCHES: [(&str, PatchKind); 3] = [
     ("application/json-patch+json", PatchKind::Json),
     ("application/merge-patch+json", PatchKind::Merge),
@@ -61,7 +62,8 @@ impl Expected<'_> {
         let text = converted.as_ref().map_or(body, |converted| &converted.json);
         let (api_version, kind) = json::type_meta(text).map_err(unrecognized)?;
         let refuse = self.accept(&api_version, &kind)?;
-        let decoded = json::decode(text, self.ty).map_err(|error| refuse(error.to_string()))?;
+        let mut decoded = json::decode(text, self.ty).map_err(|error| refuse(error.to_string()))?;
+        EmptyLists::of_json(text).restore(&mut decoded.value);
         let problems = match converted {
             None => decoded.strict_errors,
             Some(yaml) if call.field_validation == crate::registry::FieldValidation::Strict => {
@@ -98,9 +100,26 @@ pub(super) fn patch(kind: Option<PatchKind>, force: bool, body: &[u8]) -> Result
         let malformed = |error: DecodeError| ApiError::bad_request(format_args!("error decoding YAML: {error}"));
         let converted = yaml::to_json(body).map_err(malformed)?;
         let config = json::parse(&converted.json).map_err(malformed)?.value;
+        if !config.is_object() && !config.is_null() {
+            return Err(ApiError::bad_request("error decoding YAML: the document must be an object"));
+        }
         return Ok(Change::Apply { config, force, repeated: converted.strict_errors });
     };
     let parsed =
         json::parse(body).map_err(|error| ApiError::bad_request(format_args!("error decoding patch: {error}")))?;
-    Ok(Change::Patch { kind, patch: parsed.value, repeated: parsed.strict_errors })
+    let mut problems = parsed.strict_errors;
+    if kind == PatchKind::Json {
+        problems.extend(unknown_in_operations(&parsed.value));
+        problems.iter_mut().for_each(|problem| problem.insert_str(0, "json patch "));
+    }
+    Ok(Change::Patch { kind, patch: parsed.value, problems })
+}
+
+fn unknown_in_operations(patch: &Value) -> impl Iterator<Item = String> {
+    let operations = patch.as_array().into_iter().flatten().enumerate();
+    operations
+        .flat_map(|(index, operation)| operation.as_object().into_iter().flatten().map(move |(name, _)| (index, name)))
+        .filter(|(_, name)| !["op", "path", "from", "value"].contains(&name.as_str()))
+        .map(|(index, name)| format!("unknown field {:?}", format!("[{index}].{name}")))
+        .take(MAX_UNKNOWN_IN_OPERATIONS)
 }

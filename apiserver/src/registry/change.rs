@@ -8,7 +8,7 @@ use coracle_schema::patch::{self, PatchError};
 use coracle_schema::{Type, normalize, unknown_fields};
 use serde_json::Value;
 
-use super::{Call, Endpoint, meta};
+use super::{Call, EmptyLists, Endpoint, meta};
 use crate::status::{ApiError, Reason, Subject};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -18,18 +18,20 @@ pub(crate) enum PatchKind {
     Strategic,
 }
 
-/// What the client sent. `repeated` describes the keys that its body gave twice.
+/// What the client sent.
 pub(crate) enum Change {
     /// A whole, normalized object.
     Replace(Value),
     Patch {
         kind: PatchKind,
         patch: Value,
-        repeated: Vec<String>,
+        /// What field validation has against the patch document itself.
+        problems: Vec<String>,
     },
     Apply {
         config: Value,
         force: bool,
+        /// The keys that the body gave twice.
         repeated: Vec<String>,
     },
 }
@@ -48,27 +50,36 @@ impl Change {
     /// The object that the change asks for, with its defaults and its `managedFields`.
     pub(super) fn resolve(&self, view: &View<'_>, call: &Call, live: Option<&Value>) -> Result<Value, ApiError> {
         match self {
-            Change::Replace(object) => view.track(call, live, object.clone()),
-            Change::Patch { kind, patch, repeated } => {
+            Change::Replace(object) => {
+                let mut object = object.clone();
+                drop_repeated_owners(call, &mut object);
+                view.track(call, live, object)
+            }
+            Change::Patch { kind, patch, problems } => {
                 let mut object = live.cloned().unwrap_or_default();
                 match kind {
                     PatchKind::Json => patch::json(&mut object, patch),
                     PatchKind::Merge => patch::merge(&mut object, patch),
                     PatchKind::Strategic => patch::strategic(&mut object, patch, view.ty),
                 }?;
-                view.accept_patched(call, &mut object, *kind, repeated).map_err(|why| {
+                view.accept_patched(call, &mut object, *kind, problems).map_err(|why| {
                     // The reference quotes the whole patched object, which may be a Secret.
                     let mut errors = FieldErrors::default();
                     errors.invalid_value("patch", "", why);
                     ApiError::invalid(Subject::default(), &errors)
                 })?;
-                view.track(call, live, object)
+                // A patch is recorded as it was sent, with any owners that it repeats.
+                let mut object = view.track(call, live, object)?;
+                drop_repeated_owners(call, &mut object);
+                Ok(object)
             }
             Change::Apply { config, force, repeated } => {
                 view.check_applied_kind(config)?;
                 let mut object = view.with_writer(call, |writer| writer.apply(live, config, *force))?;
-                call.check_fields(repeated)
-                    .map_err(|why| ApiError::bad_request(format_args!("error strict decoding YAML: {why}")))?;
+                call.check_fields(repeated).map_err(|_| {
+                    let opening = "error strict decoding YAML: error converting YAML to JSON: yaml: unmarshal errors";
+                    ApiError::bad_request(format_args!("{opening}:\n  {}", repeated.join("\n  ")))
+                })?;
                 normalize(&mut object, view.ty).map_err(ApiError::bad_request)?;
                 view.set_defaults(&mut object)?;
                 Ok(object)
@@ -80,8 +91,7 @@ impl Change {
 impl View<'_> {
     /// Completes a normalized object, and records the caller as the manager of what it changes.
     pub(super) fn track(&self, call: &Call, live: Option<&Value>, mut object: Value) -> Result<Value, ApiError> {
-        self.set_defaults(&mut object)?;
-        drop_repeated_owners(call, &mut object);
+        EmptyLists::keeping(&mut object, |object| self.set_defaults(object))?;
         self.with_writer(call, |writer| writer.update(live, &mut object));
         Ok(object)
     }
@@ -103,11 +113,11 @@ impl View<'_> {
         call: &Call,
         object: &mut Value,
         kind: PatchKind,
-        repeated: &[String],
+        problems: &[String],
     ) -> Result<(), String> {
-        let mut problems = repeated.to_vec();
+        let mut problems = problems.to_vec();
         problems.extend(unknown_fields(object, self.ty).iter().map(|path| format!("unknown field {path:?}")));
-        normalize(object, self.ty).map_err(|error| error.to_string())?;
+        EmptyLists::keeping(object, |object| normalize(object, self.ty)).map_err(|error| error.to_string())?;
         for (field, expected) in [("apiVersion", self.api_version), ("kind", self.kind)] {
             // A strategic merge patch cannot change these, so what it says about them is ignored.
             if kind != PatchKind::Strategic && object[field].as_str().is_some_and(|given| given != expected) {
@@ -128,17 +138,20 @@ impl View<'_> {
 }
 
 /// Lets field ownership follow an object into the version that each manager wrote in.
+///
+/// As in kube-apiserver it does not follow into another group: a write to an Event in one of its two groups forgets
+/// the managers of the other.
 struct Faces<'a>(&'a [Arc<Resource>]);
 
 impl managed::Convert for Faces<'_> {
     fn convert(&self, object: &Value, api_version: &str) -> Option<(Value, &Type)> {
         let source = self.0.iter().find(|face| object["apiVersion"] == face.api_version)?;
-        let target = self.0.iter().find(|face| face.api_version == api_version)?;
+        let target = self.0.iter().find(|face| face.api_version == api_version && face.group() == source.group())?;
         Some((target.to_served(source.to_stored(object.clone()).ok()?).ok()?, &target.ty))
     }
 }
 
-fn drop_repeated_owners(call: &Call, object: &mut Value) {
+pub(super) fn drop_repeated_owners(call: &Call, object: &mut Value) {
     let Some(Value::Array(owners)) = object.pointer_mut("/metadata/ownerReferences") else { return };
     let mut seen = std::collections::HashSet::new();
     let repeated: Vec<Value> = owners.extract_if(.., |owner| !seen.insert(owner.to_string())).collect();
@@ -178,7 +191,10 @@ pub(crate) fn match_url(resource: &Resource, call: &Call, object: &mut Value) ->
 impl From<PatchError> for ApiError {
     fn from(error: PatchError) -> Self {
         match error {
-            PatchError::Rejected(why) => ApiError::generic(Reason::Invalid, why),
+            PatchError::Rejected(why) => ApiError::generic(
+                Reason::Invalid,
+                format_args!("the server rejected our request due to an error in our request: {why}"),
+            ),
             PatchError::TooLarge(why) => ApiError::too_large(why),
             other => ApiError::bad_request(other),
         }

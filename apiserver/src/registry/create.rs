@@ -5,8 +5,8 @@ use coracle_schema::normalize;
 use coracle_storage::{Error as StorageError, Revision};
 use serde_json::Value;
 
-use super::change::match_url;
-use super::{Call, Endpoint, Object, meta, record};
+use super::change::{drop_repeated_owners, match_url};
+use super::{Call, EmptyLists, Endpoint, Object, meta, record};
 use crate::behaviours::namespace;
 use crate::status::{ApiError, Reason};
 
@@ -19,8 +19,9 @@ const NAME_ATTEMPTS: usize = 8;
 impl Endpoint {
     pub(crate) async fn create(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
         let resource = self.resource();
-        normalize(&mut object, &resource.ty).map_err(ApiError::bad_request)?;
+        EmptyLists::keeping(&mut object, |object| normalize(object, &resource.ty)).map_err(ApiError::bad_request)?;
         match_url(resource, call, &mut object)?;
+        drop_repeated_owners(call, &mut object);
         let object = self.view(resource.strategy.as_ref()).track(call, None, object)?;
         let object = resource.to_stored(object).map_err(ApiError::bad_request)?;
 

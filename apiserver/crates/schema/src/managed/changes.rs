@@ -11,6 +11,8 @@ pub(super) struct Changes {
     /// Fields that are new, or have another value.
     pub written: FieldSet,
     pub removed: FieldSet,
+    /// Whether a changed list holds an item that has none of its keys, and so no path.
+    pub pathless: bool,
 }
 
 impl Changes {
@@ -57,8 +59,9 @@ impl Changes {
     }
 
     fn add_items(&mut self, items: Items, old: &[Value], new: &[Value]) {
-        let mut old = items.group(old);
-        for (step, new) in items.group(new) {
+        let (mut old, keyed) = (items.group(old), items.group(new));
+        self.pathless |= keyed.values().map(Vec::len).sum::<usize>() < new.len();
+        for (step, new) in keyed {
             let old = old.remove(&step).unwrap_or_default();
             self.attach(step, Changes::of_alike(items.element, &old, &new));
         }
@@ -72,7 +75,7 @@ impl Changes {
         if old.len() > 1 && new.len() > 1 {
             let unchanged = old.len() == new.len() && old.iter().zip(new).all(|(old, new)| same(old, new));
             let written = if unchanged { FieldSet::default() } else { FieldSet::leaf() };
-            return Changes { written, removed: FieldSet::default() };
+            return Changes { written, ..Changes::default() };
         }
         let mut changes = match (old, new) {
             ([old], [new]) => Changes::of(shape, Some(old), Some(new)),
@@ -86,6 +89,7 @@ impl Changes {
     }
 
     fn attach(&mut self, step: String, below: Changes) {
+        self.pathless |= below.pathless;
         if !below.removed.is_empty() {
             self.removed.attach(step.clone(), below.removed);
         }

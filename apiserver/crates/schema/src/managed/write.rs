@@ -57,7 +57,8 @@ impl<'a> Write<'a> {
     /// Sets the `managedFields` of `new`, which is created or replaces `live`. Both are normalized.
     ///
     /// A list that the client sent is the starting point, if it makes sense and no subresource is written. An object
-    /// that has no entries is not tracked until it is first applied.
+    /// that has no entries is not tracked until it is first applied. As in kube-apiserver, one that gains a
+    /// list item without any of its keys loses its entries.
     pub fn update(&self, live: Option<&Value>, new: &mut Value) {
         let sent = Some(entries::take_list(new)).filter(|_| self.subresource.is_empty());
         let mut entries = if sent.as_ref().is_some_and(entries::asks_for_reset) {
@@ -76,6 +77,9 @@ impl<'a> Write<'a> {
 
     pub(super) fn record_update(&self, entries: &mut Entries, old: &Value, new: &Value) {
         let changes = self.changes(self.ty, old, new);
+        if changes.pathless {
+            return entries.clear();
+        }
         self.take_over(entries, &changes, old, new);
         let mut written = changes.written;
         drop_unowned(&mut written);
