@@ -5,6 +5,7 @@
 pub mod columns;
 mod errors;
 mod lifecycle;
+mod namespace_gate;
 mod resource;
 pub mod rules;
 pub mod selector;
@@ -32,6 +33,7 @@ mod storage;
 pub use crate::core::service::{IpFamily, ServiceShape, settle_ip_families};
 pub use errors::{CauseType, FieldError, FieldErrors};
 pub use lifecycle::Rejection;
+pub use namespace_gate::NamespaceGate;
 pub use resource::{Propagation, Resource, Role, Subresource};
 pub use strategy::{Context, Conversion, Strategy, User};
 

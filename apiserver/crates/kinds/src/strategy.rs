@@ -6,8 +6,8 @@ use coracle_schema::{Cursor, Editor};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use crate::FieldErrors;
 use crate::columns::{self, Column};
+use crate::{FieldErrors, NamespaceGate};
 
 /// Who made a request.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -59,6 +59,11 @@ pub trait Strategy: Send + Sync + 'static {
     /// Replaces [`Self::validate`] on updates, since stored objects may break rules that hold for new ones.
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         self.validate(object, errors);
+    }
+
+    /// What the write needs its namespace to allow. The object need not be prepared yet. `old` is set on updates.
+    fn namespace_gate(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Option<NamespaceGate> {
+        None
     }
 
     /// Advice on a valid object, sent in Warning headers. `old` is set on updates.

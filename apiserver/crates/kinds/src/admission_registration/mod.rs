@@ -1,7 +1,20 @@
-//! `admissionregistration.k8s.io`: webhooks and admission policies.
+//! `admissionregistration.k8s.io`: webhooks and policies that judge requests.
+
+mod client_config;
+mod expressions;
+mod matching;
+mod policy;
+mod policy_binding;
+mod webhook;
 
 use crate::Resource;
 
+const API_VERSION: &str = "admissionregistration.k8s.io/v1";
+const FAILURE_POLICIES: &[&str] = &["Fail", "Ignore"];
+
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    [webhook::mutating(), policy::resource(), policy_binding::resource(), webhook::validating()]
+        .map(|resource| Resource { standard_finalizers: false, unconditional_update: false, ..resource })
+        .map(|resource| resource.categories(&["api-extensions"]))
+        .into()
 }

@@ -1,7 +1,11 @@
-//! `certificates.k8s.io`: certificate requests.
+//! `certificates.k8s.io`: requests for certificates.
+
+mod pem;
+mod signing_request;
+mod signing_status;
 
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![signing_request::resource()]
 }

@@ -1,7 +1,9 @@
 //! `node.k8s.io`: container runtimes.
 
+mod runtime_class;
+
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![runtime_class::resource()]
 }

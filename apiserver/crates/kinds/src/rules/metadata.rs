@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Editor};
 
 use super::{labels, names};
 use crate::{FieldErrors, Resource};
@@ -49,6 +49,13 @@ pub(crate) fn validate_update(metadata: &Cursor<'_>, old: &Cursor<'_>, resource:
     }
     for field in ["name", "namespace", "uid", "deletionTimestamp", "deletionGracePeriodSeconds"] {
         errors.immutable(&metadata.get(field), &old.get(field));
+    }
+}
+
+/// Takes back what a write to `status` has done to the metadata, for the kinds that do not let it through.
+pub(crate) fn restore_for_status(object: &mut Editor<'_>, old: &Cursor<'_>) {
+    for field in ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp"] {
+        object.edit("metadata").copy(field, &old.get("metadata"));
     }
 }
 

@@ -1,8 +1,10 @@
 //! Rules that many kinds share.
 
+pub(crate) mod cel;
 pub(crate) mod conditions;
 pub(crate) mod file_paths;
 pub(crate) mod generation;
+pub(crate) mod json_path;
 pub mod labels;
 pub(crate) mod load_balancer;
 pub mod metadata;
@@ -12,4 +14,6 @@ pub(crate) mod node_selector;
 pub(crate) mod resources;
 pub(crate) mod storage;
 pub(crate) mod tolerations;
+pub(crate) mod url;
 pub(crate) mod volume_sources;
+pub(crate) mod wildcard;

@@ -114,6 +114,10 @@ pub fn label_value(text: &str) -> Vec<String> {
     problems
 }
 
+pub(crate) fn is_c_identifier(text: &str) -> bool {
+    text.starts_with(|c: char| !c.is_ascii_digit()) && text.chars().all(|c| c.is_ascii_alphanumeric() || c == '_')
+}
+
 /// A key of a ConfigMap or Secret, which becomes a file name.
 pub fn config_key(text: &str) -> Vec<String> {
     let mut problems = at_most(text, 253);

@@ -2,9 +2,13 @@
 
 mod harness;
 
+mod admission_registration;
+mod cel;
 mod config_map;
+mod dynamic_resources;
 mod endpoints;
 mod event;
+mod flow_control;
 mod lease;
 mod limit_range;
 mod metadata;
@@ -13,8 +17,12 @@ mod networking;
 mod node;
 mod persistent_volume;
 mod persistent_volume_claim;
+mod priority_class;
+mod rbac;
 mod resource_quota;
+mod runtime_class;
 mod secret;
 mod service;
 mod service_account;
+mod signing_request;
 mod storage;

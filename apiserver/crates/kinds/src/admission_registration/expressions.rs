@@ -1,0 +1,119 @@
+//! What the CEL expressions of webhooks and policies can see, and what they must yield.
+
+use std::collections::HashSet;
+
+use coracle_schema::Cursor;
+
+use crate::FieldErrors;
+use crate::rules::cel::{Environment, Type};
+use crate::rules::names;
+
+const MAX_MATCH_CONDITIONS: usize = 64;
+
+/// What every expression sees. The objects are untyped, since one policy can match many kinds.
+const REQUEST: &str = "
+    object: dyn
+    oldObject: dyn
+    request: kubernetes.AdmissionRequest
+    namespaceObject: kubernetes.Namespace
+    kubernetes.AdmissionRequest/kind requestKind: kubernetes.GroupVersionKind
+    kubernetes.AdmissionRequest/resource requestResource: kubernetes.GroupVersionResource
+    kubernetes.AdmissionRequest/subResource requestSubResource name namespace operation: string
+    kubernetes.AdmissionRequest/userInfo: kubernetes.UserInfo
+    kubernetes.AdmissionRequest/dryRun: bool
+    kubernetes.AdmissionRequest/options: dyn
+    kubernetes.GroupVersionKind/group version kind: string
+    kubernetes.GroupVersionResource/group version resource: string
+    kubernetes.UserInfo/username uid: string
+    kubernetes.UserInfo/groups: list(string)
+    kubernetes.UserInfo/extra: map(string, list(string))
+    kubernetes.Namespace/metadata: kubernetes.NamespaceMetadata
+    kubernetes.Namespace/spec: kubernetes.NamespaceSpec
+    kubernetes.Namespace/status: kubernetes.NamespaceStatus
+    kubernetes.NamespaceMetadata/name generateName namespace UID resourceVersion: string
+    kubernetes.NamespaceMetadata/labels annotations: map(string, string)
+    kubernetes.NamespaceMetadata/creationTimestamp deletionTimestamp: timestamp
+    kubernetes.NamespaceMetadata/deletionGracePeriodSeconds generation: int
+    kubernetes.NamespaceMetadata/finalizers: list(string)
+    kubernetes.NamespaceSpec/finalizers: list(string)
+    kubernetes.NamespaceStatus/phase: string
+    kubernetes.NamespaceStatus/conditions: list(kubernetes.NamespaceCondition)
+    kubernetes.NamespaceCondition/type status reason message: string
+    kubernetes.NamespaceCondition/lastTransitionTime: timestamp
+";
+
+const AUTHORIZER: &str = "
+    authorizer: kubernetes.authorization.Authorizer
+    authorizer.requestResource: kubernetes.authorization.ResourceCheck
+";
+
+/// The environments of one list of match conditions, or of the rest of one policy.
+pub(super) struct Scope {
+    decisions: Environment,
+    /// Messages may not ask the authorizer.
+    messages: Environment,
+}
+
+impl Scope {
+    pub(super) fn new(has_params: bool) -> Self {
+        let messages = Environment::default().declare(REQUEST).declare(if has_params { "params: dyn" } else { "" });
+        Scope { decisions: messages.clone().declare(AUTHORIZER), messages }
+    }
+
+    /// Checks a policy's variable and shows it to later expressions, even if it is broken.
+    pub(super) fn define(&mut self, name: &str, expression: &Cursor<'_>, errors: &mut FieldErrors) {
+        const VARIABLES: &str = "kubernetes.variables";
+        for environment in [&mut self.decisions, &mut self.messages] {
+            environment.declare_object("variables", VARIABLES);
+        }
+        let ty = self.decisions.validate(expression, expression.str(), errors).map_or(Type::DYN, |ty| ty.as_data());
+        for environment in [&mut self.decisions, &mut self.messages] {
+            environment.declare_field(VARIABLES, name, ty.clone());
+        }
+    }
+
+    pub(super) fn validate_condition(&self, field: &Cursor<'_>, text: &str, errors: &mut FieldErrors) {
+        validate(&self.decisions, field, text, &["bool"], errors);
+    }
+
+    pub(super) fn validate_annotation(&self, field: &Cursor<'_>, errors: &mut FieldErrors) {
+        validate(&self.decisions, field, field.str(), &["string", "null_type"], errors);
+    }
+
+    pub(super) fn validate_message(&self, field: &Cursor<'_>, errors: &mut FieldErrors) {
+        validate(&self.messages, field, field.str(), &["string"], errors);
+    }
+}
+
+/// A result of type `dyn` is refused too: `object.spec.paused` has to be written `object.spec.paused == true`.
+fn validate(environment: &Environment, field: &Cursor<'_>, text: &str, results: &[&str], errors: &mut FieldErrors) {
+    if let Some(ty) = environment.validate(field, text, errors).filter(|ty| !ty.may_be(results)) {
+        let wanted = match results {
+            [only] => (*only).to_owned(),
+            _ => format!("one of [{}]", results.join(" ")),
+        };
+        errors.invalid_value(field, text, format_args!("must evaluate to {wanted} but got {ty:#}"));
+    }
+}
+
+pub(super) fn validate_match_conditions(conditions: &Cursor<'_>, has_params: bool, errors: &mut FieldErrors) {
+    if conditions.is_empty() {
+        return;
+    }
+    errors.max_items(conditions, MAX_MATCH_CONDITIONS);
+    let scope = Scope::new(has_params);
+    let mut seen = HashSet::new();
+    for condition in conditions.items() {
+        let (name, expression) = (condition.get("name"), condition.get("expression"));
+        match expression.str().trim() {
+            "" => errors.required(&expression, ""),
+            text => scope.validate_condition(&expression, text, errors),
+        }
+        if errors.require(&name) {
+            errors.check(&name, names::qualified_name);
+            if !seen.insert(name.str()) {
+                errors.duplicate(&name);
+            }
+        }
+    }
+}

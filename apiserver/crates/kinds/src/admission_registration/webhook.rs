@@ -1,0 +1,124 @@
+//! MutatingWebhookConfiguration and ValidatingWebhookConfiguration: servers that are asked about requests.
+
+use std::collections::HashSet;
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{API_VERSION, FAILURE_POLICIES, client_config, expressions, matching};
+use crate::columns::{self, Column};
+use crate::rules::{generation, names};
+use crate::{Context, FieldErrors, Resource, Strategy};
+
+const SIDE_EFFECTS: &[&str] = &["None", "NoneOnDryRun"];
+const REVIEW_VERSIONS: &[&str] = &["v1", "v1beta1"];
+
+const COLUMNS: &[Column] = &[columns::NAME, Column::integer("Webhooks", "The number of webhooks."), columns::AGE];
+
+pub(super) fn mutating() -> Resource {
+    let strategy = Configuration { mutating: true };
+    Resource::cluster(API_VERSION, "MutatingWebhookConfiguration", "mutatingwebhookconfigurations", strategy)
+}
+
+pub(super) fn validating() -> Resource {
+    let strategy = Configuration { mutating: false };
+    Resource::cluster(API_VERSION, "ValidatingWebhookConfiguration", "validatingwebhookconfigurations", strategy)
+}
+
+struct Configuration {
+    mutating: bool,
+}
+
+impl Strategy for Configuration {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        object.each("webhooks", |webhook| {
+            matching::set_defaults(webhook, &["rules"]);
+            webhook.default("failurePolicy", "Fail");
+            webhook.default("timeoutSeconds", 10);
+            webhook.with("clientConfig.service", |service| service.default("port", 443));
+            if self.mutating {
+                webhook.default("reinvocationPolicy", "Never");
+            }
+        });
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        generation::start(object);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        generation::raise_on_change(object, old, &["webhooks"]);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        let mut seen = HashSet::new();
+        for webhook in object.get("webhooks").items() {
+            validate_webhook(&webhook, errors);
+            if self.mutating {
+                errors.one_of(&webhook.get("reinvocationPolicy"), &["IfNeeded", "Never"]);
+            }
+            let name = webhook.get("name");
+            if !name.is_empty() && !seen.insert(name.str()) {
+                errors.duplicate(&name);
+            }
+        }
+    }
+
+    fn columns(&self) -> &[Column] {
+        COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        vec![columns::name(object), object.get("webhooks").len().into(), columns::age(object, now)]
+    }
+}
+
+fn validate_webhook(webhook: &Cursor<'_>, errors: &mut FieldErrors) {
+    let name = webhook.get("name");
+    if errors.require(&name) {
+        errors.check(&name, name_problems);
+    }
+    webhook.get("rules").items().for_each(|rule| matching::validate_rule(&rule, errors));
+    errors.one_of(&webhook.get("failurePolicy"), FAILURE_POLICIES);
+    matching::validate_policy_and_selectors(webhook, errors);
+    match webhook.get("sideEffects") {
+        effects if effects.exists() => errors.one_of(&effects, SIDE_EFFECTS),
+        effects => errors.required(effects, format_args!("must specify one of {}", SIDE_EFFECTS.join(", "))),
+    }
+    let timeout = webhook.get("timeoutSeconds");
+    if !(1..=30).contains(&timeout.int()) {
+        errors.invalid(&timeout, "the timeout value must be between 1 and 30 seconds");
+    }
+    client_config::validate(&webhook.get("clientConfig"), errors);
+    expressions::validate_match_conditions(&webhook.get("matchConditions"), false, errors);
+    validate_review_versions(&webhook.get("admissionReviewVersions"), errors);
+}
+
+fn name_problems(name: &str) -> Vec<String> {
+    let problems = names::dns_subdomain(name);
+    if !problems.is_empty() {
+        return vec![problems.join(",")];
+    }
+    names::unless(name.split('.').count() >= 3, || {
+        "should be a domain with at least three segments separated by dots".to_owned()
+    })
+}
+
+fn validate_review_versions(versions: &Cursor<'_>, errors: &mut FieldErrors) {
+    let known = REVIEW_VERSIONS.join(", ");
+    if !errors.require_with(versions, format_args!("must specify one of {known}")) {
+        return;
+    }
+    let mut seen = HashSet::new();
+    for version in versions.items() {
+        if seen.insert(version.str()) {
+            errors.check(&version, names::dns_1035_label);
+        } else {
+            errors.invalid(&version, "duplicate version");
+        }
+    }
+    if !REVIEW_VERSIONS.iter().any(|version| seen.contains(version)) {
+        errors.invalid(versions, format_args!("must include at least one of {known}"));
+    }
+}

@@ -1,0 +1,72 @@
+//! Certificate requests and chains in PEM. Text around the blocks, and a damaged block, count as comments.
+
+use base64::Engine;
+use base64::prelude::BASE64_STANDARD;
+use openssl::x509::{X509, X509Req};
+
+struct Block {
+    label: String,
+    has_headers: bool,
+    der: Vec<u8>,
+}
+
+fn blocks(pem: &[u8]) -> Vec<Block> {
+    let text = String::from_utf8_lossy(pem);
+    let mut blocks = Vec::new();
+    let mut open: Option<(Block, String)> = None;
+    for line in text.lines().map(|line| line.trim_end_matches([' ', '\t'])) {
+        let marked = |marker: &str| line.strip_prefix(marker)?.strip_suffix("-----");
+        if let Some(label) = marked("-----BEGIN ") {
+            open = Some((Block { label: label.to_owned(), has_headers: false, der: Vec::new() }, String::new()));
+        } else if let Some(label) = marked("-----END ") {
+            if let Some((block, body)) = open.take().filter(|(block, _)| block.label == label) {
+                blocks.extend(BASE64_STANDARD.decode(body).map(|der| Block { der, ..block }));
+            }
+        } else if let Some((block, body)) = &mut open {
+            if body.is_empty() && line.contains(':') {
+                block.has_headers = true;
+            } else {
+                body.extend(line.chars().filter(|c| !c.is_ascii_whitespace()));
+            }
+        }
+    }
+    blocks
+}
+
+/// The first block must be a request that is signed by the key that it holds.
+pub(super) fn check_request(pem: &[u8]) -> Result<(), &'static str> {
+    let block = blocks(pem).into_iter().next().filter(|block| block.label == "CERTIFICATE REQUEST");
+    let der = block.ok_or("PEM block type must be CERTIFICATE REQUEST")?.der;
+    let request = X509Req::from_der(&der).map_err(|_| "x509: malformed certificate request")?;
+    if !request.to_der().is_ok_and(|whole| whole.len() == der.len()) {
+        return Err("asn1: syntax error: trailing data");
+    }
+    match request.public_key().and_then(|key| request.verify(&key)) {
+        Ok(true) => Ok(()),
+        Ok(false) | Err(_) => Err("x509: signature verification failure"),
+    }
+}
+
+/// There must be certificates and nothing else. Who signed them is the reader's concern.
+pub(super) fn check_chain(pem: &[u8]) -> Result<(), String> {
+    let blocks = blocks(pem);
+    if blocks.is_empty() {
+        return Err("must contain at least one CERTIFICATE PEM block".into());
+    }
+    for Block { label, has_headers, der } in blocks {
+        if label != "CERTIFICATE" {
+            return Err(format!("only CERTIFICATE PEM blocks are allowed, found {label:?}"));
+        } else if has_headers {
+            return Err("no PEM block headers are permitted".into());
+        } else if der.is_empty() {
+            return Err("found CERTIFICATE PEM block containing 0 certificates".into());
+        }
+        // One block may hold several certificates, end to end.
+        let mut rest = der.as_slice();
+        while !rest.is_empty() {
+            let first = X509::from_der(rest).and_then(|certificate| certificate.to_der()).ok();
+            rest = first.and_then(|first| rest.get(first.len()..)).ok_or("x509: malformed certificate")?;
+        }
+    }
+    Ok(())
+}

@@ -1,0 +1,68 @@
+//! ResourceClaim: a wish for devices.
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::claim_status::Status;
+use super::{API_VERSION, requests};
+use crate::columns::{self, Column};
+use crate::{Context, FieldErrors, NamespaceGate, Resource, Strategy};
+
+const COLUMNS: &[Column] =
+    &[columns::NAME, Column::string("State", "Whether the claim has devices, and users."), columns::AGE];
+
+pub(super) fn resource() -> Resource {
+    Resource::namespaced(API_VERSION, "ResourceClaim", "resourceclaims", Claim).status(Status)
+}
+
+struct Claim;
+
+impl Strategy for Claim {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        object.with("spec.devices", requests::set_defaults);
+        object.each("status.allocation.devices.results", requests::set_toleration_defaults);
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        object.remove("status");
+        object.with("spec.devices", requests::drop_gated_fields);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        object.copy("status", old);
+        object.with("spec.devices", requests::drop_gated_fields);
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["status"]
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        requests::validate(&object.get("spec.devices"), errors);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        errors.immutable(&object.get("spec"), &old.get("spec"));
+        self.validate(object, errors);
+    }
+
+    fn namespace_gate(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Option<NamespaceGate> {
+        requests::gate(&object.get("spec.devices")).filter(|_| old.is_none())
+    }
+
+    fn columns(&self) -> &[Column] {
+        COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        let marks = [
+            ("metadata.deletionTimestamp", "deleted"),
+            ("status.allocation", "allocated"),
+            ("status.reservedFor", "reserved"),
+        ];
+        let states: Vec<_> = marks.iter().filter(|mark| !object.get(mark.0).is_empty()).map(|mark| mark.1).collect();
+        let state = if states.is_empty() { "pending".to_owned() } else { states.join(",") };
+        vec![columns::name(object), state.into(), columns::age(object, now)]
+    }
+}

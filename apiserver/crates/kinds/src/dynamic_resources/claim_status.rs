@@ -1,0 +1,142 @@
+//! The status of a ResourceClaim: the devices that it got, who uses them, and what their drivers report.
+
+use std::collections::HashSet;
+
+use coracle_schema::{Cursor, Editor};
+
+use super::identifiers::{self, device_id};
+use super::requests::{self, RequestNames};
+use super::selection;
+use crate::rules::{conditions, metadata, network, node_selector};
+use crate::{Context, FieldErrors, NamespaceGate, Strategy};
+
+const RESULTS: &str = "status.allocation.devices.results";
+
+pub(super) struct Status;
+
+fn allocated<'a>(claim: &Cursor<'a>) -> HashSet<[&'a str; 3]> {
+    claim.get(RESULTS).items().map(|result| device_id(&result)).collect()
+}
+
+impl Strategy for Status {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        object.copy("spec", old);
+        metadata::restore_for_status(object, old);
+        drop_gated_fields(object);
+
+        // The scheduler takes devices away without knowing of the reports that drivers have made on them.
+        let kept = allocated(&object.view());
+        let released: Vec<_> = allocated(old).into_iter().filter(|id| !kept.contains(id)).collect();
+        object.retain("status.devices", |report| !released.contains(&device_id(report)));
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["metadata", "spec"]
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        validate_consumers(object, old, errors);
+        validate_reports(object, errors);
+        match (object.get("status.allocation").present(), old.get("status.allocation").present()) {
+            (Some(allocation), Some(earlier)) => errors.immutable(&allocation, &earlier),
+            (Some(allocation), None) => {
+                validate_allocation(&allocation, &RequestNames::of(&object.get("spec.devices")), errors);
+            }
+            (None, _) => {}
+        }
+    }
+
+    fn namespace_gate(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Option<NamespaceGate> {
+        let results = object.get(RESULTS);
+        let privileged = results.items().find(|result| result.get("adminAccess").bool())?;
+        old.is_none_or(|old| !results.same(&old.get(RESULTS))).then(|| requests::admin_gate(privileged.path()))
+    }
+}
+
+fn drop_gated_fields(claim: &mut Editor<'_>) {
+    claim.remove("status.allocation.allocationTimestamp");
+    claim.each(RESULTS, |result| {
+        for field in ["bindingConditions", "bindingFailureConditions", "shareID", "consumedCapacity"] {
+            result.remove(field);
+        }
+    });
+    claim.each("status.devices", |report| drop(report.remove("shareID")));
+}
+
+fn validate_consumers(claim: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+    let consumers = claim.get("status.reservedFor");
+    errors.max_items(&consumers, 256);
+    let mut seen = HashSet::new();
+    for consumer in consumers.items() {
+        for field in ["resource", "name", "uid"] {
+            errors.require(&consumer.get(field));
+        }
+        if !seen.insert(consumer.get("uid").str()) {
+            errors.duplicate(&consumer.get("uid"));
+        }
+    }
+    if !consumers.is_empty() && !claim.get("status.allocation").exists() {
+        errors.forbidden(consumers, "may not be specified when `allocated` is not set");
+    } else if claim.get("metadata.deletionTimestamp").exists() {
+        let earlier = old.get("status.reservedFor");
+        if consumers.items().any(|consumer| !earlier.items().any(|known| known.value() == consumer.value())) {
+            let rule = "new entries may not be added while `deallocationRequested` or `deletionTimestamp` are set";
+            errors.forbidden(consumers, rule);
+        }
+    }
+}
+
+fn validate_allocation(allocation: &Cursor<'_>, known: &RequestNames<'_>, errors: &mut FieldErrors) {
+    let (results, config) = (allocation.get("devices.results"), allocation.get("devices.config"));
+    errors.max_items(&results, 32);
+    for result in results.items() {
+        known.validate(&result.get("request"), errors);
+        identifiers::validate_device_id(&result, errors);
+    }
+    // As many from classes as from the claim.
+    errors.max_items(&config, 64);
+    for entry in config.items() {
+        if errors.require(&entry.get("source")) {
+            errors.one_of(&entry.get("source"), &["FromClaim", "FromClass"]);
+        }
+        known.validate_list(&entry.get("requests"), errors);
+        selection::validate_configuration(&entry, errors);
+    }
+    if let Some(nodes) = allocation.get("nodeSelector").present() {
+        node_selector::validate(&nodes, false, errors);
+    }
+}
+
+fn validate_reports(claim: &Cursor<'_>, errors: &mut FieldErrors) {
+    let allocated = allocated(claim);
+    let mut seen = HashSet::new();
+    for report in claim.get("status.devices").items() {
+        let id = device_id(&report);
+        identifiers::validate_device_id(&report, errors);
+        if !allocated.contains(&id) {
+            errors.invalid_value(&report, id.join("/"), "must be an allocated device in the claim");
+        }
+        errors.max_items(&report.get("conditions"), 8);
+        conditions::validate(&report.get("conditions"), errors);
+        if let Some(data) = report.get("data").present() {
+            selection::validate_driver_data(&data, errors);
+        }
+        validate_network(&report.get("networkData"), errors);
+        if !seen.insert(id) {
+            errors.duplicate_value(report.path().child("deviceID"), id.join("/"));
+        }
+    }
+}
+
+fn validate_network(data: &Cursor<'_>, errors: &mut FieldErrors) {
+    errors.max_length(&data.get("interfaceName"), 256);
+    errors.max_length(&data.get("hardwareAddress"), 128);
+    errors.max_items(&data.get("ips"), 16);
+    let mut seen = HashSet::new();
+    for address in data.get("ips").items() {
+        errors.check(&address, network::interface_address);
+        if !seen.insert(address.str()) {
+            errors.duplicate(&address);
+        }
+    }
+}

@@ -1,0 +1,63 @@
+//! ResourceClaimTemplate: the pattern of a claim that each pod gets for itself.
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{API_VERSION, requests};
+use crate::columns::{self, Column};
+use crate::rules::labels;
+use crate::{Context, FieldErrors, NamespaceGate, Resource, Strategy};
+
+const DEVICES: &str = "spec.spec.devices";
+
+pub(super) fn resource() -> Resource {
+    Resource::namespaced(API_VERSION, "ResourceClaimTemplate", "resourceclaimtemplates", Template)
+}
+
+struct Template;
+
+impl Strategy for Template {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        object.with(DEVICES, requests::set_defaults);
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        object.with(DEVICES, requests::drop_gated_fields);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, _: &Cursor<'_>, context: &Context<'_>) {
+        self.prepare_create(object, context);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        validate_metadata(&object.get("spec.metadata"), errors);
+        requests::validate(&object.get(DEVICES), errors);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        errors.immutable(&object.get("spec"), &old.get("spec"));
+        self.validate(object, errors);
+    }
+
+    fn namespace_gate(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Option<NamespaceGate> {
+        requests::gate(&object.get(DEVICES)).filter(|_| old.is_none())
+    }
+
+    fn columns(&self) -> &[Column] {
+        &[columns::NAME, columns::AGE]
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        vec![columns::name(object), columns::age(object, now)]
+    }
+}
+
+/// Claims get only labels and annotations from their template.
+fn validate_metadata(metadata: &Cursor<'_>, errors: &mut FieldErrors) {
+    labels::validate(&metadata.get("labels"), errors);
+    labels::validate_annotations(&metadata.get("annotations"), errors);
+    for field in metadata.keys().filter(|field| !["labels", "annotations"].contains(field)) {
+        errors.forbidden(metadata.path().child(if field == "uid" { "uID" } else { field }), "cannot be set");
+    }
+}

@@ -1,0 +1,47 @@
+//! DeviceClass: a sort of device that claims can ask for.
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{API_VERSION, selection};
+use crate::columns::{self, Column};
+use crate::rules::generation;
+use crate::{Context, FieldErrors, Resource, Strategy};
+
+pub(super) fn resource() -> Resource {
+    Resource::cluster(API_VERSION, "DeviceClass", "deviceclasses", DeviceClass)
+}
+
+struct DeviceClass;
+
+impl Strategy for DeviceClass {
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        drop_gated_fields(object);
+        generation::start(object);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        drop_gated_fields(object);
+        generation::raise_on_change(object, old, &["spec"]);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        selection::validate_selectors(&object.get("spec.selectors"), errors);
+        let config = object.get("spec.config");
+        errors.max_items(&config, 32);
+        config.items().for_each(|entry| selection::validate_configuration(&entry, errors));
+    }
+
+    fn columns(&self) -> &[Column] {
+        &[columns::NAME, columns::AGE]
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        vec![columns::name(object), columns::age(object, now)]
+    }
+}
+
+fn drop_gated_fields(class: &mut Editor<'_>) {
+    class.remove("spec.extendedResourceName");
+}

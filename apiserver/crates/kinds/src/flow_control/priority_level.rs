@@ -1,0 +1,154 @@
+//! PriorityLevelConfiguration: a share of the server's concurrency, and what happens to requests beyond it.
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::{API_VERSION, require_fixed_spec};
+use crate::columns::{self, Column};
+use crate::rules::generation;
+use crate::{Context, FieldErrors, Resource, Strategy};
+
+const MAX_QUEUES: i64 = 10_000_000;
+/// A flow's hand of queues is dealt from one hash, which has this many bits to spare.
+const HASH_BITS: f64 = 60.0;
+
+const COLUMNS: &[Column] = &[
+    columns::NAME,
+    Column::string("Type", "Whether requests at this level are limited."),
+    Column::string("NominalConcurrencyShares", "The level's share of the server's concurrency."),
+    Column::string("Queues", "The number of queues."),
+    Column::string("HandSize", "The number of queues that one flow may use."),
+    Column::string("QueueLengthLimit", "The most requests that one queue holds."),
+    columns::AGE,
+];
+
+pub(super) fn resource() -> Resource {
+    Resource::cluster(API_VERSION, "PriorityLevelConfiguration", "prioritylevelconfigurations", PriorityLevel)
+}
+
+struct PriorityLevel;
+
+impl Strategy for PriorityLevel {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        for (field, shares) in [("spec.limited", 30), ("spec.exempt", 0)] {
+            object.with(field, |level| {
+                level.default("nominalConcurrencyShares", shares);
+                level.default("lendablePercent", 0);
+            });
+        }
+        object.with("spec.limited.limitResponse.queuing", |queuing| {
+            queuing.default("queues", 64);
+            queuing.default("handSize", 8);
+            queuing.default("queueLengthLimit", 50);
+        });
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        object.remove("status");
+        generation::start(object);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        object.copy("status", old);
+        generation::raise_on_change(object, old, &["spec"]);
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["status"]
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        let name = object.get("metadata.name").str();
+        let [kind, limited, exempt] = ["spec.type", "spec.limited", "spec.exempt"].map(|field| object.get(field));
+        if (name == "exempt") != (kind.str() == "Exempt") {
+            errors.invalid(&kind, "must be 'Exempt' if and only if `name` is 'exempt'");
+        }
+        match kind.str() {
+            "Exempt" => {
+                if limited.exists() {
+                    errors.forbidden(&limited, "must be nil if the type is not Limited");
+                }
+                validate_shares(&exempt, errors);
+            }
+            "Limited" => {
+                if exempt.exists() {
+                    errors.forbidden(&exempt, "must be nil if the type is Limited");
+                }
+                if errors.require_with(&limited, "must not be empty when type is Limited") {
+                    validate_limited(&limited, errors);
+                }
+            }
+            _ => errors.not_supported(&kind, &["Exempt", "Limited"]),
+        }
+
+        if name == "catch-all" {
+            let limited =
+                json!({"nominalConcurrencyShares": 5, "lendablePercent": 0, "limitResponse": {"type": "Reject"}});
+            require_fixed_spec(object, &json!({"type": "Limited", "limited": limited}), errors);
+        } else if name == "exempt" && (kind.str() != "Exempt" || limited.exists()) {
+            let rule = "spec of 'exempt' except the 'spec.exempt' field must equal the fixed value";
+            errors.invalid(&object.get("spec"), rule);
+        }
+    }
+
+    fn columns(&self) -> &[Column] {
+        COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        let number = |field: Cursor<'_>| field.opt_int().map_or("<none>".into(), Value::from);
+        let queuing = object.get("spec.limited.limitResponse.queuing");
+        vec![
+            columns::name(object),
+            object.get("spec.type").str().into(),
+            number(object.get("spec.limited.nominalConcurrencyShares")),
+            number(queuing.get("queues")),
+            number(queuing.get("handSize")),
+            number(queuing.get("queueLengthLimit")),
+            columns::age(object, now),
+        ]
+    }
+}
+
+fn validate_shares(level: &Cursor<'_>, errors: &mut FieldErrors) {
+    let (shares, lendable) = (level.get("nominalConcurrencyShares"), level.get("lendablePercent"));
+    if shares.int() < 0 {
+        errors.invalid(&shares, "must be a non-negative integer");
+    }
+    if !(0..=100).contains(&lendable.int()) {
+        errors.invalid(&lendable, "must be between 0 and 100, inclusive");
+    }
+}
+
+fn validate_limited(limited: &Cursor<'_>, errors: &mut FieldErrors) {
+    validate_shares(limited, errors);
+    let borrowing = limited.get("borrowingLimitPercent");
+    if borrowing.int() < 0 {
+        errors.invalid(&borrowing, "if specified, must be a non-negative integer");
+    }
+    let (response, queuing) = (limited.get("limitResponse.type"), limited.get("limitResponse.queuing"));
+    match (response.str(), queuing.exists()) {
+        ("Reject", false) => {}
+        ("Reject", true) => errors.forbidden(queuing, "must be nil if limited.limitResponse.type is not Limited"),
+        ("Queue", false) => errors.required(queuing, "must not be empty if limited.limitResponse.type is Limited"),
+        ("Queue", true) => validate_queuing(&queuing, errors),
+        _ => errors.not_supported(&response, &["Queue", "Reject"]),
+    }
+}
+
+fn validate_queuing(queuing: &Cursor<'_>, errors: &mut FieldErrors) {
+    let fields = ["queueLengthLimit", "queues", "handSize"].map(|field| queuing.get(field));
+    fields.iter().filter(|field| field.int() <= 0).for_each(|field| errors.invalid(field, "must be positive"));
+    let [_, queues, hand] = &fields;
+    let (deck, cards) = (queues.int(), hand.int());
+    if deck > MAX_QUEUES {
+        errors.invalid(queues, format_args!("must not be greater than {MAX_QUEUES}"));
+    }
+    if cards > deck.max(0) {
+        errors.invalid(hand, format_args!("should not be greater than queues ({deck})"));
+    } else if (deck as f64).log2() * cards as f64 > HASH_BITS {
+        let needed = format!("required entropy bits of deckSize {deck} and handSize {cards}");
+        errors.invalid(hand, format_args!("{needed} should not be greater than {HASH_BITS}"));
+    }
+}

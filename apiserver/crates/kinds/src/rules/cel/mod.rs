@@ -1,0 +1,99 @@
+//! Decides whether a CEL expression compiles in Kubernetes, and what it yields. Nothing here evaluates.
+//!
+//! The `cel` crate parses. It has no type checker, so that is here: [`Environment`] holds the variables,
+//! `library.txt` the functions. Where the checker cannot tell a type it says [`Type::Unknown`], which fits everywhere.
+
+mod checker;
+mod comprehension;
+mod constants;
+mod cost;
+mod format;
+mod library;
+mod regex;
+mod syntax;
+mod types;
+
+use std::collections::BTreeMap;
+
+use coracle_schema::Cursor;
+
+pub(crate) use self::syntax::is_identifier;
+pub(crate) use self::types::Type;
+use crate::{CauseType, FieldErrors};
+
+/// Why an expression may not be stored.
+#[derive(Debug)]
+enum Refusal {
+    /// Its syntax or its types are wrong.
+    Invalid(String),
+    /// A constant in it cannot be computed. The reference calls this an internal error.
+    Unbuildable(String),
+    TooCostly,
+}
+
+/// What an expression may refer to, besides the library.
+#[derive(Clone, Default)]
+pub(crate) struct Environment {
+    variables: BTreeMap<String, Type>,
+    /// The fields of each object type.
+    objects: BTreeMap<String, BTreeMap<String, Type>>,
+    /// Whether `cel.bind` is known.
+    bindings: bool,
+    budget: Option<cost::Budget>,
+}
+
+impl Environment {
+    /// Adds declarations that are part of the program, one to a line:
+    ///
+    /// ```text
+    /// user: example.User
+    /// example.User/name uid: string
+    /// example.User/groups: list(string)
+    /// ```
+    pub(crate) fn declare(mut self, declarations: &str) -> Self {
+        for (names, ty) in declarations.lines().filter_map(|line| line.trim().split_once(": ")) {
+            let ty = Type::parse(ty);
+            match names.split_once('/') {
+                Some((object, fields)) => {
+                    fields.split(' ').for_each(|name| self.declare_field(object, name, ty.clone()))
+                }
+                None => drop(self.variables.insert(names.to_owned(), ty)),
+            }
+        }
+        self
+    }
+
+    /// Declares a variable of an object type, which gets its fields from [`Self::declare_field`].
+    pub(crate) fn declare_object(&mut self, variable: &str, object: &str) {
+        self.objects.entry(object.to_owned()).or_default();
+        self.variables.insert(variable.to_owned(), Type::named(object, []));
+    }
+
+    pub(crate) fn declare_field(&mut self, object: &str, field: &str, ty: Type) {
+        self.objects.entry(object.to_owned()).or_default().insert(field.to_owned(), ty);
+    }
+
+    pub(crate) fn with_bindings(self) -> Self {
+        Environment { bindings: true, ..self }
+    }
+
+    /// Refuses expressions that cost more than `max_cost` when each map among the variables has `map_size` entries.
+    pub(crate) fn with_budget(self, max_cost: u64, map_size: usize) -> Self {
+        Environment { budget: Some(cost::Budget { max_cost, map_size: map_size as u64 }), ..self }
+    }
+
+    /// The type of the expression `text`, or a cause at `field`.
+    pub(crate) fn validate(&self, field: &Cursor<'_>, text: &str, errors: &mut FieldErrors) -> Option<Type> {
+        match syntax::with_tree(text, |tree, source| checker::check(self, tree, source)) {
+            Ok(ty) => return Some(ty),
+            Err(Refusal::Invalid(problem)) => {
+                errors.invalid_value(field, text, format_args!("compilation failed: {problem}"));
+            }
+            Err(Refusal::Unbuildable(problem)) => {
+                errors.add(CauseType::Internal, field, None, format_args!("program instantiation failed: {problem}"));
+            }
+            Err(Refusal::TooCostly) => errors.forbidden(field, "too complex, exceeds cost limit"),
+        }
+        None
+    }
+}

@@ -1,0 +1,15 @@
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata: {name: 'example:readers'}
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: 'example:reader'}
+subjects:
+- {kind: User, name: seed-user}
+- {kind: Group, apiGroup: rbac.authorization.k8s.io, name: seed-group}
+- {kind: ServiceAccount, namespace: seed, name: robot}
+- {kind: ServiceAccount, name: local}
+---
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: nobody
+roleRef: {kind: ClusterRole, name: 'example:reader'}
