@@ -1,9 +1,11 @@
 //! The named checks behind `/livez`, `/readyz` and `/healthz`.
 
+use std::collections::BTreeMap;
 use std::fmt::Write;
 use std::sync::Arc;
 
 use coracle_storage::{Error as StorageError, Store};
+use parking_lot::RwLock;
 use tokio_util::sync::CancellationToken;
 
 /// What a failing check means.
@@ -26,14 +28,16 @@ pub(crate) struct Check {
     pub(crate) probe: Probe,
 }
 
+/// Clones share their checks.
 #[derive(Clone, Default)]
 pub(crate) struct Health {
-    checks: Vec<Check>,
+    /// By their number, in the order in which they were added.
+    checks: Arc<RwLock<BTreeMap<u64, Check>>>,
 }
 
 impl Health {
     pub(crate) fn new(store: &Store, stopping: &CancellationToken) -> Self {
-        let mut health = Health::default();
+        let health = Health::default();
         // Passes whenever a worker gets to run it.
         health.add("ping", Severity::Dead, || Ok(()));
         let (open, writable, stopping) = (store.clone(), store.clone(), stopping.clone());
@@ -49,19 +53,27 @@ impl Health {
         health
     }
 
+    /// Returns the number by which the check can be removed.
     pub(crate) fn add(
-        &mut self,
+        &self,
         name: &str,
         severity: Severity,
         probe: impl Fn() -> Result<(), String> + Send + Sync + 'static,
-    ) {
-        self.checks.push(Check { name: name.to_owned(), severity, probe: Arc::new(probe) });
+    ) -> u64 {
+        let mut checks = self.checks.write();
+        let number = checks.last_key_value().map_or(0, |(last, _)| last + 1);
+        checks.insert(number, Check { name: name.to_owned(), severity, probe: Arc::new(probe) });
+        number
+    }
+
+    pub(crate) fn remove(&self, number: u64) {
+        self.checks.write().remove(&number);
     }
 
     /// The checks of `livez`, `readyz` or `healthz`.
-    pub(crate) fn checks(&self, endpoint: &str) -> impl Iterator<Item = &Check> {
-        let liveness = endpoint == "livez";
-        self.checks.iter().filter(move |check| !liveness || check.severity == Severity::Dead)
+    pub(crate) fn checks(&self, endpoint: &str) -> impl Iterator<Item = Check> + use<> {
+        let applies = |check: &&Check| endpoint != "livez" || check.severity == Severity::Dead;
+        self.checks.read().values().filter(applies).cloned().collect::<Vec<_>>().into_iter()
     }
 
     /// Whether the endpoint passes, and a line for each check. Anyone may read this, so it gives no reasons:
@@ -74,7 +86,7 @@ impl Health {
             } else if probe().is_ok() {
                 writeln!(text, "[+]{name} ok")
             } else {
-                passed &= *severity == Severity::Degraded;
+                passed &= severity == Severity::Degraded;
                 writeln!(text, "[-]{name} failed: reason withheld")
             };
         }
@@ -94,7 +106,7 @@ mod tests {
 
     #[test]
     fn a_failure_reaches_only_the_endpoints_of_its_severity() {
-        let mut health = Health::default();
+        let health = Health::default();
         health.add("disk", Severity::Degraded, || Err("full".to_owned()));
         assert_eq!(
             health.report("readyz", &[]),

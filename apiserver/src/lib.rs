@@ -3,13 +3,16 @@
 //! [`Server::start`] takes a [`Config`] and serves until [`Server::stop`]. The library holds no global state,
 //! installs no signal handler and never exits the process.
 
+mod admission;
 mod auth;
 mod behaviours;
 mod bootstrap;
 mod config;
 mod data_dir;
 mod health;
+mod host;
 mod http;
+mod informer;
 mod kubeconfig;
 mod metrics;
 mod pki;

@@ -9,12 +9,12 @@ use coracle_storage::Store;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::admission::Chain;
 use crate::auth::{Authenticator, MASTERS};
 use crate::behaviours::Behaviours;
 use crate::data_dir::{self, Durability};
-use crate::health::Health;
+use crate::host::Host;
 use crate::http::{self, Listener, State};
-use crate::metrics::Metrics;
 use crate::registry::Registry;
 use crate::services::{self, Keeper, Services};
 use crate::{Config, StartError, bootstrap, kubeconfig, pki};
@@ -71,13 +71,12 @@ impl Server {
         let text = kubeconfig::render(address, &authority.certificate.to_pem()?, &admin)?;
         data_dir::write(&kubeconfig, text.as_bytes(), Durability::Disposable)?;
 
-        // Background work runs on `tasks` and ends when `stopping` is cancelled. A failed start cancels it too.
-        let (stopping, tasks) = (CancellationToken::new(), TaskTracker::new());
-        let cancel_on_failure = stopping.clone().drop_guard();
-        let (health, metrics) = (Health::new(&store, &stopping), Metrics::new());
-        tasks.spawn(stopping.clone().run_until_cancelled_owned(keeper.run()));
+        let host = Host::new(Arc::new(config.clone()), registry);
+        let cancel_on_failure = host.stopping.clone().drop_guard();
+        host.registry.set_admission(Chain::start(&host));
+        host.spawn(keeper.run());
 
-        let state = State::new(config, advertised, registry, authenticator, health, metrics, stopping.clone());
+        let state = State::new(&host, advertised, authenticator);
         let serving = listener.serve(tls, Arc::new(state))?;
         let supervisor = TaskTracker::new();
         let stopping = cancel_on_failure.disarm();
@@ -85,8 +84,8 @@ impl Server {
         supervisor.spawn(async move {
             serving.await;
             drop(cancel_at_end);
-            tasks.close();
-            tasks.wait().await;
+            host.tasks.close();
+            host.tasks.wait().await;
             store.close().await;
         });
         supervisor.close();

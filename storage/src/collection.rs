@@ -51,6 +51,13 @@ impl Collection {
         }
     }
 
+    /// A revision that covers every acknowledged write to this collection, and does not move with writes to others.
+    /// A copy that has reached it is up to date.
+    pub async fn last_change(&self) -> Result<Revision> {
+        let present = self.core.present().await?;
+        Ok(self.core.cache.last_change(&self.name).unwrap_or(present))
+    }
+
     /// Stores a new key. With a `ttl`, the store deletes it that much later.
     pub async fn create(&self, key: &str, value: Bytes, ttl: Option<Duration>) -> Result<Arc<Entry>> {
         self.put(key, None, &value, ttl).await

@@ -9,9 +9,9 @@ use tokio_util::sync::CancellationToken;
 use super::discovery::Discovery;
 use super::limits::Limits;
 use super::openapi::OpenApi;
-use crate::Config;
 use crate::auth::Authenticator;
 use crate::health::Health;
+use crate::host::Host;
 use crate::metrics::Metrics;
 use crate::registry::Registry;
 
@@ -25,7 +25,7 @@ pub(crate) struct State {
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
     pub(super) health: Health,
-    pub(super) metrics: Metrics,
+    pub(super) metrics: Arc<Metrics>,
     pub(super) request_timeout: Duration,
     /// Short enough that a watcher's last bookmark is never compacted away.
     pub(super) bookmark_interval: Duration,
@@ -33,21 +33,14 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(crate) fn new(
-        config: &Config,
-        advertised: SocketAddr,
-        registry: Arc<Registry>,
-        authenticator: Authenticator,
-        health: Health,
-        metrics: Metrics,
-        stopping: CancellationToken,
-    ) -> Self {
+    pub(crate) fn new(host: &Host, advertised: SocketAddr, authenticator: Authenticator) -> Self {
+        let Host { config, registry, health, metrics, stopping, .. } = host.clone();
         let bookmark_interval = match config.compaction_interval {
             Duration::ZERO => LONGEST_BOOKMARK_INTERVAL,
             interval => (interval / 2).clamp(SHORTEST_BOOKMARK_INTERVAL, LONGEST_BOOKMARK_INTERVAL),
         };
         State {
-            limits: Limits::new(config),
+            limits: Limits::new(&config),
             discovery: Discovery::new(&registry, advertised),
             openapi: OpenApi::new(&registry),
             request_timeout: config.request_timeout,

@@ -68,6 +68,7 @@ impl Sampled {
         self.revision.set(stats.revision.get().cast_signed());
         self.floor.set(stats.floor.get().cast_signed());
         self.cache_bytes.set(stats.cache_bytes as i64);
+        self.health.clear();
         for endpoint in ["healthz", "livez", "readyz"] {
             for check in health.checks(endpoint) {
                 set(&self.health, &[("name", &check.name), ("type", endpoint)], (check.probe)().is_ok().into());

@@ -10,6 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{Call, Endpoint, Listing, Object, Selectors, meta};
+use crate::admission::{Operation, Request};
 use crate::status::{ApiError, Reason, Subject};
 
 const ORPHAN: &str = "orphan";
@@ -79,6 +80,13 @@ impl Endpoint {
             let mut entry: Arc<Entry> = entry.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?;
             let old = Object::Stored(entry.clone()).stored_value(resource)?;
             self.check_deletable(call, options, &old)?;
+            let served = self.value(&Object::Stored(entry.clone()))?;
+            let request = Request {
+                operation: Operation::Delete,
+                delete_options: Some(options),
+                ..self.review(call, &call.name, Some(&served))
+            };
+            self.admit(&request, &mut Value::Null).await?;
             let mut object = old.clone();
             let step = self.plan(options, &mut Editor::new(&mut object, &resource.stored_ty));
             normalize(&mut object, &resource.stored_ty).map_err(ApiError::internal)?;

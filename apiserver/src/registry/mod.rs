@@ -5,22 +5,24 @@
 mod call;
 mod change;
 mod create;
+mod creates;
 mod delete;
 mod empty_lists;
 mod object;
 mod read;
 mod record;
+mod review;
 mod scale;
 mod update;
 
 use std::collections::HashMap;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use coracle_kinds::{Rejection, Resource};
 use coracle_storage::{Collection, Store};
 use serde_json::Value;
-use tokio::sync::{Mutex, RwLock};
+use tokio::sync::{Mutex, watch};
 
 pub(crate) use call::{Call, FieldValidation};
 pub(crate) use change::{Change, PatchKind};
@@ -30,17 +32,37 @@ pub(crate) use object::Object;
 pub(crate) use read::{Listing, Selectors};
 pub(crate) use scale::scale_type;
 
+use crate::admission::Chain;
 use crate::behaviours::{Behaviour, Behaviours};
 use crate::status::{ApiError, Subject};
 
 /// Every resource that the server offers.
 pub(crate) struct Registry {
     store: Store,
+    /// Replaced whole when resources come and go.
+    table: watch::Sender<Arc<Table>>,
+    /// Unset while the server writes its first objects.
+    admission: OnceLock<Chain>,
+    pub(crate) creates: creates::Creates,
+}
+
+#[derive(Clone, Default)]
+struct Table {
     resources: Vec<Arc<Served>>,
     /// Positions in `resources`, by `apiVersion` and plural.
     index: HashMap<String, HashMap<String, usize>>,
-    /// Each create holds this from its look at the namespace until its commit.
-    creates: RwLock<()>,
+}
+
+/// Tells when the set of resources has changed.
+pub(crate) struct ResourceChanges(watch::Receiver<Arc<Table>>);
+
+impl ResourceChanges {
+    /// Waits for a change that this subscriber has not seen yet.
+    pub(crate) async fn next(&mut self) {
+        if self.0.changed().await.is_err() {
+            std::future::pending().await
+        }
+    }
 }
 
 struct Served {
@@ -76,23 +98,33 @@ impl Registry {
     ) -> Arc<Self> {
         let named: Vec<(String, Arc<Resource>)> =
             resources.into_iter().map(|resource| (collection_name(&resource), Arc::new(resource))).collect();
-        let mut registry = Registry { store, resources: Vec::new(), index: HashMap::new(), creates: RwLock::new(()) };
+        let mut table = Table::default();
         for (name, resource) in &named {
             let faces: Vec<Arc<Resource>> =
                 named.iter().filter(|(other, _)| other == name).map(|(_, face)| face.clone()).collect();
             let stored = faces.iter().find(|face| face.conversion.is_none()).unwrap_or(resource).clone();
-            let by_plural = registry.index.entry(resource.api_version.clone()).or_default();
-            by_plural.insert(resource.plural.clone(), registry.resources.len());
-            registry.resources.push(Arc::new(Served {
+            let by_plural = table.index.entry(resource.api_version.clone()).or_default();
+            by_plural.insert(resource.plural.clone(), table.resources.len());
+            table.resources.push(Arc::new(Served {
                 resource: resource.clone(),
                 faces,
                 behaviour: behaviours.get(name),
                 ttl: Some(event_ttl).filter(|ttl| stored.expires && !ttl.is_zero()),
-                collection: registry.store.collection(name, Arc::new(record::Describer(stored))),
+                collection: store.collection(name, Arc::new(record::Describer(stored))),
                 turns: Default::default(),
             }));
         }
-        Arc::new(registry)
+        let table = watch::Sender::new(Arc::new(table));
+        Arc::new(Registry { store, table, admission: OnceLock::new(), creates: Default::default() })
+    }
+
+    /// Only the first call counts.
+    pub(crate) fn set_admission(&self, chain: Chain) {
+        self.admission.get_or_init(|| chain);
+    }
+
+    pub(crate) fn resource_changes(&self) -> ResourceChanges {
+        ResourceChanges(self.table.subscribe())
     }
 
     pub(crate) fn store(&self) -> &Store {
@@ -100,19 +132,15 @@ impl Registry {
     }
 
     pub(crate) fn endpoint(self: &Arc<Self>, api_version: &str, plural: &str) -> Result<Endpoint, ApiError> {
-        let position = self.index.get(api_version).and_then(|by_plural| by_plural.get(plural));
-        let served = &self.resources[*position.ok_or_else(ApiError::no_route)?];
+        let table = self.table.borrow();
+        let position = table.index.get(api_version).and_then(|by_plural| by_plural.get(plural));
+        let served = &table.resources[*position.ok_or_else(ApiError::no_route)?];
         Ok(Endpoint { registry: self.clone(), served: served.clone() })
     }
 
     pub(crate) fn endpoints(self: &Arc<Self>) -> impl Iterator<Item = Endpoint> {
-        self.resources.iter().map(|served| Endpoint { registry: self.clone(), served: served.clone() })
-    }
-
-    /// Returns once every create that had already found its namespace active has ended.
-    /// After this, a sweep of a terminating namespace cannot miss an object.
-    pub(crate) async fn settle_creates(&self) {
-        drop(self.creates.write().await);
+        let resources = self.table.borrow().resources.clone();
+        resources.into_iter().map(|served| Endpoint { registry: self.clone(), served })
     }
 }
 

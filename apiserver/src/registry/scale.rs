@@ -5,6 +5,7 @@ use coracle_schema::{Cursor, Type, managed, normalize};
 use serde_json::{Value, json};
 
 use super::change::{View, match_url};
+use super::update::Intent;
 use super::{Call, Change, Endpoint, Object};
 use crate::status::{ApiError, Subject};
 
@@ -42,30 +43,33 @@ impl Endpoint {
     pub(crate) async fn update_scale(&self, call: &Call, change: &Change) -> Result<Value, ApiError> {
         let resource = self.resource();
         self.check_replacement(call, change)?;
-        let desired = |live: Option<&Value>| {
-            let live = live.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?;
-            self.check_uid(call, change, Some(live))?;
-            let mut old_scale = self.scale_view(live)?;
-            old_scale["metadata"]["managedFields"] = managed::scale_entries(live, REPLICAS);
-            let view =
-                View { ty: scale_type(), api_version: API_VERSION, kind: "Scale", reset_fields: &[], endpoint: None };
-            let mut scale = change.resolve(&view, call, Some(&old_scale))?;
-            match_url(resource, call, &mut scale)?;
-            validate(call, &scale)?;
-
-            let mut parent = live.clone();
-            parent["spec"]["replicas"] = scale["spec"]["replicas"].as_i64().unwrap_or(0).into();
-            parent["metadata"]["resourceVersion"] = scale["metadata"]["resourceVersion"].take();
-            managed::absorb_scale_entries(
-                &mut parent,
-                &resource.api_version,
-                REPLICAS,
-                &scale["metadata"]["managedFields"],
-            );
-            Ok(parent)
-        };
-        let updated = self.write(call, resource.strategy.as_ref(), &desired).await?;
+        let updated = self.write(call, resource.strategy.as_ref(), Intent::Scale(change)).await?;
         self.scale_of(&updated.object)
+    }
+
+    /// The workload with the replica count that a change to its Scale asks for.
+    pub(super) async fn rescaled(&self, call: &Call, change: &Change, live: &Value) -> Result<Value, ApiError> {
+        let resource = self.resource();
+        self.check_uid(call, change, Some(live))?;
+        let mut old_scale = self.scale_view(live)?;
+        old_scale["metadata"]["managedFields"] = managed::scale_entries(live, REPLICAS);
+        let view =
+            View { ty: scale_type(), api_version: API_VERSION, kind: "Scale", reset_fields: &[], endpoint: None };
+        let mut scale = change.resolve(&view, call, Some(&old_scale))?;
+        match_url(resource, call, &mut scale)?;
+        self.admit(&self.review(call, &call.name, Some(&old_scale)), &mut scale).await?;
+        validate(call, &scale)?;
+
+        let mut parent = live.clone();
+        parent["spec"]["replicas"] = scale["spec"]["replicas"].as_i64().unwrap_or(0).into();
+        parent["metadata"]["resourceVersion"] = scale["metadata"]["resourceVersion"].take();
+        managed::absorb_scale_entries(
+            &mut parent,
+            &resource.api_version,
+            REPLICAS,
+            &scale["metadata"]["managedFields"],
+        );
+        Ok(parent)
     }
 }
 

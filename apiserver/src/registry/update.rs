@@ -18,28 +18,20 @@ pub(crate) struct Updated {
     pub(crate) created: bool,
 }
 
-/// Given the live object in the served version, if there is one, says what it should become.
-pub(super) type Desired<'a> = dyn Fn(Option<&Value>) -> Result<Value, ApiError> + Send + Sync + 'a;
+/// How a write gets from the live object, in the served version, to the one that it wants.
+#[derive(Clone, Copy)]
+pub(super) enum Intent<'a> {
+    Change(&'a Change),
+    /// A change to the object's Scale.
+    Scale(&'a Change),
+    Edit(&'a (dyn Fn(&mut Value) -> Result<(), ApiError> + Send + Sync)),
+}
 
 impl Endpoint {
     /// Changes the object that `call` names, through the subresource that it names.
     pub(crate) async fn update(&self, call: &Call, change: &Change) -> Result<Updated, ApiError> {
-        let strategy = self.strategy(call)?;
-        let may_create = call.subresource.is_empty()
-            && match change {
-                Change::Replace(_) => self.resource().create_on_update,
-                Change::Patch { .. } => false,
-                Change::Apply { .. } => true,
-            };
         self.check_replacement(call, change)?;
-        self.write(call, strategy, &|live| {
-            if live.is_none() && !may_create {
-                return Err(ApiError::not_found(self.subject(&call.name)));
-            }
-            self.check_uid(call, change, live)?;
-            change.resolve(&self.view(strategy), call, live)
-        })
-        .await
+        self.write(call, self.strategy(call)?, Intent::Change(change)).await
     }
 
     /// Changes the present state of an object, for the server's own use. `edit` may run more than once.
@@ -48,14 +40,40 @@ impl Endpoint {
         call: &Call,
         edit: impl Fn(&mut Value) -> Result<(), ApiError> + Send + Sync,
     ) -> Result<Object, ApiError> {
-        let strategy = self.strategy(call)?;
-        let desired = |live: Option<&Value>| {
-            let mut object = live.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?.clone();
-            edit(&mut object)?;
-            normalize(&mut object, &self.resource().ty).map_err(ApiError::internal)?;
-            self.view(strategy).track(call, live, object)
+        Ok(self.write(call, self.strategy(call)?, Intent::Edit(&edit)).await?.object)
+    }
+
+    /// The object that a write asks for, after mutating admission.
+    async fn desired(
+        &self,
+        call: &Call,
+        strategy: &dyn Strategy,
+        intent: Intent<'_>,
+        live: Option<&Value>,
+    ) -> Result<Value, ApiError> {
+        let may_create = |change: &Change| match change {
+            _ if !call.subresource.is_empty() => false,
+            Change::Replace(_) => self.resource().create_on_update,
+            Change::Patch { .. } => false,
+            Change::Apply { .. } => true,
         };
-        Ok(self.write(call, strategy, &desired).await?.object)
+        let mut object = match (intent, live) {
+            (Intent::Scale(change), Some(live)) => return self.rescaled(call, change, live).await,
+            (Intent::Change(change), _) if live.is_some() || may_create(change) => {
+                self.check_uid(call, change, live)?;
+                change.resolve(&self.view(strategy), call, live)?
+            }
+            (Intent::Edit(edit), Some(live)) => {
+                let mut object = live.clone();
+                edit(&mut object)?;
+                normalize(&mut object, &self.resource().ty).map_err(ApiError::internal)?;
+                self.view(strategy).track(call, Some(live), object)?
+            }
+            _ => return Err(ApiError::not_found(self.subject(&call.name))),
+        };
+        match_url(self.resource(), call, &mut object)?;
+        self.mutate(call, &mut object, live).await?;
+        Ok(object)
     }
 
     fn strategy(&self, call: &Call) -> Result<&dyn Strategy, ApiError> {
@@ -107,12 +125,12 @@ impl Endpoint {
         &self,
         call: &Call,
         strategy: &dyn Strategy,
-        desired: &Desired<'_>,
+        intent: Intent<'_>,
     ) -> Result<Updated, ApiError> {
         let key = self.key(&call.namespace, &call.name);
         let mut turn = None;
         loop {
-            if let Some(updated) = self.attempt(call, &key, strategy, desired).await? {
+            if let Some(updated) = self.attempt(call, &key, strategy, intent).await? {
                 return Ok(updated);
             }
             if turn.is_none() {
@@ -129,17 +147,15 @@ impl Endpoint {
         call: &Call,
         key: &str,
         strategy: &dyn Strategy,
-        desired: &Desired<'_>,
+        intent: Intent<'_>,
     ) -> Result<Option<Updated>, ApiError> {
         let resource = self.resource();
         let entry = self.collection().get(key, None).await?;
         let old = entry.clone().map(|entry| Object::Stored(entry).stored_value(resource)).transpose()?;
-        let mut object = match &old {
-            Some(old) if resource.conversion.is_some() => {
-                desired(Some(&resource.to_served(old.clone()).map_err(ApiError::internal)?))
-            }
-            old => desired(old.as_ref()),
-        }?;
+        let converted =
+            old.as_ref().filter(|_| resource.conversion.is_some()).map(|old| resource.to_served(old.clone()));
+        let converted = converted.transpose().map_err(ApiError::internal)?;
+        let mut object = self.desired(call, strategy, intent, converted.as_ref().or(old.as_ref())).await?;
         match_url(resource, call, &mut object)?;
         let mut object = resource.to_stored(object).map_err(ApiError::bad_request)?;
 
@@ -205,6 +221,10 @@ impl Endpoint {
         let warnings =
             resource.check(call.rules(strategy), &mut object, Some(old)).map_err(self.rejected(&call.name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));
+        // A Scale has been through admission as a Scale.
+        if call.subresource != "scale" {
+            self.approve(call, &object, Some(old)).await?;
+        }
 
         if self.releases_deletion(&object) {
             let last_state = Object::loose(resource, object)?;

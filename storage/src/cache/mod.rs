@@ -76,6 +76,10 @@ impl Cache {
         }
     }
 
+    pub fn last_change(&self, name: &str) -> Option<Revision> {
+        Some(self.state.read().shelves.get(name)?.last_change)
+    }
+
     /// The present state of a key, or `None` if the cache does not know.
     pub fn get(&self, name: &str, key: &str) -> Option<Option<Item>> {
         Some(self.state.read().shelves.get(name)?.objects()?.get(key).cloned())
@@ -200,6 +204,7 @@ impl Feed for Cache {
         let mut asleep = Vec::new();
         for (name, revision, change) in described {
             let Some(shelf) = state.shelves.get_mut(&name) else { continue };
+            shelf.last_change = revision;
             match change {
                 Some(change) => {
                     shelf.watchers.tell(&change, &mut asleep);

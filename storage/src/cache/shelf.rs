@@ -18,6 +18,8 @@ pub(super) struct Shelf {
     pub contents: Contents,
     pub history: History,
     pub watchers: Watchers,
+    /// No write to the collection is later than this.
+    pub last_change: Revision,
 }
 
 pub(super) enum Contents {
@@ -34,7 +36,13 @@ pub(super) enum Contents {
 
 impl Shelf {
     pub fn new(describer: Arc<Describer>, present: Revision) -> Self {
-        Self { describer, contents: Contents::Unread, history: History::new(present), watchers: Watchers::default() }
+        Self {
+            describer,
+            contents: Contents::Unread,
+            history: History::new(present),
+            watchers: Watchers::default(),
+            last_change: present,
+        }
     }
 
     pub fn objects(&self) -> Option<&Objects> {

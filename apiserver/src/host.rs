@@ -1,0 +1,38 @@
+//! What every long-lived part of a server is started with.
+
+use std::sync::Arc;
+
+use tokio_util::sync::CancellationToken;
+use tokio_util::task::TaskTracker;
+
+use crate::Config;
+use crate::health::Health;
+use crate::informer::Monitor;
+use crate::metrics::Metrics;
+use crate::registry::Registry;
+
+/// Cheap to clone. Nothing that the registry owns may hold one, or a stopped server would never be freed.
+#[derive(Clone)]
+pub(crate) struct Host {
+    pub(crate) config: Arc<Config>,
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) health: Health,
+    pub(crate) metrics: Arc<Metrics>,
+    pub(crate) informers: Arc<Monitor>,
+    pub(crate) stopping: CancellationToken,
+    pub(crate) tasks: TaskTracker,
+}
+
+impl Host {
+    pub(crate) fn new(config: Arc<Config>, registry: Arc<Registry>) -> Self {
+        let stopping = CancellationToken::new();
+        let (health, metrics) = (Health::new(registry.store(), &stopping), Arc::new(Metrics::new()));
+        let informers = Arc::new(Monitor::new(&metrics));
+        Host { config, registry, health, metrics, informers, stopping, tasks: TaskTracker::new() }
+    }
+
+    /// Runs a task until it ends or the server stops. The store closes only after that.
+    pub(crate) fn spawn(&self, task: impl Future<Output: Send + 'static> + Send + 'static) {
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));
+    }
+}
