@@ -1,0 +1,108 @@
+//! Sends the same generated objects to two API servers, and compares their answers.
+
+mod generator;
+mod outcome;
+mod places;
+mod report;
+mod schema;
+mod stored;
+mod subject;
+mod trial;
+mod values;
+
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use anyhow::{Context, Result};
+use clap::Parser;
+use coracle_conformance::{Client, Kubeconfig};
+use serde_json::json;
+
+use crate::report::Report;
+use crate::schema::Schemas;
+use crate::subject::Subject;
+use crate::trial::Trial;
+
+/// Generates valid and broken objects of every kind that both servers can create, and sends each to both as a dry run
+/// of a create, an update and a status update. Exits with 1 if they agree on less than 99% for Pod, Service or a
+/// workload kind or 97% for another, or if a kind has no seeds. Exits with 2 if the run cannot be made.
+///
+/// The objects to update are really created, one at a time, and then deleted. Use servers that are meant for tests.
+#[derive(Parser)]
+struct Options {
+    /// The kubeconfig of the reference, which also supplies the schemas.
+    #[arg(long)]
+    left: PathBuf,
+    /// The kubeconfig of the server under test.
+    #[arg(long)]
+    right: PathBuf,
+    /// The directory of objects to start from, in files named PLURAL.yaml or PLURAL.GROUP.yaml.
+    #[arg(long, default_value = "conformance/seeds")]
+    seeds: PathBuf,
+    /// The same number gives the same objects.
+    #[arg(long, default_value_t = 1)]
+    seed: u64,
+    /// Objects for each kind and each of the three writes.
+    #[arg(long, default_value_t = 200)]
+    objects: usize,
+    /// Uses only the resources whose PLURAL.GROUP/VERSION contains this text. May be repeated.
+    #[arg(long)]
+    filter: Vec<String>,
+    /// Also compares error messages and warnings.
+    #[arg(long)]
+    messages: bool,
+    /// Prints the object that caused each difference, and cuts no line short.
+    #[arg(long)]
+    verbose: bool,
+    /// Prints the table as Markdown. The differences then go to standard error.
+    #[arg(long)]
+    markdown: bool,
+}
+
+#[tokio::main(flavor = "current_thread")]
+async fn main() -> ExitCode {
+    run(&Options::parse()).await.unwrap_or_else(|error| {
+        eprintln!("coracle-differential: {error:#}");
+        ExitCode::from(2)
+    })
+}
+
+async fn run(options: &Options) -> Result<ExitCode> {
+    let connect = |path| Client::new(&Kubeconfig::load(path)?);
+    let servers = [connect(&options.left)?, connect(&options.right)?];
+    let subjects = subject::discover(&servers, &options.seeds, &options.filter).await?;
+
+    let namespace = format!("differential-{:08x}", fastrand::u32(..));
+    for server in &servers {
+        let request = server.post("/api/v1/namespaces").json(&json!({"metadata": {"name": namespace}}));
+        request.send().await?.expect(201).context("cannot create a namespace to work in")?;
+    }
+    let compared = compare(&servers, &subjects, &namespace, options).await;
+    let mut removed = Ok(());
+    for server in &servers {
+        removed = removed.and(stored::remove(server, &format!("/api/v1/namespaces/{namespace}")).await);
+    }
+    let reports = compared?;
+    print!("{}", report::table(&reports, options.markdown));
+    removed?;
+    Ok(if reports.iter().all(Report::passes) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+async fn compare(servers: &[Client; 2], all: &[Subject], namespace: &str, options: &Options) -> Result<Vec<Report>> {
+    let mut reports = Vec::new();
+    for subjects in all.chunk_by(|a, b| a.api_version == b.api_version) {
+        let schemas = Schemas::fetch(&servers[0], &subjects[0].prefix()).await?;
+        for subject in subjects {
+            let trial = Trial::new(servers, subject, &schemas, namespace, options)?;
+            let report = trial.run().await.with_context(|| subject.name())?;
+            let differences = report.differences(options.verbose);
+            if options.markdown {
+                eprint!("{differences}")
+            } else {
+                print!("{differences}")
+            }
+            reports.push(report);
+        }
+    }
+    Ok(reports)
+}

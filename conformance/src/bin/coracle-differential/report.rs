@@ -1,0 +1,157 @@
+//! What a run found for each resource: how often the servers agreed, and each distinct difference.
+
+use std::collections::BTreeSet;
+
+use coracle_conformance::Response;
+use serde_json::Value;
+
+use crate::generator::Generated;
+use crate::outcome::Difference;
+use crate::subject::Subject;
+
+/// The kinds that must agree on 99% of the objects. The others must on 97%.
+const STRICT: [&str; 9] = [
+    "CronJob",
+    "DaemonSet",
+    "Deployment",
+    "Job",
+    "Pod",
+    "ReplicaSet",
+    "ReplicationController",
+    "Service",
+    "StatefulSet",
+];
+const MAX_LINES: usize = 6;
+const MAX_WIDTH: usize = 320;
+
+#[derive(Clone, Copy, Debug, PartialEq)]
+pub enum Write {
+    Create,
+    Update,
+    Status,
+}
+
+#[derive(Clone, Copy, Default)]
+struct Tally {
+    sent: usize,
+    accepted: usize,
+    agreed: usize,
+}
+
+impl Tally {
+    fn cells(self) -> [String; 3] {
+        // Rounded down, so that 100% means every one.
+        match (self.agreed * 1000).checked_div(self.sent) {
+            Some(share) => {
+                [self.sent.to_string(), self.accepted.to_string(), format!("{}.{}%", share / 10, share % 10)]
+            }
+            None => ["-"; 3].map(str::to_owned),
+        }
+    }
+}
+
+/// The first request that showed a difference.
+struct Example {
+    cause: String,
+    lines: Vec<String>,
+    object: Value,
+}
+
+pub struct Report {
+    name: String,
+    required_percent: usize,
+    has_seeds: bool,
+    /// By [`Write`].
+    tallies: [Tally; 3],
+    classes: BTreeSet<String>,
+    examples: Vec<Example>,
+    notes: Vec<String>,
+}
+
+impl Report {
+    pub fn new(subject: &Subject) -> Self {
+        Self {
+            name: subject.name(),
+            required_percent: if STRICT.contains(&subject.kind.as_str()) { 99 } else { 97 },
+            has_seeds: !subject.seeds.is_empty(),
+            tallies: Default::default(),
+            classes: BTreeSet::new(),
+            examples: Vec::new(),
+            notes: Vec::new(),
+        }
+    }
+
+    pub fn record(&mut self, write: Write, seed: &Value, sent: &Generated, accepted: bool, found: Vec<Difference>) {
+        let tally = &mut self.tallies[write as usize];
+        tally.sent += 1;
+        tally.accepted += usize::from(accepted);
+        tally.agreed += usize::from(found.is_empty());
+        let new = found.into_iter().filter(|difference| self.classes.insert(difference.class.clone()));
+        let lines: Vec<String> = new.map(|difference| difference.text).collect();
+        if !lines.is_empty() {
+            let changes = if sent.changes.is_empty() { "unchanged".to_owned() } else { sent.changes.join("; ") };
+            let cause = format!("{write:?} {}: {changes}", seed["metadata"]["name"]);
+            self.examples.push(Example { cause, lines, object: sent.object.clone() });
+        }
+    }
+
+    /// Records a fault of a seed, which is no difference between the servers.
+    pub fn note(&mut self, seed: &Value, what: &str, answer: &Response) {
+        let message = answer.json().map(|status| status["message"].to_string()).unwrap_or_default();
+        self.notes.push(format!("seed {} {what}: {message}", seed["metadata"]["name"]));
+    }
+
+    pub fn passes(&self) -> bool {
+        self.has_seeds && self.tallies.iter().all(|tally| tally.agreed * 100 >= tally.sent * self.required_percent)
+    }
+
+    pub fn differences(&self, verbose: bool) -> String {
+        let (max_lines, max_width) = if verbose { (usize::MAX, usize::MAX) } else { (MAX_LINES, MAX_WIDTH) };
+        let mut lines: Vec<String> = self.notes.iter().map(|note| format!("{} {note}", self.name)).collect();
+        for example in &self.examples {
+            lines.push(format!("{} {}", self.name, example.cause));
+            lines.extend(example.lines.iter().take(max_lines).map(|line| format!("    {line}")));
+            if example.lines.len() > max_lines {
+                lines.push(format!("    and {} more", example.lines.len() - max_lines));
+            }
+            lines.extend(verbose.then(|| format!("    sent {}", example.object)));
+        }
+        let printable = |c: char| if c.is_control() { char::REPLACEMENT_CHARACTER } else { c };
+        lines.iter().flat_map(|line| line.chars().take(max_width).map(printable).chain(['\n'])).collect()
+    }
+
+    fn verdict(&self) -> String {
+        match (self.has_seeds, self.passes()) {
+            (false, _) => "no seeds".to_owned(),
+            (true, false) => format!("below {}%", self.required_percent),
+            (true, true) => "ok".to_owned(),
+        }
+    }
+}
+
+/// "Accepted" counts what the reference accepted, and shows that agreement is more than both refusing.
+pub fn table(reports: &[Report], markdown: bool) -> String {
+    let row = |name: &str, cells: Vec<String>, verdict: &str| {
+        if markdown {
+            format!("| {name} | {} | {verdict} |\n", cells.join(" | "))
+        } else {
+            format!("{name:<66}{}  {verdict}\n", cells.iter().map(|cell| format!("{cell:>9}")).collect::<String>())
+        }
+    };
+    let cells = |tallies: [Tally; 3]| tallies.into_iter().flat_map(Tally::cells).collect();
+    let headings = ["Creates", "Updates", "Statuses"].into_iter().flat_map(|write| [write, "Accepted", "Agree"]);
+    let mut text = row("Resource", headings.map(str::to_owned).collect(), "Result");
+    if markdown {
+        text += &row("---", vec!["---:".to_owned(); 9], "---");
+    }
+    let mut totals = [Tally::default(); 3];
+    for report in reports {
+        text += &row(&report.name, cells(report.tallies), &report.verdict());
+        for (total, tally) in totals.iter_mut().zip(report.tallies) {
+            total.sent += tally.sent;
+            total.accepted += tally.accepted;
+            total.agreed += tally.agreed;
+        }
+    }
+    text + &row("All", cells(totals), if reports.iter().all(Report::passes) { "ok" } else { "failed" })
+}
