@@ -17,6 +17,12 @@ pub struct Generated {
     pub changes: Vec<String>,
 }
 
+impl Generated {
+    pub fn unchanged(object: &Value) -> Self {
+        Self { object: object.clone(), changes: Vec::new() }
+    }
+}
+
 #[derive(Clone, Copy)]
 enum Change {
     /// Removes an optional part.
@@ -52,12 +58,12 @@ impl<'a> Generator<'a> {
                 (0..rng.usize(1..=3)).filter_map(|_| rng.choice(kinds)).collect()
             }
         };
-        let mut generated = Generated { object: base.clone(), changes: Vec::new() };
+        let mut generated = Generated::unchanged(base);
         for change in changes {
             let made = (0..ATTEMPTS).find_map(|_| self.make(change, &mut generated.object, write));
             generated.changes.extend(made);
         }
-        generated
+        if stalls_the_reference(&generated.object) { Generated::unchanged(base) } else { generated }
     }
 
     fn make(&mut self, change: Change, object: &mut Value, write: Write) -> Option<String> {
@@ -111,4 +117,12 @@ impl<'a> Generator<'a> {
         }
         rng.choice(places)
     }
+}
+
+/// kube-apiserver allocates a Service's address before it checks the name. If an IPAddress cannot refer to that name,
+/// it tries every address of the range in turn, which takes minutes.
+fn stalls_the_reference(object: &Value) -> bool {
+    let [name, prefix] = ["name", "generateName"].map(|field| object["metadata"][field].as_str().unwrap_or_default());
+    let name = if name.is_empty() { prefix } else { name };
+    object["kind"] == "Service" && (matches!(name, "" | "." | "..") || name.contains(['/', '%']))
 }

@@ -41,7 +41,8 @@ impl<'a> Trial<'a> {
         let (seeds, objects) = (&self.subject.seeds, self.options.objects);
         for (index, seed) in seeds.iter().cycle().take(objects).enumerate() {
             let unchanged = index < seeds.len();
-            let generated = if unchanged { as_is(seed) } else { self.generator.generate(seed, Write::Create) };
+            let generated =
+                if unchanged { Generated::unchanged(seed) } else { self.generator.generate(seed, Write::Create) };
             let answers = self.send("POST", &format!("{}?dryRun=All", self.collection), [&generated.object; 2]).await?;
             if unchanged && answers[0].code != 201 {
                 self.report.note(seed, "is refused by the reference", &answers[0]);
@@ -60,7 +61,7 @@ impl<'a> Trial<'a> {
         let answers = self.send("POST", &self.collection, [&object; 2]).await?;
         let updated = match answers.each_ref().map(|answer| answer.code == 201) {
             [true, true] => self.update(seed, &path, count).await,
-            [true, false] => self.record(Write::Update, seed, &as_is(&object), &object, &answers),
+            [true, false] => self.record(Write::Update, seed, &Generated::unchanged(&object), &object, &answers),
             [false, _] => {
                 self.report.note(seed, "is not updated, since the reference does not store it", &answers[0]);
                 Ok(())
@@ -88,7 +89,7 @@ impl<'a> Trial<'a> {
                 if answers[0].code != 200 {
                     self.report.note(seed, "has a status that the reference refuses", &answers[0]);
                 }
-                self.record(Write::Status, seed, &as_is(&object), &right, &answers)?;
+                self.record(Write::Status, seed, &Generated::unchanged(&object), &right, &answers)?;
                 stored = Stored::read(self.servers, path).await?;
             } else {
                 self.try_update(Write::Status, seed, path, &mut stored).await?;
@@ -136,10 +137,6 @@ impl<'a> Trial<'a> {
         self.report.record(write, seed, sent, left.accepted(), left.differences(&right, self.options.messages));
         Ok(())
     }
-}
-
-fn as_is(object: &Value) -> Generated {
-    Generated { object: object.clone(), changes: Vec::new() }
 }
 
 fn with_status(object: &Value, seed: &Value) -> Value {
