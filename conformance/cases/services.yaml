@@ -23,6 +23,7 @@ cases:
   - {do: POST <services>, from: <plain>, body: {metadata: {name: b}, spec: {clusterIP: <a.spec.clusterIP>}}}
 
 - name: a deleted claim comes back
+  beyond: it leaves the address unclaimed for more than a minute
   steps:
   - {do: POST <services>, body: <plain>, as: a}
   - {do: DELETE <addresses>/<a.spec.clusterIP>}

@@ -70,6 +70,7 @@ async fn racing_creates_share_out_every_value_once() -> Result<()> {
 async fn racing_writes_to_one_service_all_land_and_leak_nothing() -> Result<()> {
     let server = launch(&SMALL).await?;
     let client = &server.client()?;
+    create(client, String::new(), json!({"type": "NodePort"})).await?.expect(422)?;
     let creates = try_join_all((0..8).map(|_| create(client, "a".into(), json!({"type": "NodePort"})))).await?;
     assert_eq!(creates.iter().filter(|answer| answer.code == 201).count(), 1);
     let specs = [

@@ -85,7 +85,10 @@ impl Strategy for Status {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        object.get(load_balancer::INGRESS).items().for_each(|point| load_balancer::validate_point(&point, errors));
+        object
+            .get(load_balancer::INGRESS)
+            .items()
+            .for_each(|point| load_balancer::validate_point(&point, |_, _| {}, errors));
     }
 
     fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {

@@ -46,11 +46,12 @@ impl Strategy for IpAddress {
         COLUMNS
     }
 
-    fn cells(&self, object: &Cursor<'_>, _: Timestamp) -> Vec<Value> {
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         let parent = object.get("spec.parentRef");
         let part = |field, separator| parent.get(field).opt_str().map(|text| format!("{separator}{text}"));
         let kind: String = [part("resource", ""), part("group", ".")].into_iter().flatten().collect();
         let place: String = [part("namespace", "/"), part("name", "/")].into_iter().flatten().collect();
-        vec![columns::name(object), format!("{}{place}", kind.to_lowercase()).into()]
+        // The age has no column, and Kubernetes sends it all the same.
+        vec![columns::name(object), format!("{}{place}", kind.to_lowercase()).into(), columns::age(object, now)]
     }
 }

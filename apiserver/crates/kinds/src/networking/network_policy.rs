@@ -78,12 +78,14 @@ impl Strategy for NetworkPolicy {
 fn validate_port(range: &Cursor<'_>, errors: &mut FieldErrors) {
     errors.one_of(&range.get("protocol"), &["TCP", "UDP", "SCTP"]);
     let (start, end) = (range.get("port"), range.get("endPort"));
+    if end.exists() && start.opt_str().is_some() {
+        errors.invalid(&end, "may not be specified when `port` is non-numeric");
+    }
     if start.exists() {
         network::validate_port_or_name(&start, errors);
     }
     match start.opt_int() {
-        _ if !end.exists() => {}
-        None if start.exists() => errors.invalid(&end, "may not be specified when `port` is non-numeric"),
+        _ if !end.exists() || start.opt_str().is_some() => {}
         None => errors.invalid(&end, "may not be specified when `port` is not specified"),
         Some(first) => {
             if end.int() < first {
@@ -116,9 +118,11 @@ fn validate_block(block: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.check(&cidr, network::legacy_cidr);
     }
     let Some(whole) = network::parse_cidr(cidr.str()) else { return };
+    // Lengths are compared as they are written, even where one range is IPv4 mapped into IPv6.
+    let length = |range: &Cursor<'_>| range.str().rsplit('/').next().and_then(|digits| digits.parse::<u8>().ok());
     for exception in block.get("except").items() {
         errors.check(&exception, network::legacy_cidr);
-        let inside = |part: ipnet::IpNet| whole.contains(&part) && part.prefix_len() > whole.prefix_len();
+        let inside = |part: ipnet::IpNet| whole.contains(&part.network()) && length(&exception) > length(&cidr);
         if network::parse_cidr(exception.str()).is_some_and(|part| !inside(part)) {
             errors.invalid(&exception, "must be a strict subset of `cidr`");
         }

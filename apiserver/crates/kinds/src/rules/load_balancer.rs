@@ -9,12 +9,17 @@ use crate::FieldErrors;
 
 pub(crate) const INGRESS: &str = "status.loadBalancer.ingress";
 
-/// Checks one item of [`INGRESS`].
-pub(crate) fn validate_point(point: &Cursor<'_>, errors: &mut FieldErrors) {
+/// Checks one item of [`INGRESS`]. `ip_rules` are those that only one kind has.
+pub(crate) fn validate_point(
+    point: &Cursor<'_>,
+    ip_rules: fn(&Cursor<'_>, &mut FieldErrors),
+    errors: &mut FieldErrors,
+) {
     let (ip, hostname) = (point.get("ip"), point.get("hostname"));
     if !ip.is_empty() {
         errors.check(&ip, network::legacy_ip);
     }
+    ip_rules(point, errors);
     if !hostname.is_empty() {
         errors.check(&hostname, names::dns_subdomain);
         errors.check(&hostname, network::not_an_ip);

@@ -1,3 +1,4 @@
+use coracle_schema::Cursor;
 use serde_json::{Value, json};
 
 use crate::harness::Kind;
@@ -89,5 +90,7 @@ fn an_address_has_one_spelling_and_one_parent() {
         Kind::new("networking.k8s.io/v1", "IPAddress", json!({"metadata": {"name": "fd00::1"}, "spec": spec}));
     address.check_create(json!({"metadata": {"name": "fd00:0::1"}}), &["Invalid metadata.name"]);
     address.check_update("", json!({}), json!({"spec": {"parentRef": {"name": "t"}}}), &["Invalid spec.parentRef"]);
-    assert_eq!(address.cells(json!({})), json!(["fd00::1", "services/n/s"]));
+    let created = address.created(json!({}));
+    let cells = address.resource.strategy.cells(&Cursor::new(&created, &address.resource.ty), jiff::Timestamp::MIN);
+    assert_eq!(cells, ["fd00::1", "services/n/s", "<invalid>"]);
 }

@@ -18,16 +18,7 @@ impl Strategy for Status {
         if !points.is_empty() && !ServiceShape::of(&object.get("spec")).load_balancer {
             return errors.forbidden(points, "may only be used when `spec.type` is 'LoadBalancer'");
         }
-        for point in points.items() {
-            load_balancer::validate_point(&point, errors);
-            let mode = point.get("ipMode");
-            match (!point.get("ip").is_empty(), mode.exists()) {
-                (true, true) => errors.one_of(&mode, &["Proxy", "VIP"]),
-                (true, false) => errors.required(&mode, "must be specified when `ip` is set"),
-                (false, true) => errors.forbidden(&mode, "may not be specified when `ip` is not set"),
-                (false, false) => {}
-            }
-        }
+        points.items().for_each(|point| load_balancer::validate_point(&point, validate_mode, errors));
     }
 
     fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
@@ -36,5 +27,15 @@ impl Strategy for Status {
 
     fn reset_fields(&self) -> &[&str] {
         &["spec"]
+    }
+}
+
+fn validate_mode(point: &Cursor<'_>, errors: &mut FieldErrors) {
+    let mode = point.get("ipMode");
+    match (!point.get("ip").is_empty(), mode.exists()) {
+        (true, true) => errors.one_of(&mode, &["Proxy", "VIP"]),
+        (true, false) => errors.required(&mode, "must be specified when `ip` is set"),
+        (false, true) => errors.forbidden(&mode, "may not be specified when `ip` is not set"),
+        (false, false) => {}
     }
 }

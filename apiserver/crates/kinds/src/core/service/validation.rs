@@ -3,12 +3,12 @@
 use std::collections::HashSet;
 
 use coracle_schema::Cursor;
-use serde_json::json;
+use serde_json::Value;
 
 use super::warnings::{OLD_TOPOLOGY, TOPOLOGY};
 use super::{ServiceShape, cluster_ips};
-use crate::FieldErrors;
 use crate::rules::{labels, names, network};
+use crate::{CauseType, FieldErrors};
 
 const SOURCE_RANGES: &str = "service.beta.kubernetes.io/load-balancer-source-ranges";
 const ONLY_LOAD_BALANCER: &str = "may only be used when `type` is 'LoadBalancer'";
@@ -99,7 +99,13 @@ fn validate_port_numbers(spec: &Cursor<'_>, errors: &mut FieldErrors) {
             errors.duplicate(&node_port);
         }
         if !numbers.insert((protocol, number)) {
-            errors.duplicate_value(&port, json!({"Protocol": protocol, "Port": number}));
+            let key = format!(r#""Protocol":{},"AppProtocol":null,"Port":{number}"#, Value::from(protocol));
+            errors.add(
+                CauseType::Duplicate,
+                &port,
+                None,
+                format!(r#"{{"Name":"",{key},"TargetPort":0,"NodePort":0}}"#),
+            );
         }
     }
 }
