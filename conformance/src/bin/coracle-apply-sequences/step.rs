@@ -138,6 +138,8 @@ fn pointers(object: &Value) -> Vec<String> {
     }
     let mut found = Vec::new();
     collect(object, "", &mut found);
+    // kube-apiserver stores a ServiceAccount's secret without its name, and then fails every apply with 500.
+    found.retain(|pointer| !(pointer.starts_with("/secrets/") && pointer.ends_with("/name")));
     found.retain(|pointer| match pointer.strip_prefix("/metadata") {
         Some(rest) => {
             ["/labels", "/annotations", "/finalizers", "/ownerReferences"].iter().any(|it| rest.starts_with(it))

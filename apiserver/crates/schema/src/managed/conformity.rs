@@ -22,15 +22,20 @@ pub(super) fn check(config: &Value, ty: &Type, api_version: &str) -> Result<(), 
         return Err("metadata.managedFields must be nil".to_owned());
     }
 
-    let mut survey = Survey::default();
-    survey.visit(Shape::of(ty), config);
-    let problems = match survey.problems.as_slice() {
+    let problems = match problems(config, ty).as_slice() {
         [] => return Ok(()),
         [only] => only.clone(),
         several => format!("errors:\n  {}", several.join("\n  ")),
     };
     let (namespace, name) = (text(&config["metadata"]["namespace"]), text(&config["metadata"]["name"]));
     Err(format!("failed to create typed patch object ({namespace}/{name}; {sent_type}): {problems}"))
+}
+
+/// Where a value has unknown fields, wrong types, or list items without a key of their own.
+pub(super) fn problems(value: &Value, ty: &Type) -> Vec<String> {
+    let mut survey = Survey::default();
+    survey.visit(Shape::of(ty), value);
+    survey.problems
 }
 
 /// How much of a path or a value a problem shows.

@@ -138,16 +138,11 @@ pub(super) fn fold_oldest_updates(entries: &mut Entries) {
     }
 }
 
-/// Whether two objects differ in nothing but the times of their entries, and the order that follows from those.
+/// Whether two objects differ in nothing but the times of their entries.
 pub fn same_but_for_times(new: &Value, old: &Value) -> bool {
-    let same_entry = |new: &Value, old: &Value| same_except(new, old, "time");
     let same_entries = match (list_of(new), list_of(old)) {
         (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
-            // Only one entry moves in a write, so those that are out of step match a neighbour or an end.
-            let apart = || new.iter().zip(old).filter(|(new, old)| !same_entry(new, old));
-            let (new, old): (Vec<_>, Vec<_>) = apart().unzip();
-            let rotated = |by| new.iter().zip(old.iter().cycle().skip(by)).all(|(new, old)| same_entry(new, old));
-            rotated(1) || rotated(old.len().saturating_sub(1))
+            new.iter().zip(old).all(|(new, old)| same_except(new, old, "time"))
         }
         (new, old) => new == old,
     };

@@ -22,6 +22,10 @@ pub(super) fn unchanged_fields(shape: Shape, live: &Value) -> FieldSet {
     let Some(applied) = applied.filter(|applied| conformity::check(applied, shape.ty, api_version).is_ok()) else {
         return FieldSet::default();
     };
+    // kube-apiserver does not compare with an object that repeats a list key.
+    if !conformity::problems(live, shape.ty).is_empty() {
+        return FieldSet::default();
+    }
     let since = Changes::between(shape, &applied, live);
     let mut fields = shape.fields(&applied);
     fields.subtract(&since.written);

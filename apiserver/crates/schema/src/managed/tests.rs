@@ -79,7 +79,7 @@ fn a_time_moves_only_with_a_change() {
 
     // `immutable: null` is a change until it is normalized away.
     let config = json!({"immutable": null});
-    let second = step(Some(&first), "b", 0, "apply", config.clone());
+    let second = step(Some(&first), "b", 2, "apply", config.clone());
     let third = step(Some(&second), "b", 3, "apply", config);
     assert_eq!(third["metadata"]["managedFields"][1]["time"], "1970-01-01T00:00:03Z");
     assert!(same_but_for_times(&third, &second));
