@@ -4,6 +4,7 @@
 
 mod component_status;
 pub(crate) mod namespace;
+mod namespace_gate;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -65,6 +66,8 @@ impl Behaviours {
         let mut all = Behaviours(HashMap::new());
         all.add("componentstatuses", Arc::new(component_status::ComponentStatus));
         all.add("namespaces", Arc::new(namespace::Namespace));
+        all.add("resourceclaims.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
+        all.add("resourceclaimtemplates.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
         all
     }
 

@@ -76,7 +76,7 @@ impl Endpoint {
         Ok(object)
     }
 
-    fn strategy(&self, call: &Call) -> Result<&dyn Strategy, ApiError> {
+    pub(crate) fn strategy(&self, call: &Call) -> Result<&dyn Strategy, ApiError> {
         match self.resource().subresource(&call.subresource).map(|subresource| &subresource.role) {
             Some(Role::Part(strategy)) => Ok(strategy.as_ref()),
             None if call.subresource.is_empty() => Ok(self.resource().strategy.as_ref()),

@@ -2,6 +2,7 @@
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
+use openssl::error::ErrorStack;
 use openssl::x509::{X509, X509Req};
 
 struct Block {
@@ -33,6 +34,12 @@ fn blocks(pem: &[u8]) -> Vec<Block> {
     blocks
 }
 
+/// OpenSSL queues errors per thread, also in calls that return normally. The next TLS connection that this thread
+/// serves would take them for its own, and close.
+fn clear_errors() {
+    drop(ErrorStack::get());
+}
+
 /// The first block must be a request that is signed by the key that it holds.
 pub(super) fn check_request(pem: &[u8]) -> Result<(), &'static str> {
     let block = blocks(pem).into_iter().next().filter(|block| block.label == "CERTIFICATE REQUEST");
@@ -41,10 +48,9 @@ pub(super) fn check_request(pem: &[u8]) -> Result<(), &'static str> {
     if !request.to_der().is_ok_and(|whole| whole.len() == der.len()) {
         return Err("asn1: syntax error: trailing data");
     }
-    match request.public_key().and_then(|key| request.verify(&key)) {
-        Ok(true) => Ok(()),
-        Ok(false) | Err(_) => Err("x509: signature verification failure"),
-    }
+    let verified = request.public_key().and_then(|key| request.verify(&key)).unwrap_or(false);
+    clear_errors();
+    if verified { Ok(()) } else { Err("x509: signature verification failure") }
 }
 
 /// There must be certificates and nothing else. Who signed them is the reader's concern.
@@ -65,6 +71,7 @@ pub(super) fn check_chain(pem: &[u8]) -> Result<(), String> {
         let mut rest = der.as_slice();
         while !rest.is_empty() {
             let first = X509::from_der(rest).and_then(|certificate| certificate.to_der()).ok();
+            clear_errors();
             rest = first.and_then(|first| rest.get(first.len()..)).ok_or("x509: malformed certificate")?;
         }
     }

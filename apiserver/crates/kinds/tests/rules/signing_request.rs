@@ -40,6 +40,7 @@ fn the_request_is_signed_by_its_own_key() {
     check(&format!("{CERTIFICATE}{REQUEST}"), &["Invalid spec.request"]);
     // The subject, with one letter changed.
     check(&REQUEST.replace("ZXhhbXBs", "ZXhhbXBt"), &["Invalid spec.request"]);
+    assert!(openssl::error::ErrorStack::get().errors().is_empty(), "leftover errors break TLS on this thread");
 }
 
 #[test]

@@ -35,6 +35,10 @@ pub(super) fn with_tree<T: Send>(
     }
     let parse = || match cel::Env::default().parser().max_recursion_depth(MAX_DEPTH).parse_with_source_info(text) {
         Ok((tree, source)) => visit(&tree, &source),
+        // The parser has no error type for this, and buries it among the errors that follow from it.
+        Err(failure) if failure.errors.iter().any(|error| error.msg.contains("Recursion limit of")) => {
+            Err(invalid(text, [((-1, 0), format!("expression recursion limit exceeded: {}", MAX_DEPTH + 1))]))
+        }
         Err(failure) => Err(invalid(text, failure.errors.into_iter().map(|error| (error.pos, error.msg)))),
     };
     thread::scope(|scope| {
