@@ -31,7 +31,7 @@ impl Strategy for Status {
     }
 
     fn reset_fields(&self) -> &[&str] {
-        &["metadata", "spec"]
+        &["spec"]
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -35,7 +35,7 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn resource() -> Resource {
-    Resource::cluster(API_VERSION, "ResourceSlice", "resourceslices", Slice)
+    Resource { names_on_update: false, ..Resource::cluster(API_VERSION, "ResourceSlice", "resourceslices", Slice) }
 }
 
 struct Slice;

@@ -19,7 +19,8 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn resource() -> Resource {
-    Resource::cluster("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", PriorityClass).short_names(&["pc"])
+    let resource = Resource::cluster("scheduling.k8s.io/v1", "PriorityClass", "priorityclasses", PriorityClass);
+    Resource { names_on_update: false, ..resource }.short_names(&["pc"])
 }
 
 /// The fixed value of a class that every cluster has.

@@ -27,6 +27,7 @@ fn well_typed_conditions_compile() {
         "request.?userInfo.groups[0].orValue('') != ''",
         "namespaceObject.metadata.labels.exists(k, v, k == v)",
         "{'a': 1}.transformMapEntry(k, v, {v: k})[1] == 'a'",
+        "[].filter(x, x)[0]",
         "optional.of(1).optMap(x, 'a').value() == 'a'",
         "sets.contains([1, 2], []) && 1 < 1.5 && [[], [1]].size() == 2",
         "quantity('1Gi').add(1).isLessThan(quantity(object.size))",

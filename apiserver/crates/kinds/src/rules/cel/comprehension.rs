@@ -75,7 +75,8 @@ impl<'a> Checker<'a> {
 
     /// Returns the type of the first variable.
     fn bind_loop(&mut self, target: &'a IdedExpr, names: &'a [IdedExpr]) -> Type {
-        let range = self.visit(target);
+        // How the body uses the items of an empty list may settle their type, which is not followed here.
+        let range = self.visit(target).given_up();
         let [first, second] = match range.parts() {
             ("list", [item]) if names.len() == 1 => [item.clone(), Type::Unknown],
             ("list", [item]) => [Type::simple("int"), item.clone()],

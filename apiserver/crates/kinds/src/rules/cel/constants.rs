@@ -53,7 +53,8 @@ fn conversion_failure(target: &str, argument: &IdedExpr) -> Option<String> {
             let converts = match target {
                 "int" => text.parse::<i64>().is_ok(),
                 "uint" => text.parse::<u64>().is_ok() && !text.starts_with('+'),
-                "double" => text.parse::<f64>().is_ok() || text.contains("0x"),
+                // Go also reads hexadecimal numbers, and digits in groups.
+                "double" => text.replace('_', "").parse::<f64>().is_ok() || text.to_ascii_lowercase().contains("0x"),
                 "bool" => "1 t T true True TRUE 0 f F false False FALSE".split(' ').any(|word| word == text.inner()),
                 _ => true,
             };

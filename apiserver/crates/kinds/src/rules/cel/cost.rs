@@ -1,6 +1,6 @@
 //! A floor under the cost that Kubernetes estimates for an expression. It catches loops that nest too deeply.
 //!
-//! What cannot be sized here counts as one item, and only reading a variable has a price, so nothing that the reference can
+//! What cannot be sized here counts as one item, and functions are free, so nothing that the reference can
 //! afford is refused.
 
 use std::collections::HashMap;
@@ -12,6 +12,7 @@ use super::{Type, comprehension};
 
 /// What each round of a loop costs besides its body, at least.
 const ROUND: u64 = 2;
+const NEW_LIST: u64 = 10;
 
 #[derive(Clone, Copy)]
 pub(super) struct Budget {
@@ -31,7 +32,7 @@ impl Budget {
             // Names that bind a variable or qualify a function have no type, and are never evaluated.
             Expr::Ident(_) => u64::from(types.contains_key(&node.id)),
             Expr::Select(select) => cost(&select.operand),
-            Expr::List(list) => sum(&list.elements),
+            Expr::List(list) => sum(&list.elements).saturating_add(NEW_LIST),
             Expr::Call(call) => match (call.func_name.as_str(), call.target.as_deref(), call.args.as_slice()) {
                 (operators::CONDITIONAL, _, [test, yes, no]) => cost(test).saturating_add(cost(yes).max(cost(no))),
                 (_, Some(range), body) if comprehension::shape(call).is_some() => {

@@ -40,14 +40,8 @@ pub(super) fn resolve(overloads: &[Overload], is_method: bool, operands: &[Type]
     let first = results.next()?;
     // A dynamic operand fits several overloads. The result is certain only if they agree on it.
     let agreed = results.all(|other| other == first && other.is_settled());
-    let is_guess = |operand: &Type| matches!(operand, Type::Unknown | Type::Open);
-    Some(if agreed {
-        first
-    } else if operands.iter().any(is_guess) {
-        Type::Unknown
-    } else {
-        Type::DYN
-    })
+    let uncertain = if operands.iter().all(Type::is_settled) { Type::DYN } else { Type::Unknown };
+    Some(if agreed { first } else { uncertain })
 }
 
 /// What `A` and `B` stand for in one call.

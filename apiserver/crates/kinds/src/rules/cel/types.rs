@@ -96,6 +96,14 @@ impl Type {
         }
     }
 
+    /// The type with [`Type::Unknown`] for each part that is open.
+    pub(super) fn given_up(&self) -> Type {
+        match self {
+            Type::Named(name, parameters) => Type::named(name, parameters.iter().map(Type::given_up)),
+            Type::Open | Type::Unknown => Type::Unknown,
+        }
+    }
+
     pub(super) fn is_settled(&self) -> bool {
         matches!(self, Type::Named(_, parameters) if parameters.iter().all(Type::is_settled))
     }
@@ -106,8 +114,8 @@ impl Type {
         match (self, other) {
             (Type::Unknown, _) | (_, Type::Unknown) => Some(Type::Unknown),
             (Type::Open, ty) | (ty, Type::Open) => Some(ty.clone()),
-            _ if self.is_dynamic() => Some(self.clone()),
             _ if other.is_dynamic() => Some(other.clone()),
+            _ if self.is_dynamic() => Some(self.clone()),
             _ if name == "null" => (!NEVER_NULL.contains(&other_name)).then(|| self.clone()),
             _ if other_name == "null" => (!NEVER_NULL.contains(&name)).then(|| self.clone()),
             _ if name != other_name => None,
