@@ -1,5 +1,6 @@
 //! The list in `metadata.managedFields`.
 
+use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
 use serde_json::{Map, Value, json};
@@ -12,12 +13,28 @@ const MAX_UPDATES: usize = 10;
 const ANCIENT: &str = "ancient-changes";
 
 /// What tells entries apart. An applier is the same in every version, and an updater is not.
-#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Debug, Clone, PartialEq, Eq)]
 pub(super) struct Owner {
     pub manager: String,
     /// The version that it updates, or `None` for one that applies.
     pub updates: Option<String>,
     pub subresource: String,
+}
+
+/// The order of a conflict's message, in which a manager's subresources come before its main entry.
+impl Ord for Owner {
+    fn cmp(&self, other: &Self) -> Ordering {
+        fn rank(owner: &Owner) -> impl Ord {
+            (&owner.manager, &owner.updates, owner.subresource.is_empty(), &owner.subresource)
+        }
+        rank(self).cmp(&rank(other))
+    }
+}
+
+impl PartialOrd for Owner {
+    fn partial_cmp(&self, other: &Self) -> Option<Ordering> {
+        Some(self.cmp(other))
+    }
 }
 
 #[derive(Debug, Clone)]

@@ -37,8 +37,4 @@ impl Strategy for EphemeralContainers {
             errors.forbidden(LIST, format_args!("existing ephemeral containers {name:?} may not be {fate}\n"));
         }
     }
-
-    fn reset_fields(&self) -> &[&str] {
-        &["status"]
-    }
 }

@@ -48,10 +48,6 @@ impl Strategy for Resize {
             validate_changes(&spec, &old_spec, errors);
         }
     }
-
-    fn reset_fields(&self) -> &[&str] {
-        &["status"]
-    }
 }
 
 fn take_resources(spec: &mut Editor<'_>, list: &str, wanted: &Cursor<'_>) {
