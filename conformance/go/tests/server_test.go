@@ -5,6 +5,7 @@ package tests
 import (
 	"bufio"
 	"context"
+	"errors"
 	"net/http"
 	"os"
 	"os/exec"
@@ -51,9 +52,11 @@ func launch(t *testing.T) string {
 	kill := func() { t.Errorf("the server hangs; killing it: %v", command.Process.Kill()) }
 	t.Cleanup(func() {
 		defer time.AfterFunc(patience, kill).Stop()
-		signalErr := command.Process.Signal(syscall.SIGTERM)
-		if err := command.Wait(); err != nil || signalErr != nil || t.Failed() {
-			t.Errorf("the server ends with %v after logging:\n%.4000s", err, &log)
+		if err := errors.Join(command.Process.Signal(syscall.SIGTERM), command.Wait()); err != nil {
+			t.Errorf("the server does not end cleanly: %v", err)
+		}
+		if t.Failed() {
+			t.Logf("the server's log:\n%.4000s", &log)
 		}
 	})
 	defer time.AfterFunc(patience, kill).Stop()
