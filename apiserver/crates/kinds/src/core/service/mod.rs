@@ -26,6 +26,7 @@ const DEFAULT_AFFINITY_SECONDS: i64 = 3 * 3600;
 pub(super) fn resource() -> Resource {
     Resource {
         name_rule: |name, prefix| names::as_name(name, prefix, names::dns_1035_label),
+        names_on_update: false,
         create_on_update: true,
         returns_deleted: true,
         ..Resource::namespaced("v1", "Service", "services", Service)
