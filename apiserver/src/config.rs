@@ -7,6 +7,8 @@ use std::time::Duration;
 
 use ipnet::{IpNet, Ipv4Net};
 
+use crate::Controllers;
+
 /// Fields are named after the flags of `coracle serve`, and [`Config::new`] gives their defaults.
 #[derive(Debug, Clone)]
 #[non_exhaustive]
@@ -26,6 +28,7 @@ pub struct Config {
     pub compaction_interval: Duration,
     /// Zero keeps Events for ever.
     pub event_ttl: Duration,
+    pub controllers: Controllers,
     pub request_timeout: Duration,
     /// Zero lifts the limit.
     pub max_requests_inflight: usize,
@@ -49,6 +52,7 @@ impl Config {
             watch_cache: true,
             compaction_interval: Duration::from_secs(5 * 60),
             event_ttl: Duration::from_secs(60 * 60),
+            controllers: Controllers::default(),
             request_timeout: Duration::from_secs(60),
             max_requests_inflight: 400,
             max_mutating_requests_inflight: 200,

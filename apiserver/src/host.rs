@@ -21,14 +21,16 @@ pub(crate) struct Host {
     pub(crate) informers: Arc<Monitor>,
     pub(crate) stopping: CancellationToken,
     pub(crate) tasks: TaskTracker,
+    /// Whether the store was empty when the server started.
+    pub(crate) first_start: bool,
 }
 
 impl Host {
-    pub(crate) fn new(config: Arc<Config>, registry: Arc<Registry>) -> Self {
+    pub(crate) fn new(config: Arc<Config>, registry: Arc<Registry>, first_start: bool) -> Self {
         let stopping = CancellationToken::new();
         let (health, metrics) = (Health::new(registry.store(), &stopping), Arc::new(Metrics::new()));
         let informers = Arc::new(Monitor::new(&metrics));
-        Host { config, registry, health, metrics, informers, stopping, tasks: TaskTracker::new() }
+        Host { config, registry, health, metrics, informers, stopping, tasks: TaskTracker::new(), first_start }
     }
 
     /// Runs a task until it ends or the server stops. The store closes only after that.

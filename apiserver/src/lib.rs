@@ -8,6 +8,7 @@ mod auth;
 mod behaviours;
 mod bootstrap;
 mod config;
+mod controllers;
 mod data_dir;
 mod health;
 mod host;
@@ -24,5 +25,6 @@ mod status;
 mod version;
 
 pub use config::Config;
+pub use controllers::{Controller, Controllers, UnknownController};
 pub use server::Server;
 pub use start_error::StartError;

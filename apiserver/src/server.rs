@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+use std::time::Duration;
 
 use coracle_storage::Store;
 use tokio_util::sync::CancellationToken;
@@ -17,7 +18,7 @@ use crate::host::Host;
 use crate::http::{self, Listener, State};
 use crate::registry::Registry;
 use crate::services::{self, Keeper, Services};
-use crate::{Config, StartError, bootstrap, kubeconfig, pki};
+use crate::{Config, Controller, StartError, bootstrap, controllers, kubeconfig, pki};
 
 /// A running API server. Dropping it makes it stop; [`Server::stop`] also waits for that.
 pub struct Server {
@@ -62,7 +63,10 @@ impl Server {
 
         let mut behaviours = Behaviours::built_in();
         let services = Services::install(config, &store, &mut behaviours);
-        let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, config.event_ttl);
+        let event_ttl =
+            if config.controllers.contains(Controller::EventExpiry) { config.event_ttl } else { Duration::ZERO };
+        let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, event_ttl);
+        let first_start = store.stats().collections.iter().all(|collection| collection.objects == 0);
         bootstrap::run(&registry).await.map_err(|error| StartError::Bootstrap(error.into()))?;
         let keeper = Keeper::start(services, registry.clone(), advertised).await;
 
@@ -71,10 +75,11 @@ impl Server {
         let text = kubeconfig::render(address, &authority.certificate.to_pem()?, &admin)?;
         data_dir::write(&kubeconfig, text.as_bytes(), Durability::Disposable)?;
 
-        let host = Host::new(Arc::new(config.clone()), registry);
+        let host = Host::new(Arc::new(config.clone()), registry, first_start);
         let cancel_on_failure = host.stopping.clone().drop_guard();
         host.registry.set_admission(Chain::start(&host));
         host.spawn(keeper.run());
+        controllers::start(&host, &String::from_utf8_lossy(&authority.certificate.to_pem()?)).await;
 
         let state = State::new(&host, advertised, authenticator);
         let serving = listener.serve(tls, Arc::new(state))?;

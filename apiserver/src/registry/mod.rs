@@ -69,6 +69,7 @@ struct Served {
     resource: Arc<Resource>,
     /// All the resources that share these objects, this one included.
     faces: Vec<Arc<Resource>>,
+    collection_name: String,
     collection: Collection,
     behaviour: Option<Arc<dyn Behaviour>>,
     ttl: Option<Duration>,
@@ -110,6 +111,7 @@ impl Registry {
                 faces,
                 behaviour: behaviours.get(name),
                 ttl: Some(event_ttl).filter(|ttl| stored.expires && !ttl.is_zero()),
+                collection_name: name.clone(),
                 collection: store.collection(name, Arc::new(record::Describer(stored))),
                 turns: Default::default(),
             }));
@@ -138,9 +140,33 @@ impl Registry {
         Ok(Endpoint { registry: self.clone(), served: served.clone() })
     }
 
+    pub(crate) fn find(self: &Arc<Self>, wanted: impl Fn(&Resource) -> bool) -> Option<Endpoint> {
+        let served = self.table.borrow().resources.iter().find(|served| wanted(&served.resource))?.clone();
+        Some(Endpoint { registry: self.clone(), served })
+    }
+
+    /// One endpoint for each set of stored objects: the face that needs no conversion, where that is served.
+    pub(crate) fn collections(self: &Arc<Self>) -> impl Iterator<Item = Endpoint> {
+        self.endpoints().filter(|endpoint| endpoint.served.is_main_face())
+    }
+
+    /// The one of [`Self::collections`] that has this name.
+    pub(crate) fn collection(self: &Arc<Self>, name: &str) -> Option<Endpoint> {
+        let table = self.table.borrow();
+        let served = table.resources.iter().find(|served| served.collection_name == name && served.is_main_face())?;
+        Some(Endpoint { registry: self.clone(), served: served.clone() })
+    }
+
     pub(crate) fn endpoints(self: &Arc<Self>) -> impl Iterator<Item = Endpoint> {
         let resources = self.table.borrow().resources.clone();
         resources.into_iter().map(|served| Endpoint { registry: self.clone(), served })
+    }
+}
+
+impl Served {
+    fn is_main_face(&self) -> bool {
+        let main = self.faces.iter().find(|face| face.conversion.is_none()).or(self.faces.first());
+        main.is_some_and(|main| Arc::ptr_eq(main, &self.resource))
     }
 }
 
@@ -156,6 +182,10 @@ impl Endpoint {
     /// Tells this resource from the others that share its objects.
     pub(crate) fn face(&self) -> u8 {
         self.served.faces.iter().take_while(|face| !Arc::ptr_eq(face, &self.served.resource)).count() as u8
+    }
+
+    pub(crate) fn collection_name(&self) -> &str {
+        &self.served.collection_name
     }
 
     /// The stored bytes, for watching. Writing to it skips every rule.

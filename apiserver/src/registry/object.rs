@@ -59,6 +59,15 @@ impl Object {
         Ok(value)
     }
 
+    /// Reads some of the metadata, which every version shares, without building the rest of the object.
+    pub(crate) fn metadata<T: serde::de::DeserializeOwned>(&self) -> Result<T, ApiError> {
+        #[derive(serde::Deserialize)]
+        struct Head<T> {
+            metadata: T,
+        }
+        Ok(serde_json::from_slice::<Head<T>>(self.body()?).map_err(ApiError::internal)?.metadata)
+    }
+
     /// Writes the stored JSON from its first member on, with `resourceVersion` in its place after `uid`.
     pub(crate) fn write_members(&self, out: &mut Vec<u8>) -> Result<(), ApiError> {
         let members = &self.body()?[1..];

@@ -3,6 +3,7 @@
 mod abandoned_watch;
 mod allocation;
 mod closed_by_default;
+mod controllers;
 mod fixture;
 mod helm;
 mod kill;

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
-use coracle::Config;
+use coracle::{Config, Controllers};
 use ipnet::IpNet;
 
 use crate::logging::LogFormat;
@@ -63,6 +63,10 @@ pub struct Serve {
     /// How long Events are kept. 0 keeps them for ever.
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
     event_ttl: Duration,
+    /// The built-in controllers to run: * for all, NAME to add one, -NAME to take one out, nothing for none.
+    /// The names are garbagecollector, namespace, serviceaccount, root-ca-cert-publisher and event-expiry.
+    #[arg(long, value_name = "LIST", default_value = "*", allow_hyphen_values = true)]
+    controllers: Controllers,
     /// The longest that a request other than a watch may take.
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = positive_duration)]
     request_timeout: Duration,
@@ -98,6 +102,7 @@ impl Serve {
         config.watch_cache = self.watch_cache;
         config.compaction_interval = self.etcd_compaction_interval;
         config.event_ttl = self.event_ttl;
+        config.controllers = self.controllers;
         config.request_timeout = self.request_timeout;
         config.max_requests_inflight = self.max_requests_inflight;
         config.max_mutating_requests_inflight = self.max_mutating_requests_inflight;

@@ -1,0 +1,117 @@
+//! Keeps what every namespace has, the `default` ServiceAccount and `kube-root-ca.crt`, and the system namespaces.
+
+use std::sync::Arc;
+
+use futures_util::future::join_all;
+use serde_json::{Value, json};
+
+use super::queue::Queue;
+use super::{call_as, unless_gone};
+use crate::bootstrap::{self, SYSTEM_NAMESPACES};
+use crate::host::Host;
+use crate::informer::Subscription;
+use crate::registry::{Endpoint, Registry, meta};
+use crate::status::{ApiError, Reason};
+
+const CONTROLLER: &str = "namespace-defaults";
+const DESCRIPTION_KEY: &str = "kubernetes.io/description";
+/// The value that the stock publisher writes.
+const DESCRIPTION: &str = "Contains a CA bundle that can be used to verify the kube-apiserver when using internal \
+    endpoints such as the internal service IP or kubernetes.default.svc. No other usage is guaranteed across \
+    distributions of Kubernetes clusters.";
+
+pub(super) enum Fixture {
+    ServiceAccount,
+    /// Holds the certificate authority, as PEM.
+    RootCa(String),
+}
+
+impl Fixture {
+    /// Its resource, its name, and the account of the stock controller.
+    fn place(&self) -> (&'static str, &'static str, &'static str) {
+        match self {
+            Fixture::ServiceAccount => ("serviceaccounts", "default", "service-account-controller"),
+            Fixture::RootCa(_) => ("configmaps", "kube-root-ca.crt", "root-ca-cert-publisher"),
+        }
+    }
+
+    fn is_intact(&self, object: &Value) -> bool {
+        let Fixture::RootCa(pem) = self else { return true };
+        // A bundle with more authorities is left alone: it is a stock publisher's, and the two would never stop.
+        object["data"].as_object().is_some_and(|data| data.len() == 1)
+            && object["data"]["ca.crt"].as_str().is_some_and(|bundle| bundle.contains(pem.trim()))
+            && object["metadata"]["annotations"][DESCRIPTION_KEY].as_str().is_some_and(|text| !text.is_empty())
+    }
+
+    fn fill(&self, object: &mut Value) {
+        if let Fixture::RootCa(pem) = self {
+            object["data"] = json!({"ca.crt": pem});
+            object["metadata"]["annotations"][DESCRIPTION_KEY] = DESCRIPTION.into();
+        }
+    }
+
+    async fn keep(&self, registry: &Arc<Registry>, namespace: &str) -> Result<(), ApiError> {
+        let (plural, name, account) = self.place();
+        let (endpoint, call) = (registry.endpoint("v1", plural)?, call_as(account, namespace, name));
+        match endpoint.find(namespace, name).await? {
+            Some(object) if self.is_intact(&object) => Ok(()),
+            Some(_) => {
+                let repair = |object: &mut Value| {
+                    self.fill(object);
+                    Ok(())
+                };
+                unless_gone(endpoint.edit(&call, repair).await)
+            }
+            None => {
+                let mut object = json!({"metadata": {"name": name}});
+                self.fill(&mut object);
+                match endpoint.create(&call, object).await {
+                    Err(error) if error.reason == Reason::AlreadyExists => Ok(()),
+                    outcome => unless_gone(outcome),
+                }
+            }
+        }
+    }
+}
+
+async fn reconcile(namespaces: &Endpoint, fixtures: &[Fixture], name: &str) -> Result<(), ApiError> {
+    let registry = namespaces.registry();
+    match namespaces.find("", name).await? {
+        None if SYSTEM_NAMESPACES.contains(&name) => {
+            bootstrap::ensure(registry, "v1", "namespaces", json!({"metadata": {"name": name}})).await
+        }
+        Some(namespace) if meta(&namespace, "deletionTimestamp").is_empty() => {
+            join_all(fixtures.iter().map(|fixture| fixture.keep(registry, name))).await.into_iter().collect()
+        }
+        _ => Ok(()),
+    }
+}
+
+pub(super) async fn start(host: &Host, fixtures: Vec<Fixture>) {
+    let Ok(namespaces) = host.registry.endpoint("v1", "namespaces") else { return };
+    // Only on a first start: later, a webhook that is not up yet could hold the server's own start back.
+    // What fails here is tried again, and reported, by the queue.
+    if host.first_start {
+        join_all(SYSTEM_NAMESPACES.map(|name| reconcile(&namespaces, &fixtures, name))).await;
+    }
+
+    let queue = Queue::<String>::new();
+    let wanted = fixtures.iter().map(Fixture::place).map(|(plural, name, _)| (plural, Some(name)));
+    let informers: Vec<_> = wanted
+        .chain([("namespaces", None)])
+        .filter_map(|(plural, name)| {
+            let (endpoint, queue) = (host.registry.endpoint("v1", plural).ok()?, queue.clone());
+            let digest = move |_: &Endpoint, entry: &Arc<coracle_storage::Entry>| {
+                Ok((entry.key().split_once('/').map(|(_, name)| name) == name).then_some(()))
+            };
+            let subscription = Subscription::unparsed(CONTROLLER, endpoint, digest)
+                .on_change(move |key, _, _| queue.add(key.split('/').next().unwrap_or_default().to_owned()));
+            Some(subscription.start(host))
+        })
+        .collect();
+    let shared = Arc::new((namespaces, fixtures, informers));
+    queue.start(host, CONTROLLER, move |name| {
+        let shared = shared.clone();
+        async move { reconcile(&shared.0, &shared.1, &name).await }
+    });
+}

@@ -1,0 +1,166 @@
+//! What the collector does about one object.
+
+use futures_util::{StreamExt, stream};
+use serde_json::Value;
+
+use super::Collector;
+use super::graph::{FOREGROUND, Item, Node, ORPHAN, Owner};
+use crate::controllers::{call_as, unless_gone};
+use crate::registry::{Call, DeleteOptions, Endpoint, Object, meta};
+use crate::status::{ApiError, Reason};
+
+const CONCURRENT_ORPHANS: usize = 32;
+
+#[derive(Clone, Copy, PartialEq, Eq)]
+enum Standing {
+    Present,
+    /// In foreground deletion, and so waiting for its dependents to go.
+    Waiting,
+    Gone,
+}
+
+fn call(item: &Item) -> Call {
+    let (namespace, name) = item.namespace_and_name();
+    call_as("generic-garbage-collector", namespace, name)
+}
+
+async fn read(endpoint: &Endpoint, key: &str) -> Result<Option<(Node, String)>, ApiError> {
+    let Some(entry) = endpoint.collection().get(key, None).await? else { return Ok(None) };
+    let resource_version = entry.revision().to_string();
+    Ok(Some((Object::Stored(entry).metadata()?, resource_version)))
+}
+
+impl Collector {
+    pub(super) async fn collect(&self, item: &Item) -> Result<(), ApiError> {
+        let Some(endpoint) = self.registry.collection(&item.collection) else { return Ok(()) };
+        let Some((node, resource_version)) = read(&endpoint, &item.key).await? else { return Ok(()) };
+        if node.awaits(ORPHAN) {
+            return self.orphan_dependents(item, &node).await;
+        }
+        if node.awaits(FOREGROUND) {
+            return self.finish_foreground(item, &node).await;
+        }
+        if node.is_deleted() || node.owner_references.is_empty() {
+            return Ok(());
+        }
+
+        let (mut lost, mut awaited) = (Vec::new(), false);
+        for owner in &node.owner_references {
+            let standing = self.standing(item, owner).await?;
+            awaited |= standing == Standing::Waiting;
+            lost.extend((standing != Standing::Present).then_some(&*owner.uid));
+        }
+        if lost.len() < node.owner_references.len() {
+            return if lost.is_empty() { Ok(()) } else { self.disown(item, &node.uid, &lost).await };
+        }
+
+        if awaited {
+            self.catch_up().await?;
+        }
+        let (has_dependents, may_be_in_cycle) = {
+            let graph = self.graph.lock();
+            let mut dependents = graph.dependents(&node.uid).peekable();
+            (dependents.peek().is_some(), dependents.any(|(_, dependent)| dependent.awaits(FOREGROUND)))
+        };
+        if awaited && may_be_in_cycle && node.owner_references.iter().any(|owner| owner.block_owner_deletion) {
+            // Objects that own each other would wait for each other for ever. The edit brings this one back here.
+            let unblock = |owners: &mut Vec<Value>| {
+                owners.iter_mut().for_each(|owner| owner["blockOwnerDeletion"] = false.into())
+            };
+            return self.edit_list(item, &node.uid, "ownerReferences", unblock).await;
+        }
+        let policy = match (awaited && has_dependents, node.has(ORPHAN), node.has(FOREGROUND)) {
+            (true, ..) | (_, false, true) => "Foreground",
+            (_, true, _) => "Orphan",
+            _ => "Background",
+        };
+        // With the version as a precondition, an object that has been adopted or orphaned meanwhile stays.
+        let options = DeleteOptions {
+            uid: Some(node.uid.to_string()),
+            resource_version: Some(resource_version),
+            propagation_policy: Some(policy.to_owned()),
+            ..DeleteOptions::default()
+        };
+        unless_gone(endpoint.delete(&call(item), &options).await)
+    }
+
+    /// An owner that cannot be looked up is an error, and so keeps its dependent alive.
+    async fn standing(&self, dependent: &Item, owner: &Owner) -> Result<Standing, ApiError> {
+        let Owner { api_version, kind, name, uid, .. } = owner;
+        let unknown =
+            |why| ApiError::new(Reason::ServiceUnavailable, format_args!("its owner {api_version:?} {kind:?} {why}"));
+        let Some(endpoint) =
+            self.registry.find(|resource| *resource.api_version == **api_version && *resource.kind == **kind)
+        else {
+            let gone = self.graph.lock().is_gone(uid);
+            return if gone { Ok(Standing::Gone) } else { Err(unknown("is of a kind that is not served")) };
+        };
+        let key = match (endpoint.resource().namespaced, dependent.namespace_and_name().0) {
+            _ if !endpoint.resource().verbs.contains(&"watch") => {
+                return Err(unknown("is of a kind that is not stored"));
+            }
+            (true, "") => return Err(unknown("is namespaced, and cannot own a cluster-scoped object")),
+            (true, namespace) => format!("{namespace}/{name}"),
+            (false, _) => name.to_string(),
+        };
+        Ok(match read(&endpoint, &key).await?.filter(|(node, _)| node.uid == *uid) {
+            None => Standing::Gone,
+            Some((node, _)) if node.awaits(FOREGROUND) => Standing::Waiting,
+            Some(_) => Standing::Present,
+        })
+    }
+
+    async fn finish_foreground(&self, item: &Item, node: &Node) -> Result<(), ApiError> {
+        let is_blocked = || {
+            self.graph
+                .lock()
+                .dependents(&node.uid)
+                .any(|(other, dependent)| other != item && dependent.blocks(&node.uid))
+        };
+        // Each dependent that changes or goes brings its owner back here.
+        if is_blocked() {
+            return Ok(());
+        }
+        self.catch_up().await?;
+        if is_blocked() { Ok(()) } else { self.remove_finalizer(item, node, FOREGROUND).await }
+    }
+
+    async fn orphan_dependents(&self, item: &Item, node: &Node) -> Result<(), ApiError> {
+        self.catch_up().await?;
+        let dependents: Vec<(Item, String)> =
+            self.graph.lock().dependents(&node.uid).map(|(item, node)| (item.clone(), node.uid.to_string())).collect();
+        let releases = dependents
+            .into_iter()
+            .map(|(dependent, uid)| async move { self.disown(&dependent, &uid, &[&node.uid]).await });
+        let outcomes: Vec<_> = stream::iter(releases).buffer_unordered(CONCURRENT_ORPHANS).collect().await;
+        outcomes.into_iter().collect::<Result<(), _>>()?;
+        self.remove_finalizer(item, node, ORPHAN).await
+    }
+
+    async fn disown(&self, item: &Item, uid: &str, owners: &[&str]) -> Result<(), ApiError> {
+        let keep = |reference: &Value| owners.iter().all(|owner| reference["uid"] != *owner);
+        self.edit_list(item, uid, "ownerReferences", |references| references.retain(keep)).await
+    }
+
+    async fn remove_finalizer(&self, item: &Item, node: &Node, finalizer: &str) -> Result<(), ApiError> {
+        self.edit_list(item, &node.uid, "finalizers", |finalizers| finalizers.retain(|other| other != finalizer)).await
+    }
+
+    /// Changes a list in an object's metadata, unless a namesake has taken the object's place.
+    async fn edit_list(
+        &self,
+        item: &Item,
+        uid: &str,
+        field: &str,
+        change: impl Fn(&mut Vec<Value>) + Send + Sync,
+    ) -> Result<(), ApiError> {
+        let Some(endpoint) = self.registry.collection(&item.collection) else { return Ok(()) };
+        let edit = |object: &mut Value| {
+            if meta(object, "uid") == uid {
+                object["metadata"][field].as_array_mut().map(&change);
+            }
+            Ok(())
+        };
+        unless_gone(endpoint.edit(&call(item), edit).await)
+    }
+}

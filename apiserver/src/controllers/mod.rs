@@ -1,0 +1,50 @@
+//! The controllers without which objects would not clean up after themselves.
+//!
+//! They write what kube-controller-manager's write, under the same field manager, so the two can run side by side.
+
+mod defaults;
+mod garbage;
+mod namespace;
+mod queue;
+mod selection;
+
+use coracle_kinds::User;
+
+pub use selection::{Controller, Controllers, UnknownController};
+
+use crate::auth::MASTERS;
+use crate::host::Host;
+use crate::registry::Call;
+use crate::status::{ApiError, Reason};
+
+/// Returns once the system namespaces have their default objects, so that the first client finds a settled cluster.
+pub(crate) async fn start(host: &Host, root_ca: &str) {
+    let enabled = |controller| host.config.controllers.contains(controller);
+    if enabled(Controller::GarbageCollector) {
+        garbage::start(host);
+    }
+    if enabled(Controller::Namespace) {
+        namespace::start(host);
+    }
+    let service_account = enabled(Controller::ServiceAccount).then_some(defaults::Fixture::ServiceAccount);
+    let root_ca = enabled(Controller::RootCaPublisher).then(|| defaults::Fixture::RootCa(root_ca.to_owned()));
+    defaults::start(host, service_account.into_iter().chain(root_ca).collect()).await;
+}
+
+/// A call under the name of the stock controller's service account, which is what admission policies exempt.
+fn call_as(account: &str, namespace: &str, name: &str) -> Call {
+    let groups = [MASTERS, "system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"];
+    Call {
+        user: User::new(format!("system:serviceaccount:kube-system:{account}"), groups),
+        field_manager: "kube-controller-manager".to_owned(),
+        ..Call::system(namespace, name)
+    }
+}
+
+/// An object that has gone meanwhile needs nothing more.
+fn unless_gone<T>(outcome: Result<T, ApiError>) -> Result<(), ApiError> {
+    match outcome {
+        Err(error) if error.reason != Reason::NotFound => Err(error),
+        _ => Ok(()),
+    }
+}

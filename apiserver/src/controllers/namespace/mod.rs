@@ -1,0 +1,171 @@
+//! Empties a terminating namespace, and then lets it go.
+//!
+//! Pods go first, and nothing else until they are gone: a pod must not outlive the policies that confine it.
+
+mod report;
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::time::Duration;
+
+use coracle_storage::{At, Revision, Selection, Start};
+use futures_util::future::{join_all, select_all};
+use parking_lot::Mutex;
+use serde::Deserialize;
+use serde_json::Value;
+use tokio_util::sync::DropGuard;
+
+use self::report::Report;
+use super::queue::Queue;
+use super::{call_as, unless_gone};
+use crate::host::Host;
+use crate::informer::{Informer, Subscription};
+use crate::registry::{Call, DeleteOptions, Endpoint, Selectors, meta};
+use crate::status::ApiError;
+
+const CONTROLLER: &str = "namespace";
+const ACCOUNT: &str = "namespace-controller";
+const FINALIZER: &str = "kubernetes";
+/// Lets a burst of changes pass before the next sweep.
+const SETTLE: Duration = Duration::from_millis(100);
+
+struct Sweeper {
+    host: Host,
+    namespaces: Endpoint,
+    queue: Arc<Queue<String>>,
+    /// For each namespace that is held up, the task that waits for its content to change.
+    waits: Mutex<HashMap<String, DropGuard>>,
+    _informer: Informer<String>,
+}
+
+#[derive(Deserialize)]
+struct Finalizers {
+    #[serde(default)]
+    finalizers: Vec<String>,
+}
+
+/// The uid of a namespace that is waiting for this controller.
+fn awaiting(namespace: Value) -> Option<String> {
+    let held = namespace["spec"]["finalizers"].as_array()?.iter().any(|finalizer| finalizer == FINALIZER);
+    (held && !meta(&namespace, "deletionTimestamp").is_empty()).then(|| meta(&namespace, "uid").to_owned())
+}
+
+pub(super) fn start(host: &Host) {
+    let Ok(namespaces) = host.registry.endpoint("v1", "namespaces") else { return };
+    let queue = Queue::new();
+    let told = queue.clone();
+    // A change of status is no reason to sweep again, so this controller and a stock one cannot keep each other busy.
+    let informer = Subscription::new(CONTROLLER, namespaces.clone(), awaiting)
+        .on_change(move |name, old, new| {
+            if old != new {
+                told.add(name.to_owned());
+            }
+        })
+        .start(host);
+    let sweeper = Arc::new(Sweeper {
+        host: host.clone(),
+        namespaces,
+        queue: queue.clone(),
+        waits: Mutex::default(),
+        _informer: informer,
+    });
+    queue.start(host, CONTROLLER, move |name| {
+        let sweeper = sweeper.clone();
+        async move { sweeper.reconcile(&name).await }
+    });
+}
+
+impl Sweeper {
+    async fn reconcile(&self, name: &str) -> Result<(), ApiError> {
+        self.waits.lock().remove(name);
+        let Some(uid) = self.namespaces.find("", name).await?.and_then(awaiting) else { return Ok(()) };
+        let registry = &self.host.registry;
+        registry.creates.settle(name).await;
+
+        let content = registry.collections().filter(|endpoint| {
+            endpoint.resource().namespaced && endpoint.resource().verbs.contains(&"deletecollection")
+        });
+        let (pods, others): (Vec<Endpoint>, Vec<Endpoint>) =
+            content.partition(|endpoint| endpoint.collection_name() == "pods");
+        let (mut report, mut unfinished) = (Report::default(), Vec::new());
+        for stage in [pods, others] {
+            let outcomes = join_all(stage.iter().map(|endpoint| sweep(endpoint, name))).await;
+            for (endpoint, outcome) in stage.into_iter().zip(outcomes) {
+                match outcome {
+                    Ok(None) => {}
+                    Ok(Some((revision, finalizers))) => {
+                        report.remains(&endpoint.resource().plural, endpoint.resource().group(), finalizers);
+                        unfinished.push((endpoint, revision));
+                    }
+                    Err(error) => report.failed(endpoint.collection_name(), &error),
+                }
+            }
+            if !report.is_clear() {
+                break;
+            }
+        }
+
+        self.edit(name, &uid, "status", |namespace| report.write_conditions(namespace)).await?;
+        if report.is_clear() {
+            let release = |namespace: &mut Value| {
+                namespace["spec"]["finalizers"]
+                    .as_array_mut()
+                    .into_iter()
+                    .for_each(|all| all.retain(|other| other != FINALIZER));
+            };
+            return self.edit(name, &uid, "finalize", release).await;
+        }
+        self.wait_for_change(name, unfinished).await?;
+        report.into_failure()
+    }
+
+    async fn edit(
+        &self,
+        name: &str,
+        uid: &str,
+        subresource: &str,
+        change: impl Fn(&mut Value) + Send + Sync,
+    ) -> Result<(), ApiError> {
+        let call = Call { subresource: subresource.to_owned(), ..call_as(ACCOUNT, "", name) };
+        let edit = |namespace: &mut Value| {
+            if meta(namespace, "uid") == uid {
+                change(namespace);
+            }
+            Ok(())
+        };
+        unless_gone(self.namespaces.edit(&call, edit).await)
+    }
+
+    /// Queues the namespace again when what is left in it changes. Until then it costs nothing.
+    async fn wait_for_change(&self, name: &str, unfinished: Vec<(Endpoint, Revision)>) -> Result<(), ApiError> {
+        let mut watches = Vec::new();
+        for (endpoint, revision) in unfinished {
+            watches.push(
+                endpoint.collection().watch(Selection::prefix(format!("{name}/")), Start::After(revision)).await?,
+            );
+        }
+        if watches.is_empty() {
+            return Ok(());
+        }
+        let (waiting, queue, key) = (self.host.stopping.child_token(), self.queue.clone(), name.to_owned());
+        self.waits.lock().insert(key.clone(), waiting.clone().drop_guard());
+        self.host.spawn(waiting.run_until_cancelled_owned(async move {
+            // A failed watch is a reason to look again too.
+            let _ = select_all(watches.iter_mut().map(|watch| Box::pin(watch.next()))).await;
+            tokio::time::sleep(SETTLE).await;
+            queue.add(key);
+        }));
+        Ok(())
+    }
+}
+
+/// Deletes one resource's objects. If some stay, gives the revision at which they did, and the finalizers of each.
+async fn sweep(endpoint: &Endpoint, namespace: &str) -> Result<Option<(Revision, Vec<Vec<String>>)>, ApiError> {
+    let everything = Selectors::default();
+    let options = DeleteOptions { propagation_policy: Some("Background".to_owned()), ..DeleteOptions::default() };
+    endpoint.delete_collection(&call_as(ACCOUNT, namespace, ""), &options, &everything, At::Present, None).await?;
+    let left = endpoint.list(namespace, &everything, At::Present, None).await?;
+    let finalizers = left.items.iter().map(|object| Ok(object.metadata::<Finalizers>()?.finalizers));
+    let finalizers = finalizers.collect::<Result<Vec<_>, ApiError>>()?;
+    Ok(left.revision.filter(|_| !finalizers.is_empty()).map(|revision| (revision, finalizers)))
+}

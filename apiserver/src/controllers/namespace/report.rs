@@ -1,0 +1,105 @@
+//! What holds a namespace up, as the conditions that the stock controller writes.
+
+use std::collections::BTreeMap;
+
+use serde_json::{Value, json};
+
+use crate::status::{ApiError, Reason};
+
+#[derive(Default)]
+pub(super) struct Report {
+    /// Counts of objects, by `plural.group` and by finalizer.
+    remaining: BTreeMap<String, usize>,
+    finalizers: BTreeMap<String, usize>,
+    failures: Vec<String>,
+}
+
+impl Report {
+    /// Records the objects of a resource that are still there, each by its finalizers.
+    pub(super) fn remains(&mut self, plural: &str, group: &str, objects: Vec<Vec<String>>) {
+        self.remaining.insert(format!("{plural}.{group}"), objects.len());
+        objects.into_iter().flatten().for_each(|finalizer| *self.finalizers.entry(finalizer).or_default() += 1);
+    }
+
+    pub(super) fn failed(&mut self, resource: &str, error: &ApiError) {
+        self.failures.push(format!("{resource}: {error}"));
+    }
+
+    pub(super) fn is_clear(&self) -> bool {
+        self.remaining.is_empty() && self.failures.is_empty()
+    }
+
+    pub(super) fn into_failure(self) -> Result<(), ApiError> {
+        if self.failures.is_empty() {
+            Ok(())
+        } else {
+            Err(ApiError::new(Reason::ServiceUnavailable, self.failures.join(", ")))
+        }
+    }
+
+    pub(super) fn write_conditions(&self, namespace: &mut Value) {
+        let counted = |opening: &str, verb: &str, counts: &BTreeMap<String, usize>| {
+            let parts: Vec<String> =
+                counts.iter().map(|(name, count)| format!("{name} {verb} {count} resource instances")).collect();
+            (!parts.is_empty()).then(|| format!("{opening}: {}", parts.join(", ")))
+        };
+        let failed = (!self.failures.is_empty()).then(|| {
+            format!(
+                "Failed to delete all resource types, {} remaining: {}",
+                self.failures.len(),
+                self.failures.join(", ")
+            )
+        });
+        let remaining = counted("Some resources are remaining", "has", &self.remaining);
+        let finalizers = counted("Some content in the namespace has finalizers remaining", "in", &self.finalizers);
+        // Each type, its reason and message when all is well, and those of its problem.
+        let conditions = [
+            (
+                "NamespaceDeletionDiscoveryFailure",
+                ("ResourcesDiscovered", "All resources successfully discovered"),
+                None,
+            ),
+            (
+                "NamespaceDeletionGroupVersionParsingFailure",
+                ("ParsedGroupVersions", "All legacy kube types successfully parsed"),
+                None,
+            ),
+            (
+                "NamespaceDeletionContentFailure",
+                ("ContentDeleted", "All content successfully deleted, may be waiting on finalization"),
+                failed.as_deref().map(|message| ("ContentDeletionFailed", message)),
+            ),
+            (
+                "NamespaceContentRemaining",
+                ("ContentRemoved", "All content successfully removed"),
+                remaining.as_deref().map(|message| ("SomeResourcesRemain", message)),
+            ),
+            (
+                "NamespaceFinalizersRemaining",
+                ("ContentHasNoFinalizers", "All content-preserving finalizers finished"),
+                finalizers.as_deref().map(|message| ("SomeFinalizersRemain", message)),
+            ),
+        ];
+        for (kind, well, problem) in conditions {
+            let (reason, message) = problem.unwrap_or(well);
+            let status = if problem.is_some() { "True" } else { "False" };
+            set_condition(namespace, json!({"type": kind, "status": status, "reason": reason, "message": message}));
+        }
+    }
+}
+
+/// The transition time moves only with the status.
+fn set_condition(object: &mut Value, mut condition: Value) {
+    condition["lastTransitionTime"] = coracle_schema::time::format(jiff::Timestamp::now()).into();
+    let conditions = &mut object["status"]["conditions"];
+    let Value::Array(conditions) = conditions else { return *conditions = json!([condition]) };
+    match conditions.iter_mut().find(|old| old["type"] == condition["type"]) {
+        None => conditions.push(condition),
+        Some(old) => {
+            if old["status"] == condition["status"] {
+                condition["lastTransitionTime"] = old["lastTransitionTime"].take();
+            }
+            *old = condition;
+        }
+    }
+}

@@ -1,0 +1,143 @@
+//! A controller's list of things to look at. A key is in it at most once, so it is no longer than the store is full.
+
+use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+use std::fmt::Debug;
+use std::hash::Hash;
+use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
+use std::time::Duration;
+
+use futures_util::stream::FuturesUnordered;
+use futures_util::{FutureExt, StreamExt};
+use parking_lot::Mutex;
+use tokio::sync::Notify;
+use tokio::time::Instant;
+
+use crate::health::Severity;
+use crate::host::Host;
+use crate::status::{ApiError, Reason};
+
+/// Writes in flight together share one synced write.
+const CONCURRENCY: usize = 64;
+const FIRST_PAUSE: Duration = Duration::from_millis(10);
+const LONGEST_PAUSE: Duration = Duration::from_secs(30);
+/// Fewer failures in a row than this are the ordinary races between controllers.
+const FAILURES_TO_REPORT: u32 = 5;
+
+pub(crate) struct Queue<K> {
+    state: Mutex<State<K>>,
+    wake: Notify,
+}
+
+struct State<K> {
+    order: VecDeque<K>,
+    /// Those in `order`, and those that must run again when their present run ends.
+    wanted: HashSet<K>,
+    running: HashSet<K>,
+    failing: HashMap<K, Failure>,
+    retries: BTreeSet<(Instant, K)>,
+}
+
+struct Failure {
+    count: u32,
+    error: String,
+    retry: Instant,
+}
+
+impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
+    pub(crate) fn new() -> Arc<Self> {
+        let state = State {
+            order: VecDeque::new(),
+            wanted: HashSet::new(),
+            running: HashSet::new(),
+            failing: HashMap::new(),
+            retries: BTreeSet::new(),
+        };
+        Arc::new(Queue { state: Mutex::new(state), wake: Notify::new() })
+    }
+
+    pub(crate) fn add(&self, key: K) {
+        self.state.lock().add(key);
+        self.wake.notify_one();
+    }
+
+    /// Runs `work` on each key, never twice at once for one, and again after a failure. Keys that keep failing
+    /// fail the check `controller/NAME`.
+    pub(crate) fn start<Work>(
+        self: &Arc<Self>,
+        host: &Host,
+        name: &'static str,
+        work: impl Fn(K) -> Work + Send + 'static,
+    ) where
+        Work: Future<Output = Result<(), ApiError>> + Send,
+    {
+        let queue = self.clone();
+        host.health.add(&format!("controller/{name}"), Severity::Degraded, move || {
+            match queue.state.lock().failing.iter().find(|(_, failure)| failure.count >= FAILURES_TO_REPORT) {
+                Some((key, failure)) => Err(format!("{key:?} has failed {} times: {}", failure.count, failure.error)),
+                None => Ok(()),
+            }
+        });
+        let queue = self.clone();
+        host.spawn(async move {
+            let mut running = FuturesUnordered::new();
+            loop {
+                let (keys, retry) = queue.state.lock().take(CONCURRENCY - running.len());
+                for key in keys {
+                    running.push(AssertUnwindSafe(work(key.clone())).catch_unwind().map(|outcome| (key, outcome)));
+                }
+                tokio::select! {
+                    Some((key, outcome)) = running.next() => {
+                        let outcome = outcome.unwrap_or_else(|_| Err(ApiError::internal("the controller panicked")));
+                        queue.state.lock().finish(name, key, outcome);
+                    }
+                    () = queue.wake.notified() => {}
+                    () = tokio::time::sleep_until(retry.unwrap_or_else(Instant::now)), if retry.is_some() => {}
+                }
+                tokio::task::consume_budget().await;
+            }
+        });
+    }
+}
+
+impl<K: Clone + Ord + Hash + Debug> State<K> {
+    fn add(&mut self, key: K) {
+        if self.wanted.insert(key.clone()) && !self.running.contains(&key) {
+            self.order.push_back(key);
+        }
+    }
+
+    /// Up to `room` keys to run now, and the time of the next retry.
+    fn take(&mut self, room: usize) -> (Vec<K>, Option<Instant>) {
+        while self.retries.first().is_some_and(|(due, _)| *due <= Instant::now())
+            && let Some((_, key)) = self.retries.pop_first()
+        {
+            self.add(key);
+        }
+        let keys: Vec<K> = self.order.drain(..room.min(self.order.len())).collect();
+        for key in &keys {
+            self.wanted.remove(key);
+            self.running.insert(key.clone());
+        }
+        (keys, self.retries.first().map(|(due, _)| *due))
+    }
+
+    fn finish(&mut self, controller: &str, key: K, outcome: Result<(), ApiError>) {
+        self.running.remove(&key);
+        if self.wanted.contains(&key) {
+            self.order.push_back(key.clone());
+        }
+        let earlier = self.failing.remove(&key).map_or(0, |failure| {
+            self.retries.remove(&(failure.retry, key.clone()));
+            failure.count
+        });
+        let Err(error) = outcome else { return };
+        let count = earlier.saturating_add(1);
+        if count == FAILURES_TO_REPORT || (count == 1 && error.reason == Reason::InternalError) {
+            tracing::warn!(controller, ?key, error = error.message, "a controller is failing, and keeps trying");
+        }
+        let retry = Instant::now() + LONGEST_PAUSE.min(FIRST_PAUSE * 2u32.pow(earlier.min(16)));
+        self.retries.insert((retry, key.clone()));
+        self.failing.insert(key, Failure { count, error: error.message, retry });
+    }
+}
