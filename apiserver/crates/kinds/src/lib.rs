@@ -29,6 +29,7 @@ mod policy;
 mod rbac;
 mod scheduling;
 mod storage;
+mod workload;
 
 pub use crate::core::service::{IpFamily, ServiceShape, settle_ip_families};
 pub use errors::{CauseType, FieldError, FieldErrors};

@@ -13,6 +13,7 @@ mod node;
 mod node_scheduling;
 mod persistent_volume;
 pub(crate) mod persistent_volume_claim;
+mod replication_controller;
 mod resource_quota;
 mod pod;
 mod pod_template;
@@ -40,6 +41,7 @@ pub(crate) fn resources() -> Vec<Resource> {
     resources.push(limit_range::resource());
     resources.push(persistent_volume::resource());
     resources.push(persistent_volume_claim::resource());
+    resources.push(replication_controller::resource());
     resources.push(resource_quota::resource());
     resources
 }

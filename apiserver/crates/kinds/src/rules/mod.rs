@@ -11,6 +11,7 @@ pub mod metadata;
 pub mod names;
 pub mod network;
 pub(crate) mod node_selector;
+pub(crate) mod pod_count;
 pub(crate) mod resources;
 pub(crate) mod storage;
 pub(crate) mod tolerations;

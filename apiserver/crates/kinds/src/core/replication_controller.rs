@@ -1,0 +1,83 @@
+//! ReplicationController: the forerunner of ReplicaSet, with a plain map for a selector.
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use crate::apps::replica_set;
+use crate::columns::{self, Column};
+use crate::workload::counters::Counters;
+use crate::workload::{self, TEMPLATE, table};
+use crate::{Context, FieldErrors, Propagation, Resource, Strategy, Subresource, pod_spec};
+
+const KIND: &str = "ReplicationController";
+
+pub(super) fn resource() -> Resource {
+    let resource = Resource::namespaced("v1", KIND, "replicationcontrollers", Controller);
+    Resource { propagation: Propagation::Orphan, names_on_update: false, ..resource }
+        .short_names(&["rc"])
+        .categories(&["all"])
+        .with(Subresource::scale(selector_text))
+        .status(Counters { dropped: &[], ..replica_set::STATUS })
+}
+
+fn selector_text(object: &Cursor<'_>) -> String {
+    table::label_pairs(&object.get("spec.selector"))
+}
+
+struct Controller;
+
+impl Strategy for Controller {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        workload::inherit_labels(object);
+        if object.get("spec.selector").is_empty() {
+            object.set("spec.selector", object.get("spec.template.metadata.labels").value().clone());
+        }
+        object.default("spec.replicas", 1);
+        object.with(TEMPLATE, pod_spec::set_template_defaults);
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        workload::prepare_create(object, TEMPLATE);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        workload::prepare_update(object, old, TEMPLATE);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        let spec = object.get("spec");
+        let (selector, template) = (spec.get("selector"), spec.get("template"));
+        errors.non_negative(&spec.get("minReadySeconds"));
+        errors.require(&selector);
+        errors.non_negative(&spec.get("replicas"));
+        if !template.exists() {
+            return errors.required(&template, "");
+        }
+        let labels = template.get("metadata.labels");
+        if selector.entries().any(|(key, value)| labels.key(key).value() != value.value()) {
+            workload::report_unselected(&spec, errors);
+        }
+        workload::validate_lasting_template(&template, KIND, errors);
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+        workload::warnings(object, old, TEMPLATE)
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["status"]
+    }
+
+    fn selectable_fields(&self) -> &[&str] {
+        &["status.replicas"]
+    }
+
+    fn columns(&self) -> &[Column] {
+        table::REPLICA_COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        table::replica_cells(object, now, columns::or_none(selector_text(object)).into())
+    }
+}
