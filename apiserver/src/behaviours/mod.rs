@@ -5,6 +5,7 @@
 mod component_status;
 pub(crate) mod namespace;
 mod namespace_gate;
+mod pod;
 
 use std::collections::HashMap;
 use std::sync::Arc;
@@ -68,6 +69,8 @@ impl Behaviours {
         all.add("namespaces", Arc::new(namespace::Namespace));
         all.add("resourceclaims.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
         all.add("resourceclaimtemplates.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
+        all.add("pods", Arc::new(pod::PodActions));
+        all.add("bindings", Arc::new(pod::PodActions));
         all
     }
 

@@ -14,6 +14,8 @@ const PATCHES: [(&str, PatchKind); 3] = [
     ("application/merge-patch+json", PatchKind::Merge),
     ("application/strategic-merge-patch+json", PatchKind::Strategic),
 ];
+/// Versions that are no longer served, but that clients may send: they have the same fields as their successors.
+const STILL_ACCEPTED: [(&str, &str); 1] = [("policy/v1beta1", "Eviction")];
 
 /// The kind that a route takes. A body may leave its `apiVersion` and `kind` out, but not give others.
 pub(super) struct Expected<'a> {
@@ -84,7 +86,7 @@ impl Expected<'_> {
         let opening = format!("{kind} in version {version:?} cannot be handled as a {}", self.kind);
         let refuse = move |why: String| ApiError::bad_request(format_args!("{opening}: {why}"));
         let known = Type::kind(api_version, kind).is_some();
-        match (kind == self.kind, api_version == expected_version) {
+        match (kind == self.kind, api_version == expected_version || STILL_ACCEPTED.contains(&(api_version, kind))) {
             (true, true) => Ok(refuse),
             (true, false) if known => Err(ApiError::bad_request(format_args!(
                 "the API version in the data ({api_version}) does not match the expected API version ({expected_version})"

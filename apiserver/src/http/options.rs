@@ -11,7 +11,7 @@ use serde_json::{Value, json};
 
 use super::exchange::Exchange;
 use super::query::{Query, go_number_error};
-use crate::registry::{DeleteOptions, FieldValidation, Selectors};
+use crate::registry::{DeleteOptions, FieldValidation, Selectors, read_dry_run};
 use crate::status::ApiError;
 
 const MATCH: &str = "resourceVersionMatch";
@@ -114,14 +114,6 @@ pub(super) fn watch(query: &Query) -> Result<WatchOptions, ApiError> {
     Ok(WatchOptions { start, bookmarks, timeout: Duration::from_secs(seconds.unsigned_abs()) })
 }
 
-fn dry_run(values: &Value, errors: &mut FieldErrors) -> bool {
-    let values = Cursor::untyped(values).at("dryRun");
-    if values.strings().any(|value| value != "All") {
-        errors.not_supported(&values, &["All"]);
-    }
-    !values.is_empty()
-}
-
 impl Exchange {
     /// Fills the call from the options of a create, update or patch. `errors` holds what the verb itself found.
     pub(super) fn read_write_options(&mut self, kind: &str, mut errors: FieldErrors) -> Result<(), ApiError> {
@@ -132,7 +124,7 @@ impl Exchange {
         let options = Cursor::untyped(&options);
         let (manager, validation) = (options.get("fieldManager"), options.get("fieldValidation"));
         validate_field_manager(&manager, &mut errors);
-        self.call.dry_run = dry_run(&self.query.all("dryRun").collect(), &mut errors);
+        self.call.dry_run = read_dry_run(&self.query.all("dryRun").collect(), &mut errors);
         errors.one_of(&validation, &["", "Ignore", "Strict", "Warn"]);
         self.call.field_validation = match validation.str() {
             "Ignore" => FieldValidation::Ignore,
@@ -170,7 +162,7 @@ impl Exchange {
         let mut errors = FieldErrors::default();
         let parsed = DeleteOptions::from_value(&options);
         parsed.validate(&mut errors);
-        self.call.dry_run = dry_run(&options["dryRun"], &mut errors);
+        self.call.dry_run = read_dry_run(&options["dryRun"], &mut errors);
         ApiError::check_options("DeleteOptions", &errors)?;
         Ok(parsed)
     }

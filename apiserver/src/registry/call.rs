@@ -2,8 +2,11 @@
 
 use std::sync::Arc;
 
+use coracle_kinds::FieldErrors;
 use coracle_kinds::{Strategy, User};
+use coracle_schema::Cursor;
 use parking_lot::Mutex;
+use serde_json::Value;
 
 /// More would not fit in a response's headers.
 const MAX_WARNINGS: usize = 256;
@@ -32,6 +35,15 @@ pub(crate) struct Call {
     pub(crate) field_manager: String,
     pub(crate) field_validation: FieldValidation,
     pub(crate) warnings: Arc<Mutex<Vec<String>>>,
+}
+
+/// Whether the `dryRun` list of a request's options asks for one.
+pub(crate) fn read_dry_run(values: &Value, errors: &mut FieldErrors) -> bool {
+    let values = Cursor::untyped(values).at("dryRun");
+    if values.strings().any(|value| value != "All") {
+        errors.not_supported(&values, &["All"]);
+    }
+    !values.is_empty()
 }
 
 impl Call {

@@ -1,7 +1,7 @@
 //! Create, and the subresources that take an object and act on it.
 
-use coracle_kinds::Context;
-use coracle_schema::normalize;
+use coracle_kinds::{Context, Role};
+use coracle_schema::{Cursor, normalize};
 use coracle_storage::{Error as StorageError, Revision};
 use serde_json::Value;
 
@@ -45,6 +45,12 @@ impl Endpoint {
 
     /// Runs an action such as `eviction`, or a resource that is nothing but one, and returns its answer.
     pub(crate) async fn act(&self, call: &Call, mut body: Value) -> Result<Value, ApiError> {
+        let role = self.resource().subresource(&call.subresource).map(|subresource| &subresource.role);
+        if let Some(Role::Action { kind, .. }) = role
+            && meta(&body, "name") != call.name
+        {
+            return Err(ApiError::bad_request(format_args!("name in URL does not match name in {kind} object")));
+        }
         match_url(self.resource(), call, &mut body)?;
         let behaviour = self.served.behaviour.as_ref().ok_or_else(ApiError::method_not_allowed)?;
         let resource = self.resource();
@@ -79,6 +85,8 @@ impl Endpoint {
     async fn commit_new(&self, call: &Call, name: &str, mut object: Value) -> Result<Object, ApiError> {
         let resource = self.resource();
         let context = Context::new(jiff::Timestamp::now(), &call.user);
+        let notices = resource.strategy.arrival_warnings(&Cursor::new(&object, &resource.stored_ty));
+        notices.into_iter().for_each(|warning| call.warn(warning));
         resource
             .prepare_create(&mut object, &uuid::Uuid::new_v4().to_string(), &context)
             .map_err(self.rejected(name))?;

@@ -173,7 +173,7 @@ impl Endpoint {
         Ok(Some(revision))
     }
 
-    fn check_deletable(&self, call: &Call, options: &DeleteOptions, object: &Value) -> Result<(), ApiError> {
+    pub(crate) fn check_deletable(&self, call: &Call, options: &DeleteOptions, object: &Value) -> Result<(), ApiError> {
         let resource = self.resource();
         if let Some(why) = resource.strategy.forbid_deletion(&Cursor::new(object, &resource.stored_ty)) {
             return Err(ApiError::forbidden(self.subject(&call.name), why));

@@ -24,7 +24,7 @@ use coracle_storage::{Collection, Store};
 use serde_json::Value;
 use tokio::sync::{Mutex, watch};
 
-pub(crate) use call::{Call, FieldValidation};
+pub(crate) use call::{Call, FieldValidation, read_dry_run};
 pub(crate) use change::{Change, PatchKind};
 pub(crate) use delete::{DeleteOptions, Deleted};
 pub(crate) use empty_lists::EmptyLists;

@@ -48,6 +48,11 @@ pub trait Strategy: Send + Sync + 'static {
     /// Runs on every object that arrives, and once more before it is stored, so it must be idempotent.
     fn set_defaults(&self, object: &mut Editor<'_>) {}
 
+    /// Advice on a new object as the client sent it, about things that [`Self::prepare_create`] rewrites.
+    fn arrival_warnings(&self, object: &Cursor<'_>) -> Vec<String> {
+        Vec::new()
+    }
+
     /// Clears what a client may not set, and sets what the server owns: status, generation, fields behind gates.
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {}
 

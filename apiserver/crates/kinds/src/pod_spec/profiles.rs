@@ -12,6 +12,7 @@ pub(super) const POD_SECCOMP: &str = "seccomp.security.alpha.kubernetes.io/pod";
 pub(super) const CONTAINER_SECCOMP: &str = "container.seccomp.security.alpha.kubernetes.io/";
 /// Followed by a container's name.
 pub(super) const APP_ARMOR: &str = "container.apparmor.security.beta.kubernetes.io/";
+pub(crate) const APP_ARMOR_FIELD: &str = "securityContext.appArmorProfile";
 
 const TYPES: &[&str] = &["Localhost", "RuntimeDefault", "Unconfined"];
 const MAX_APP_ARMOR_NAME: usize = 4095;
@@ -44,6 +45,19 @@ pub(crate) fn annotated_app_armor(pod: &Cursor<'_>, container: &Cursor<'_>) -> O
     let mut faults = FieldErrors::default();
     validate_app_armor(&Cursor::untyped(&profile), &mut faults);
     faults.is_empty().then_some(profile)
+}
+
+/// Whether no field gives a container the AppArmor profile that its annotation, if it has one, asks for.
+pub(crate) fn relies_on_annotation(pod: &Cursor<'_>, container: &Cursor<'_>) -> bool {
+    let spec = pod.get("spec");
+    !is_windows(&spec)
+        && !container.get(APP_ARMOR_FIELD).exists()
+        && annotated_app_armor(pod, container).is_none_or(|profile| profile != *spec.get(APP_ARMOR_FIELD).value())
+}
+
+pub(crate) fn app_armor_warning(pod: &Cursor<'_>, container: &Cursor<'_>) -> Option<String> {
+    let annotation = annotation(pod, APP_ARMOR, container).present()?;
+    Some(format!(r#"{}: deprecated since v1.30; use the "appArmorProfile" field instead"#, annotation.path()))
 }
 
 fn validate_type(profile: &Cursor<'_>, field_name: &str, errors: &mut FieldErrors) {
@@ -100,8 +114,8 @@ pub(crate) fn validate_agreement(pod: &Cursor<'_>, errors: &mut FieldErrors) {
 
     for container in all_containers(&spec).filter(|_| !is_windows(&spec)) {
         let Some(value) = annotation(pod, APP_ARMOR, &container).opt_str() else { continue };
-        let own = container.get("securityContext.appArmorProfile");
-        let effective = if own.exists() { own } else { spec.get("securityContext.appArmorProfile").at(&own) };
+        let own = container.get(APP_ARMOR_FIELD);
+        let effective = if own.exists() { own } else { spec.get(APP_ARMOR_FIELD).at(&own) };
         compare("apparmor", parse_annotation(value), &effective, errors);
     }
 }

@@ -66,7 +66,11 @@ fn validate_sources(volume: &Cursor<'_>, errors: &mut FieldErrors) {
     };
     validate_source(member, source, volume, errors);
     for (member, _) in surplus {
-        let spelling = if *member == "cephfs" { "cephFS" } else { member };
+        let spelling = match *member {
+            "cephfs" => "cephFS",
+            "downwardAPI" => "downwarAPI",
+            other => other,
+        };
         errors.forbidden(volume.path().child(spelling), "may not specify more than 1 volume type");
     }
     let (name, iscsi) = (volume.get("name"), volume.get("iscsi"));

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use coracle_schema::Cursor;
 
-use super::profiles::{self, APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP};
-use super::{Holder, affinity, all_containers, env, is_windows, overlaps, ports};
+use super::profiles::{self, APP_ARMOR_FIELD, CONTAINER_SECCOMP, POD_SECCOMP};
+use super::{Holder, affinity, all_containers, env, overlaps, ports};
 use crate::core::claim_spec;
 use crate::rules::network;
 use crate::rules::resources::fractional_bytes;
@@ -52,7 +52,10 @@ pub(crate) fn warnings(pod: &Cursor<'_>, holder: Holder) -> Vec<String> {
 
     for container in all_containers(spec) {
         out.extend(seccomp_warning(&profiles::annotation(pod, CONTAINER_SECCOMP, &container), &container));
-        out.extend(app_armor_warning(pod, &container, holder));
+        // A pod is warned on arrival, before its annotations are copied to the fields.
+        if holder == Holder::Template && ![spec, &container].iter().any(|one| one.get(APP_ARMOR_FIELD).exists()) {
+            out.extend(profiles::app_armor_warning(pod, &container));
+        }
         for name in ["memory", "ephemeral-storage"] {
             let lists = ["resources.limits", "resources.requests"].iter();
             out.extend(lists.filter_map(|list| fractional_bytes(&container.get(list).key(name))));
@@ -83,19 +86,6 @@ fn dead_annotation(annotation: &Cursor<'_>, since: &str, successor: &str) -> Opt
 fn seccomp_warning(annotation: &Cursor<'_>, holder: &Cursor<'_>) -> Option<String> {
     dead_annotation(annotation, "v1.27", "seccompProfile")
         .filter(|_| !holder.get("securityContext.seccompProfile").exists())
-}
-
-fn app_armor_warning(pod: &Cursor<'_>, container: &Cursor<'_>, holder: Holder) -> Option<String> {
-    const FIELD: &str = "securityContext.appArmorProfile";
-    let annotation = profiles::annotation(pod, APP_ARMOR, container).present()?;
-    let (spec, own) = (pod.get("spec"), container.get(FIELD).exists());
-    let backed_by_field = match holder {
-        Holder::Template => own || spec.get(FIELD).exists(),
-        // A pod's container has had its field filled in from the annotation by now.
-        Holder::Pod => is_windows(&spec) || (!own && spec.get(FIELD).exists()),
-    };
-    let path = annotation.path();
-    (!backed_by_field).then(|| format!(r#"{path}: deprecated since v1.30; use the "appArmorProfile" field instead"#))
 }
 
 fn warn_of_volume(volume: &Cursor<'_>, warnings: &mut Vec<String>) {

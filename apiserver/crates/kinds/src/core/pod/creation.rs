@@ -61,20 +61,16 @@ fn require_labels(term: &mut Editor<'_>, keys: &str, operator: &str, labels: &Va
 
 /// Kubelets read only the field.
 fn adopt_app_armor_annotations(pod: &mut Editor<'_>) {
-    const FIELD: &str = "securityContext.appArmorProfile";
-    if pod_spec::is_windows(&pod.get("spec")) {
-        return;
-    }
     for list in CONTAINER_LISTS {
-        let (view, spec) = (pod.view(), pod.get("spec"));
-        let adopted = spec.get(list).items().map(|container| {
-            let annotated = profiles::annotated_app_armor(&view, &container)?;
-            (!container.get(FIELD).exists() && annotated != *spec.get(FIELD).value()).then_some(annotated)
+        let view = pod.view();
+        let adopted = view.get("spec").get(list).items().map(|container| {
+            profiles::annotated_app_armor(&view, &container)
+                .filter(|_| profiles::relies_on_annotation(&view, &container))
         });
         let mut adopted = adopted.collect::<Vec<_>>().into_iter();
         pod.edit("spec").each(list, |container| {
             if let Some(profile) = adopted.next().flatten() {
-                container.set(FIELD, profile);
+                container.set(profiles::APP_ARMOR_FIELD, profile);
             }
         });
     }

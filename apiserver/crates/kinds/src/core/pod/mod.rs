@@ -36,6 +36,12 @@ impl Strategy for Pod {
         defaults::set(pod);
     }
 
+    fn arrival_warnings(&self, pod: &Cursor<'_>) -> Vec<String> {
+        let spec = pod.get("spec");
+        let annotated = pod_spec::all_containers(&spec).filter(|one| profiles::relies_on_annotation(pod, one));
+        annotated.filter_map(|container| profiles::app_armor_warning(pod, &container)).collect()
+    }
+
     fn prepare_create(&self, pod: &mut Editor<'_>, context: &Context<'_>) {
         creation::prepare(pod, context.now);
     }

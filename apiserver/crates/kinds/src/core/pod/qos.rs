@@ -2,10 +2,8 @@
 
 use coracle_schema::{Cursor, Quantity};
 
-use crate::pod_spec::resources::has_pod_level;
-
 pub(super) fn class(spec: &Cursor<'_>) -> &'static str {
-    let holders: Vec<Cursor<'_>> = if has_pod_level(spec) {
+    let holders: Vec<Cursor<'_>> = if spec.get("resources").exists() {
         vec![spec.clone()]
     } else {
         spec.get("containers").items().chain(spec.get("initContainers").items()).collect()
