@@ -40,6 +40,10 @@ impl Strategy for PodTemplate {
         pod_spec::validate_template(&object.get("template"), None, errors);
     }
 
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        pod_spec::validate_template(&object.get("template"), Some(&old.get("template")), errors);
+    }
+
     fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
         match old {
             Some(old) if old.get("metadata.generation").same(&object.get("metadata.generation")) => Vec::new(),

@@ -62,14 +62,13 @@ pub(crate) fn drop_disabled_template_fields(template: &mut Editor<'_>, _old: Opt
     template.with("spec", drop_disabled);
 }
 
-/// Every stored template has passed these same rules, so the old one earns no leniency.
-pub(crate) fn validate_template(template: &Cursor<'_>, _old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+pub(crate) fn validate_template(template: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
     // Causes leave out `metadata`.
     let (metadata, spec) = (template.get("metadata").at(template), template.get("spec"));
     labels::validate(&metadata.get("labels"), errors);
     labels::validate_annotations(&metadata.get("annotations"), errors);
     annotations::validate(&metadata.get("annotations"), &spec, errors);
-    validate_spec(template, Holder::Template, errors);
+    validate_spec(template, old, Holder::Template, errors);
     profiles::validate_agreement(template, errors);
     if !spec.get("ephemeralContainers").is_empty() {
         errors.forbidden(spec.get("ephemeralContainers"), "ephemeral containers not allowed in pod template");

@@ -24,7 +24,7 @@ fn one_of_if_set(field: &Cursor<'_>, supported: &[&str], errors: &mut FieldError
     }
 }
 
-pub(super) fn validate_pod_context(spec: &Cursor<'_>, errors: &mut FieldErrors) {
+pub(super) fn validate_pod_context(spec: &Cursor<'_>, old_pod: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
     let context = spec.get("securityContext");
     ["fsGroup", "runAsUser", "runAsGroup"].iter().for_each(|id| validate_id(&context.get(id), errors));
     context.get("supplementalGroups").items().for_each(|id| validate_id(&id, errors));
@@ -38,8 +38,10 @@ pub(super) fn validate_pod_context(spec: &Cursor<'_>, errors: &mut FieldErrors) 
     operating_system::validate_windows_options(&context.get("windowsOptions"), errors);
     profiles::validate_app_armor(&context.get("appArmorProfile"), errors);
     one_of_if_set(&context.get("supplementalGroupsPolicy"), &["Merge", "Strict"], errors);
-    // `MountOption` is behind a gate that is off.
-    one_of_if_set(&context.get("seLinuxChangePolicy"), &["Recursive"], errors);
+    // `MountOption` is behind a gate that is off. The reference opens it to an object that already has any policy.
+    let in_use = old_pod.is_some_and(|old| old.get("spec.securityContext.seLinuxChangePolicy").exists());
+    let policies: &[&str] = if in_use { &["MountOption", "Recursive"] } else { &["Recursive"] };
+    one_of_if_set(&context.get("seLinuxChangePolicy"), policies, errors);
 }
 
 pub(super) fn validate_container_context(context: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -10,7 +10,7 @@ use crate::FieldErrors;
 use crate::rules::resources::Requirements;
 use crate::rules::{labels, names, tolerations};
 
-pub(crate) fn validate_spec(pod: &Cursor<'_>, holder: Holder, errors: &mut FieldErrors) {
+pub(crate) fn validate_spec(pod: &Cursor<'_>, old: Option<&Cursor<'_>>, holder: Holder, errors: &mut FieldErrors) {
     let spec = &pod.get("spec");
     // The claims of ephemeral volumes are named after the pod, and a template cannot know that name.
     let pod_name = if holder == Holder::Pod { pod.get("metadata.name").str() } else { "" };
@@ -24,7 +24,7 @@ pub(crate) fn validate_spec(pod: &Cursor<'_>, holder: Holder, errors: &mut Field
     errors.one_of(&spec.get("restartPolicy"), &["Always", "OnFailure", "Never"]);
     errors.one_of(&spec.get("dnsPolicy"), &["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"]);
     labels::validate(&spec.get("nodeSelector"), errors);
-    security::validate_pod_context(spec, errors);
+    security::validate_pod_context(spec, old, errors);
     affinity::validate(&spec.get("affinity"), errors);
     dns::validate_config(spec, errors);
     validate_gates(spec, errors);

@@ -10,7 +10,9 @@ use crate::rules::generation;
 
 pub(super) fn prepare(pod: &mut Editor<'_>, now: Timestamp) {
     generation::start(pod);
-    pod.set("status", json!({"phase": "Pending", "qosClass": qos::class(&pod.get("spec"))}));
+    // The class is the one part of a new pod's status that the reference takes from the client.
+    let class = pod.get("status.qosClass").opt_str().unwrap_or_else(|| qos::class(&pod.get("spec")));
+    pod.set("status", json!({"phase": "Pending", "qosClass": class}));
     pod.with("spec", pod_spec::drop_disabled);
     if !pod.get("spec.schedulingGates").is_empty() {
         let gated = json!({

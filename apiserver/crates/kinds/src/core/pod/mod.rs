@@ -52,7 +52,7 @@ impl Strategy for Pod {
     }
 
     fn validate(&self, pod: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate_contents(pod, errors);
+        validate_contents(pod, None, errors);
         let spec = pod.get("spec");
         if spec.get("ephemeralContainers").exists() {
             errors.forbidden(spec.get("ephemeralContainers"), "cannot be set on create");
@@ -64,7 +64,7 @@ impl Strategy for Pod {
     }
 
     fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate_contents(pod, errors);
+        validate_contents(pod, Some(old), errors);
         annotations::validate_unchanged(&pod.get("metadata.annotations"), &old.get("metadata.annotations"), errors);
         update::validate(&pod.get("spec"), &old.get("spec"), errors);
     }
@@ -151,10 +151,10 @@ fn restore_surroundings(pod: &mut Editor<'_>, old: &Cursor<'_>) {
 }
 
 /// The rules that hold whenever the spec may change.
-fn validate_contents(pod: &Cursor<'_>, errors: &mut FieldErrors) {
+fn validate_contents(pod: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
     let spec = pod.get("spec");
     annotations::validate(&pod.get("metadata.annotations"), &spec, errors);
-    pod_spec::validate_spec(pod, Holder::Pod, errors);
+    pod_spec::validate_spec(pod, old, Holder::Pod, errors);
     if spec.get("serviceAccountName").is_empty() {
         let sources = spec.get("volumes").items().flat_map(|volume| volume.get("projected.sources").items());
         for token in sources.filter_map(|source| source.get("serviceAccountToken").present()) {

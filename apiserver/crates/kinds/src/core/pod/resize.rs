@@ -34,7 +34,7 @@ impl Strategy for Resize {
         if let Some((_, what)) = unfit.iter().find(|(applies, _)| *applies) {
             return errors.forbidden("[]", format_args!("{what} cannot be resized"));
         }
-        super::validate_contents(pod, errors);
+        super::validate_contents(pod, Some(old), errors);
         if qos::class(&spec) != old.get("status.qosClass").str() {
             errors
                 .invalid(&pod.get("status.qosClass").at(&spec), "Pod QOS Class may not change as a result of resizing");
@@ -100,7 +100,8 @@ fn validate_changes(spec: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldError
 
 /// Refuses the removal of an amount. Returns whether all but those of CPU and memory are unchanged.
 fn validate_amounts(container: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) -> bool {
-    let mut others_unchanged = true;
+    // The reference loses the claims before it compares, so a container that has any cannot be resized.
+    let mut others_unchanged = old.get("resources.claims").is_empty();
     for list in ["requests", "limits"] {
         let (now, before) = (container.get("resources").get(list), old.get("resources").get(list));
         if before.keys().any(|name| !now.key(name).exists()) {

@@ -1,6 +1,6 @@
 //! The row that `kubectl get pods` shows, which sums up the states of all containers in one word.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use coracle_schema::Cursor;
 use jiff::Timestamp;
@@ -43,8 +43,9 @@ pub(super) fn cells(pod: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         let containers = status.get("containerStatuses");
         let serving = containers.items().filter(is_serving).count();
         word = containers.items().find_map(|one| trouble(&one)).unwrap_or(word);
-        if word == "Completed" {
-            word = partly_completed(&containers, serving > 0, holding.contains("Ready"));
+        // One container's success does not speak for others that still run.
+        if word == "Completed" && serving > 0 {
+            word = if holding.contains("Ready") { "Running" } else { "NotReady" }.to_owned();
         }
         ready += serving;
         counted.retain(of_sidecar);
@@ -74,8 +75,10 @@ pub(super) fn cells(pod: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
 }
 
 fn true_conditions<'a>(status: &Cursor<'a>) -> HashSet<&'a str> {
-    let holding = status.get("conditions").items().filter(|condition| condition.get("status").str() == "True");
-    holding.map(|condition| condition.get("type").str()).collect()
+    // Of a type that is listed twice, the first counts.
+    let pairs = status.get("conditions").items().rev().map(|one| (one.get("type").str(), one.get("status").str()));
+    let by_type: HashMap<&str, &str> = pairs.collect();
+    by_type.into_iter().filter(|(_, state)| *state == "True").map(|(kind, _)| kind).collect()
 }
 
 fn pod_state<'a>(status: &Cursor<'a>) -> &'a str {
@@ -112,18 +115,6 @@ fn ending(container: &Cursor<'_>) -> Option<String> {
 fn init_state(container: &Cursor<'_>, index: usize, count: usize) -> String {
     let waiting = container.get("state.waiting.reason").opt_str().filter(|reason| *reason != "PodInitializing");
     ending(container).or(waiting.map(str::to_owned)).unwrap_or_else(|| format!("{index}/{count}"))
-}
-
-/// One container's success does not speak for others that still run, or failed.
-fn partly_completed(containers: &Cursor<'_>, any_serving: bool, pod_ready: bool) -> String {
-    let has_failed = |one: &Cursor<'_>| !succeeded(one) && !one.get("state.waiting.reason").exists();
-    let failure = containers.items().filter(has_failed).find_map(|one| ending(&one));
-    match failure {
-        _ if any_serving && pod_ready => "Running".to_owned(),
-        Some(failure) => failure,
-        None if any_serving => "NotReady".to_owned(),
-        None => "Completed".to_owned(),
-    }
 }
 
 fn restarts(containers: &[Cursor<'_>], now: Timestamp) -> String {
