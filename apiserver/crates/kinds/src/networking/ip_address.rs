@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::reference;
 use crate::columns::{self, Column};
 use crate::rules::{names, network};
-use crate::{FieldErrors, Resource, Strategy};
+use crate::{CauseType, FieldErrors, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::string("ParentRef", "The object that holds the address.")];
 
@@ -39,7 +39,10 @@ impl Strategy for IpAddress {
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         self.validate(object, errors);
-        errors.immutable(&object.get("spec.parentRef"), &old.get("spec.parentRef"));
+        let parent = object.get("spec.parentRef");
+        if !parent.same(&old.get("spec.parentRef")) {
+            errors.add(CauseType::Invalid, &parent, None, format_args!("{}: field is immutable", quoted(&parent)));
+        }
     }
 
     fn columns(&self) -> &[Column] {
@@ -54,4 +57,11 @@ impl Strategy for IpAddress {
         // The age has no column, and Kubernetes sends it all the same.
         vec![columns::name(object), format!("{}{place}", kind.to_lowercase()).into(), columns::age(object, now)]
     }
+}
+
+/// A parent as causes spell it: every field, under its name in Go.
+fn quoted(parent: &Cursor<'_>) -> String {
+    let fields = ["Group", "Resource", "Namespace", "Name"];
+    let fields = fields.map(|field| format!("{field:?}:{}", Value::from(parent.get(&field.to_lowercase()).str())));
+    if parent.exists() { format!("{{{}}}", fields.join(",")) } else { "null".to_owned() }
 }

@@ -5,13 +5,16 @@ use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use crate::columns::{self, Column};
-use crate::rules::network;
+use crate::rules::{metadata, network};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::string("CIDRs", "The ranges of addresses."), columns::AGE];
 
 pub(super) fn resource() -> Resource {
-    Resource::cluster(super::V1, "ServiceCIDR", "servicecidrs", ServiceCidr).status(Status)
+    Resource {
+        names_on_update: false,
+        ..Resource::cluster(super::V1, "ServiceCIDR", "servicecidrs", ServiceCidr).status(Status)
+    }
 }
 
 /// Unlike most kinds with a status, this one takes it unchecked through the main endpoint too.
@@ -62,8 +65,6 @@ struct Status;
 impl Strategy for Status {
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("spec", old);
-        for field in ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp"] {
-            object.edit("metadata").copy(field, &old.get("metadata"));
-        }
+        metadata::restore_for_status(object, old);
     }
 }
