@@ -29,6 +29,8 @@ pub struct Config {
     /// Zero keeps Events for ever.
     pub event_ttl: Duration,
     pub controllers: Controllers,
+    /// Whether webhooks and aggregated APIs are reached at their endpoints instead of their cluster IP.
+    pub enable_aggregator_routing: bool,
     pub request_timeout: Duration,
     /// Zero lifts the limit.
     pub max_requests_inflight: usize,
@@ -53,6 +55,7 @@ impl Config {
             compaction_interval: Duration::from_secs(5 * 60),
             event_ttl: Duration::from_secs(60 * 60),
             controllers: Controllers::default(),
+            enable_aggregator_routing: false,
             request_timeout: Duration::from_secs(60),
             max_requests_inflight: 400,
             max_mutating_requests_inflight: 200,

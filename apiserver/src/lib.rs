@@ -16,6 +16,7 @@ mod http;
 mod informer;
 mod kubeconfig;
 mod metrics;
+mod outbound;
 mod pki;
 mod registry;
 mod server;

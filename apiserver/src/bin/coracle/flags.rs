@@ -67,6 +67,10 @@ pub struct Serve {
     /// The names are garbagecollector, namespace, serviceaccount, root-ca-cert-publisher and event-expiry.
     #[arg(long, value_name = "LIST", default_value = "*", allow_hyphen_values = true)]
     controllers: Controllers,
+    /// Reach webhooks and aggregated APIs at their endpoints instead of their cluster IP, which needs no kube-proxy.
+    #[arg(long, value_name = "BOOL", default_value = "false", value_parser = boolean, action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
+    enable_aggregator_routing: bool,
     /// The longest that a request other than a watch may take.
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = positive_duration)]
     request_timeout: Duration,
@@ -103,6 +107,7 @@ impl Serve {
         config.compaction_interval = self.etcd_compaction_interval;
         config.event_ttl = self.event_ttl;
         config.controllers = self.controllers;
+        config.enable_aggregator_routing = self.enable_aggregator_routing;
         config.request_timeout = self.request_timeout;
         config.max_requests_inflight = self.max_requests_inflight;
         config.max_mutating_requests_inflight = self.max_mutating_requests_inflight;

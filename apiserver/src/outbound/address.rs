@@ -1,0 +1,110 @@
+//! Where another server is: at a host name, or behind a Service.
+
+use std::sync::{Arc, Weak};
+
+use coracle_kinds::selector::LabelSelector;
+use coracle_storage::At;
+use serde_json::Value;
+
+use super::OutboundError;
+use crate::host::Host;
+use crate::registry::{Registry, Selectors};
+use crate::status::ApiError;
+
+#[derive(Debug, Clone, PartialEq, Eq)]
+pub(crate) enum Address {
+    Host { host: String, port: u16 },
+    Service { namespace: String, name: String, port: u16 },
+}
+
+fn joined(host: &str, port: impl std::fmt::Display) -> String {
+    if host.contains(':') { format!("[{host}]:{port}") } else { format!("{host}:{port}") }
+}
+
+impl Address {
+    /// Reads a reference with `namespace`, `name` and `port`.
+    pub(crate) fn of_service(reference: &Value) -> Self {
+        let text = |field: &str| reference[field].as_str().unwrap_or_default().to_owned();
+        let port = reference["port"].as_u64().and_then(|port| port.try_into().ok()).unwrap_or(443);
+        Address::Service { namespace: text("namespace"), name: text("name"), port }
+    }
+
+    /// The name that the server's certificate must have.
+    pub(super) fn server_name(&self) -> String {
+        match self {
+            Address::Host { host, .. } => host.clone(),
+            Address::Service { namespace, name, .. } => format!("{name}.{namespace}.svc"),
+        }
+    }
+
+    pub(crate) fn authority(&self) -> String {
+        let (Address::Host { port, .. } | Address::Service { port, .. }) = self;
+        joined(&self.server_name(), port)
+    }
+}
+
+/// Looks Services up. It does not keep the registry alive, so anything may hold one.
+#[derive(Clone, Default)]
+pub(crate) struct Resolver {
+    registry: Weak<Registry>,
+    to_endpoints: bool,
+}
+
+impl Resolver {
+    pub(crate) fn new(host: &Host) -> Self {
+        Resolver { registry: Arc::downgrade(&host.registry), to_endpoints: host.config.enable_aggregator_routing }
+    }
+
+    /// The `host:port` to connect to.
+    pub(crate) async fn resolve(&self, address: &Address) -> Result<String, OutboundError> {
+        match address {
+            Address::Host { .. } => Ok(address.authority()),
+            Address::Service { namespace, name, port } => {
+                self.service(namespace, name, *port).await.map_err(|error| OutboundError::Resolve(error.message))
+            }
+        }
+    }
+
+    async fn service(&self, namespace: &str, name: &str, port: u16) -> Result<String, ApiError> {
+        let missing = ApiError::bad_request;
+        let registry = self.registry.upgrade().ok_or_else(|| missing("the server has stopped".to_owned()))?;
+        let service = registry.endpoint("v1", "services")?.find(namespace, name).await?;
+        let service = service.ok_or_else(|| missing(format!("service {name:?} not found")))?;
+        let spec = &service["spec"];
+        if spec["type"] == "ExternalName" {
+            return Ok(joined(spec["externalName"].as_str().unwrap_or_default(), port));
+        }
+        let exposed = items(&spec["ports"]).find(|exposed| exposed["port"] == port);
+        let exposed = exposed.ok_or_else(|| missing(format!("no service port {port} found for service {name:?}")))?;
+        if !self.to_endpoints {
+            let address = spec["clusterIP"].as_str().filter(|address| *address != "None");
+            return Ok(joined(
+                address.ok_or_else(|| missing(r#"cannot route to service with ClusterIP "None""#.to_owned()))?,
+                port,
+            ));
+        }
+
+        let labels: LabelSelector =
+            format!("kubernetes.io/service-name={name}").parse().map_err(ApiError::bad_request)?;
+        let slices = registry.endpoint("discovery.k8s.io/v1", "endpointslices")?;
+        let mut ready = Vec::new();
+        for slice in
+            slices.list(namespace, &Selectors { labels, ..Selectors::default() }, At::Present, None).await?.items
+        {
+            let slice = slices.value(&slice)?;
+            let same_name = |other: &&Value| {
+                other["name"].as_str().unwrap_or_default() == exposed["name"].as_str().unwrap_or_default()
+            };
+            let Some(port) = items(&slice["ports"]).find(same_name).and_then(|port| port["port"].as_u64()) else {
+                continue;
+            };
+            let endpoints = items(&slice["endpoints"]).filter(|endpoint| endpoint["conditions"]["ready"] != false);
+            ready.extend(endpoints.filter_map(|endpoint| Some(joined(endpoint["addresses"][0].as_str()?, port))));
+        }
+        fastrand::choice(ready).ok_or_else(|| missing(format!("no endpoints available for service {name:?}")))
+    }
+}
+
+fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
