@@ -90,6 +90,8 @@ impl Endpoint {
         resource
             .prepare_create(&mut object, &uuid::Uuid::new_v4().to_string(), &context)
             .map_err(self.rejected(name))?;
+        // A kind may give a nameless object its name.
+        let name = &meta(&object, "name").to_owned();
         let warnings =
             resource.check(call.rules(resource.strategy.as_ref()), &mut object, None).map_err(self.rejected(name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use coracle_schema::{Cursor, Editor, Quantity};
 
 use crate::rules::{names, resources};
-use crate::{FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Resource, Strategy};
 
 const LISTS: [&str; 5] = ["max", "min", "default", "defaultRequest", "maxLimitRequestRatio"];
 
@@ -37,6 +37,12 @@ impl Strategy for LimitRange {
             }
             LISTS.iter().for_each(|list| resources::round_up(limit, list));
         });
+    }
+
+    /// Alone among the kinds, a LimitRange may arrive without any name.
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        let uid = object.get("metadata.uid").value().clone();
+        object.default("metadata.name", uid);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -134,8 +140,11 @@ fn validate_amounts<'a>(name: &str, entry: impl Fn(&str) -> Option<Cursor<'a>>, 
 
 /// `max / min`, if `ratio` is above it. Amounts count in thousandths where those fit in 64 bits, else in units.
 fn exceeded_ratio(ratio: &Quantity, min: &Quantity, max: &Quantity) -> Option<f64> {
-    let fine = [ratio, min, max].iter().all(|amount| amount.value() < i64::MAX / 1000);
-    let [ratio, min, max] = [ratio, min, max].map(|a| if fine { a.milli_value() } else { a.value() } as f64);
+    // The reference reads an amount that overflows even in units as zero.
+    let fits = |amount: &&Quantity| (Quantity::from(i64::MIN)..=Quantity::from(i64::MAX)).contains(amount);
+    let amounts = [ratio, min, max].map(|amount| Some(amount).filter(fits).cloned().unwrap_or_default());
+    let fine = amounts.iter().all(|amount| amount.value() < i64::MAX / 1000);
+    let [ratio, min, max] = amounts.map(|a| if fine { a.milli_value() } else { a.value() } as f64);
     let ratio = if fine { ratio / 1000.0 } else { ratio };
     (ratio > max / min).then_some(max / min)
 }

@@ -81,7 +81,8 @@ pub(crate) fn amount(field: &Cursor<'_>) -> Quantity {
 }
 
 pub(crate) fn is_whole(amount: &Quantity) -> bool {
-    amount.milli_value() % 1000 == 0
+    // An amount too large to count in thousandths passes as whole.
+    matches!(amount.milli_value(), i64::MIN | i64::MAX) || amount.milli_value() % 1000 == 0
 }
 
 pub(crate) fn validate_non_negative(field: &Cursor<'_>, errors: &mut FieldErrors) {

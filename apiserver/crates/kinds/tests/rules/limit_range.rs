@@ -31,3 +31,8 @@ fn amounts_must_agree() {
         &["Invalid spec.limits[0].defaultRequest[a.io/b]"],
     );
 }
+
+#[test]
+fn a_nameless_range_is_named_by_its_uid() {
+    assert_eq!(kind().created(json!({"metadata": {"name": null}}))["metadata"]["name"], "uid");
+}

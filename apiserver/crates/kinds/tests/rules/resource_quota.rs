@@ -10,6 +10,7 @@ fn kind() -> Kind {
 fn scopes_must_fit_the_resources_and_each_other() {
     let check = |spec, causes: &[&str]| kind().check_create(json!({"spec": spec}), causes);
     check(json!({"hard": {"pods": "500m", "storage": 1}}), &["Invalid spec.hard[pods]", "Invalid spec.hard[storage]"]);
+    check(json!({"hard": {"pods": "9999999E"}}), &[]);
     check(json!({"hard": {"pods": 1, "count/pods": 1}, "scopes": ["BestEffort"]}), &[]);
     check(json!({"hard": {"cpu": 1}, "scopes": ["BestEffort"]}), &["Invalid spec.scopes"]);
     check(json!({"scopes": ["Terminating", "NotTerminating"]}), &["Invalid spec.scopes"]);
