@@ -16,7 +16,12 @@ pub(crate) fn acceptor(serving: &Identity, client_authority: &X509) -> Result<Ss
     tls.cert_store_mut().add_cert(client_authority.clone())?;
     tls.add_client_ca(client_authority)?;
     // Every certificate passes the handshake. Authentication reads the verdict on it, and answers 401.
-    tls.set_verify_callback(SslVerifyMode::PEER, |_, _| true);
+    tls.set_verify_callback(SslVerifyMode::PEER, |_, _| {
+        // A bad signature leaves errors in OpenSSL's queue for this thread. The next read that has to wait, on any of
+        // the thread's connections, would take them for its own and close.
+        drop(ErrorStack::get());
+        true
+    });
 
     // A resumed session has lost the client's certificate chain.
     tls.set_options(SslOptions::NO_TICKET | SslOptions::NO_RENEGOTIATION);
