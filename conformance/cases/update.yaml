@@ -85,7 +85,7 @@ cases:
 - name: a malformed version
   beyond: it answers 500
   steps:
-  - {do: PUT <maps>/a, from: <a>, body: {metadata: {resourceVersion: x}}, fails: 400 BadRequest}
+  - {do: PUT <maps>/a, from: <a>, body: {metadata: {resourceVersion: x}}, invalid: [Invalid metadata.resourceVersion]}
 
 - name: a dry run stores nothing
   steps:

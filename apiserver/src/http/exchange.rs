@@ -34,7 +34,10 @@ impl Exchange {
 
     /// The `Content-Type` without its parameters.
     pub(super) fn content_type(&self) -> String {
-        self.header(header::CONTENT_TYPE).split(';').next().unwrap_or_default().trim().to_ascii_lowercase()
+        let header = self.header(header::CONTENT_TYPE);
+        // Parameters without a type must not pass for an absent header, which means JSON.
+        let media_type = header.split(';').next().filter(|name| !name.is_empty()).unwrap_or(&header);
+        media_type.trim().to_ascii_lowercase()
     }
 
     /// A resource that is not served is counted without its name, so that clients cannot mint label values.

@@ -30,6 +30,10 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
     let mut selectors = options::selectors(&exchange.query)?;
     let options = options::watch(&exchange.query)?;
     if !exchange.call.name.is_empty() {
+        let is_given = !exchange.query.text("fieldSelector").is_empty();
+        if is_given && selectors.fields.exact("metadata.name") != Some(&exchange.call.name) {
+            return Err(ApiError::bad_request("fieldSelector metadata.name doesn't match requested name"));
+        }
         selectors.fields.require("metadata.name", &exchange.call.name);
     }
     let watch = renderer.endpoint().watch(&exchange.call.namespace, &selectors, options.start).await?;

@@ -7,7 +7,7 @@ use coracle_conformance::Protocol;
 use serde_json::json;
 use tokio::net::TcpStream;
 
-use crate::fixture::{SECRETS, create_secret, launch, next_event, version, watch_secrets};
+use crate::fixture::{SECRETS, create_secret, launch, next_event, read, version, watch_secrets};
 
 /// What the server promises a service manager. It is a deadline that the server keeps by a timer, not a speed.
 const EXIT_WITHIN: Duration = Duration::from_secs(2);
@@ -15,11 +15,12 @@ const EXIT_WITHIN: Duration = Duration::from_secs(2);
 #[tokio::test]
 async fn watches_end_with_a_bookmark_and_no_error() -> Result<()> {
     let mut server = launch(&[]).await?;
+    let start = version(&read(&server.client()?, SECRETS).await?)?;
     let mut watches = Vec::new();
     for protocol in [Protocol::Http1, Protocol::Http2] {
         for allowed in [true, false] {
             let client = server.client()?.with_protocol(protocol);
-            let query = format!("labelSelector=none&allowWatchBookmarks={allowed}");
+            let query = format!("resourceVersion={start}&labelSelector=none&allowWatchBookmarks={allowed}");
             watches.push((watch_secrets(&client, &query).await?, allowed));
         }
     }

@@ -16,7 +16,12 @@ const REQUEST_VERBOSITY: u8 = 3;
 
 pub fn install(format: LogFormat, verbosity: u8) {
     let level = if verbosity >= REQUEST_VERBOSITY { Level::DEBUG } else { Level::INFO };
-    let filter = Targets::new().with_default(Level::WARN).with_target("coracle", level);
+    // actix warns each time that a client leaves in the middle of an HTTP/2 response, which is how watches end.
+    let departures = if verbosity >= REQUEST_VERBOSITY { Level::WARN } else { Level::ERROR };
+    let filter = Targets::new()
+        .with_default(Level::WARN)
+        .with_target("coracle", level)
+        .with_target("actix_http::h2::dispatcher", departures);
     let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
     let logs = tracing_subscriber::registry().with(filter);
     match format {
