@@ -42,8 +42,9 @@ fn validate_url(field: &Cursor<'_>, errors: &mut FieldErrors) {
 }
 
 fn validate_service(service: &Cursor<'_>, errors: &mut FieldErrors) {
-    errors.require(&service.get("name"));
-    errors.require(&service.get("namespace"));
+    // Each of the two is reported under the other's path.
+    errors.require(&service.get("namespace").at(service.get("name")));
+    errors.require(&service.get("name").at(service.get("namespace")));
     let port = service.get("port");
     if !(1..=65535).contains(&port.int()) {
         errors.invalid(&port, "port is not valid: must be between 1 and 65535, inclusive");

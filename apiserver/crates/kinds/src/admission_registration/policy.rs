@@ -163,6 +163,8 @@ fn validate_annotations(annotations: &Cursor<'_>, policy: &str, scope: &Scope, e
     if annotations.len() > MAX_AUDIT_ANNOTATIONS {
         errors.invalid(annotations, format_args!("must not have more than {MAX_AUDIT_ANNOTATIONS} auditAnnotations"));
     }
+    // The name is copied for each key. One that is too long stays too long when it is cut here.
+    let policy = &policy[..policy.ceil_char_boundary(254)];
     let mut seen = HashSet::new();
     for annotation in annotations.items() {
         let (key, value) = (annotation.get("key"), annotation.get("valueExpression"));

@@ -31,7 +31,9 @@ impl Strategy for Claim {
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("status", old);
-        object.with("spec.devices", requests::drop_gated_fields);
+        if !requests::shares_capacity(&old.get("spec.devices")) {
+            object.with("spec.devices", requests::drop_gated_fields);
+        }
     }
 
     fn reset_fields(&self) -> &[&str] {

@@ -14,7 +14,7 @@ const RESULTS: &str = "status.allocation.devices.results";
 
 pub(super) struct Status;
 
-fn allocated<'a>(claim: &Cursor<'a>) -> HashSet<[&'a str; 3]> {
+fn allocated<'a>(claim: &Cursor<'a>) -> HashSet<[&'a str; 4]> {
     claim.get(RESULTS).items().map(|result| device_id(&result)).collect()
 }
 
@@ -22,12 +22,12 @@ impl Strategy for Status {
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("spec", old);
         metadata::restore_for_status(object, old);
-        drop_gated_fields(object);
 
         // The scheduler takes devices away without knowing of the reports that drivers have made on them.
         let kept = allocated(&object.view());
         let released: Vec<_> = allocated(old).into_iter().filter(|id| !kept.contains(id)).collect();
         object.retain("status.devices", |report| !released.contains(&device_id(report)));
+        drop_gated_fields(object, old);
     }
 
     fn reset_fields(&self) -> &[&str] {
@@ -53,14 +53,15 @@ impl Strategy for Status {
     }
 }
 
-fn drop_gated_fields(claim: &mut Editor<'_>) {
+fn drop_gated_fields(claim: &mut Editor<'_>, old: &Cursor<'_>) {
+    let mut remove =
+        |list, fields: &[&str]| claim.each(list, |item| fields.iter().for_each(|field| drop(item.remove(field))));
+    remove(RESULTS, &["bindingConditions", "bindingFailureConditions"]);
+    if !requests::shares_capacity(&old.get("spec.devices")) {
+        remove(RESULTS, &["shareID", "consumedCapacity"]);
+        remove("status.devices", &["shareID"]);
+    }
     claim.remove("status.allocation.allocationTimestamp");
-    claim.each(RESULTS, |result| {
-        for field in ["bindingConditions", "bindingFailureConditions", "shareID", "consumedCapacity"] {
-            result.remove(field);
-        }
-    });
-    claim.each("status.devices", |report| drop(report.remove("shareID")));
 }
 
 fn validate_consumers(claim: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -114,7 +115,7 @@ fn validate_reports(claim: &Cursor<'_>, errors: &mut FieldErrors) {
         let id = device_id(&report);
         identifiers::validate_device_id(&report, errors);
         if !allocated.contains(&id) {
-            errors.invalid_value(&report, id.join("/"), "must be an allocated device in the claim");
+            errors.invalid_value(&report, id[..3].join("/"), "must be an allocated device in the claim");
         }
         errors.max_items(&report.get("conditions"), 8);
         conditions::validate(&report.get("conditions"), errors);
@@ -123,7 +124,7 @@ fn validate_reports(claim: &Cursor<'_>, errors: &mut FieldErrors) {
         }
         validate_network(&report.get("networkData"), errors);
         if !seen.insert(id) {
-            errors.duplicate_value(report.path().child("deviceID"), id.join("/"));
+            errors.duplicate_value(report.path().child("deviceID"), id[..3].join("/"));
         }
     }
 }

@@ -26,8 +26,10 @@ impl Strategy for Template {
         object.with(DEVICES, requests::drop_gated_fields);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, _: &Cursor<'_>, context: &Context<'_>) {
-        self.prepare_create(object, context);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        if !requests::shares_capacity(&old.get(DEVICES)) {
+            object.with(DEVICES, requests::drop_gated_fields);
+        }
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

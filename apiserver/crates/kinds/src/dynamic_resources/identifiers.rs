@@ -27,16 +27,28 @@ pub(super) fn validate_pool(pool: &Cursor<'_>, errors: &mut FieldErrors) {
     }
 }
 
-/// Checks a struct that points at a device by `driver`, `pool` and `device`.
+/// Checks a struct that points at a device by `driver`, `pool` and `device`, and perhaps at a share of it.
 pub(super) fn validate_device_id(holder: &Cursor<'_>, errors: &mut FieldErrors) {
     let driver = holder.get("driver");
     validate_driver(&driver, driver.str(), errors);
     validate_pool(&holder.get("pool"), errors);
     errors.check(&holder.get("device"), names::dns_label);
+    if let Some(share) = holder.get("shareID").present() {
+        errors.check(&share, share_id_problems);
+    }
 }
 
-pub(super) fn device_id<'a>(holder: &Cursor<'a>) -> [&'a str; 3] {
-    ["driver", "pool", "device"].map(|field| holder.get(field).str())
+fn share_id_problems(id: &str) -> Vec<String> {
+    let lower_hex = id.chars().all(|c| matches!(c, '0'..='9' | 'a'..='f' | '-'));
+    names::unless(lower_hex && id.split('-').map(str::len).eq([8, 4, 4, 4, 12]), || {
+        "uid must be in RFC 4122 normalized form, `xxxxxxxx-xxxx-xxxx-xxxx-xxxxxxxxxxxx` with lowercase hexadecimal \
+         characters"
+            .to_owned()
+    })
+}
+
+pub(super) fn device_id<'a>(holder: &Cursor<'a>) -> [&'a str; 4] {
+    ["driver", "pool", "device", "shareID"].map(|field| holder.get(field).str())
 }
 
 /// Checks the length of a list, and that each item's `name` is a DNS label that no other has.

@@ -1,6 +1,6 @@
 //! The `devices` of a claim or of a template: what is asked for, and under which constraints.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use coracle_schema::{Cursor, Editor, Path};
 use serde_json::Value;
@@ -38,6 +38,11 @@ pub(super) fn set_toleration_defaults(holder: &mut Editor<'_>) {
 /// `tolerations` and `distinctAttribute` are behind gates too, but the reference keeps them.
 pub(super) fn drop_gated_fields(devices: &mut Editor<'_>) {
     each_demand(devices, |demand| drop(demand.remove("capacity")));
+}
+
+/// Whether a stored object uses the gate for sharing a device's capacity. It may then use all the gate's fields.
+pub(super) fn shares_capacity(devices: &Cursor<'_>) -> bool {
+    devices.get("constraints").items().any(|constraint| constraint.get("distinctAttribute").exists())
 }
 
 /// Admin access reaches devices that others are using, so the namespace has to opt in.
@@ -123,16 +128,14 @@ fn validate_toleration(toleration: &Cursor<'_>, errors: &mut FieldErrors) {
 }
 
 /// What other parts of a claim may refer to: `request`, or `request/alternative`.
-pub(super) struct RequestNames<'a>(HashSet<(&'a str, Option<&'a str>)>);
+pub(super) struct RequestNames<'a>(HashMap<&'a str, HashSet<&'a str>>);
 
 impl<'a> RequestNames<'a> {
     pub(super) fn of(devices: &Cursor<'a>) -> Self {
-        let names = devices.get("requests").items().flat_map(|request| {
-            let name = request.get("name").str();
-            let alternatives = request.get("firstAvailable").items().map(|item| Some(item.get("name").str()));
-            alternatives.chain([None]).map(move |alternative| (name, alternative))
-        });
-        RequestNames(names.collect())
+        let name = |item: &Cursor<'a>| item.get("name").str();
+        let alternatives =
+            |request: &Cursor<'a>| request.get("firstAvailable").items().map(|item| name(&item)).collect();
+        RequestNames(devices.get("requests").items().map(|request| (name(&request), alternatives(&request))).collect())
     }
 
     pub(super) fn validate(&self, reference: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -141,8 +144,11 @@ impl<'a> RequestNames<'a> {
         if well_formed {
             text.split('/').for_each(|part| errors.check_text(reference, part, names::dns_label));
         }
-        let name = text.split_once('/').map_or((text, None), |(request, alternative)| (request, Some(alternative)));
-        if !well_formed || !self.0.contains(&name) {
+        let known = match text.split_once('/') {
+            Some((request, alternative)) => self.0.get(request).is_some_and(|known| known.contains(alternative)),
+            None => self.0.contains_key(text),
+        };
+        if !well_formed || !known {
             errors.invalid(
                 reference,
                 "must be the name of a request in the claim or the name of a request and a subrequest separated by '/'",

@@ -43,6 +43,8 @@ fn a_webhook_is_reached_by_a_plain_https_url_or_a_service() {
     for malformed in [":a", "https://a:b", "https://a b", "https://a/%é", "https://[::1"] {
         check_webhook(url(malformed), &["Required clientConfig.url"]);
     }
+    let nameless = json!({"clientConfig": {"service": {"namespace": "a"}, "url": null}});
+    check_webhook(nameless, &["Required clientConfig.service.namespace"]);
     let service = json!({"namespace": "a", "name": "b", "path": "é/A"});
     check_webhook(json!({"clientConfig": {"service": service}}), &["Required clientConfig"]);
     check_webhook(json!({"clientConfig": {"service": service, "url": null}}), &["Invalid clientConfig.service.path"]);

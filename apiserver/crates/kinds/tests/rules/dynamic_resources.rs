@@ -52,6 +52,20 @@ fn an_allocation_is_made_and_released_but_never_changed() {
 }
 
 #[test]
+fn a_share_is_kept_only_on_a_claim_that_uses_its_gate() {
+    let mut shared = allocated("gpu");
+    shared["status"]["devices"][0]["shareID"] = "x".into();
+    claim().check_update("status", json!({}), shared.clone(), &[]);
+    let distinct = json!({"spec": {"devices": {"constraints": [{"distinctAttribute": "a/b"}]}}});
+    claim().check_update(
+        "status",
+        distinct,
+        shared,
+        &["Invalid status.devices[0]", "Invalid status.devices[0].shareID"],
+    );
+}
+
+#[test]
 fn only_a_live_allocated_claim_takes_consumers() {
     let reserve = || json!({"status": {"reservedFor": [{"resource": "pods", "name": "a", "uid": "1"}]}});
     let mut deleted = allocated("gpu");
