@@ -88,6 +88,10 @@ func expectGosBytes(t *testing.T, text, binary []byte) {
 	if got, want := string(binary), string(encode(decode(t, text))); got != want {
 		t.Errorf("protobuf %s", firstDifference(got, want))
 	}
+	// In JSON a StatefulSet's claim templates name their kind, for which protobuf has no field.
+	if bytes.Contains(text, []byte(`"volumeClaimTemplates":[`)) {
+		text = bytes.ReplaceAll(text, []byte(`"kind":"PersistentVolumeClaim","apiVersion":"v1",`), nil)
+	}
 	if got, want := string(bytes.TrimSpace(text)), string(must(json.Marshal(decode(t, binary)))); got != want {
 		t.Errorf("JSON %s", firstDifference(got, want))
 	}
@@ -141,6 +145,8 @@ func TestEveryServedKindRoundTripsThroughProtobuf(t *testing.T) {
 			if slices.Contains(resource.Verbs, "update") {
 				for _, seed := range seeds(t, resource) {
 					seed.SetNamespace("")
+					// A seed's owners do not exist, so it would be collected.
+					seed.SetOwnerReferences(nil)
 					created, err := collection.send("POST", runtime.ContentTypeJSON, must(seed.MarshalJSON()))
 					check(t, err)
 					object := collection
