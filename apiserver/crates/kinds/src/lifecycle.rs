@@ -20,12 +20,18 @@ pub enum Rejection {
     /// The object does not fit its type.
     #[error(transparent)]
     Malformed(#[from] DecodeError),
+    /// The object fits its type, but a field that holds a number as text does not hold one.
+    #[error("{0}")]
+    Unreadable(String),
 }
 
 impl Resource {
     /// Completes an object in the served version.
     pub fn set_defaults(&self, served: &mut Value) -> Result<(), Rejection> {
         let mut editor = Editor::new(served, &self.ty);
+        if let Some(reason) = self.strategy.unreadable(&editor.view()) {
+            return Err(Rejection::Unreadable(reason));
+        }
         match &self.conversion {
             Some(conversion) => conversion.set_defaults(&mut editor),
             None => self.strategy.set_defaults(&mut editor),

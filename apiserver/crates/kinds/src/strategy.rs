@@ -45,6 +45,11 @@ impl<'a> Context<'a> {
 /// only what is special. A subresource's strategy is asked about updates alone, and never for defaults.
 #[allow(unused_variables)]
 pub trait Strategy: Send + Sync + 'static {
+    /// Why an object that fits its type is a bad request all the same, if it is one.
+    fn unreadable(&self, object: &Cursor<'_>) -> Option<String> {
+        None
+    }
+
     /// Runs on every object that arrives, and once more before it is stored, so it must be idempotent.
     fn set_defaults(&self, object: &mut Editor<'_>) {}
 

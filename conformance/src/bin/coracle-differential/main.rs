@@ -48,7 +48,7 @@ struct Options {
     /// Uses only the resources whose PLURAL.GROUP/VERSION contains this text. May be repeated.
     #[arg(long)]
     filter: Vec<String>,
-    /// Also compares error messages and warnings.
+    /// Also compares error messages, less the structs and lists that they quote, and warnings.
     #[arg(long)]
     messages: bool,
     /// Prints the object that caused each difference, and cuts no line short.

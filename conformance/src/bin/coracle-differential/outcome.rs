@@ -47,7 +47,7 @@ impl Outcome {
             message = text(&status["message"]).to_owned();
             for cause in items(&status["details"]["causes"]) {
                 let id = format!("{} {}", text(&cause["field"]), text(&cause["reason"]));
-                causes.entry(id).or_default().insert(without_uids(text(&cause["message"])));
+                causes.entry(id).or_default().insert(without_uids(&without_dump(text(&cause["message"]))));
             }
         }
         Ok(Self { code: response.code, object, message, causes, warnings: response.warnings().into_iter().collect() })
@@ -181,4 +181,16 @@ fn key_managed_fields(object: &mut Value) {
 fn without_uids(message: &str) -> String {
     let is_uid = |word: &str| word.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
     message.split('"').map(|word| if is_uid(word) { "(uid)" } else { word }).collect::<Vec<_>>().join("\"")
+}
+
+/// kube-apiserver quotes a struct, list or map as its internal Go type has it, which no client can rely on.
+fn without_dump(message: &str) -> String {
+    let Some((kind, rest)) = message.split_once(" value: ") else { return message.to_owned() };
+    let mut values = serde_json::Deserializer::from_str(rest).into_iter();
+    match values.next() {
+        Some(Ok(Value::Null | Value::Array(_) | Value::Object(_))) => {
+            format!("{kind} value: ...{}", &rest[values.byte_offset()..])
+        }
+        _ => message.to_owned(),
+    }
 }

@@ -15,10 +15,7 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn resource() -> Resource {
-    Resource {
-        names_on_update: false,
-        ..Resource::namespaced("apps/v1", "ControllerRevision", "controllerrevisions", Revision)
-    }
+    Resource::namespaced("apps/v1", "ControllerRevision", "controllerrevisions", Revision)
 }
 
 struct Revision;

@@ -55,22 +55,20 @@ fn template_generation(object: &Cursor<'_>) -> Option<i64> {
     object.get(ANNOTATIONS).key(TEMPLATE_GENERATION).opt_str().map_or(Some(0), |text| text.parse().ok())
 }
 
-/// Leaves an annotation that is not a number for validation to report.
 fn change_template_generation(object: &mut Editor<'_>, change: impl FnOnce(i64) -> i64) {
-    if let Some(sent) = template_generation(&object.view()) {
-        object.insert(ANNOTATIONS, TEMPLATE_GENERATION, change(sent).to_string());
-    }
-}
-
-fn validate_template_generation(object: &Cursor<'_>, errors: &mut FieldErrors) {
-    if template_generation(object).is_none() {
-        errors.invalid(&object.get(ANNOTATIONS).key(TEMPLATE_GENERATION), "must be an integer");
-    }
+    let sent = template_generation(&object.view()).unwrap_or(0);
+    object.insert(ANNOTATIONS, TEMPLATE_GENERATION, change(sent).to_string());
 }
 
 struct DaemonSet;
 
 impl Strategy for DaemonSet {
+    fn unreadable(&self, object: &Cursor<'_>) -> Option<String> {
+        template_generation(object)
+            .is_none()
+            .then(|| format!("the annotation {TEMPLATE_GENERATION} must be an integer"))
+    }
+
     fn set_defaults(&self, object: &mut Editor<'_>) {
         // Setting it this early makes the writer its owner, as on the reference.
         change_template_generation(object, |sent| sent);
@@ -105,7 +103,6 @@ impl Strategy for DaemonSet {
         workload::validate_lasting_template(&spec.get("template"), "DaemonSet", errors);
         workload::validate_non_negative(&spec, &["minReadySeconds", "revisionHistoryLimit"], errors);
         validate_strategy(&spec.get("updateStrategy"), errors);
-        validate_template_generation(object, errors);
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -167,7 +164,6 @@ impl Strategy for Status {
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         COUNTERS.validate_update(object, old, errors);
-        validate_template_generation(object, errors);
     }
 
     fn reset_fields(&self) -> &[&str] {

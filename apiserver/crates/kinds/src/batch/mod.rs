@@ -1,7 +1,16 @@
-//! `batch`: workloads that run to completion.
+//! The `batch` group: workloads whose pods run to an end.
+
+mod cron_job;
+mod indexes;
+mod job;
+mod job_policies;
+mod job_selector;
+mod job_spec;
+mod job_status;
+mod schedule;
 
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    Vec::new()
+    vec![cron_job::resource(), job::resource()]
 }

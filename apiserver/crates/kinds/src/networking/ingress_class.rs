@@ -6,7 +6,7 @@ use serde_json::Value;
 
 use super::reference;
 use crate::columns::{self, Column};
-use crate::rules::{generation, names};
+use crate::rules::{domain_path, generation, names};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[
@@ -38,7 +38,7 @@ impl Strategy for IngressClass {
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
         let controller = object.get("spec.controller");
         errors.max_length(&controller, 250);
-        validate_domain_prefixed_path(&controller, errors);
+        domain_path::validate(&controller, errors);
         if let Some(parameters) = object.get("spec.parameters").present() {
             validate_parameters(&parameters, errors);
         }
@@ -64,20 +64,6 @@ impl Strategy for IngressClass {
             columns::or_none(parameters.unwrap_or_default()).into(),
             columns::age(object, now),
         ]
-    }
-}
-
-fn validate_domain_prefixed_path(field: &Cursor<'_>, errors: &mut FieldErrors) {
-    if !errors.require(field) {
-        return;
-    }
-    let Some((domain, path)) = field.str().split_once('/').filter(|(a, b)| !a.is_empty() && !b.is_empty()) else {
-        return errors.invalid(field, r#"must be a domain-prefixed path (such as "acme.io/foo")"#);
-    };
-    errors.check_text(field, domain, names::dns_subdomain);
-    if !path.chars().all(|c| c.is_ascii_alphanumeric() || "/-._~%!$&'()*+,;=:".contains(c)) {
-        let pattern = r"[A-Za-z0-9/\-._~%!$&'()*+,;=:]+";
-        errors.invalid_value(field, path, names::pattern_message("Invalid path", &[], pattern));
     }
 }
 

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::columns::{self, Column};
-use crate::rules::{conditions, generation, labels, names};
+use crate::rules::{conditions, generation, labels, names, pod_count};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[
@@ -46,7 +46,7 @@ impl Strategy for Budget {
         if bounds.iter().all(Cursor::exists) {
             errors.invalid(&spec, "minAvailable and maxUnavailable cannot be both set");
         }
-        bounds.iter().for_each(|bound| validate_bound(bound, errors));
+        bounds.iter().for_each(|bound| pod_count::validate_share(bound, errors));
         labels::validate_selector(&spec.get("selector"), errors);
         if let Some(policy) = spec.get("unhealthyPodEvictionPolicy").present() {
             errors.one_of(&policy, &["AlwaysAllow", "IfHealthyBudget"]);
@@ -70,20 +70,6 @@ impl Strategy for Budget {
             budget.get("status.disruptionsAllowed").int().into(),
             columns::age(budget, now),
         ]
-    }
-}
-
-/// A number of pods, or a percentage of them.
-fn validate_bound(bound: &Cursor<'_>, errors: &mut FieldErrors) {
-    let Some(text) = bound.opt_str() else { return errors.non_negative(bound) };
-    match text.strip_suffix('%').filter(|digits| !digits.is_empty() && digits.bytes().all(|byte| byte.is_ascii_digit()))
-    {
-        Some(digits) if digits.parse::<u8>().is_ok_and(|percent| percent <= 100) => {}
-        Some(_) => errors.invalid(bound, "must not be greater than 100%"),
-        None => {
-            let rule = "a valid percent string must be a numeric string followed by an ending '%'";
-            errors.invalid(bound, names::pattern_message(rule, &["1%", "93%"], "[0-9]+%"));
-        }
     }
 }
 

@@ -79,9 +79,13 @@ pub(crate) fn validate_non_negative(parent: &Cursor<'_>, fields: &[&str], errors
     fields.iter().for_each(|field| errors.non_negative(&parent.get(field)));
 }
 
+pub(crate) fn keeps_generation(object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> bool {
+    old.is_some_and(|old| old.get("metadata.generation").same(&object.get("metadata.generation")))
+}
+
 /// Advice on the pod template at the given path. An update that keeps the generation gets none.
 pub(crate) fn template_warnings(object: &Cursor<'_>, old: Option<&Cursor<'_>>, template: &str) -> Vec<String> {
-    if old.is_some_and(|old| old.get("metadata.generation").same(&object.get("metadata.generation"))) {
+    if keeps_generation(object, old) {
         return Vec::new();
     }
     pod_spec::template_warnings(&object.get(template), None)

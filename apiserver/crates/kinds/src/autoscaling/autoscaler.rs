@@ -1,0 +1,88 @@
+//! HorizontalPodAutoscaler: the metrics by which a workload is scaled, and the bounds on that.
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::{annotations, behavior, metrics, table};
+use crate::columns::Column;
+use crate::{Context, FieldErrors, Resource, Strategy, workload};
+
+pub(super) fn resource(api_version: &str) -> Resource {
+    let resource = Resource::namespaced(api_version, "HorizontalPodAutoscaler", "horizontalpodautoscalers", Autoscaler);
+    Resource { names_on_update: false, ..resource }.short_names(&["hpa"]).categories(&["all"]).status(Status)
+}
+
+struct Autoscaler;
+
+impl Strategy for Autoscaler {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        annotations::remove_all(object);
+        object.default("spec.minReplicas", 1);
+        metrics::set_default(object);
+        object.with("spec.behavior", behavior::set_defaults);
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        object.remove("status");
+        behavior::drop_disabled(object);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        object.copy("status", old);
+        behavior::drop_disabled(object);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        let spec = object.get("spec");
+        let (min, max) = (spec.get("minReplicas"), spec.get("maxReplicas"));
+        // The gate `HPAScaleToZero` is off.
+        if min.int() < 1 {
+            errors.invalid(&min, "must be greater than or equal to 1");
+        }
+        if max.int() < 1 {
+            errors.invalid(&max, "must be greater than 0");
+        }
+        if max.int() < min.int() {
+            errors.invalid(&max, "must be greater than or equal to `minReplicas`");
+        }
+        let target = spec.get("scaleTargetRef");
+        metrics::validate_reference(&target, target.get("kind").str() != "ReplicationController", errors);
+        spec.get("metrics").items().for_each(|metric| metrics::validate(&metric, errors));
+        if min.int() == 0
+            && !spec.get("metrics").items().any(|one| matches!(one.get("type").str(), "Object" | "External"))
+        {
+            let rule = "must specify at least one Object or External metric to support scaling to zero replicas";
+            errors.forbidden(spec.get("metrics"), rule);
+        }
+        behavior::validate(&spec.get("behavior"), errors);
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["status"]
+    }
+
+    fn columns(&self) -> &[Column] {
+        table::COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        table::cells(object, now)
+    }
+}
+
+struct Status;
+
+impl Strategy for Status {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        object.copy("spec", old);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, _: &Cursor<'_>, errors: &mut FieldErrors) {
+        workload::validate_non_negative(&object.get("status"), &["currentReplicas", "desiredReplicas"], errors);
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["spec"]
+    }
+}

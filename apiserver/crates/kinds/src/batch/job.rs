@@ -1,0 +1,167 @@
+//! Job: pods that are run until enough of them have succeeded.
+
+use coracle_schema::{Cursor, Editor};
+use jiff::Timestamp;
+use serde_json::Value;
+
+use super::job_status::{Status, holds};
+use super::{job_selector, job_spec};
+use crate::columns::{self, Column};
+use crate::rules::{generation, names};
+use crate::workload::{self, TEMPLATE, table};
+use crate::{Context, FieldErrors, Propagation, Resource, Strategy};
+
+/// The parts of the template that a queue may change before it lets a suspended Job start.
+const SCHEDULING_FIELDS: [&str; 6] = [
+    "metadata.labels",
+    "metadata.annotations",
+    "spec.affinity.nodeAffinity",
+    "spec.nodeSelector",
+    "spec.tolerations",
+    "spec.schedulingGates",
+];
+
+const COLUMNS: &[Column] = &[
+    columns::NAME,
+    Column::string("Status", "How far the job has come."),
+    Column::string("Completions", "The pods that have succeeded, and how many must."),
+    Column::string("Duration", "How long the job ran, or has been running."),
+    columns::AGE,
+    table::CONTAINERS,
+    table::IMAGES,
+    table::SELECTOR,
+];
+
+pub(super) fn resource() -> Resource {
+    let resource = Resource::namespaced("batch/v1", "Job", "jobs", Job);
+    Resource { propagation: Propagation::Orphan, ..resource }.categories(&["all"]).status(Status)
+}
+
+struct Job;
+
+impl Strategy for Job {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        // Inherited labels go on to get the generated ones, and labels that merely equal the template's do not.
+        // A generation ahead of its time tells `prepare_create` which they are. No field manager sees it.
+        if workload::inherit_labels(object) && !object.get("metadata.generation").exists() {
+            generation::start(object);
+        }
+        let mut spec = object.edit("spec");
+        if !spec.get("parallelism").exists() {
+            spec.default("completions", 1);
+            spec.set("parallelism", 1);
+        }
+        spec.default("backoffLimit", if spec.get("backoffLimitPerIndex").exists() { i32::MAX } else { 6 });
+        spec.default("completionMode", "NonIndexed");
+        spec.default("suspend", false);
+        spec.default("manualSelector", false);
+        let replaced = if spec.get("podFailurePolicy").exists() { "Failed" } else { "TerminatingOrFailed" };
+        spec.default("podReplacementPolicy", replaced);
+        job_spec::set_shared_defaults(&mut spec);
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        let inherited = object.get("metadata.generation").exists()
+            && object.get("metadata.labels").same(&object.get("spec.template.metadata.labels"));
+        job_selector::generate(object);
+        if inherited {
+            object.remove("metadata.labels");
+            workload::inherit_labels(object);
+        }
+        workload::prepare_create(object, TEMPLATE);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        workload::prepare_update(object, old, TEMPLATE);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        let spec = object.get("spec");
+        job_selector::validate_generated(object, errors);
+        job_spec::validate(&spec, errors);
+        job_selector::validate(&spec, errors);
+        let (name, completions) = (object.get("metadata.name"), spec.get("completions").int());
+        if job_spec::is_indexed(&spec) && completions > 0 {
+            let last_host = format!("{}-{}", name.str(), completions - 1);
+            if !names::dns_label(&last_host).is_empty() {
+                errors.invalid(&name, format_args!("will not able to create pod with invalid DNS label {last_host}"));
+            }
+        }
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate(object, errors);
+        let (spec, old_spec) = (object.get("spec"), old.get("spec"));
+        let completions = spec.get("completions");
+        if !job_spec::is_indexed(&spec) {
+            errors.immutable(&completions, &old_spec.get("completions"));
+        } else if completions.exists()
+            && [&old_spec.get("completions"), &spec.get("parallelism")].iter().all(|other| !completions.same(other))
+        {
+            errors.invalid(&completions, "can only be modified in tandem with spec.parallelism");
+        }
+        errors.immutable(&spec.get("selector"), &old_spec.get("selector"));
+        validate_template_update(object, old, errors);
+        for field in ["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"] {
+            errors.immutable(&spec.get(field), &old_spec.get(field));
+        }
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+        job_spec::warnings(object, old, "spec")
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["status"]
+    }
+
+    fn selectable_fields(&self) -> &[&str] {
+        &["status.successful"]
+    }
+
+    fn field_value(&self, object: &Cursor<'_>, field: &str) -> String {
+        columns::text(&object.get(if field == "status.successful" { "status.succeeded" } else { field }))
+    }
+
+    fn columns(&self) -> &[Column] {
+        COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        let status = object.get("status");
+        let wanted = match (object.get("spec.completions").opt_int(), object.get("spec.parallelism").int()) {
+            (Some(completions), _) => completions.to_string(),
+            (None, parallelism @ 2..) => format!("1 of {parallelism}"),
+            (None, _) => "1".to_owned(),
+        };
+        let start = status.get("startTime").present();
+        let duration = start.map(|start| columns::since(&start, status.get("completionTime").time().unwrap_or(now)));
+        let own = [
+            progress(object).into(),
+            format!("{}/{wanted}", status.get("succeeded").int()).into(),
+            duration.unwrap_or_default().into(),
+        ];
+        table::row(object, own, now, TEMPLATE, Some(table::selector(&object.get("spec.selector"))))
+    }
+}
+
+fn progress(job: &Cursor<'_>) -> &'static str {
+    let first_held = |types: &[&'static str]| types.iter().copied().find(|name| holds(job, name));
+    first_held(&["Complete", "Failed"])
+        .or(job.get("metadata.deletionTimestamp").exists().then_some("Terminating"))
+        .or(first_held(&["Suspended", "FailureTarget", "SuccessCriteriaMet"]))
+        .unwrap_or("Running")
+}
+
+fn validate_template_update(job: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+    let (template, old_template) = (job.get(TEMPLATE), old.get(TEMPLATE));
+    let mut allowed = old_template.value().clone();
+    if old.get("spec.suspend").bool() && !old.get("status.startTime").exists() {
+        let mut editor = Editor::new(&mut allowed, template.ty());
+        SCHEDULING_FIELDS.iter().for_each(|field| editor.copy(field, &template));
+        if editor.get("spec.affinity").is_empty() && template.get("spec.affinity").is_empty() {
+            editor.copy("spec.affinity", &template);
+        }
+    }
+    errors.immutable(&template, &Cursor::new(&allowed, template.ty()));
+}
