@@ -107,14 +107,31 @@ pub(super) fn patch(kind: Option<PatchKind>, force: bool, body: &[u8]) -> Result
         }
         return Ok(Change::Apply { config, force, repeated: converted.strict_errors });
     };
-    let parsed =
+    let mut parsed =
         json::parse(body).map_err(|error| ApiError::bad_request(format_args!("error decoding patch: {error}")))?;
     let mut problems = parsed.strict_errors;
+    if kind == PatchKind::Strategic {
+        drop_zero_fractions(&mut parsed.value);
+    }
     if kind == PatchKind::Json {
         problems.extend(unknown_in_operations(&parsed.value));
         problems.iter_mut().for_each(|problem| problem.insert_str(0, "json patch "));
     }
     Ok(Change::Patch { kind, patch: parsed.value, problems })
+}
+
+/// A strategic merge patch may write an integer as `2.0`, which the other patch formats may not.
+fn drop_zero_fractions(value: &mut Value) {
+    const EXACT: f64 = (1u64 << f64::MANTISSA_DIGITS) as f64;
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(drop_zero_fractions),
+        Value::Object(members) => members.values_mut().for_each(drop_zero_fractions),
+        _ => {
+            if let Some(whole) = value.as_f64().filter(|number| number.fract() == 0.0 && number.abs() < EXACT) {
+                *value = (whole as i64).into();
+            }
+        }
+    }
 }
 
 fn unknown_in_operations(patch: &Value) -> impl Iterator<Item = String> {

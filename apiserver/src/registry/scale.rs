@@ -1,12 +1,13 @@
 //! The `scale` subresource: an `autoscaling/v1` Scale as a view of a workload's replica count.
 
-use coracle_kinds::{FieldErrors, Role};
+use coracle_kinds::rules::metadata;
+use coracle_kinds::{FieldErrors, Resource, Role};
 use coracle_schema::{Cursor, Type, managed, normalize};
 use serde_json::{Value, json};
 
 use super::change::{View, match_url};
 use super::update::Intent;
-use super::{Call, Change, Endpoint, Object};
+use super::{Call, Change, Endpoint, Object, meta};
 use crate::status::{ApiError, Subject};
 
 const API_VERSION: &str = "autoscaling/v1";
@@ -58,7 +59,13 @@ impl Endpoint {
         let mut scale = change.resolve(&view, call, Some(&old_scale))?;
         match_url(resource, call, &mut scale)?;
         self.admit(&self.review(call, &call.name, Some(&old_scale)), &mut scale).await?;
-        validate(call, &scale)?;
+        validate(resource, call, &scale)?;
+        let (given, actual) = (meta(&scale, "uid"), meta(live, "uid"));
+        if !["", actual].contains(&given) {
+            let subject = Subject { kind: &format!("{}/scale", resource.plural), ..self.subject(&call.name) };
+            let why = format!("Precondition failed: UID in precondition: {given}, UID in object meta: {actual}");
+            return Err(ApiError::conflict(subject, why));
+        }
 
         let mut parent = live.clone();
         parent["spec"]["replicas"] = scale["spec"]["replicas"].as_i64().unwrap_or(0).into();
@@ -73,9 +80,11 @@ impl Endpoint {
     }
 }
 
-fn validate(call: &Call, scale: &Value) -> Result<(), ApiError> {
+fn validate(resource: &Resource, call: &Call, scale: &Value) -> Result<(), ApiError> {
     let mut errors = FieldErrors::default();
-    errors.non_negative(&Cursor::new(scale, scale_type()).get(REPLICAS));
+    let scale = Cursor::new(scale, scale_type());
+    metadata::validate(&scale.get("metadata"), resource, &mut errors);
+    errors.non_negative(&scale.get(REPLICAS));
     let subject = Subject { group: "autoscaling", kind: "Scale", name: &call.name };
     if errors.is_empty() { Ok(()) } else { Err(ApiError::invalid(subject, &errors)) }
 }

@@ -9,7 +9,8 @@ use crate::{FieldErrors, Resource};
 
 const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
 
-pub(crate) fn validate(metadata: &Cursor<'_>, resource: &Resource, errors: &mut FieldErrors) {
+/// Checks the metadata of a new object of `resource`.
+pub fn validate(metadata: &Cursor<'_>, resource: &Resource, errors: &mut FieldErrors) {
     validate_prefix(metadata, resource, errors);
     let name = metadata.get("name");
     if name.is_empty() {

@@ -20,12 +20,11 @@ pub fn scale_entries(parent: &Value, replicas_path: &str) -> Value {
 
 /// Gives the parent's replica count the owners that it has in the `managedFields` of a written `Scale`.
 ///
-/// As in kube-apiserver, appliers that still own the count keep their entries, and every other owner gets a new one
+/// As in kube-apiserver, appliers that are still listed keep their entries, and every other owner gets a new one
 /// that holds the count alone and has no time.
 pub fn absorb_scale_entries(parent: &mut Value, parent_api_version: &str, replicas_path: &str, scale_entries: &Value) {
     let replicas = FieldSet::of_path(replicas_path);
     let mut owners = entries::decode(scale_entries.clone()).unwrap_or_default();
-    owners.retain(|_, entry| entry.fields.contains_all(&FieldSet::of_path(SCALE_REPLICAS)));
 
     let mut entries = entries::of(parent);
     for (owner, entry) in &mut entries {
@@ -33,6 +32,7 @@ pub fn absorb_scale_entries(parent: &mut Value, parent_api_version: &str, replic
             entry.fields.subtract(&replicas);
         }
     }
+    owners.retain(|_, entry| entry.fields.contains_all(&FieldSet::of_path(SCALE_REPLICAS)));
     let added = owners.into_keys().map(|owner: Owner| {
         (owner, Entry { api_version: parent_api_version.to_owned(), time: None, fields: replicas.clone() })
     });
