@@ -9,7 +9,8 @@ use super::{IpFamily, ServiceShape};
 use crate::FieldErrors;
 use crate::rules::network;
 
-pub(super) fn validate(spec: &Cursor<'_>, errors: &mut FieldErrors) {
+/// An item of `clusterIPs` that `old` has too is not asked to be an address.
+pub(super) fn validate(spec: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
     let (primary, addresses, families) = (spec.get("clusterIP"), spec.get("clusterIPs"), spec.get("ipFamilies"));
     match (primary.str(), addresses.strings().next()) {
         ("", None) => {}
@@ -31,10 +32,12 @@ pub(super) fn validate(spec: &Cursor<'_>, errors: &mut FieldErrors) {
 
     let before = errors.len();
     for (index, address) in addresses.items().enumerate() {
-        if index > 0 || address.str() != HEADLESS {
+        if index == 0 && address.str() == HEADLESS {
+            if addresses.len() > 1 {
+                errors.invalid(&addresses, "'None' must be the first and only value");
+            }
+        } else if !old.is_some_and(|old| old.get("clusterIPs").strings().any(|known| known == address.str())) {
             errors.check(&address, network::legacy_ip);
-        } else if addresses.len() > 1 {
-            errors.invalid(&addresses, "'None' must be the first and only value");
         }
     }
     let well_formed = errors.len() == before;
@@ -72,7 +75,7 @@ pub(super) fn validate_change(spec: &Cursor<'_>, old: &Cursor<'_>, errors: &mut 
         for (index, (new, old)) in list.strings().zip(old.get(field).strings()).enumerate() {
             if new != old {
                 let position = if field == "clusterIPs" { index } else { 0 };
-                errors.invalid(&list.at(list.index(position)), "may not change once set");
+                errors.invalid(&spec.get("clusterIPs").at(list.index(position)), "may not change once set");
             }
         }
     }

@@ -65,7 +65,7 @@ pub fn settle_ip_families(
     let inherited = old.and_then(|old| old.get(POLICY).opt_str());
     spec.default(POLICY, inherited.unwrap_or(if unbound { REQUIRE_DUAL } else { SINGLE }));
 
-    stage(|errors| cluster_ips::validate(&spec.view().at("spec"), errors))?;
+    stage(|errors| cluster_ips::validate(&spec.view().at("spec"), old, errors))?;
     stage(|errors| {
         fit_lists_to_policy(spec, old, errors);
         infer_from_addresses(spec, configured, errors);

@@ -31,7 +31,7 @@ pub(super) fn validate(object: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.invalid(&spec.get("clusterIPs").index(0), rule);
     }
     if shape.cluster_ips {
-        cluster_ips::validate(&spec, errors);
+        cluster_ips::validate(&spec, None, errors);
     } else {
         validate_external_name(&spec, errors);
     }
