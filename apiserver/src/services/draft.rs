@@ -20,34 +20,39 @@ pub(super) struct Draft {
     /// The claims of the Service before this write.
     held: HashSet<Claim>,
     picked: HashSet<Claim>,
-    /// Whether a stored claim in the owner's name counts as free. It may come from a concurrent update, which this
-    /// one is going to be retried after. A create has no right to the claims of a living namesake.
-    adopts: bool,
-    /// A dry run has none.
+    is_update: bool,
+    dry_run: bool,
+    /// Taken on first need, so that a write that changes no claim waits for nothing.
     turn: Option<Turn>,
     /// Whether the store may hold claims that nobody is going to need.
     unsettled: bool,
 }
 
 impl Draft {
-    pub(super) async fn open(
+    pub(super) fn new(
         ledger: &Arc<Ledger>,
         services: &Endpoint,
         owner: Owner,
         old: Option<&Value>,
         dry_run: bool,
-    ) -> Result<Self, ApiError> {
-        let turn = if dry_run { None } else { Some(ledger.turn(services.registry(), &owner).await) };
-        Ok(Draft {
-            adopts: old.is_some() || services.find(&owner.namespace, &owner.name).await?.is_none(),
+    ) -> Self {
+        Draft {
             ledger: ledger.clone(),
             services: services.clone(),
             owner,
             held: old.map(Claim::held_by).unwrap_or_default(),
             picked: HashSet::new(),
-            turn,
+            is_update: old.is_some(),
+            dry_run,
+            turn: None,
             unsettled: false,
-        })
+        }
+    }
+
+    async fn take_turn(&mut self) {
+        if self.turn.is_none() && !self.dry_run {
+            self.turn = Some(self.ledger.turn(self.registry(), &self.owner).await);
+        }
     }
 
     pub(super) fn registry(&self) -> &Arc<Registry> {
@@ -55,16 +60,20 @@ impl Draft {
     }
 
     pub(super) fn is_dry_run(&self) -> bool {
-        self.turn.is_none()
+        self.dry_run
     }
 
     pub(super) fn has_claims_to_write(&self) -> bool {
-        !self.is_dry_run() && !self.picked.is_empty()
+        !self.dry_run && !self.picked.is_empty()
     }
 
     /// Sets aside a value that the client asked for. Returns whether it was free.
     pub(super) async fn pick(&mut self, claim: Claim) -> Result<bool, ApiError> {
-        self.pick_if_free(claim, self.adopts).await
+        self.take_turn().await;
+        // A claim in the owner's name may come from a concurrent update, which this one is going to be retried after.
+        // A create has no right to the claims of a living namesake.
+        let adopts = self.is_update || self.services.find(&self.owner.namespace, &self.owner.name).await?.is_none();
+        self.pick_if_free(claim, adopts).await
     }
 
     /// Sets aside the first free value.
@@ -72,6 +81,7 @@ impl Draft {
         &mut self,
         candidates: impl Iterator<Item = Claim>,
     ) -> Result<Option<Claim>, ApiError> {
+        self.take_turn().await;
         for claim in candidates {
             if self.pick_if_free(claim, false).await? {
                 return Ok(Some(claim));
@@ -86,7 +96,7 @@ impl Draft {
             return Ok(false);
         }
         // Reserving comes before looking, so that a claim is always either reserved or stored when another looks.
-        if !self.is_dry_run() && !self.ledger.reserved.lock().insert(claim) {
+        if !self.dry_run && !self.ledger.reserved.lock().insert(claim) {
             return Ok(false);
         }
         self.picked.insert(claim);
@@ -100,7 +110,7 @@ impl Draft {
     }
 
     fn unreserve(&self, claims: impl IntoIterator<Item = Claim>) {
-        if !self.is_dry_run() {
+        if !self.dry_run {
             let mut reserved = self.ledger.reserved.lock();
             for claim in claims {
                 reserved.remove(&claim);
@@ -110,9 +120,10 @@ impl Draft {
 
     /// Stores the picked claims together, so that they share a synced write. `needed` are those of the new Service.
     pub(super) async fn write(mut self, needed: &HashSet<Claim>) -> Result<Option<Box<dyn Transaction>>, ApiError> {
-        if self.is_dry_run() || (self.picked.is_empty() && self.held.is_subset(needed)) {
+        if self.dry_run || (self.picked.is_empty() && self.held.is_subset(needed)) {
             return Ok(None);
         }
+        self.take_turn().await;
         self.unsettled = true;
         let writes = self.picked.iter().map(|&claim| self.ledger.claim(self.registry(), claim, &self.owner));
         let error = match join_all(writes).await.into_iter().collect::<Result<Vec<bool>, _>>() {

@@ -34,7 +34,7 @@ impl Keeper {
     }
 
     pub(crate) async fn run(mut self) -> Infallible {
-        // Here it does not hold up the start. Any write to a Service waits for it, and reports its failure too.
+        // Here it does not hold up the start. Any change to a claim waits for it, and reports its failure too.
         if let Err(error) = self.objects.services.ledger.repair(&self.objects.registry).await {
             tracing::warn!(error = error.message, "cannot repair the claims on cluster IPs and node ports");
         }

@@ -151,7 +151,7 @@ impl Behaviour for Services {
         // An update that drops the last finalizer removes the Service. It needs no claims, and must not hold the
         // turn that `removed` waits for.
         let leaving = !meta(object, "deletionTimestamp").is_empty() && object["metadata"]["finalizers"].is_null();
-        let mut draft = Draft::open(&self.ledger, endpoint, owner.clone(), old, call.dry_run || leaving).await?;
+        let mut draft = Draft::new(&self.ledger, endpoint, owner.clone(), old, call.dry_run || leaving);
         self.fill(&mut draft, resource, object, old).await.map_err(|refusal| match refusal {
             Refusal::Invalid(errors) => ApiError::invalid(Subject::kind(resource, &owner.name), &errors),
             Refusal::Failed(error) => error,
