@@ -105,6 +105,12 @@ impl Resource {
         let old = old.map(|old| Cursor::new(old, &self.stored_ty));
         let mut errors = FieldErrors::default();
         match &old {
+            None if self.metadata_last => {
+                strategy.validate(&new, &mut errors);
+                if errors.is_empty() {
+                    metadata::validate(&new.get("metadata"), self, &mut errors);
+                }
+            }
             None => {
                 metadata::validate(&new.get("metadata"), self, &mut errors);
                 strategy.validate(&new, &mut errors);

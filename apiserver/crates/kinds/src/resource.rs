@@ -37,6 +37,8 @@ pub struct Resource {
     pub name_rule: NameRule,
     /// Whether `name_rule` holds on updates too, where `generateName` may change. Subresources never apply it.
     pub names_on_update: bool,
+    /// Whether a new object's metadata is judged only once the rest of it is valid.
+    pub metadata_last: bool,
     /// Whether a finalizer without a domain must be one of Kubernetes' own.
     pub standard_finalizers: bool,
     /// Whether PUT makes a missing object.
@@ -120,6 +122,7 @@ impl Resource {
             subresources: Vec::new(),
             name_rule: names::subdomain_name,
             names_on_update: true,
+            metadata_last: false,
             standard_finalizers: true,
             create_on_update: false,
             unconditional_update: true,

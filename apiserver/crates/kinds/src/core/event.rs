@@ -36,7 +36,12 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn resource() -> Resource {
-    Resource { name_rule: names::path_segment_name, standard_finalizers: false, ..served_as("v1", Event) }
+    Resource {
+        name_rule: names::path_segment_name,
+        metadata_last: true,
+        standard_finalizers: false,
+        ..served_as("v1", Event)
+    }
 }
 
 /// The habits that both APIs share.

@@ -41,8 +41,7 @@ impl Strategy for LimitRange {
 
     /// Alone among the kinds, a LimitRange may arrive without any name.
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        let uid = object.get("metadata.uid").value().clone();
-        object.default("metadata.name", uid);
+        object.default("metadata.name", uuid::Uuid::new_v4().to_string());
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

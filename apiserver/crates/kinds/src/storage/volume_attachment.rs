@@ -7,7 +7,7 @@ use serde_json::Value;
 use super::{API_VERSION, parameters};
 use crate::columns::{self, Column};
 use crate::core::volume_spec;
-use crate::rules::{names, storage};
+use crate::rules::{metadata, names, storage};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
 const MAX_MESSAGE_BYTES: usize = 1024;
@@ -94,9 +94,7 @@ struct Status;
 impl Strategy for Status {
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("spec", old);
-        for field in ["labels", "annotations", "finalizers", "ownerReferences", "deletionTimestamp"] {
-            object.edit("metadata").copy(field, &old.get("metadata"));
-        }
+        metadata::restore_for_status(object, old);
         for failure in FAILURES {
             // The gate `MutableCSINodeAllocatableCount` is off.
             object.with(failure, |failure| drop(failure.remove("errorCode")));

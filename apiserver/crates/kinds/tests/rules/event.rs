@@ -19,7 +19,9 @@ fn modern() -> Kind {
 #[test]
 fn a_core_event_needs_a_reporter_only_if_it_has_a_time() {
     core().check_create(json!({"metadata": {"name": "A:b"}}), &[]);
-    core().check_create(json!({"involvedObject": {"namespace": "x"}}), &["Invalid involvedObject.namespace"]);
+    let nameless = |subject: &str| json!({"metadata": {"name": null}, "involvedObject": {"namespace": subject}});
+    core().check_create(nameless("x"), &["Invalid involvedObject.namespace"]);
+    core().check_create(nameless("default"), &["Required metadata.name"]);
     core().check_create(
         json!({"eventTime": TIME, "involvedObject": {"namespace": "x"}, "reportingComponent": "c"}),
         &["Required reportingInstance", "Required action", "Required reason"],

@@ -33,6 +33,7 @@ fn amounts_must_agree() {
 }
 
 #[test]
-fn a_nameless_range_is_named_by_its_uid() {
-    assert_eq!(kind().created(json!({"metadata": {"name": null}}))["metadata"]["name"], "uid");
+fn a_nameless_range_is_named_with_a_uuid() {
+    let created = kind().created(json!({"metadata": {"name": null}}));
+    assert!(created["metadata"]["name"].as_str().unwrap().parse::<uuid::Uuid>().is_ok());
 }
