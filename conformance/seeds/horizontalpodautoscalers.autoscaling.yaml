@@ -78,7 +78,7 @@ metadata:
     autoscaling.alpha.kubernetes.io/metrics: >-
       [{"type": "Pods", "pods": {"metricName": "packets", "targetAverageValue": "1000"}},
       {"type": "Object", "object": {"target": {"kind": "Service", "name": "web"}, "metricName": "hits",
-      "averageValue": 5, "selector": {"matchLabels": {"verb": "GET"}}}},
+      "targetValue": 9, "averageValue": 5, "selector": {"matchLabels": {"verb": "GET"}}}},
       {"type": "External", "external": {"metricName": "backlog", "targetValue": "30"}},
       {"type": "Resource", "resource": {"name": "memory", "targetAverageUtilization": 70}},
       {"type": "ContainerResource", "containerResource": {"name": "cpu", "container": "app", "targetAverageValue": 1}}]

@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use anyhow::Result;
-use coracle_conformance::Response;
 use serde_json::{Map, Value};
 
+use crate::answer::{Answer, DROPPED};
 use crate::subject::items;
 
 /// Members that a server fills from its own pools, unless the request names a value.
@@ -36,10 +35,10 @@ pub struct Outcome {
 
 impl Outcome {
     /// `requests` are the bodies that the two servers got. They differ only in values that the servers chose before.
-    pub fn new(response: &Response, requests: [&Value; 2]) -> Result<Self> {
-        let mut object = response.json()?;
+    pub fn new(answer: &Answer, requests: [&Value; 2]) -> Self {
+        let mut object = answer.body.clone();
         let (mut message, mut causes) = (String::new(), BTreeMap::<_, BTreeSet<_>>::new());
-        if (200..300).contains(&response.code) {
+        if (200..300).contains(&answer.code) {
             Mask::new(&object, requests).apply("", &mut object);
             key_managed_fields(&mut object);
         } else {
@@ -50,7 +49,7 @@ impl Outcome {
                 causes.entry(id).or_default().insert(without_uids(&without_dump(text(&cause["message"]))));
             }
         }
-        Ok(Self { code: response.code, object, message, causes, warnings: response.warnings().into_iter().collect() })
+        Self { code: answer.code, object, message, causes, warnings: answer.warnings.iter().cloned().collect() }
     }
 
     pub fn accepted(&self) -> bool {
@@ -60,11 +59,11 @@ impl Outcome {
     /// Compares the reference's outcome, `self`, with the other server's.
     pub fn differences(&self, right: &Self, with_messages: bool) -> Vec<Difference> {
         let mut found = Vec::new();
-        // kube-apiserver meets some bad input with a bare 500, which is not to be copied.
-        if self.code == 500 && matches!(right.code, 400 | 422) {
+        // kube-apiserver meets some bad input with a bare 500 or with no answer, which is not to be copied.
+        if matches!(self.code, 500 | DROPPED) && matches!(right.code, 400 | 422) {
             return found;
         }
-        if self.code != right.code {
+        if self.code != right.code || right.code == DROPPED {
             let fields = self.causes.keys().chain(right.causes.keys()).next().map_or("", String::as_str);
             let text = format!("left {} {}, right {} {}", self.code, self.message, right.code, right.message);
             let class = format!("{} {} {}", self.code, right.code, Difference::new(fields, String::new()).class);

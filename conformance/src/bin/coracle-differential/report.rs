@@ -2,9 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use coracle_conformance::Response;
 use serde_json::Value;
 
+use crate::answer::Answer;
 use crate::generator::Generated;
 use crate::outcome::Difference;
 use crate::subject::Subject;
@@ -96,9 +96,8 @@ impl Report {
     }
 
     /// Records a fault of a seed, which is no difference between the servers.
-    pub fn note(&mut self, seed: &Value, what: &str, answer: &Response) {
-        let message = answer.json().map(|status| status["message"].to_string()).unwrap_or_default();
-        self.notes.push(format!("seed {} {what}: {message}", seed["metadata"]["name"]));
+    pub fn note(&mut self, seed: &Value, what: &str, answer: &Answer) {
+        self.notes.push(format!("seed {} {what}: {}", seed["metadata"]["name"], answer.body["message"]));
     }
 
     pub fn passes(&self) -> bool {

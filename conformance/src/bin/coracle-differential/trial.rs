@@ -1,11 +1,12 @@
 //! The comparison of one resource: creates first, then updates and status updates of each seed in turn.
 
 use anyhow::Result;
-use coracle_conformance::{Client, Response};
+use coracle_conformance::Client;
 use fastrand::Rng;
 use serde_json::Value;
 
 use crate::Options;
+use crate::answer::Answer;
 use crate::generator::{Generated, Generator};
 use crate::outcome::Outcome;
 use crate::report::{Report, Write};
@@ -47,7 +48,7 @@ impl<'a> Trial<'a> {
             if unchanged && answers[0].code != 201 {
                 self.report.note(seed, "is refused by the reference", &answers[0]);
             }
-            self.record(Write::Create, seed, &generated, &generated.object, &answers)?;
+            self.record(Write::Create, seed, &generated, &generated.object, &answers);
         }
         for (index, seed) in seeds.iter().enumerate().take(objects).filter(|_| self.subject.has_update) {
             self.store_and_update(seed, (objects - index).div_ceil(seeds.len())).await?;
@@ -61,7 +62,10 @@ impl<'a> Trial<'a> {
         let answers = self.send("POST", &self.collection, [&object; 2]).await?;
         let updated = match answers.each_ref().map(|answer| answer.code == 201) {
             [true, true] => self.update(seed, &path, count).await,
-            [true, false] => self.record(Write::Update, seed, &Generated::unchanged(&object), &object, &answers),
+            [true, false] => {
+                self.record(Write::Update, seed, &Generated::unchanged(&object), &object, &answers);
+                Ok(())
+            }
             [false, _] => {
                 self.report.note(seed, "is not updated, since the reference does not store it", &answers[0]);
                 Ok(())
@@ -89,7 +93,7 @@ impl<'a> Trial<'a> {
                 if answers[0].code != 200 {
                     self.report.note(seed, "has a status that the reference refuses", &answers[0]);
                 }
-                self.record(Write::Status, seed, &Generated::unchanged(&object), &right, &answers)?;
+                self.record(Write::Status, seed, &Generated::unchanged(&object), &right, &answers);
                 stored = Stored::read(self.servers, path).await?;
             } else {
                 self.try_update(Write::Status, seed, path, &mut stored).await?;
@@ -114,28 +118,21 @@ impl<'a> Trial<'a> {
                     continue;
                 }
             }
-            return self.record(write, seed, &generated, &right, &answers);
+            self.record(write, seed, &generated, &right, &answers);
+            return Ok(());
         }
     }
 
-    async fn send(&self, method: &str, path: &str, bodies: [&Value; 2]) -> Result<[Response; 2]> {
-        let [left, right] = [0, 1].map(|side| self.servers[side].request(method, path).json(bodies[side]).send());
+    async fn send(&self, method: &str, path: &str, bodies: [&Value; 2]) -> Result<[Answer; 2]> {
+        let [left, right] = [0, 1].map(|side| Answer::to(&self.servers[side], method, path, bodies[side]));
         let (left, right) = tokio::join!(left, right);
         Ok([left?, right?])
     }
 
-    fn record(
-        &mut self,
-        write: Write,
-        seed: &Value,
-        sent: &Generated,
-        right: &Value,
-        answers: &[Response; 2],
-    ) -> Result<()> {
+    fn record(&mut self, write: Write, seed: &Value, sent: &Generated, right: &Value, answers: &[Answer; 2]) {
         let requests = [&sent.object, right];
-        let (left, right) = (Outcome::new(&answers[0], requests)?, Outcome::new(&answers[1], requests)?);
+        let (left, right) = (Outcome::new(&answers[0], requests), Outcome::new(&answers[1], requests));
         self.report.record(write, seed, sent, left.accepted(), left.differences(&right, self.options.messages));
-        Ok(())
     }
 }
 
