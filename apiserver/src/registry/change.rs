@@ -92,7 +92,18 @@ impl View<'_> {
     /// Completes a normalized object, and records the caller as the manager of what it changes.
     pub(super) fn track(&self, call: &Call, live: Option<&Value>, mut object: Value) -> Result<Value, ApiError> {
         EmptyLists::keeping(&mut object, |object| self.set_defaults(object))?;
-        self.with_writer(call, |writer| writer.update(live, &mut object));
+        let Some(resource) = self.endpoint.map(Endpoint::resource).filter(|resource| resource.conversion.is_some())
+        else {
+            self.with_writer(call, |writer| writer.update(live, &mut object));
+            return Ok(object);
+        };
+        // The caller also owns what the way to the stored version and back adds. That trip may lose detail, so only
+        // its entries are kept.
+        let stored = resource.to_stored(object.clone()).map_err(ApiError::bad_request)?;
+        let mut as_read = resource.to_served(stored).map_err(ApiError::bad_request)?;
+        as_read["metadata"]["managedFields"] = object["metadata"]["managedFields"].take();
+        self.with_writer(call, |writer| writer.update(live, &mut as_read));
+        object["metadata"]["managedFields"] = as_read["metadata"]["managedFields"].take();
         Ok(object)
     }
 

@@ -13,10 +13,8 @@ const CURRENT_CPU: &str = "status.currentCPUUtilizationPercentage";
 pub(super) struct V1;
 
 impl Conversion for V1 {
-    /// The way to v2 and back adds the default metric, and leaves each annotation in its usual spelling.
     fn set_defaults(&self, served: &mut Editor<'_>) {
         served.default("spec.minReplicas", 1);
-        *served.value_mut() = self.to_served(self.to_stored(served.value_mut().take()));
     }
 
     fn to_stored(&self, mut served: Value) -> Value {

@@ -15,7 +15,8 @@ impl Write<'_> {
     /// A struct goes when the last claim inside it goes, and takes its defaulted fields along. Claims are named in
     /// several versions, so what they protect is worked out on a trial object that can be converted.
     pub(super) fn prune(&self, object: &Value, previous: &Entry, own: &Entry, others: &Entries) -> Option<Value> {
-        if previous.api_version == own.api_version && own.fields.contains_all(&previous.fields) {
+        let one_version = others.values().chain([previous]).all(|entry| entry.api_version == own.api_version);
+        if one_version && own.fields.contains_all(&previous.fields) {
             return None;
         }
         let (then, ty) = self.view(object, &previous.api_version)?;
