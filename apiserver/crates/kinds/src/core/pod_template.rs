@@ -16,7 +16,11 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn resource() -> Resource {
-    Resource { returns_deleted: true, ..Resource::namespaced("v1", "PodTemplate", "podtemplates", PodTemplate) }
+    Resource {
+        names_on_update: false,
+        returns_deleted: true,
+        ..Resource::namespaced("v1", "PodTemplate", "podtemplates", PodTemplate)
+    }
 }
 
 struct PodTemplate;

@@ -14,7 +14,7 @@ const KIND: &str = "ReplicationController";
 
 pub(super) fn resource() -> Resource {
     let resource = Resource::namespaced("v1", KIND, "replicationcontrollers", Controller);
-    Resource { propagation: Propagation::Orphan, names_on_update: false, ..resource }
+    Resource { propagation: Propagation::Orphan, ..resource }
         .short_names(&["rc"])
         .categories(&["all"])
         .with(Subresource::scale(selector_text))

@@ -19,6 +19,7 @@ const COLUMNS: &[Column] = &[
 pub(super) fn resource() -> Resource {
     Resource {
         name_rule: names::path_segment_name,
+        metadata_last: true,
         standard_finalizers: false,
         unconditional_update: false,
         ..Resource::namespaced("policy/v1", "PodDisruptionBudget", "poddisruptionbudgets", Budget)
