@@ -1,0 +1,73 @@
+//! The functions in `library.txt`, by subject, and what a call costs.
+
+mod amounts;
+pub(super) mod authorizer;
+pub(super) mod convert;
+mod interpolate;
+mod lists;
+mod named_formats;
+mod network;
+mod operators;
+pub(super) mod patterns;
+mod strings;
+pub(super) mod time;
+pub(super) mod url;
+
+use super::Error;
+use super::meter::Meter;
+use super::value::{Outcome, Value};
+
+/// Answers [`Error::NoOverload`] to a call that is not its own.
+type Library = for<'a> fn(&str, &[Value<'a>], &mut Meter) -> Outcome<'a>;
+
+const LIBRARIES: [Library; 10] = [
+    operators::call,
+    strings::call,
+    lists::call,
+    convert::call,
+    time::call,
+    network::call,
+    url::call,
+    amounts::call,
+    named_formats::call,
+    authorizer::call,
+];
+
+pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) -> Outcome<'a> {
+    let mut outcomes = LIBRARIES.iter().map(|library| library(name, operands, meter));
+    outcomes.find(|outcome| !matches!(outcome, Err(Error::NoOverload))).unwrap_or(Err(Error::NoOverload))
+}
+
+/// Ten characters cost 1.
+fn reading(length: usize) -> u64 {
+    length.div_ceil(10) as u64
+}
+
+/// Kubernetes' price of a call. `join` adds the price of its result.
+pub(super) fn price(name: &str, operands: &[Value<'_>]) -> u64 {
+    let size = |index: usize| operands.get(index).map_or(0, Value::size);
+    let on_text = matches!(operands.first(), Some(Value::Str(_) | Value::Bytes(_)));
+    match name {
+        "_==_" | "_!=_" | "_<_" | "_<=_" | "_>_" | "_>=_" => reading(size(0).min(size(1))),
+        "_+_" if on_text => reading(size(0) + size(1)),
+        "@in" if matches!(operands.get(1), Some(Value::List(_))) => size(1) as u64,
+        "contains" => reading(size(0)).saturating_mul(reading(size(1))),
+        "matches" | "find" | "findAll" => reading(size(0) + 1).saturating_mul(size(1).div_ceil(4) as u64),
+        "replace" | "split" | "ip.isCanonical" => reading(2 * size(0)),
+        "startsWith" | "endsWith" => reading(size(1)),
+        "bytes" | "format" | "strings.quote" | "lowerAscii" | "upperAscii" | "substring" | "trim" | "indexOf"
+        | "lastIndexOf" | "url" | "ip" | "isIP" | "cidr" | "isCIDR" | "quantity" | "isQuantity" | "semver" | "isSemver"
+            if on_text =>
+        {
+            reading(size(0))
+        }
+        "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" => size(0) as u64,
+        "sets.contains" | "sets.intersects" => 1 + size(0).saturating_mul(size(1)) as u64,
+        "sets.equivalent" => 1 + size(0).saturating_mul(2 * size(1)) as u64,
+        "containsIP" | "containsCIDR" => 1 + reading(size(1)),
+        "validate" => reading(size(1) + 1) * 8,
+        "fieldSelector" | "labelSelector" => 10 + 21 * size(1).div_ceil(2) as u64,
+        "check" => 350_000,
+        _ => 1,
+    }
+}

@@ -1,0 +1,110 @@
+//! The macros that run over a list or a map. Each round costs what the macro's expansion costs in the reference.
+
+use super::collections::{Entries, Key, List, Map};
+use super::functions::convert;
+use super::machine::{Machine, is_absorbed};
+use super::node::{Goal, Loop};
+use super::value::{Outcome, Value};
+use super::{Error, failed};
+
+/// What a loop has gathered so far.
+#[derive(Default)]
+struct Harvest<'a> {
+    /// How often the body was what the loop looks for.
+    hits: usize,
+    /// The first error that a later hit may still absorb.
+    pending: Option<Error>,
+    items: Vec<Value<'a>>,
+    entries: Entries<'a>,
+}
+
+impl<'a> Machine<'_, 'a> {
+    pub(super) fn repeat(&mut self, each: &Loop) -> Outcome<'a> {
+        let range = self.eval(&each.range)?;
+        let rounds: Box<dyn Iterator<Item = (Value<'a>, Outcome<'a>)>> = match &range {
+            Value::List(list) => Box::new((0..).map(Value::Int).zip(list.iter())),
+            Value::Map(map) => map.iter(),
+            other => return Err(failed(format_args!("got '{}', expected iterable type", other.type_name()))),
+        };
+        let mut harvest = Harvest::default();
+        let outer = self.locals.len();
+        for (key, value) in rounds {
+            if let Ok(Value::Bytes(decoded)) = &value {
+                self.meter.bytes(decoded.len())?;
+            }
+            match (each.two_variables, &range) {
+                (true, _) => self.locals.extend([key.clone(), value?]),
+                (false, Value::List(_)) => self.locals.push(value?),
+                (false, _) => self.locals.push(key.clone()),
+            }
+            let outcome = self.round(each, key, &mut harvest);
+            self.locals.truncate(outer);
+            outcome?;
+            if harvest.hits > 0 && matches!(each.goal, Goal::All | Goal::Exists) {
+                break;
+            }
+        }
+        self.meter.charge(1)?;
+        match (each.goal, harvest.pending) {
+            (_, Some(error)) if harvest.hits == 0 => Err(error),
+            (Goal::All, _) => Ok(Value::Bool(harvest.hits == 0)),
+            (Goal::Exists | Goal::ExistsOne, _) => Ok(Value::Bool(harvest.hits == 1)),
+            (Goal::List, _) => List::of(harvest.items).bounded(),
+            (Goal::Map | Goal::Entries, _) => Map::of(harvest.entries).bounded(),
+        }
+    }
+
+    fn round(&mut self, each: &Loop, key: Value<'a>, harvest: &mut Harvest<'a>) -> Result<(), Error> {
+        if let Some(filter) = &each.filter
+            && !self.eval(filter)?.as_bool()?
+        {
+            return Ok(());
+        }
+        let outcome = self.eval(&each.body);
+        self.gather(each.goal, key, outcome, harvest)
+    }
+
+    #[inline(never)]
+    fn gather(&mut self, goal: Goal, key: Value<'a>, outcome: Outcome<'a>, harvest: &mut Harvest<'a>) -> Result<(), Error> {
+        match goal {
+            Goal::All | Goal::Exists => {
+                let sought = matches!(goal, Goal::Exists);
+                self.meter.charge(3 + u64::from(sought))?;
+                match outcome.and_then(|value| value.as_bool()) {
+                    Ok(found) => harvest.hits += usize::from(found == sought),
+                    Err(error) if is_absorbed(&error) => drop(harvest.pending.get_or_insert(error)),
+                    Err(error) => return Err(error),
+                }
+            }
+            Goal::ExistsOne => {
+                if outcome?.as_bool()? {
+                    self.meter.charge(2)?;
+                    harvest.hits += 1;
+                }
+            }
+            Goal::List => {
+                self.meter.charge(12)?;
+                harvest.items.push(outcome?);
+            }
+            Goal::Map => {
+                self.meter.charge(2)?;
+                self.insert(key, outcome?, &mut harvest.entries)?;
+            }
+            Goal::Entries => {
+                self.meter.charge(2)?;
+                let Value::Map(map) = outcome? else { return Err(Error::NoOverload) };
+                map.iter().try_for_each(|(key, value)| self.insert(key, value?, &mut harvest.entries))?;
+            }
+        }
+        Ok(())
+    }
+
+    fn insert(&mut self, key: Value<'a>, value: Value<'a>, entries: &mut Entries<'a>) -> Result<(), Error> {
+        self.meter.values(4)?;
+        self.meter.bytes(key.size())?;
+        match entries.insert(Key::of(&key)?, (key, value)) {
+            Some((key, _)) => Err(failed(format_args!("insert failed: key {} already exists", convert::to_text(&key)?))),
+            None => Ok(()),
+        }
+    }
+}
