@@ -30,12 +30,17 @@ pub(super) async fn fill(
     let (families, mut addresses) = (strings(&spec["ipFamilies"]), strings(&spec["clusterIPs"]));
     // Validation refuses a change to an address that is kept.
     let kept = old.map_or(0, |old| strings(&old["clusterIPs"]).len());
-    if !shape.cluster_ips || shape.headless || kept >= families.len() {
+    // It refuses a change to or from headless too, so the stored Service decides if there is one with an address.
+    let deciding = old.filter(|_| kept > 0).map_or(shape, |old| ServiceShape::of(&Cursor::untyped(old)));
+    if !shape.cluster_ips || deciding.headless || kept >= families.len() {
         return Ok(());
     }
     let ready = ready_ranges(draft.registry()).await?;
     for (index, family) in families.iter().enumerate().skip(kept) {
         let ranges: Vec<IpNet> = ready.iter().copied().filter(|r| IpFamily::of(r.addr()).name() == family).collect();
+        if shape.headless && ranges.is_empty() {
+            return Ok(());
+        }
         let Some(asked) = addresses.get(index) else {
             addresses.push(any(draft, &ranges, own_address).await?.to_string());
             continue;
