@@ -87,6 +87,9 @@ impl Endpoint {
                 ..self.review(call, &call.name, Some(&served))
             };
             self.admit(&request, &mut Value::Null).await?;
+            if options.propagation_policy.is_none() && options.orphan_dependents.is_none() {
+                resource.strategy.default_propagation_warning().into_iter().for_each(|text| call.warn(text.to_owned()));
+            }
             let mut object = old.clone();
             let step = self.plan(options, &mut Editor::new(&mut object, &resource.stored_ty));
             normalize(&mut object, &resource.stored_ty).map_err(ApiError::internal)?;

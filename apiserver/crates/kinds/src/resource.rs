@@ -199,7 +199,7 @@ impl Resource {
             _ if own.is_empty() => {
                 Err(format!(r#"{field:?} is not a known field selector: only "metadata.name", "metadata.namespace""#))
             }
-            _ => Err(format!("field label not supported: {field}")),
+            _ => Err(self.strategy.unselectable(field)),
         }
     }
 }

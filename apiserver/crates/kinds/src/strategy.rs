@@ -107,9 +107,19 @@ pub trait Strategy: Send + Sync + 'static {
         None
     }
 
+    /// The warning for a deletion that does not say what is to happen to dependents.
+    fn default_propagation_warning(&self) -> Option<&str> {
+        None
+    }
+
     /// The fields that a selector may name, besides `metadata.name` and `metadata.namespace`.
     fn selectable_fields(&self) -> &[&str] {
         &[]
+    }
+
+    /// The message that refuses any other field, for a kind that has some of its own.
+    fn unselectable(&self, field: &str) -> String {
+        format!("field label not supported: {field}")
     }
 
     /// The text that a selector compares a selectable field by.

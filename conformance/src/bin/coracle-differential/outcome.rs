@@ -179,7 +179,7 @@ fn key_managed_fields(object: &mut Value) {
 
 fn without_uids(message: &str) -> String {
     let is_uid = |word: &str| word.split('-').map(str::len).eq([8, 4, 4, 4, 12]);
-    message.split('"').map(|word| if is_uid(word) { "(uid)" } else { word }).collect::<Vec<_>>().join("\"")
+    message.split(['"', '\'']).map(|word| if is_uid(word) { "(uid)" } else { word }).collect::<Vec<_>>().join("\"")
 }
 
 /// kube-apiserver quotes a struct, list or map as its internal Go type has it, which no client can rely on.

@@ -64,9 +64,11 @@ struct DaemonSet;
 
 impl Strategy for DaemonSet {
     fn unreadable(&self, object: &Cursor<'_>) -> Option<String> {
-        template_generation(object)
-            .is_none()
-            .then(|| format!("the annotation {TEMPLATE_GENERATION} must be an integer"))
+        template_generation(object).is_none().then(|| {
+            let text = object.get(ANNOTATIONS).key(TEMPLATE_GENERATION).str();
+            let opening = r#"DaemonSet in version "v1" cannot be handled as a DaemonSet"#;
+            format!("{opening}: strconv.ParseInt: parsing {text:?}: invalid syntax")
+        })
     }
 
     fn set_defaults(&self, object: &mut Editor<'_>) {

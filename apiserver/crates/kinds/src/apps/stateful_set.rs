@@ -95,7 +95,8 @@ impl Strategy for StatefulSet {
     fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
         let mut warnings = workload::template_warnings(object, old, TEMPLATE);
         for claim in object.get("spec").get(CLAIMS).items() {
-            warnings.extend(claim_spec::spec_warnings(&claim.get("spec").at(&claim)));
+            let path = if old.is_some() { claim.path().child("Spec") } else { claim.path().clone() };
+            warnings.extend(claim_spec::spec_warnings(&claim.get("spec").at(path)));
         }
         if object.get("spec.revisionHistoryLimit").int() < 0 {
             let advice = "a negative value retains all historical revisions; a value >= 0 is recommended";

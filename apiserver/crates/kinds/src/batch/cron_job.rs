@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::{job_spec, schedule};
 use crate::columns::{self, Column};
+use crate::rules::metadata;
 use crate::workload::{self, table};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
@@ -28,8 +29,11 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn resource() -> Resource {
-    let resource =
-        Resource { names_on_update: false, ..Resource::namespaced("batch/v1", "CronJob", "cronjobs", CronJob) };
+    let resource = Resource {
+        names_on_update: false,
+        standard_finalizers: false,
+        ..Resource::namespaced("batch/v1", "CronJob", "cronjobs", CronJob)
+    };
     resource.short_names(&["cj"]).categories(&["all"]).status(Status)
 }
 
@@ -54,7 +58,7 @@ impl Strategy for CronJob {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate_spec(&object.get("spec"), errors);
+        validate_common(object, errors);
         schedule::validate_time_zone(&object.get("spec.timeZone"), errors);
         let name = object.get("metadata.name");
         if name.len() > MAX_NAME {
@@ -63,7 +67,7 @@ impl Strategy for CronJob {
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate_spec(&object.get("spec"), errors);
+        validate_common(object, errors);
         // A later database may lack a zone that was good when it was set.
         if !object.get("spec.timeZone").same(&old.get("spec.timeZone")) {
             schedule::validate_time_zone(&object.get("spec.timeZone"), errors);
@@ -95,10 +99,13 @@ impl Strategy for CronJob {
     }
 }
 
-fn validate_spec(spec: &Cursor<'_>, errors: &mut FieldErrors) {
+fn validate_common(object: &Cursor<'_>, errors: &mut FieldErrors) {
+    // Checked here, since a status update is exempt.
+    object.get("metadata.finalizers").items().for_each(|name| metadata::validate_finalizer_domain(&name, errors));
+    let spec = object.get("spec");
     schedule::validate(&spec.get("schedule"), errors);
     let limits = ["startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"];
-    workload::validate_non_negative(spec, &limits, errors);
+    workload::validate_non_negative(&spec, &limits, errors);
     errors.one_of(&spec.get("concurrencyPolicy"), &["Allow", "Forbid", "Replace"]);
     let job = spec.get("jobTemplate.spec");
     job_spec::validate(&job, errors);

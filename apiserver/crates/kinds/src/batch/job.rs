@@ -76,34 +76,31 @@ impl Strategy for Job {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        let spec = object.get("spec");
-        job_selector::validate_generated(object, errors);
-        job_spec::validate(&spec, errors);
-        job_selector::validate(&spec, errors);
-        let (name, completions) = (object.get("metadata.name"), spec.get("completions").int());
-        if job_spec::is_indexed(&spec) && completions > 0 {
-            let last_host = format!("{}-{}", name.str(), completions - 1);
-            if !names::dns_label(&last_host).is_empty() {
-                errors.invalid(&name, format_args!("will not able to create pod with invalid DNS label {last_host}"));
-            }
-        }
+        validate(object, None, errors);
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        self.validate(object, errors);
+        validate(object, Some(old), errors);
         let (spec, old_spec) = (object.get("spec"), old.get("spec"));
+        // All of these are optional, and a message quotes one that is unset as null.
+        let keep = |field: &str, errors: &mut FieldErrors| {
+            let new = spec.get(field);
+            if !new.same(&old_spec.get(field)) {
+                errors.invalid_value(&new, new.value().clone(), "field is immutable");
+            }
+        };
         let completions = spec.get("completions");
         if !job_spec::is_indexed(&spec) {
-            errors.immutable(&completions, &old_spec.get("completions"));
+            keep("completions", errors);
         } else if completions.exists()
             && [&old_spec.get("completions"), &spec.get("parallelism")].iter().all(|other| !completions.same(other))
         {
             errors.invalid(&completions, "can only be modified in tandem with spec.parallelism");
         }
-        errors.immutable(&spec.get("selector"), &old_spec.get("selector"));
+        keep("selector", errors);
         validate_template_update(object, old, errors);
         for field in ["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"] {
-            errors.immutable(&spec.get(field), &old_spec.get(field));
+            keep(field, errors);
         }
     }
 
@@ -115,8 +112,19 @@ impl Strategy for Job {
         &["status"]
     }
 
+    fn default_propagation_warning(&self) -> Option<&str> {
+        Some(
+            "child pods are preserved by default when jobs are deleted; set propagationPolicy=Background to remove \
+             them or set propagationPolicy=Orphan to suppress this warning",
+        )
+    }
+
     fn selectable_fields(&self) -> &[&str] {
         &["status.successful"]
+    }
+
+    fn unselectable(&self, field: &str) -> String {
+        format!("field label {field:?} not supported for Job")
     }
 
     fn field_value(&self, object: &Cursor<'_>, field: &str) -> String {
@@ -142,6 +150,20 @@ impl Strategy for Job {
             duration.unwrap_or_default().into(),
         ];
         table::row(object, own, now, TEMPLATE, Some(table::selector(&object.get("spec.selector"))))
+    }
+}
+
+fn validate(job: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+    let spec = job.get("spec");
+    job_selector::validate_generated(job, old, errors);
+    job_spec::validate(&spec, errors);
+    job_selector::validate(&spec, errors);
+    let (name, completions) = (job.get("metadata.name"), spec.get("completions").int());
+    if job_spec::is_indexed(&spec) && completions > 0 {
+        let last_host = format!("{}-{}", name.str(), completions - 1);
+        if !names::dns_label(&last_host).is_empty() {
+            errors.invalid(&name, format_args!("will not able to create pod with invalid DNS label: {last_host}"));
+        }
     }
 }
 

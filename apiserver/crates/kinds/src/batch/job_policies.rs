@@ -6,8 +6,8 @@ use coracle_schema::Cursor;
 
 use super::indexes::Indexes;
 use super::job_spec::{INDEXED_ONLY, is_indexed};
-use crate::FieldErrors;
 use crate::rules::names;
+use crate::{CauseType, FieldErrors};
 
 const MAX_RULES: usize = 20;
 const MAX_EXIT_CODES: usize = 255;
@@ -56,12 +56,12 @@ fn validate_failure_rule(rule: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut Fiel
         errors.check(&pattern.get("type"), names::qualified_name);
         require_one_of(&pattern.get("status"), &["False", "True", "Unknown"], errors);
     }
-    let shown = match (codes.exists(), !patterns.is_empty()) {
+    let problem = match (codes.exists(), !patterns.is_empty()) {
         (true, true) => "specifying both OnExitCodes and OnPodConditions is not supported",
         (false, false) => "specifying one of OnExitCodes and OnPodConditions is required",
         _ => return,
     };
-    errors.invalid_value(rule, serde_json::json!({}), shown);
+    errors.add(CauseType::Invalid, rule, None, problem);
 }
 
 fn validate_exit_codes(requirement: &Cursor<'_>, pod: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -46,7 +46,7 @@ pub(super) fn validate(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     }
     if is_indexed(spec) {
         validate_indexed(spec, errors);
-    } else {
+    } else if spec.get("completionMode").opt_str().is_none_or(|mode| mode == "NonIndexed") {
         let set =
             ["backoffLimitPerIndex", "maxFailedIndexes"].into_iter().filter_map(|field| spec.get(field).present());
         set.for_each(|field| errors.invalid(&field, INDEXED_ONLY));

@@ -8,7 +8,7 @@ use coracle_schema::{Cursor, Editor};
 
 use super::indexes::Indexes;
 use super::job_spec::is_indexed;
-use crate::{Context, FieldErrors, Strategy, workload};
+use crate::{CauseType, Context, FieldErrors, Strategy, workload};
 
 const COMPLETE: &str = "Complete";
 const FAILED: &str = "Failed";
@@ -125,7 +125,7 @@ impl<'a> Update<'a> {
             ),
         ];
         for (_, what) in faults.into_iter().filter(|(found, _)| *found) {
-            errors.add(crate::CauseType::Invalid, "status.conditions", None, format_args!("cannot {what}"));
+            errors.add(CauseType::Invalid, "status.conditions", None, format_args!("cannot {what}"));
         }
     }
 

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::generation;
+use crate::workload::{self, table};
 use crate::{Context, FieldErrors, Resource, Strategy, pod_spec};
 
 const COLUMNS: &[Column] = &[
@@ -49,10 +50,7 @@ impl Strategy for PodTemplate {
     }
 
     fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
-        match old {
-            Some(old) if old.get("metadata.generation").same(&object.get("metadata.generation")) => Vec::new(),
-            _ => pod_spec::template_warnings(&object.get("template"), None),
-        }
+        workload::template_warnings(object, old, "template")
     }
 
     fn columns(&self) -> &[Column] {
@@ -60,15 +58,8 @@ impl Strategy for PodTemplate {
     }
 
     fn cells(&self, object: &Cursor<'_>, _: Timestamp) -> Vec<Value> {
-        let containers = object.get("template.spec.containers");
-        let joined = |field| containers.items().map(|one| one.get(field).str()).collect::<Vec<_>>().join(",");
-        let labels = object.get("template.metadata.labels").entries();
-        let labels: Vec<String> = labels.map(|(key, value)| format!("{key}={}", value.str())).collect();
-        vec![
-            columns::name(object),
-            joined("name").into(),
-            joined("image").into(),
-            columns::or_none(labels.join(",")).into(),
-        ]
+        let [names, images] = table::containers(&object.get("template"));
+        let labels = columns::or_none(table::label_pairs(&object.get("template.metadata.labels")));
+        vec![columns::name(object), names, images, labels.into()]
     }
 }

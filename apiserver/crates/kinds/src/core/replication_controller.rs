@@ -62,7 +62,8 @@ impl Strategy for Controller {
     }
 
     fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
-        workload::warnings(object, old, TEMPLATE)
+        // On an update, the reference's advice is about the template that is replaced.
+        workload::warnings(old.unwrap_or(object), old.map(|_| object), TEMPLATE)
     }
 
     fn reset_fields(&self) -> &[&str] {

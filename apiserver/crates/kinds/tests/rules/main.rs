@@ -4,6 +4,9 @@ mod harness;
 
 mod admission_registration;
 mod cel;
+mod apps;
+mod autoscaler;
+mod batch;
 mod config_map;
 mod dynamic_resources;
 mod endpoints;
