@@ -25,23 +25,23 @@ pub(crate) mod volume_spec;
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {
-    let mut resources = Vec::new();
-    resources.push(config_map::resource());
-    resources.push(component_status::resource());
-    resources.push(endpoints::resource());
-    resources.push(event::resource());
-    resources.push(namespace::resource());
-    resources.push(node::resource());
-    resources.push(binding::resource());
-    resources.push(pod::resource());
-    resources.push(pod_template::resource());
-    resources.push(secret::resource());
-    resources.push(service_account::resource());
-    resources.push(service::resource());
-    resources.push(limit_range::resource());
-    resources.push(persistent_volume::resource());
-    resources.push(persistent_volume_claim::resource());
-    resources.push(replication_controller::resource());
-    resources.push(resource_quota::resource());
-    resources
+    vec![
+        binding::resource(),
+        component_status::resource(),
+        config_map::resource(),
+        endpoints::resource(),
+        event::resource(),
+        limit_range::resource(),
+        namespace::resource(),
+        node::resource(),
+        persistent_volume::resource(),
+        persistent_volume_claim::resource(),
+        pod::resource(),
+        pod_template::resource(),
+        replication_controller::resource(),
+        resource_quota::resource(),
+        secret::resource(),
+        service::resource(),
+        service_account::resource(),
+    ]
 }
