@@ -18,7 +18,7 @@ use crate::host::Host;
 use crate::http::{self, Listener, State};
 use crate::registry::Registry;
 use crate::services::{self, Keeper, Services};
-use crate::{Config, Controller, StartError, bootstrap, controllers, kubeconfig, pki};
+use crate::{Config, Controller, StartError, bootstrap, controllers, custom, kubeconfig, pki};
 
 /// A running API server. Dropping it makes it stop; [`Server::stop`] also waits for that.
 pub struct Server {
@@ -77,11 +77,14 @@ impl Server {
 
         let host = Host::new(Arc::new(config.clone()), registry, first_start);
         let cancel_on_failure = host.stopping.clone().drop_guard();
+        let definitions = custom::start(&host).map_err(|error| StartError::Bootstrap(error.into()))?;
+        // A failure shows in the informer's check. The server still starts, so that the cause can be dealt with.
+        let _ = definitions.synced().await;
         host.registry.set_admission(Chain::start(&host));
         host.spawn(keeper.run());
         controllers::start(&host, &String::from_utf8_lossy(&authority.certificate.to_pem()?)).await;
 
-        let state = State::new(&host, advertised, authenticator);
+        let state = State::new(&host, advertised, authenticator, definitions);
         let serving = listener.serve(tls, Arc::new(state))?;
         let supervisor = TaskTracker::new();
         let stopping = cancel_on_failure.disarm();

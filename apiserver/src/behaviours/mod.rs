@@ -66,6 +66,7 @@ impl Behaviours {
     pub(crate) fn built_in() -> Self {
         let mut all = Behaviours(HashMap::new());
         all.add("componentstatuses", Arc::new(component_status::ComponentStatus));
+        all.add(crate::custom::COLLECTION, Arc::new(crate::custom::DefinitionBehaviour));
         all.add("namespaces", Arc::new(namespace::Namespace));
         all.add("resourceclaims.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
         all.add("resourceclaimtemplates.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));

@@ -10,6 +10,7 @@ mod selection;
 
 use coracle_kinds::User;
 
+pub(crate) use queue::Queue;
 pub use selection::{Controller, Controllers, UnknownController};
 
 use crate::auth::MASTERS;
@@ -42,7 +43,7 @@ fn call_as(account: &str, namespace: &str, name: &str) -> Call {
 }
 
 /// An object that has gone meanwhile needs nothing more.
-fn unless_gone<T>(outcome: Result<T, ApiError>) -> Result<(), ApiError> {
+pub(crate) fn unless_gone<T>(outcome: Result<T, ApiError>) -> Result<(), ApiError> {
     match outcome {
         Err(error) if error.reason != Reason::NotFound => Err(error),
         _ => Ok(()),

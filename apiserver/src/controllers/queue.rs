@@ -7,11 +7,14 @@ use std::panic::AssertUnwindSafe;
 use std::sync::Arc;
 use std::time::Duration;
 
+use coracle_storage::Watch;
+use futures_util::future::select_all;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
+use tokio_util::sync::DropGuard;
 
 use crate::health::Severity;
 use crate::host::Host;
@@ -23,6 +26,8 @@ const FIRST_PAUSE: Duration = Duration::from_millis(10);
 const LONGEST_PAUSE: Duration = Duration::from_secs(30);
 /// Fewer failures in a row than this are the ordinary races between controllers.
 const FAILURES_TO_REPORT: u32 = 5;
+/// Lets a burst of changes pass before a key that waited for them runs.
+const SETTLE: Duration = Duration::from_millis(100);
 
 pub(crate) struct Queue<K> {
     state: Mutex<State<K>>,
@@ -36,6 +41,8 @@ struct State<K> {
     running: HashSet<K>,
     failing: HashMap<K, Failure>,
     retries: BTreeSet<(Instant, K)>,
+    /// The tasks of [`Queue::add_on_change`].
+    waits: HashMap<K, DropGuard>,
 }
 
 struct Failure {
@@ -52,6 +59,7 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
             running: HashSet::new(),
             failing: HashMap::new(),
             retries: BTreeSet::new(),
+            waits: HashMap::new(),
         };
         Arc::new(Queue { state: Mutex::new(state), wake: Notify::new() })
     }
@@ -59,6 +67,21 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
     pub(crate) fn add(&self, key: K) {
         self.state.lock().add(key);
         self.wake.notify_one();
+    }
+
+    /// Adds `key` when one of the watches has an event, unless it runs before that. Waiting costs nothing.
+    pub(crate) fn add_on_change(self: &Arc<Self>, host: &Host, key: K, mut watches: Vec<Watch>) {
+        if watches.is_empty() {
+            return;
+        }
+        let (waiting, queue) = (host.stopping.child_token(), self.clone());
+        self.state.lock().waits.insert(key.clone(), waiting.clone().drop_guard());
+        host.spawn(waiting.run_until_cancelled_owned(async move {
+            // A failed watch is a reason to look again too.
+            let _ = select_all(watches.iter_mut().map(|watch| Box::pin(watch.next()))).await;
+            tokio::time::sleep(SETTLE).await;
+            queue.add(key);
+        }));
     }
 
     /// Runs `work` on each key, never twice at once for one, and again after a failure. Keys that keep failing
@@ -117,6 +140,7 @@ impl<K: Clone + Ord + Hash + Debug> State<K> {
         let keys: Vec<K> = self.order.drain(..room.min(self.order.len())).collect();
         for key in &keys {
             self.wanted.remove(key);
+            self.waits.remove(key);
             self.running.insert(key.clone());
         }
         (keys, self.retries.first().map(|(due, _)| *due))

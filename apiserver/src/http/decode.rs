@@ -1,11 +1,13 @@
 //! Turns a request's body into an object or a change.
 
+use coracle_kinds::FieldErrors;
+use coracle_kinds::custom::CustomVersion;
 use coracle_schema::{DecodeError, Type, json, protobuf, yaml};
 use serde_json::Value;
 
 use super::media::{Encoding, JSON, PROTOBUF, YAML};
 use crate::registry::{Call, Change, EmptyLists, PatchKind};
-use crate::status::{ApiError, Reason};
+use crate::status::{ApiError, Reason, Subject};
 
 pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
 const MAX_UNKNOWN_IN_OPERATIONS: usize = 100;
@@ -23,6 +25,7 @@ pub(super) struct Expected<'a> {
     pub(super) api_version: Option<&'a str>,
     pub(super) kind: &'a str,
     pub(super) ty: &'a Type,
+    pub(super) custom: Option<&'a CustomVersion>,
 }
 
 fn unsupported(accepted: &[&str]) -> ApiError {
@@ -30,20 +33,29 @@ fn unsupported(accepted: &[&str]) -> ApiError {
     ApiError::new(Reason::UnsupportedMediaType, format_args!("{message}: {}", accepted.join(", ")))
 }
 
-pub(super) fn encoding(content_type: &str) -> Result<Encoding, ApiError> {
+fn wrong_version(found: &str, expected: &str) -> ApiError {
+    ApiError::bad_request(format_args!(
+        "the API version in the data ({found}) does not match the expected API version ({expected})"
+    ))
+}
+
+/// A custom resource has no protobuf form.
+pub(super) fn encoding(content_type: &str, custom: bool) -> Result<Encoding, ApiError> {
     match content_type {
         "" => Ok(Encoding::Json),
+        other if custom && other != JSON && other != YAML => Err(unsupported(&[JSON, YAML])),
         other => Encoding::from_media_type(other).ok_or_else(|| unsupported(&[JSON, YAML, PROTOBUF])),
     }
 }
 
-/// `None` stands for server-side apply.
-pub(super) fn patch_kind(content_type: &str) -> Result<Option<PatchKind>, ApiError> {
-    match PATCHES.iter().find(|(media_type, _)| *media_type == content_type) {
+/// `None` stands for server-side apply. A custom resource takes no strategic merge patch.
+pub(super) fn patch_kind(content_type: &str, custom: bool) -> Result<Option<PatchKind>, ApiError> {
+    let offered = PATCHES.into_iter().filter(|&(_, kind)| !(custom && kind == PatchKind::Strategic));
+    match offered.clone().find(|(media_type, _)| *media_type == content_type) {
         None if content_type != APPLY_PATCH => {
-            Err(unsupported(&[PATCHES[0].0, PATCHES[1].0, PATCHES[2].0, APPLY_PATCH]))
+            Err(unsupported(&offered.map(|(name, _)| name).chain([APPLY_PATCH]).collect::<Vec<_>>()))
         }
-        found => Ok(found.map(|&(_, kind)| kind)),
+        found => Ok(found.map(|(_, kind)| kind)),
     }
 }
 
@@ -63,9 +75,16 @@ impl Expected<'_> {
         let converted = (encoding == Encoding::Yaml).then(|| yaml::to_json(body)).transpose().map_err(unrecognized)?;
         let text = converted.as_ref().map_or(body, |converted| &converted.json);
         let (api_version, kind) = json::type_meta(text).map_err(unrecognized)?;
+        if self.custom.is_some() {
+            self.require_type(&api_version, &kind)?;
+        }
         let refuse = self.accept(&api_version, &kind)?;
         let mut decoded = json::decode(text, self.ty).map_err(|error| refuse(error.to_string()))?;
         EmptyLists::of_json(text).restore(&mut decoded.value);
+        if let Some(custom) = self.custom {
+            let pruned = custom.prune(&mut decoded.value).map_err(|error| refuse(error.to_string()))?;
+            decoded.strict_errors.extend(pruned.iter().map(|path| format!("unknown field {path:?}")));
+        }
         let problems = match converted {
             None => decoded.strict_errors,
             Some(yaml) if call.field_validation == crate::registry::FieldValidation::Strict => {
@@ -75,6 +94,27 @@ impl Expected<'_> {
         };
         call.check_fields(&problems).map_err(refuse)?;
         Ok(decoded.value)
+    }
+
+    /// A custom object must state its type.
+    fn require_type(&self, api_version: &str, kind: &str) -> Result<(), ApiError> {
+        let expected = self.api_version.unwrap_or_default();
+        if kind.is_empty() {
+            let opening = format!("the object provided is unrecognized (must be of type {})", self.kind);
+            return Err(ApiError::bad_request(format_args!("{opening}: Object 'Kind' is missing")));
+        }
+        if api_version != expected {
+            return Err(wrong_version(api_version, expected));
+        }
+        if kind != self.kind {
+            let mut errors = FieldErrors::default();
+            errors.invalid_value("kind", kind, format_args!("must be {}", self.kind));
+            return Err(ApiError::invalid(
+                Subject { group: expected.split('/').next().unwrap_or_default(), kind, name: "" },
+                &errors,
+            ));
+        }
+        Ok(())
     }
 
     /// Checks the type that a body claims. Returns the way to word any later complaint about that body.
@@ -88,9 +128,7 @@ impl Expected<'_> {
         let known = Type::kind(api_version, kind).is_some();
         match (kind == self.kind, api_version == expected_version || STILL_ACCEPTED.contains(&(api_version, kind))) {
             (true, true) => Ok(refuse),
-            (true, false) if known => Err(ApiError::bad_request(format_args!(
-                "the API version in the data ({api_version}) does not match the expected API version ({expected_version})"
-            ))),
+            (true, false) if known => Err(wrong_version(api_version, expected_version)),
             _ if known => Err(refuse("unknown conversion".to_owned())),
             _ => Err(refuse(format!("no kind {kind:?} is registered for version {api_version:?}"))),
         }

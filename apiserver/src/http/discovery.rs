@@ -8,31 +8,44 @@ use actix_web::http::header;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_discovery::{ApiResource, ApiSubresource, Catalog};
 use coracle_kinds::Resource;
+use coracle_kinds::custom::version_rank;
 use openssl::sha::sha256;
 
 use super::exchange::Exchange;
 use super::media::Form;
-use crate::registry::Registry;
+use crate::registry::{Derived, Endpoint, Registry};
 use crate::status::ApiError;
 
 pub(super) struct Discovery {
-    catalog: Catalog,
+    registry: Arc<Registry>,
+    catalog: Derived<Catalog>,
     server_address: SocketAddr,
 }
 
 impl Discovery {
-    pub(super) fn new(registry: &Arc<Registry>, server_address: SocketAddr) -> Self {
-        let mut catalog = Catalog::default();
-        for endpoint in registry.endpoints() {
-            let resource = endpoint.resource();
-            catalog.add(resource.group(), resource.version(), describe(resource));
-        }
-        Discovery { catalog, server_address }
+    pub(super) fn new(registry: Arc<Registry>, server_address: SocketAddr) -> Self {
+        Discovery { registry, catalog: Derived::default(), server_address }
+    }
+
+    /// The built-in groups in their order, then the custom ones by name.
+    fn catalog(&self) -> Arc<Catalog> {
+        self.catalog.get(&self.registry, |_| {
+            let mut endpoints: Vec<Endpoint> = self.registry.endpoints().collect();
+            endpoints.sort_by_cached_key(|endpoint| {
+                let resource = endpoint.resource();
+                resource.custom.as_ref().map(|_| (resource.group().to_owned(), version_rank(resource.version())))
+            });
+            let mut catalog = Catalog::default();
+            for resource in endpoints.iter().map(Endpoint::resource) {
+                catalog.add(resource.group(), resource.version(), describe(resource));
+            }
+            catalog
+        })
     }
 
     pub(super) fn paths(&self) -> Vec<String> {
         let mut paths = vec!["/apis".to_owned()];
-        for group in self.catalog.groups() {
+        for group in self.catalog().groups() {
             let root = if group.name.is_empty() { "/api".to_owned() } else { format!("/apis/{}", group.name) };
             paths.extend(group.versions.iter().map(|version| format!("{root}/{}", version.name)));
             paths.push(root);
@@ -46,14 +59,15 @@ impl Discovery {
             format.form == Form::Whole || (format.form == Form::AggregatedDiscovery && rest.is_empty())
         })?;
         let aggregated = format.form == Form::AggregatedDiscovery;
+        let catalog = self.catalog();
         let document = match (core, rest) {
-            _ if aggregated => Some(self.catalog.aggregated(core)),
-            (true, []) => Some(self.catalog.core_versions(&self.server_address.to_string())),
-            (true, [version]) => self.catalog.resource_list("", version),
-            (false, []) => Some(self.catalog.group_list()),
+            _ if aggregated => Some(catalog.aggregated(core)),
+            (true, []) => Some(catalog.core_versions(&self.server_address.to_string())),
+            (true, [version]) => catalog.resource_list("", version),
+            (false, []) => Some(catalog.group_list()),
             (false, ["", ..]) => None,
-            (false, [group]) => self.catalog.group_document(group),
-            (false, [group, version]) => self.catalog.resource_list(group, version),
+            (false, [group]) => catalog.group_document(group),
+            (false, [group, version]) => catalog.resource_list(group, version),
             _ => None,
         };
         let body = format.finish(format.document(&document.ok_or_else(ApiError::no_route)?)?);
@@ -79,15 +93,16 @@ fn describe(resource: &Resource) -> ApiResource {
     let owned = |verbs: &[&str]| verbs.iter().map(|&verb| verb.to_owned()).collect();
     let mut described = ApiResource::default();
     described.plural.clone_from(&resource.plural);
-    described.singular = resource.kind.to_lowercase();
+    described.singular =
+        resource.custom.as_ref().map_or_else(|| resource.kind.to_lowercase(), |custom| custom.singular.clone());
     described.kind.clone_from(&resource.kind);
     described.namespaced = resource.namespaced;
     described.verbs = owned(&resource.verbs);
     described.short_names.clone_from(&resource.short_names);
     described.categories.clone_from(&resource.categories);
     if resource.verbs.contains(&"watch") {
-        let (group, version) =
-            resource.stored_api_version.split_once('/').unwrap_or(("", &resource.stored_api_version));
+        let stored = resource.storage_api_version();
+        let (group, version) = stored.split_once('/').unwrap_or(("", stored));
         let digest = sha256(format!("{group}/{version}/{}", resource.kind).as_bytes());
         described.storage_version_hash = BASE64_STANDARD.encode(&digest[..8]);
     }

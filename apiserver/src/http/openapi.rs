@@ -16,20 +16,25 @@ use super::discovery::hex_digest;
 use super::exchange::Exchange;
 use super::media::{JSON, MediaRange};
 use super::respond::gzip;
-use crate::registry::{Endpoint, Registry};
+use crate::registry::{Derived, Endpoint, Registry};
 use crate::status::{ApiError, Reason};
 
 pub(super) struct OpenApi {
-    v2: Document,
-    /// By their path below `/openapi/v3`: `api/v1`, `apis/apps/v1`.
-    v3: BTreeMap<String, Document>,
-    /// Names the content of every document. It is new at each start, so that the index needs none of them built.
-    hash: String,
+    registry: Arc<Registry>,
+    documents: Derived<Documents>,
+    /// Goes into every hash. It stands for the built-in types, so that the index needs no document built.
+    salt: String,
 }
 
-#[derive(Default)]
+struct Documents {
+    v2: Arc<Document>,
+    /// By their path below `/openapi/v3`: `api/v1`, `apis/apps/v1`.
+    v3: BTreeMap<String, Arc<Document>>,
+}
+
 struct Document {
     endpoints: Vec<Endpoint>,
+    hash: String,
     json: OnceCell<Bytes>,
     protobuf: OnceCell<Bytes>,
 }
@@ -41,34 +46,55 @@ enum Version {
 }
 
 impl OpenApi {
-    pub(super) fn new(registry: &Arc<Registry>) -> Self {
-        let mut v3 = BTreeMap::<String, Document>::new();
-        for endpoint in registry.endpoints() {
-            let resource = endpoint.resource();
-            let root = if resource.group().is_empty() { "api" } else { "apis" };
-            v3.entry(format!("{root}/{}", resource.api_version)).or_default().endpoints.push(endpoint);
-        }
-        let v2 = Document { endpoints: registry.endpoints().collect(), ..Document::default() };
-        OpenApi { v2, v3, hash: hex_digest(uuid::Uuid::new_v4().as_bytes()) }
+    pub(super) fn new(registry: Arc<Registry>) -> Self {
+        OpenApi { registry, documents: Derived::default(), salt: uuid::Uuid::new_v4().to_string() }
     }
 
-    fn url(&self, path: &str) -> String {
-        format!("/openapi/v3/{path}?hash={}", self.hash)
+    /// A document whose resources have not changed is kept.
+    fn documents(&self) -> Arc<Documents> {
+        let document = |endpoints: Vec<Endpoint>, earlier: Option<&Arc<Document>>| {
+            let identities = endpoints.iter().filter_map(|endpoint| Some(endpoint.custom()?.identity.as_str()));
+            let hash = hex_digest(identities.chain([self.salt.as_str()]).collect::<String>().as_bytes());
+            let earlier = earlier.filter(|earlier| earlier.hash == hash).cloned();
+            earlier.unwrap_or_else(|| {
+                Arc::new(Document { endpoints, hash, json: OnceCell::new(), protobuf: OnceCell::new() })
+            })
+        };
+        self.documents.get(&self.registry, |earlier| {
+            let mut by_path = BTreeMap::<String, Vec<Endpoint>>::new();
+            for endpoint in self.registry.endpoints() {
+                let root = if endpoint.resource().group().is_empty() { "api" } else { "apis" };
+                by_path.entry(format!("{root}/{}", endpoint.resource().api_version)).or_default().push(endpoint);
+            }
+            let v3 = by_path.into_iter().map(|(path, endpoints)| {
+                let document = document(endpoints, earlier.and_then(|earlier| earlier.v3.get(&path)));
+                (path, document)
+            });
+            Documents {
+                v3: v3.collect(),
+                v2: document(self.registry.endpoints().collect(), earlier.map(|earlier| &earlier.v2)),
+            }
+        })
     }
 
     pub(super) async fn serve(&self, exchange: &Exchange, rest: &[&str]) -> Result<HttpResponse, ApiError> {
+        let documents = self.documents();
+        let url = |path: &str, document: &Document| format!("/openapi/v3/{path}?hash={}", document.hash);
         match rest {
-            ["v2"] => self.send(exchange, &self.v2, Version::V2).await,
+            ["v2"] => self.send(exchange, &documents.v2, Version::V2).await,
             ["v3"] => {
-                let paths: Value =
-                    self.v3.keys().map(|path| (path, json!({"serverRelativeURL": self.url(path)}))).collect();
+                let paths: Value = documents
+                    .v3
+                    .iter()
+                    .map(|(path, document)| (path, json!({"serverRelativeURL": url(path, document)})))
+                    .collect();
                 Ok(HttpResponse::Ok().content_type(JSON).body(json!({ "paths": paths }).to_string()))
             }
             ["v3", path @ ..] => {
-                let (path, document) = self.v3.get_key_value(&path.join("/")).ok_or_else(ApiError::no_route)?;
-                if !["", self.hash.as_str()].contains(&exchange.query.text("hash")) {
+                let (path, document) = documents.v3.get_key_value(&path.join("/")).ok_or_else(ApiError::no_route)?;
+                if !["", document.hash.as_str()].contains(&exchange.query.text("hash")) {
                     return Ok(HttpResponse::MovedPermanently()
-                        .insert_header((header::LOCATION, self.url(path)))
+                        .insert_header((header::LOCATION, url(path, document)))
                         .finish());
                 }
                 self.send(exchange, document, Version::V3).await
@@ -91,11 +117,11 @@ impl OpenApi {
         let refusal = format_args!("only the following media types are accepted: {JSON}, {protobuf_type}").to_string();
         let binary = binary.ok_or_else(|| ApiError::new(Reason::NotAcceptable, refusal))?;
 
-        let etag = format!("\"{}{}\"", self.hash, u8::from(binary));
+        let etag = format!("\"{}{}\"", document.hash, u8::from(binary));
         let fresh = exchange.is_fresh(&etag);
         let mut response = if fresh { HttpResponse::NotModified() } else { HttpResponse::Ok() };
         response.insert_header((header::ETAG, etag)).insert_header((header::VARY, "Accept"));
-        if exchange.query.text("hash") == self.hash {
+        if exchange.query.text("hash") == document.hash {
             response.insert_header((header::CACHE_CONTROL, "public, immutable, max-age=31536000"));
         }
         if fresh {
@@ -138,7 +164,7 @@ fn describe(resource: &Resource) -> openapi::Resource {
         openapi::Subresource::new(&subresource.name, api_version, kind, &subresource.verbs)
     });
     let Resource { plural, kind, namespaced, verbs, .. } = resource;
-    openapi::Resource::new(
+    let described = openapi::Resource::new(
         resource.group(),
         resource.version(),
         plural,
@@ -147,5 +173,9 @@ fn describe(resource: &Resource) -> openapi::Resource {
         verbs,
         subresources.collect(),
     )
-    .returns_deleted(resource.returns_deleted)
+    .returns_deleted(resource.returns_deleted);
+    match &resource.custom {
+        Some(custom) => described.custom(&custom.list_kind, [true, false].map(|v2| custom.published_schema(v2))),
+        None => described,
+    }
 }

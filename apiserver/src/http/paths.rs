@@ -14,6 +14,10 @@ const HEALTH_ENDPOINTS: [&str; 3] = ["healthz", "livez", "readyz"];
 pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError> {
     let state = &exchange.state;
     let segments: Vec<&str> = exchange.info.path.trim_matches('/').split('/').collect();
+    if ["", "apis", "openapi"].contains(&segments[0]) {
+        // If the definitions cannot be read, the built-in groups are still worth listing.
+        let _ = state.definitions.synced().await;
+    }
     let response = match segments.as_slice() {
         [""] => {
             let mut paths = state.discovery.paths();

@@ -86,7 +86,12 @@ impl Renderer {
         self.tables.iter_mut().for_each(Tables::omit_columns);
     }
 
-    pub(super) fn object(&self, object: &Object) -> Result<Vec<u8>, ApiError> {
+    pub(super) async fn object(&self, object: Object) -> Result<Vec<u8>, ApiError> {
+        self.presented(&self.endpoint.present(object).await?)
+    }
+
+    /// Encodes an object that has been through [`Endpoint::present`].
+    pub(super) fn presented(&self, object: &Object) -> Result<Vec<u8>, ApiError> {
         if let Some(tables) = &self.tables {
             let metadata = json!({"resourceVersion": object.revision().map(|revision| revision.to_string())});
             return tables.render(&self.endpoint, &metadata, std::slice::from_ref(object));
@@ -107,7 +112,7 @@ impl Renderer {
         if let Some(tables) = &self.tables {
             return Ok(tables.placeholder(&value));
         }
-        let ty = if kind == METADATA_KIND { meta_type(kind)? } else { &self.endpoint.resource().ty };
+        let ty = if self.metadata_version().is_some() { meta_type(kind)? } else { &self.endpoint.resource().ty };
         coracle_schema::normalize(&mut value, ty).map_err(ApiError::internal)?;
         Ok(self.format.typed(&value, ty))
     }
@@ -123,7 +128,8 @@ impl Renderer {
         }
     }
 
-    pub(super) async fn list(&self, listing: Listing) -> Result<Vec<u8>, ApiError> {
+    pub(super) async fn list(&self, mut listing: Listing) -> Result<Vec<u8>, ApiError> {
+        self.endpoint.present_all(&mut listing.items).await?;
         if listing.items.len() <= INLINE_ITEMS {
             return self.list_now(&listing);
         }
@@ -154,14 +160,19 @@ impl Renderer {
             }
             return Ok(protobuf::seal(api_version, &format!("{kind}List"), &list));
         }
-        let mut out = format!(r#"{{"kind":"{kind}List","apiVersion":"{api_version}","metadata":"#).into_bytes();
+        let custom = self.endpoint.resource().custom.as_ref().filter(|_| self.metadata_version().is_none());
+        let list_kind = custom.map_or_else(|| format!("{kind}List"), |custom| custom.list_kind.clone());
+        if custom.is_some() && listing.continue_token.is_none() {
+            metadata["continue"] = "".into();
+        }
+        let mut out = format!(r#"{{"kind":"{list_kind}","apiVersion":"{api_version}","metadata":"#).into_bytes();
         out.extend(json::encode(&metadata, list_meta));
         out.extend_from_slice(br#","items":["#);
         for (index, item) in listing.items.iter().enumerate() {
             if index > 0 {
                 out.push(b',');
             }
-            self.write_json(item, kind == METADATA_KIND, &mut out)?;
+            self.write_json(item, custom.is_some() || self.metadata_version().is_some(), &mut out)?;
         }
         out.extend_from_slice(b"]}");
         Ok(out)

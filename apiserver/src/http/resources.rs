@@ -16,10 +16,20 @@ use crate::registry::{Call, Change, DeleteOptions, Deleted, Endpoint, meta, scal
 use crate::status::{self, ApiError, Reason};
 
 pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
+    let registry = &exchange.state.registry;
+    let known =
+        exchange.info.target.as_ref().and_then(|target| registry.endpoint(&target.api_version, &target.plural).ok());
+    if known.is_none_or(|endpoint| endpoint.custom().is_some()) {
+        exchange.state.definitions.synced().await?;
+    }
     let (endpoint, role) = route(exchange)?;
     let verb = exchange.info.verb;
     let format = exchange.negotiate(|format| {
-        format.form != Form::AggregatedDiscovery && (verb != "watch" || format.encoding != Encoding::Yaml)
+        let lacks_protobuf =
+            endpoint.custom().is_some() && format.form == Form::Whole && !matches!(role, Some(Role::Scale(_)));
+        format.form != Form::AggregatedDiscovery
+            && !(lacks_protobuf && format.encoding == Encoding::Protobuf)
+            && (verb != "watch" || format.encoding != Encoding::Yaml)
     })?;
     // Refusing the form now keeps a write from happening and then answering 406.
     let renderer =
@@ -33,7 +43,7 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
             let object = endpoint.get(namespace, name, options::revision(&exchange.query)?).await?;
             (
                 StatusCode::OK,
-                if scale { renderer.scale(&endpoint.scale_of(&object)?) } else { renderer.object(&object)? },
+                if scale { renderer.scale(&endpoint.scale_of(object).await?) } else { renderer.object(object).await? },
             )
         }
         "list" => {
@@ -120,9 +130,10 @@ async fn read_object(exchange: &mut Exchange, endpoint: &Endpoint, role: Option<
         }
         _ => (resource.api_version.as_str(), resource.kind.as_str(), &resource.ty),
     };
-    let encoding = decode::encoding(&exchange.content_type())?;
+    let custom = resource.custom.as_deref().filter(|_| api_version == resource.api_version);
+    let encoding = decode::encoding(&exchange.content_type(), custom.is_some())?;
     let body = body::read(&mut exchange.payload).await?;
-    Expected { api_version: Some(api_version), kind, ty }.decode(&exchange.call, encoding, &body)
+    Expected { api_version: Some(api_version), kind, ty, custom }.decode(&exchange.call, encoding, &body)
 }
 
 async fn create(exchange: &mut Exchange, renderer: &Renderer, role: Option<&Role>) -> Result<Vec<u8>, ApiError> {
@@ -133,7 +144,7 @@ async fn create(exchange: &mut Exchange, renderer: &Renderer, role: Option<&Role
         let answer = detached(exchange, async move |call| endpoint.act(call, object).await).await?;
         return renderer.format().document(&answer);
     }
-    renderer.object(&detached(exchange, async move |call| endpoint.create(call, object).await).await?)
+    renderer.object(detached(exchange, async move |call| endpoint.create(call, object).await).await?).await
 }
 
 async fn update(
@@ -143,7 +154,7 @@ async fn update(
 ) -> Result<(StatusCode, Vec<u8>), ApiError> {
     let endpoint = renderer.endpoint().clone();
     let change = if exchange.info.verb == "patch" {
-        read_patch(exchange).await?
+        read_patch(exchange, endpoint.custom().is_some() && !matches!(role, Some(Role::Scale(_)))).await?
     } else {
         exchange.read_write_options("UpdateOptions", FieldErrors::default())?;
         Change::Replace(read_object(exchange, &endpoint, role).await?)
@@ -153,11 +164,11 @@ async fn update(
         return Ok((StatusCode::OK, renderer.scale(&scale)));
     }
     let updated = detached(exchange, async move |call| endpoint.update(call, &change).await).await?;
-    Ok((if updated.created { StatusCode::CREATED } else { StatusCode::OK }, renderer.object(&updated.object)?))
+    Ok((if updated.created { StatusCode::CREATED } else { StatusCode::OK }, renderer.object(updated.object).await?))
 }
 
-async fn read_patch(exchange: &mut Exchange) -> Result<Change, ApiError> {
-    let kind = decode::patch_kind(&exchange.content_type())?;
+async fn read_patch(exchange: &mut Exchange, custom: bool) -> Result<Change, ApiError> {
+    let kind = decode::patch_kind(&exchange.content_type(), custom)?;
     let force = exchange.query.flag("force");
     let mut errors = FieldErrors::default();
     match kind {
@@ -179,8 +190,8 @@ async fn delete_options(exchange: &mut Exchange) -> Result<DeleteOptions, ApiErr
     let kind = "DeleteOptions";
     let ty = Type::kind("meta.k8s.io/v1", kind)
         .ok_or_else(|| ApiError::new(Reason::InternalError, "no DeleteOptions type"))?;
-    let encoding = decode::encoding(&exchange.content_type())?;
-    let options = Expected { api_version: None, kind, ty }.decode(&Call::default(), encoding, &body)?;
+    let encoding = decode::encoding(&exchange.content_type(), false)?;
+    let options = Expected { api_version: None, kind, ty, custom: None }.decode(&Call::default(), encoding, &body)?;
     exchange.read_delete_options(Some(options))
 }
 
@@ -192,13 +203,15 @@ async fn delete(exchange: &mut Exchange, renderer: &Renderer) -> Result<(StatusC
     let deleted = detached(exchange, async move |call| endpoint.delete(call, &options).await).await?;
     let endpoint = renderer.endpoint();
     match deleted {
-        Deleted::Gone(object) if endpoint.resource().returns_deleted => Ok((StatusCode::OK, renderer.object(&object)?)),
+        Deleted::Gone(object) if endpoint.resource().returns_deleted => {
+            Ok((StatusCode::OK, renderer.object(object).await?))
+        }
         Deleted::Gone(object) => {
             let mut status = status::success();
             status["details"] = endpoint.subject(&exchange.call.name).details();
             status["details"]["uid"] = meta(&endpoint.value(&object)?, "uid").into();
             Ok((StatusCode::OK, renderer.format().document(&status)?))
         }
-        Deleted::Marked(object) => Ok((unfinished, renderer.object(&object)?)),
+        Deleted::Marked(object) => Ok((unfinished, renderer.object(object).await?)),
     }
 }

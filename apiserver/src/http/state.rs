@@ -10,8 +10,10 @@ use super::discovery::Discovery;
 use super::limits::Limits;
 use super::openapi::OpenApi;
 use crate::auth::Authenticator;
+use crate::custom::Definition;
 use crate::health::Health;
 use crate::host::Host;
+use crate::informer::Informer;
 use crate::metrics::Metrics;
 use crate::registry::Registry;
 
@@ -21,6 +23,8 @@ const SHORTEST_BOOKMARK_INTERVAL: Duration = Duration::from_millis(50);
 pub(crate) struct State {
     pub(super) registry: Arc<Registry>,
     pub(super) authenticator: Authenticator,
+    /// Requests wait for it before they take a path for missing, or use a custom resource.
+    pub(super) definitions: Informer<Definition>,
     pub(super) limits: Limits,
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
@@ -33,7 +37,12 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(crate) fn new(host: &Host, advertised: SocketAddr, authenticator: Authenticator) -> Self {
+    pub(crate) fn new(
+        host: &Host,
+        advertised: SocketAddr,
+        authenticator: Authenticator,
+        definitions: Informer<Definition>,
+    ) -> Self {
         let Host { config, registry, health, metrics, stopping, .. } = host.clone();
         let bookmark_interval = match config.compaction_interval {
             Duration::ZERO => LONGEST_BOOKMARK_INTERVAL,
@@ -41,12 +50,13 @@ impl State {
         };
         State {
             limits: Limits::new(&config),
-            discovery: Discovery::new(&registry, advertised),
-            openapi: OpenApi::new(&registry),
+            discovery: Discovery::new(registry.clone(), advertised),
+            openapi: OpenApi::new(registry.clone()),
             request_timeout: config.request_timeout,
             bookmark_interval,
             registry,
             authenticator,
+            definitions,
             health,
             metrics,
             stopping,

@@ -58,7 +58,7 @@ impl Tables {
         objects: &[Object],
     ) -> Result<Vec<u8>, ApiError> {
         let (resource, now) = (endpoint.resource(), Timestamp::now());
-        let mut out = self.open(metadata, Some(resource.strategy.columns()));
+        let mut out = self.open(metadata, Some(resource.strategy.column_definitions()));
         for object in objects {
             let stored = object.stored_value(resource)?;
             let cursor = Cursor::new(&stored, &resource.stored_ty);
@@ -74,7 +74,7 @@ impl Tables {
         let cursor = Cursor::new(scale, scale_type());
         let [desired, available] = ["spec.replicas", "status.replicas"].map(|field| cursor.get(field).int().into());
         let cells = vec![columns::name(&cursor), desired, available, columns::age(&cursor, Timestamp::now())];
-        let mut out = self.open(&version_of(scale), Some(SCALE_COLUMNS));
+        let mut out = self.open(&version_of(scale), Some(SCALE_COLUMNS.iter().map(Column::definition).collect()));
         self.write_row(cells, Vec::new(), scale, scale_type(), &mut out);
         close(out)
     }
@@ -86,13 +86,8 @@ impl Tables {
         close(out)
     }
 
-    fn open(&self, metadata: &Value, columns: Option<&[Column]>) -> Vec<u8> {
-        let definition = |column: &Column| {
-            let Column { name, cell_type, format, description, priority, .. } = column;
-            json!({"name": name, "type": cell_type, "format": format, "description": description, "priority": priority})
-        };
-        let columns: Value =
-            columns.filter(|_| self.with_columns).map_or(Value::Null, |all| all.iter().map(definition).collect());
+    fn open(&self, metadata: &Value, columns: Option<Vec<Value>>) -> Vec<u8> {
+        let columns = Value::from(columns.filter(|_| self.with_columns));
         let metadata: Value = metadata
             .as_object()
             .into_iter()

@@ -25,6 +25,8 @@ use crate::status::ApiError;
 
 /// How often an HTTP/2 watch looks whether its client is still there.
 const PROBE_INTERVAL: Duration = Duration::from_secs(2);
+/// How long a watch goes on after its definition has changed or gone.
+const LAST_EVENTS: Duration = Duration::from_millis(500);
 
 pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result<HttpResponse, ApiError> {
     let mut selectors = options::selectors(&exchange.query)?;
@@ -51,6 +53,7 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
             .then(|| (Payload::take(&mut exchange.payload), now + PROBE_INTERVAL)),
         next_bookmark: options.bookmarks.then(|| now + state.bookmark_interval),
         deadline: now + options.timeout,
+        retired: false,
         started: now,
         state,
         labels,
@@ -90,6 +93,8 @@ struct Watcher {
     /// Set if the client takes bookmarks.
     next_bookmark: Option<Instant>,
     deadline: Instant,
+    /// Whether the custom resource's definition has changed or gone.
+    retired: bool,
     started: Instant,
     labels: RequestLabels,
     events_sent: Counter,
@@ -101,15 +106,22 @@ impl Watcher {
     async fn step(&mut self, out: &mut Vec<u8>) -> Result<Flow, ApiError> {
         let timers = [self.next_bookmark, self.probe.as_ref().map(|probe| probe.1)];
         let wake = timers.into_iter().flatten().fold(self.deadline, Instant::min);
+        let retirement = self.renderer.endpoint().custom().map_or(&self.state.stopping, |custom| &custom.retired);
         let events = tokio::select! {
             biased;
             events = self.watch.next() => Some(events),
             () = self.state.stopping.cancelled() => None,
             () = sleep_until(wake) => None,
+            () = retirement.cancelled(), if !self.retired => {
+                // Clients must list again under the new definition, but first get the last events of the old one.
+                self.retired = true;
+                self.deadline = self.deadline.min(Instant::now() + LAST_EVENTS);
+                None
+            }
         };
         // A shutdown closes the store, and an ERROR for that would make every client list again.
         if let Some(events) = events.filter(|events| events.is_ok() || !self.state.stopping.is_cancelled()) {
-            events?.into_iter().try_for_each(|event| self.write_event(event, out))?;
+            self.write_events(events?, out).await?;
         }
 
         let now = Instant::now();
@@ -129,18 +141,33 @@ impl Watcher {
         Ok(if ending { Flow::Ended } else { Flow::Open })
     }
 
-    fn write_event(&mut self, event: Event, out: &mut Vec<u8>) -> Result<(), ApiError> {
-        let (event_type, object) = match event {
-            Event::Added(entry) => ("ADDED", Object::Stored(entry)),
-            Event::Modified(entry) => ("MODIFIED", Object::Stored(entry)),
-            Event::Deleted { entry, revision } => ("DELETED", Object::removed(&entry, revision)),
-            Event::InitialStateEnd(revision) if self.next_bookmark.is_some() => {
-                return self.write_bookmark(revision, true, out);
+    async fn write_events(&mut self, events: Vec<Event>, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        let mut objects: Vec<Object> = events
+            .iter()
+            .filter_map(|event| match event {
+                Event::Added(entry) | Event::Modified(entry) => Some(Object::Stored(entry.clone())),
+                Event::Deleted { entry, revision } => Some(Object::removed(entry, *revision)),
+                _ => None,
+            })
+            .collect();
+        self.renderer.endpoint().present_all(&mut objects).await?;
+        let mut objects = objects.iter();
+        for event in events {
+            let event_type = match event {
+                Event::Added(_) => "ADDED",
+                Event::Modified(_) => "MODIFIED",
+                Event::Deleted { .. } => "DELETED",
+                Event::InitialStateEnd(revision) if self.next_bookmark.is_some() => {
+                    self.write_bookmark(revision, true, out)?;
+                    continue;
+                }
+                _ => continue,
+            };
+            if let Some(object) = objects.next() {
+                self.write_frame(event_type, &self.renderer.presented(object)?, out);
+                self.renderer.omit_columns();
             }
-            _ => return Ok(()),
-        };
-        self.write_frame(event_type, &self.renderer.object(&object)?, out);
-        self.renderer.omit_columns();
+        }
         Ok(())
     }
 

@@ -39,6 +39,7 @@ pub(crate) enum Change {
 /// The kind of object that a request reads and writes: the resource's own, or a Scale.
 pub(super) struct View<'a> {
     pub(super) ty: &'a Type,
+    pub(super) ownership: &'a Type,
     pub(super) api_version: &'a str,
     pub(super) kind: &'a str,
     pub(super) reset_fields: &'a [&'a str],
@@ -115,7 +116,7 @@ impl View<'_> {
 
     fn with_writer<T>(&self, call: &Call, write: impl FnOnce(managed::Write<'_>) -> T) -> T {
         let faces = Faces(self.endpoint.map_or(&[], |endpoint| &endpoint.served.faces));
-        let writer = managed::Write::new(self.ty, self.api_version, &call.field_manager, jiff::Timestamp::now());
+        let writer = managed::Write::new(self.ownership, self.api_version, &call.field_manager, jiff::Timestamp::now());
         write(writer.subresource(&call.subresource).ignoring(self.reset_fields).converting(&faces))
     }
 
@@ -129,6 +130,10 @@ impl View<'_> {
         let mut problems = problems.to_vec();
         problems.extend(unknown_fields(object, self.ty).iter().map(|path| format!("unknown field {path:?}")));
         EmptyLists::keeping(object, |object| normalize(object, self.ty)).map_err(|error| error.to_string())?;
+        if let Some(custom) = self.endpoint.and_then(|endpoint| endpoint.resource().custom.as_ref()) {
+            let pruned = custom.prune(object).map_err(|error| error.to_string())?;
+            problems.extend(pruned.iter().map(|path| format!("unknown field {path:?}")));
+        }
         for (field, expected) in [("apiVersion", self.api_version), ("kind", self.kind)] {
             // A strategic merge patch cannot change these, so what it says about them is ignored.
             if kind != PatchKind::Strategic && object[field].as_str().is_some_and(|given| given != expected) {
@@ -158,6 +163,12 @@ impl managed::Convert for Faces<'_> {
     fn convert(&self, object: &Value, api_version: &str) -> Option<(Value, &Type)> {
         let source = self.0.iter().find(|face| object["apiVersion"] == face.api_version)?;
         let target = self.0.iter().find(|face| face.api_version == api_version && face.group() == source.group())?;
+        if let Some(version) = &target.custom {
+            // A conversion webhook is not asked: each field is taken to be where it is in the other version.
+            let mut object = object.clone();
+            object["apiVersion"] = api_version.into();
+            return version.prune(&mut object).ok().map(|_| (object, target.ownership()));
+        }
         Some((target.to_served(source.to_stored(object.clone()).ok()?).ok()?, &target.ty))
     }
 }

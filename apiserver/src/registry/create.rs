@@ -6,7 +6,7 @@ use coracle_storage::{Error as StorageError, Revision};
 use serde_json::Value;
 
 use super::change::{drop_repeated_owners, match_url};
-use super::{Call, EmptyLists, Endpoint, Object, meta, record};
+use super::{Call, EmptyLists, Endpoint, Object, meta};
 use crate::behaviours::namespace;
 use crate::status::{ApiError, Reason};
 
@@ -67,6 +67,7 @@ impl Endpoint {
     /// Stores a named object of the stored version.
     pub(super) async fn insert(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
         let name = meta(&object, "name").to_owned();
+        let _definition_held = self.admit_custom(&name).await?;
         let _in_flight = if self.resource().namespaced {
             let guard = self.registry.creates.enter(&call.namespace).await;
             namespace::admit_content(self, &call.namespace, &name).await?;
@@ -106,7 +107,7 @@ impl Endpoint {
         if meta(&object, "resourceVersion").parse::<Revision>().is_ok_and(|revision| revision.get() != 0) {
             return Err(ApiError::bad_request("resourceVersion should not be set on objects to be created"));
         }
-        let record = record::encode(resource, object)?;
+        let record = self.seal(object).await?;
         match self.collection().create(&self.key(&call.namespace, name), record, self.served.ttl).await {
             Err(StorageError::AlreadyExists) => Err(self.name_taken(name, self.find(&call.namespace, name).await?)),
             outcome => Ok(Object::Stored(outcome?)),

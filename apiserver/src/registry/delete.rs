@@ -78,9 +78,9 @@ impl Endpoint {
         loop {
             let entry = self.collection().get(&key, None).await?;
             let mut entry: Arc<Entry> = entry.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?;
-            let old = Object::Stored(entry.clone()).stored_value(resource)?;
+            let old = self.present(Object::Stored(entry.clone())).await?.stored_value(resource)?;
             self.check_deletable(call, options, &old)?;
-            let served = self.value(&Object::Stored(entry.clone()))?;
+            let served = resource.to_served(old.clone()).map_err(ApiError::internal)?;
             let request = Request {
                 operation: Operation::Delete,
                 delete_options: Some(options),
@@ -131,17 +131,15 @@ impl Endpoint {
         limit: Option<usize>,
     ) -> Result<Listing, ApiError> {
         let listing = self.list(&call.namespace, selectors, at, limit).await?;
-        let names: Vec<String> = listing
-            .items
-            .iter()
-            .filter_map(|item| match item {
-                Object::Stored(entry) => entry.key().rsplit('/').next().map(str::to_owned),
-                Object::Loose { .. } => None,
-            })
-            .collect();
-        let deletions = names
+        let calls = listing.items.iter().filter_map(|item| match item {
+            Object::Stored(entry) => Some(entry.key().split_once('/').unwrap_or(("", entry.key()))),
+            Object::Loose { .. } => None,
+        });
+        let calls: Vec<(String, String)> =
+            calls.map(|(namespace, name)| (namespace.to_owned(), name.to_owned())).collect();
+        let deletions = calls
             .into_iter()
-            .map(|name| async move { self.delete(&call.about(&call.namespace, &name), options).await });
+            .map(|(namespace, name)| async move { self.delete(&call.about(&namespace, &name), options).await });
         let mut deletions = stream::iter(deletions).buffer_unordered(CONCURRENT_DELETIONS);
         // Every deletion runs to its end: dropping one half way would skip its clean-up.
         let mut failure = None;

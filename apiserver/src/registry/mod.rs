@@ -6,6 +6,7 @@ mod call;
 mod change;
 mod create;
 mod creates;
+mod custom;
 mod delete;
 mod empty_lists;
 mod object;
@@ -13,9 +14,9 @@ mod read;
 mod record;
 mod review;
 mod scale;
+mod table;
 mod update;
 
-use std::collections::HashMap;
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -26,11 +27,14 @@ use tokio::sync::{Mutex, watch};
 
 pub(crate) use call::{Call, FieldValidation, read_dry_run};
 pub(crate) use change::{Change, PatchKind};
+pub(crate) use custom::CustomResource;
 pub(crate) use delete::{DeleteOptions, Deleted};
 pub(crate) use empty_lists::EmptyLists;
 pub(crate) use object::Object;
 pub(crate) use read::{Listing, Selectors};
 pub(crate) use scale::scale_type;
+use table::Table;
+pub(crate) use table::{Derived, ResourceChanges};
 
 use crate::admission::Chain;
 use crate::behaviours::{Behaviour, Behaviours};
@@ -46,25 +50,6 @@ pub(crate) struct Registry {
     pub(crate) creates: creates::Creates,
 }
 
-#[derive(Clone, Default)]
-struct Table {
-    resources: Vec<Arc<Served>>,
-    /// Positions in `resources`, by `apiVersion` and plural.
-    index: HashMap<String, HashMap<String, usize>>,
-}
-
-/// Tells when the set of resources has changed.
-pub(crate) struct ResourceChanges(watch::Receiver<Arc<Table>>);
-
-impl ResourceChanges {
-    /// Waits for a change that this subscriber has not seen yet.
-    pub(crate) async fn next(&mut self) {
-        if self.0.changed().await.is_err() {
-            std::future::pending().await
-        }
-    }
-}
-
 struct Served {
     resource: Arc<Resource>,
     /// All the resources that share these objects, this one included.
@@ -73,6 +58,7 @@ struct Served {
     collection: Collection,
     behaviour: Option<Arc<dyn Behaviour>>,
     ttl: Option<Duration>,
+    custom: Option<CustomResource>,
     /// Writers that lost a race take turns on one of these, by key, instead of racing each other again.
     turns: [Mutex<()>; 8],
 }
@@ -99,24 +85,17 @@ impl Registry {
     ) -> Arc<Self> {
         let named: Vec<(String, Arc<Resource>)> =
             resources.into_iter().map(|resource| (collection_name(&resource), Arc::new(resource))).collect();
-        let mut table = Table::default();
-        for (name, resource) in &named {
+        let served = named.iter().map(|(name, resource)| {
             let faces: Vec<Arc<Resource>> =
                 named.iter().filter(|(other, _)| other == name).map(|(_, face)| face.clone()).collect();
-            let stored = faces.iter().find(|face| face.conversion.is_none()).unwrap_or(resource).clone();
-            let by_plural = table.index.entry(resource.api_version.clone()).or_default();
-            by_plural.insert(resource.plural.clone(), table.resources.len());
-            table.resources.push(Arc::new(Served {
-                resource: resource.clone(),
-                faces,
+            let expires = faces.iter().any(|face| face.expires) && !event_ttl.is_zero();
+            Arc::new(Served {
                 behaviour: behaviours.get(name),
-                ttl: Some(event_ttl).filter(|ttl| stored.expires && !ttl.is_zero()),
-                collection_name: name.clone(),
-                collection: store.collection(name, Arc::new(record::Describer(stored))),
-                turns: Default::default(),
-            }));
-        }
-        let table = watch::Sender::new(Arc::new(table));
+                ttl: expires.then_some(event_ttl),
+                ..Served::new(&store, name, resource, &faces)
+            })
+        });
+        let table = watch::Sender::new(Arc::new(Table::new(served.collect(), 0)));
         Arc::new(Registry { store, table, admission: OnceLock::new(), creates: Default::default() })
     }
 
@@ -135,19 +114,25 @@ impl Registry {
 
     pub(crate) fn endpoint(self: &Arc<Self>, api_version: &str, plural: &str) -> Result<Endpoint, ApiError> {
         let table = self.table.borrow();
-        let position = table.index.get(api_version).and_then(|by_plural| by_plural.get(plural));
-        let served = &table.resources[*position.ok_or_else(ApiError::no_route)?];
+        let served =
+            table.index.get(api_version).and_then(|by_plural| by_plural.get(plural)).ok_or_else(ApiError::no_route)?;
         Ok(Endpoint { registry: self.clone(), served: served.clone() })
     }
 
     pub(crate) fn find(self: &Arc<Self>, wanted: impl Fn(&Resource) -> bool) -> Option<Endpoint> {
-        let served = self.table.borrow().resources.iter().find(|served| wanted(&served.resource))?.clone();
+        let served = self
+            .table
+            .borrow()
+            .resources
+            .iter()
+            .find(|served| served.is_offered() && wanted(&served.resource))?
+            .clone();
         Some(Endpoint { registry: self.clone(), served })
     }
 
-    /// One endpoint for each set of stored objects: the face that needs no conversion, where that is served.
+    /// One endpoint for each set of stored objects: that of the version in which they are stored.
     pub(crate) fn collections(self: &Arc<Self>) -> impl Iterator<Item = Endpoint> {
-        self.endpoints().filter(|endpoint| endpoint.served.is_main_face())
+        self.those(Served::is_main_face)
     }
 
     /// The one of [`Self::collections`] that has this name.
@@ -158,15 +143,36 @@ impl Registry {
     }
 
     pub(crate) fn endpoints(self: &Arc<Self>) -> impl Iterator<Item = Endpoint> {
-        let resources = self.table.borrow().resources.clone();
+        self.those(Served::is_offered)
+    }
+
+    fn those(self: &Arc<Self>, wanted: fn(&Served) -> bool) -> impl Iterator<Item = Endpoint> {
+        let resources: Vec<_> = self.table.borrow().resources.iter().filter(|served| wanted(served)).cloned().collect();
         resources.into_iter().map(|served| Endpoint { registry: self.clone(), served })
     }
 }
 
 impl Served {
+    fn new(store: &Store, collection_name: &str, resource: &Arc<Resource>, faces: &[Arc<Resource>]) -> Self {
+        let stored = faces.iter().find(|face| face.conversion.is_none()).unwrap_or(resource);
+        Served {
+            resource: resource.clone(),
+            faces: faces.to_vec(),
+            collection_name: collection_name.to_owned(),
+            collection: store.collection(collection_name, Arc::new(record::Describer::of(stored))),
+            behaviour: None,
+            ttl: None,
+            custom: None,
+            turns: Default::default(),
+        }
+    }
+
+    fn is_offered(&self) -> bool {
+        self.resource.custom.as_ref().is_none_or(|version| version.served)
+    }
+
     fn is_main_face(&self) -> bool {
-        let main = self.faces.iter().find(|face| face.conversion.is_none()).or(self.faces.first());
-        main.is_some_and(|main| Arc::ptr_eq(main, &self.resource))
+        self.resource.api_version == self.resource.storage_api_version()
     }
 }
 

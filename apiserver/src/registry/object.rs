@@ -25,7 +25,7 @@ impl Object {
     /// Wraps a value of the stored version that is not in the store.
     pub(crate) fn loose(resource: &Resource, value: Value) -> Result<Object, ApiError> {
         let revision = super::meta(&value, "resourceVersion").parse().ok();
-        Ok(Object::Loose { record: record::encode(resource, value)?, revision })
+        Ok(Object::Loose { record: record::encode(resource, &resource.stored_api_version, value)?, revision })
     }
 
     /// The last state of an object, under the revision that removed it.
@@ -40,12 +40,20 @@ impl Object {
         }
     }
 
-    fn body(&self) -> Result<&[u8], ApiError> {
-        let record = match self {
+    fn record(&self) -> &[u8] {
+        match self {
             Object::Stored(entry) => entry.value(),
             Object::Loose { record, .. } => record,
-        };
-        record::body(record).map_err(ApiError::internal)
+        }
+    }
+
+    fn body(&self) -> Result<&[u8], ApiError> {
+        record::body(self.record()).map_err(ApiError::internal)
+    }
+
+    /// The version in which the object was written.
+    pub(super) fn api_version(&self) -> Result<&str, ApiError> {
+        record::api_version(self.record()).map_err(ApiError::internal)
     }
 
     /// The whole object in the stored version.

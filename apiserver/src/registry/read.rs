@@ -2,7 +2,9 @@
 
 use std::sync::Arc;
 
+use coracle_kinds::columns;
 use coracle_kinds::selector::{FieldSelector, LabelSelector};
+use coracle_schema::Cursor;
 use coracle_storage::{At, Entry, Revision, Selection, Start, Watch};
 use serde_json::Value;
 
@@ -28,13 +30,16 @@ pub(crate) struct Listing {
 }
 
 impl Selectors {
-    fn matches(&self, entry: &Entry) -> bool {
+    /// `custom` holds the values of the selectable fields that are not kept beside the entry.
+    fn matches(&self, entry: &Entry, custom: &[(&str, String)]) -> bool {
         let (namespace, name) = entry.key().split_once('/').unwrap_or(("", entry.key()));
         self.labels.matches(|label| entry.attributes().label(label))
             && self.fields.matches(|field| match field {
                 "metadata.name" => Some(name),
                 "metadata.namespace" => Some(namespace),
-                other => entry.attributes().field(other),
+                other => {
+                    entry.attributes().field(other).or_else(|| Some(&custom.iter().find(|pair| pair.0 == other)?.1))
+                }
             })
     }
 }
@@ -59,8 +64,8 @@ impl Endpoint {
 
     /// The present state of an object, parsed.
     pub(crate) async fn find(&self, namespace: &str, name: &str) -> Result<Option<Value>, ApiError> {
-        let entry = self.collection().get(&self.key(namespace, name), None).await?;
-        entry.map(|entry| self.value(&Object::Stored(entry))).transpose()
+        let Some(entry) = self.collection().get(&self.key(namespace, name), None).await? else { return Ok(None) };
+        self.value(&self.present(Object::Stored(entry)).await?).map(Some)
     }
 
     /// Lists one namespace, or all of them if `namespace` is empty.
@@ -117,12 +122,27 @@ impl Endpoint {
             (Some(namespace), None) => Selection::prefix(self.key(namespace, "")),
             (None, _) => Selection::all(),
         };
-        if let Some(node) = fields.exact(INDEXED_FIELD) {
+        if let Some(node) = fields.exact(INDEXED_FIELD).filter(|_| self.custom().is_none()) {
             selection = selection.indexed(INDEXED_FIELD, node);
         }
         if selectors.labels.is_empty() && fields.requirements.is_empty() {
             return selection;
         }
-        selection.filter(Arc::new(move |entry: &Entry| selectors.matches(entry)))
+        if self.custom().is_none() || fields.requirements.iter().all(|term| term.field.starts_with("metadata.")) {
+            return selection.filter(Arc::new(move |entry: &Entry| selectors.matches(entry, &[])));
+        }
+        let faces = self.served.faces.clone();
+        selection.filter(Arc::new(move |entry: &Entry| {
+            let object = Object::Loose { record: entry.value().clone(), revision: None };
+            // A record that cannot be read is selected, so that presenting it reports the failure.
+            let Ok(value) = super::custom::as_written(&faces, &object) else { return true };
+            let value = Cursor::untyped(&value);
+            let fields = selectors
+                .fields
+                .requirements
+                .iter()
+                .map(|term| (term.field.as_str(), columns::text(&value.get(&term.field))));
+            selectors.matches(entry, &fields.collect::<Vec<_>>())
+        }))
     }
 }

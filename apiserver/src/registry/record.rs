@@ -25,8 +25,8 @@ const MAX_BYTES: usize = crate::http::MAX_BODY_BYTES;
 #[error("the stored record is damaged, encrypted or from a later release")]
 pub(super) struct Unreadable;
 
-/// Encodes an object of the stored version.
-pub(super) fn encode(resource: &Resource, mut object: Value) -> Result<Bytes, ApiError> {
+/// Encodes an object that is in `api_version`.
+pub(super) fn encode(resource: &Resource, api_version: &str, mut object: Value) -> Result<Bytes, ApiError> {
     if let Some(members) = object.as_object_mut() {
         members.remove("apiVersion");
         members.remove("kind");
@@ -38,7 +38,7 @@ pub(super) fn encode(resource: &Resource, mut object: Value) -> Result<Bytes, Ap
     if body.len() > MAX_BYTES {
         return Err(ApiError::too_large(format_args!("the object has {} bytes, limit is {MAX_BYTES}", body.len())));
     }
-    Ok([&[FORMAT], resource.stored_api_version.as_bytes(), &[0, 0, 0], &body].concat().into())
+    Ok([&[FORMAT], api_version.as_bytes(), &[0, 0, 0], &body].concat().into())
 }
 
 /// The JSON in a record.
@@ -50,18 +50,32 @@ pub(super) fn body(record: &[u8]) -> Result<&[u8], Unreadable> {
     }
 }
 
+pub(super) fn api_version(record: &[u8]) -> Result<&str, Unreadable> {
+    let text = record.strip_prefix(&[FORMAT]).and_then(|rest| rest.split(|&byte| byte == 0).next());
+    str::from_utf8(text.ok_or(Unreadable)?).map_err(|_| Unreadable)
+}
+
 /// Derives the labels and selectable fields that the store keeps beside a record.
-pub(super) struct Describer(pub(super) Arc<Resource>);
+pub(super) struct Describer(Option<Arc<Resource>>);
+
+impl Describer {
+    /// A custom resource's selectable fields change with its definition, so only its labels are kept.
+    pub(super) fn of(resource: &Arc<Resource>) -> Self {
+        Describer(resource.custom.is_none().then(|| resource.clone()))
+    }
+}
 
 impl Describe for Describer {
     fn describe(&self, _key: &str, record: &[u8]) -> Result<Attributes, Box<dyn std::error::Error + Send + Sync>> {
-        let Resource { strategy, stored_ty, .. } = &*self.0;
         let value = json::read(body(record)?)?;
-        let object = Cursor::new(&value, stored_ty);
-        let labels =
-            object.get("metadata.labels").entries().map(|(key, value)| (key.to_owned(), value.str().to_owned()));
-        let fields =
-            strategy.selectable_fields().iter().map(|&field| (field.to_owned(), strategy.field_value(&object, field)));
-        Ok(Attributes::new(labels, fields))
+        let labels = Cursor::untyped(&value).get("metadata.labels").entries();
+        let fields = self.0.iter().flat_map(|resource| {
+            let (strategy, object) = (&resource.strategy, Cursor::new(&value, &resource.stored_ty));
+            strategy
+                .selectable_fields()
+                .iter()
+                .map(move |&field| (field.to_owned(), strategy.field_value(&object, field)))
+        });
+        Ok(Attributes::new(labels.map(|(key, value)| (key.to_owned(), value.str().to_owned())), fields))
     }
 }

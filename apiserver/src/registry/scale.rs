@@ -1,8 +1,9 @@
 //! The `scale` subresource: an `autoscaling/v1` Scale as a view of a workload's replica count.
 
+use coracle_kinds::custom::ScalePaths;
 use coracle_kinds::rules::metadata;
 use coracle_kinds::{FieldErrors, Resource, Role};
-use coracle_schema::{Cursor, Type, managed, normalize};
+use coracle_schema::{Cursor, Editor, Type, managed, normalize};
 use serde_json::{Value, json};
 
 use super::change::{View, match_url};
@@ -18,23 +19,43 @@ pub(crate) fn scale_type() -> &'static Type {
 }
 
 impl Endpoint {
-    pub(crate) fn scale_of(&self, object: &Object) -> Result<Value, ApiError> {
-        self.scale_view(&self.value(object)?)
+    pub(crate) async fn scale_of(&self, object: Object) -> Result<Value, ApiError> {
+        let parent = self.value(&self.present(object).await?)?;
+        if self.scale_paths().is_some() && !Cursor::untyped(&parent).get(self.replicas_path()).exists() {
+            return Err(ApiError::internal(format_args!(
+                "the spec replicas field \".{}\" does not exist",
+                self.replicas_path()
+            )));
+        }
+        self.scale_view(&parent)
+    }
+
+    /// Only a custom resource chooses where its counts are.
+    fn scale_paths(&self) -> Option<&ScalePaths> {
+        self.resource().custom.as_ref()?.scale.as_ref()
+    }
+
+    fn replicas_path(&self) -> &str {
+        self.scale_paths().map_or(REPLICAS, |paths| &paths.spec_replicas)
     }
 
     fn scale_view(&self, parent: &Value) -> Result<Value, ApiError> {
         let Some(Role::Scale(selector)) = self.resource().subresource("scale").map(|scale| &scale.role) else {
             return Err(ApiError::no_route());
         };
+        let (workload, paths) = (Cursor::new(parent, &self.resource().ty), self.scale_paths());
+        let selector = paths
+            .and_then(|paths| paths.selector.as_ref())
+            .map_or_else(|| selector(&workload), |path| workload.get(path).str().to_owned());
         let identity = ["name", "namespace", "uid", "resourceVersion", "creationTimestamp"];
         let mut scale = json!({
             "apiVersion": API_VERSION,
             "kind": "Scale",
             "metadata": identity.into_iter().map(|field| (field, parent["metadata"][field].clone())).collect::<Value>(),
-            "spec": {"replicas": parent["spec"]["replicas"]},
+            "spec": {"replicas": workload.get(self.replicas_path()).value()},
             "status": {
-                "replicas": parent["status"]["replicas"],
-                "selector": selector(&Cursor::new(parent, &self.resource().ty)),
+                "replicas": workload.get(paths.map_or("status.replicas", |paths| &paths.status_replicas)).value(),
+                "selector": selector,
             },
         });
         normalize(&mut scale, scale_type()).map_err(ApiError::internal)?;
@@ -45,7 +66,7 @@ impl Endpoint {
         let resource = self.resource();
         self.check_replacement(call, change)?;
         let updated = self.write(call, resource.strategy.as_ref(), Intent::Scale(change)).await?;
-        self.scale_of(&updated.object)
+        self.scale_of(updated.object).await
     }
 
     /// The workload with the replica count that a change to its Scale asks for.
@@ -53,9 +74,15 @@ impl Endpoint {
         let resource = self.resource();
         self.check_uid(call, change, Some(live))?;
         let mut old_scale = self.scale_view(live)?;
-        old_scale["metadata"]["managedFields"] = managed::scale_entries(live, REPLICAS);
-        let view =
-            View { ty: scale_type(), api_version: API_VERSION, kind: "Scale", reset_fields: &[], endpoint: None };
+        old_scale["metadata"]["managedFields"] = managed::scale_entries(live, self.replicas_path());
+        let view = View {
+            ty: scale_type(),
+            ownership: scale_type(),
+            api_version: API_VERSION,
+            kind: "Scale",
+            reset_fields: &[],
+            endpoint: None,
+        };
         let mut scale = change.resolve(&view, call, Some(&old_scale))?;
         match_url(resource, call, &mut scale)?;
         self.admit(&self.review(call, &call.name, Some(&old_scale)), &mut scale).await?;
@@ -68,12 +95,16 @@ impl Endpoint {
         }
 
         let mut parent = live.clone();
-        parent["spec"]["replicas"] = scale["spec"]["replicas"].as_i64().unwrap_or(0).into();
-        parent["metadata"]["resourceVersion"] = scale["metadata"]["resourceVersion"].take();
+        Editor::new(&mut parent, &resource.ty)
+            .set(self.replicas_path(), scale["spec"]["replicas"].as_i64().unwrap_or(0));
+        // A Scale needs no version, even where its parent does.
+        if !meta(&scale, "resourceVersion").is_empty() {
+            parent["metadata"]["resourceVersion"] = scale["metadata"]["resourceVersion"].take();
+        }
         managed::absorb_scale_entries(
             &mut parent,
             &resource.api_version,
-            REPLICAS,
+            self.replicas_path(),
             &scale["metadata"]["managedFields"],
         );
         Ok(parent)

@@ -9,7 +9,7 @@ use coracle_storage::{Entry, Error as StorageError, Revision};
 use serde_json::Value;
 
 use super::change::{View, match_url};
-use super::{Call, Change, Endpoint, Object, meta, record};
+use super::{Call, Change, Endpoint, Object, meta};
 use crate::behaviours::Transaction;
 use crate::status::{ApiError, Reason};
 
@@ -88,6 +88,7 @@ impl Endpoint {
         let resource = self.resource();
         View {
             ty: &resource.ty,
+            ownership: resource.ownership(),
             api_version: &resource.api_version,
             kind: &resource.kind,
             reset_fields: strategy.reset_fields(),
@@ -151,7 +152,10 @@ impl Endpoint {
     ) -> Result<Option<Updated>, ApiError> {
         let resource = self.resource();
         let entry = self.collection().get(key, None).await?;
-        let old = entry.clone().map(|entry| Object::Stored(entry).stored_value(resource)).transpose()?;
+        let old = match &entry {
+            Some(entry) => Some(self.present(Object::Stored(entry.clone())).await?.stored_value(resource)?),
+            None => None,
+        };
         let converted =
             old.as_ref().filter(|_| resource.conversion.is_some()).map(|old| resource.to_served(old.clone()));
         let converted = converted.transpose().map_err(ApiError::internal)?;
@@ -231,7 +235,11 @@ impl Endpoint {
             return Ok(self.remove(call, entry, old).await?.map(|_| last_state));
         }
         if managed::same_but_for_times(&object, old) {
-            return Ok(Some(Object::Stored(entry.clone())));
+            if self.custom().is_none() {
+                return Ok(Some(Object::Stored(entry.clone())));
+            }
+            // Rewriting a custom object is how it moves to a new storage version. Equal bytes still take no revision.
+            object = old.clone();
         }
         self.swap(call, entry, object).await
     }
@@ -250,7 +258,7 @@ impl Endpoint {
         if call.dry_run {
             return Object::loose(self.resource(), object).map(Some);
         }
-        let record = record::encode(self.resource(), object)?;
+        let record = self.seal(object).await?;
         match self.collection().update(entry.key(), entry.revision(), record, self.served.ttl).await {
             Err(StorageError::Conflict | StorageError::NotFound) => Ok(None),
             outcome => Ok(Some(Object::Stored(outcome?))),

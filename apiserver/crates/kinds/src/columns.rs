@@ -29,6 +29,12 @@ impl Column {
         Column::new(name, "integer", description)
     }
 
+    /// A `TableColumnDefinition`.
+    pub fn definition(&self) -> Value {
+        let Column { name, cell_type, format, description, priority } = self;
+        serde_json::json!({"name": name, "type": cell_type, "format": format, "description": description, "priority": priority})
+    }
+
     pub const fn wide(self) -> Self {
         Column { priority: 1, ..self }
     }

@@ -3,6 +3,7 @@
 //! A kind's file holds a [`Strategy`] and the [`Resource`] that describes how it is served. Nothing here does I/O.
 
 pub mod columns;
+pub mod custom;
 mod errors;
 mod lifecycle;
 mod namespace_gate;
@@ -12,6 +13,7 @@ pub mod selector;
 mod strategy;
 
 mod admission_registration;
+mod api_extensions;
 mod apps;
 mod autoscaling;
 mod batch;
@@ -52,6 +54,7 @@ pub fn built_in() -> Vec<Resource> {
         rbac::resources(),
         storage::resources(),
         admission_registration::resources(),
+        api_extensions::resources(),
         scheduling::resources(),
         coordination::resources(),
         node::resources(),

@@ -28,6 +28,7 @@ pub enum Rejection {
 impl Resource {
     /// Completes an object in the served version.
     pub fn set_defaults(&self, served: &mut Value) -> Result<(), Rejection> {
+        self.custom.as_ref().map(|custom| custom.prune(served)).transpose()?;
         let mut editor = Editor::new(served, &self.ty);
         if let Some(reason) = self.strategy.unreadable(&editor.view()) {
             return Err(Rejection::Unreadable(reason));

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use coracle_schema::{Cursor, Type};
 
+use crate::custom::CustomVersion;
 use crate::rules::names::{self, NameRule};
 use crate::{Conversion, Strategy};
 
@@ -56,6 +57,8 @@ pub struct Resource {
     pub stored_api_version: String,
     pub stored_ty: Type,
     pub conversion: Option<Arc<dyn Conversion>>,
+    /// Set for a version of a custom resource.
+    pub custom: Option<Arc<CustomVersion>>,
 }
 
 #[derive(Clone)]
@@ -108,7 +111,10 @@ impl Resource {
     /// A built-in kind with the most common habits: all verbs, DNS subdomain names, unconditional updates,
     /// no creation by PUT, and a Status in answer to DELETE.
     pub(crate) fn namespaced(api_version: &str, kind: &str, plural: &str, strategy: impl Strategy) -> Self {
-        let ty = built_in_type(api_version, kind);
+        Resource::of_type(api_version, kind, plural, built_in_type(api_version, kind), strategy)
+    }
+
+    pub(crate) fn of_type(api_version: &str, kind: &str, plural: &str, ty: Type, strategy: impl Strategy) -> Self {
         Resource {
             api_version: api_version.into(),
             kind: kind.into(),
@@ -133,6 +139,7 @@ impl Resource {
             stored_api_version: api_version.into(),
             stored_ty: ty,
             conversion: None,
+            custom: None,
         }
     }
 
@@ -175,6 +182,16 @@ impl Resource {
         self.api_version.rsplit('/').next().unwrap_or_default()
     }
 
+    /// The `apiVersion` in which new records are written.
+    pub fn storage_api_version(&self) -> &str {
+        self.custom.as_ref().map_or(&self.stored_api_version, |custom| &custom.storage_api_version)
+    }
+
+    /// The type by which the fields of a served object are owned.
+    pub fn ownership(&self) -> &Type {
+        self.custom.as_ref().map_or(&self.ty, |custom| &custom.ownership)
+    }
+
     pub fn subresource(&self, name: &str) -> Option<&Subresource> {
         self.subresources.iter().find(|subresource| subresource.name == name)
     }
@@ -196,7 +213,15 @@ impl Resource {
             Some(name @ "metadata.name") => Ok(name),
             Some(name @ "metadata.namespace") if self.namespaced || own.is_empty() => Ok(name),
             Some(name) if own.contains(&name) => Ok(name),
-            _ if own.is_empty() => {
+            Some(name)
+                if self
+                    .custom
+                    .as_ref()
+                    .is_some_and(|custom| custom.selectable_fields.iter().any(|own| own == name)) =>
+            {
+                Ok(name)
+            }
+            _ if own.is_empty() && self.custom.is_none() => {
                 Err(format!(r#"{field:?} is not a known field selector: only "metadata.name", "metadata.namespace""#))
             }
             _ => Err(self.strategy.unselectable(field)),

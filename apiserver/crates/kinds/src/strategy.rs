@@ -131,6 +131,11 @@ pub trait Strategy: Send + Sync + 'static {
         &[columns::NAME, columns::CREATED_AT]
     }
 
+    /// The columns as a Table lists them.
+    fn column_definitions(&self) -> Vec<Value> {
+        self.columns().iter().map(Column::definition).collect()
+    }
+
     /// One cell for each column.
     fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         vec![columns::name(object), object.get("metadata.creationTimestamp").value().clone()]

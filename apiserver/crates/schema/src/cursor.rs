@@ -106,7 +106,11 @@ pub struct Cursor<'a> {
 #[track_caller]
 pub(crate) fn declared<'a>(ty: &'a Type, name: &str) -> Option<&'a Field> {
     let field = ty.field(name);
-    debug_assert!(field.is_some() || ty.is_open(), "no field {name:?} in {:?}", ty.as_struct().map(|s| &s.name));
+    debug_assert!(
+        field.is_some() || ty.is_open() || ty.as_struct().is_some_and(|s| s.rest.is_some()),
+        "no field {name:?} in {:?}",
+        ty.as_struct().map(|s| &s.name)
+    );
     field
 }
 

@@ -25,6 +25,7 @@ fn same(left: &Value, right: &Value, ty: &Type, pointer: bool) -> bool {
         return false;
     }
     match ty {
+        Type::Struct(definition) if definition.rest.is_some() => left == right,
         Type::Struct(definition) => (definition.fields.iter())
             .all(|field| same(&left[&field.name], &right[&field.name], &field.ty, field.pointer)),
         Type::List(list) => {

@@ -84,7 +84,12 @@ fn visit_struct(members: &mut Map<String, Value>, definition: &Struct, limits: L
     }
     let mut outcome = Ok(());
     members.retain(|name, value| {
-        let Some(field) = definition.field(name) else { return false };
+        let Some(field) = definition.field(name) else {
+            if let Some(Err(fault)) = definition.rest.as_ref().map(|rest| visit(value, rest, limits)) {
+                outcome = Err(fault);
+            }
+            return definition.rest.is_some();
+        };
         if outcome.is_ok()
             && !(field.pointer && value.is_null())
             && let Err(fault) = visit(value, &field.ty, limits)
@@ -160,7 +165,7 @@ fn find_unknown(value: &Value, ty: &Type, path: &mut String, found: &mut Vec<Str
         (Type::Struct(_) | Type::Map(_), Value::Object(members)) => {
             for (name, member) in members {
                 path.extend([if length == 0 { "" } else { "." }, name]);
-                match ty.element().or_else(|| Some(&ty.field(name)?.ty)) {
+                match ty.field(name).map(|field| &field.ty).or(ty.element()) {
                     Some(ty) => find_unknown(member, ty, path, found),
                     None if found.len() < MAX_STRICT_ERRORS => found.push(path.clone()),
                     None => {}

@@ -16,7 +16,7 @@
 
 use std::sync::{LazyLock, OnceLock};
 
-use crate::types::{Field, List, ListType, Map, MapType, Struct, StructRef, Type};
+use crate::types::{Field, List, ListType, Map, MapType, Source, Struct, StructRef, Type};
 
 const TEXT: &str = include_str!("../generated/types.tsv");
 
@@ -38,7 +38,7 @@ static SLOTS: LazyLock<Vec<Slot>> = LazyLock::new(|| {
                 name: line.split('\t').next().unwrap_or_default(),
                 api_version: marker(line, "kind"),
                 text,
-                ty: Type::Struct(StructRef(slots.len())),
+                ty: Type::Struct(StructRef(Source::Table(slots.len()))),
                 definition: OnceLock::new(),
             });
         }
@@ -82,6 +82,8 @@ pub(crate) fn definition(index: usize) -> &'static Struct {
         let mut wire_order: Vec<usize> = (0..fields.len()).filter(|index| !fields[*index].numbers.is_empty()).collect();
         wire_order.sort_by_key(|index| &fields[*index].numbers);
         Box::new(Struct {
+            rest: None,
+            published: None,
             name: slot.name.to_owned(),
             api_version: slot.api_version.map(str::to_owned),
             map_type: map_type(heading),

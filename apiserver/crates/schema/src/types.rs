@@ -1,6 +1,7 @@
 //! The description of a type: what the Go types and their markers say, as data.
 
 use std::ops::Deref;
+use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
@@ -75,7 +76,7 @@ pub enum MapType {
 }
 
 /// An object with named fields, in the order in which they are written.
-#[derive(Debug)]
+#[derive(Debug, Default)]
 #[non_exhaustive]
 pub struct Struct {
     /// The OpenAPI name without its leading `io.k8s.`, such as `api.core.v1.Pod`.
@@ -86,13 +87,24 @@ pub struct Struct {
     /// `x-kubernetes-unions`.
     pub unions: Option<Value>,
     pub fields: Vec<Field>,
+    /// The type of every member that is no field. Without it, such members are unknown.
+    pub rest: Option<Type>,
+    /// The schema that OpenAPI shows in place of one made from the fields, as version 2 and as version 3.
+    pub(crate) published: Option<[Value; 2]>,
     /// Indexes of the fields that protobuf carries, in the order of their numbers.
     pub(crate) wire_order: Vec<usize>,
 }
 
-/// Names a struct without holding it, so that types can refer to themselves and load on first use.
-#[derive(Debug, Clone, PartialEq, Eq)]
-pub struct StructRef(pub(crate) usize);
+/// A struct, cheap to clone.
+#[derive(Debug, Clone)]
+pub struct StructRef(pub(crate) Source);
+
+#[derive(Debug, Clone)]
+pub(crate) enum Source {
+    /// A place in the table, so that built-in types can refer to themselves and load on first use.
+    Table(usize),
+    Owned(Arc<Struct>),
+}
 
 #[derive(Debug)]
 #[non_exhaustive]
@@ -140,6 +152,29 @@ impl Type {
         table::all()
     }
 
+    /// Any resource: its type and metadata are known, and the rest is free.
+    pub fn unstructured() -> &'static Type {
+        static TYPE: LazyLock<Type> = LazyLock::new(|| {
+            let metadata = Type::named("apimachinery.pkg.apis.meta.v1.ObjectMeta").cloned().unwrap_or(Type::Any);
+            let metadata = Field { pointer: false, ..Field::new("metadata", metadata) };
+            Type::object(
+                vec![Field::new("kind", Type::String), Field::new("apiVersion", Type::String), metadata],
+                Some(Type::Any),
+                None,
+            )
+        });
+        &TYPE
+    }
+
+    /// A struct that is not built in.
+    pub fn object(fields: Vec<Field>, rest: Option<Type>, map_type: Option<MapType>) -> Type {
+        Struct { fields, rest, map_type, ..Struct::default() }.into()
+    }
+
+    pub fn list(element: Type, list_type: ListType, keys: Vec<String>) -> Type {
+        Type::List(Box::new(List { element, list_type: Some(list_type), keys }))
+    }
+
     pub fn as_struct(&self) -> Option<&Struct> {
         match self {
             Type::Struct(definition) => Some(definition),
@@ -151,11 +186,12 @@ impl Type {
         self.as_struct()?.field(name)
     }
 
-    /// The type of a list's items or a map's values.
+    /// The type of a list's items, a map's values, or a struct's members that are no fields.
     pub fn element(&self) -> Option<&Type> {
         match self {
             Type::List(list) => Some(&list.element),
             Type::Map(map) => Some(&map.element),
+            Type::Struct(definition) => definition.rest.as_ref(),
             _ => None,
         }
     }
@@ -164,6 +200,35 @@ impl Type {
     pub fn is_open(&self) -> bool {
         use Type::*;
         matches!(self, Raw | Fields | Json | Any | SchemaOrArray | SchemaOrBool | SchemaOrStrings)
+    }
+}
+
+impl From<Struct> for Type {
+    fn from(definition: Struct) -> Type {
+        Type::Struct(StructRef(Source::Owned(Arc::new(definition))))
+    }
+}
+
+impl Field {
+    /// An optional field, which protobuf does not carry.
+    pub fn new(name: &str, ty: Type) -> Field {
+        Field {
+            name: name.to_owned(),
+            ty,
+            numbers: Vec::new(),
+            pointer: true,
+            omit_empty: true,
+            omit_zero: false,
+            wrapped: false,
+            required: false,
+            patch_strategy: None,
+            merge_key: None,
+            map_type: None,
+            stray_list_type: None,
+            default: None,
+            allowed: Vec::new(),
+            go_name: None,
+        }
     }
 }
 
@@ -182,6 +247,9 @@ impl Deref for StructRef {
     type Target = Struct;
 
     fn deref(&self) -> &Struct {
-        table::definition(self.0)
+        match &self.0 {
+            Source::Table(index) => table::definition(*index),
+            Source::Owned(definition) => definition,
+        }
     }
 }

@@ -4,16 +4,12 @@
 
 mod report;
 
-use std::collections::HashMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use coracle_storage::{At, Revision, Selection, Start};
-use futures_util::future::{join_all, select_all};
-use parking_lot::Mutex;
+use futures_util::future::join_all;
 use serde::Deserialize;
 use serde_json::Value;
-use tokio_util::sync::DropGuard;
 
 use self::report::Report;
 use super::queue::Queue;
@@ -26,15 +22,11 @@ use crate::status::ApiError;
 const CONTROLLER: &str = "namespace";
 const ACCOUNT: &str = "namespace-controller";
 const FINALIZER: &str = "kubernetes";
-/// Lets a burst of changes pass before the next sweep.
-const SETTLE: Duration = Duration::from_millis(100);
 
 struct Sweeper {
     host: Host,
     namespaces: Endpoint,
     queue: Arc<Queue<String>>,
-    /// For each namespace that is held up, the task that waits for its content to change.
-    waits: Mutex<HashMap<String, DropGuard>>,
     _informer: Informer<String>,
 }
 
@@ -62,13 +54,7 @@ pub(super) fn start(host: &Host) {
             }
         })
         .start(host);
-    let sweeper = Arc::new(Sweeper {
-        host: host.clone(),
-        namespaces,
-        queue: queue.clone(),
-        waits: Mutex::default(),
-        _informer: informer,
-    });
+    let sweeper = Arc::new(Sweeper { host: host.clone(), namespaces, queue: queue.clone(), _informer: informer });
     queue.start(host, CONTROLLER, move |name| {
         let sweeper = sweeper.clone();
         async move { sweeper.reconcile(&name).await }
@@ -77,7 +63,6 @@ pub(super) fn start(host: &Host) {
 
 impl Sweeper {
     async fn reconcile(&self, name: &str) -> Result<(), ApiError> {
-        self.waits.lock().remove(name);
         let Some(uid) = self.namespaces.find("", name).await?.and_then(awaiting) else { return Ok(()) };
         let registry = &self.host.registry;
         registry.creates.settle(name).await;
@@ -144,17 +129,7 @@ impl Sweeper {
                 endpoint.collection().watch(Selection::prefix(format!("{name}/")), Start::After(revision)).await?,
             );
         }
-        if watches.is_empty() {
-            return Ok(());
-        }
-        let (waiting, queue, key) = (self.host.stopping.child_token(), self.queue.clone(), name.to_owned());
-        self.waits.lock().insert(key.clone(), waiting.clone().drop_guard());
-        self.host.spawn(waiting.run_until_cancelled_owned(async move {
-            // A failed watch is a reason to look again too.
-            let _ = select_all(watches.iter_mut().map(|watch| Box::pin(watch.next()))).await;
-            tokio::time::sleep(SETTLE).await;
-            queue.add(key);
-        }));
+        self.queue.add_on_change(&self.host, name.to_owned(), watches);
         Ok(())
     }
 }

@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
 use crate::status::{ApiError, Reason};
 
@@ -82,24 +82,7 @@ impl Report {
         ];
         for (kind, well, problem) in conditions {
             let (reason, message) = problem.unwrap_or(well);
-            let status = if problem.is_some() { "True" } else { "False" };
-            set_condition(namespace, json!({"type": kind, "status": status, "reason": reason, "message": message}));
-        }
-    }
-}
-
-/// The transition time moves only with the status.
-fn set_condition(object: &mut Value, mut condition: Value) {
-    condition["lastTransitionTime"] = coracle_schema::time::format(jiff::Timestamp::now()).into();
-    let conditions = &mut object["status"]["conditions"];
-    let Value::Array(conditions) = conditions else { return *conditions = json!([condition]) };
-    match conditions.iter_mut().find(|old| old["type"] == condition["type"]) {
-        None => conditions.push(condition),
-        Some(old) => {
-            if old["status"] == condition["status"] {
-                condition["lastTransitionTime"] = old["lastTransitionTime"].take();
-            }
-            *old = condition;
+            crate::conditions::set(namespace, kind, problem.is_some(), reason, message);
         }
     }
 }

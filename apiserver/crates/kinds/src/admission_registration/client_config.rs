@@ -7,7 +7,7 @@ use crate::rules::{names, url};
 
 const URL_FORM: &str = "desired format: https://host[/path]";
 
-pub(super) fn validate(config: &Cursor<'_>, errors: &mut FieldErrors) {
+pub(crate) fn validate(config: &Cursor<'_>, errors: &mut FieldErrors) {
     match (config.get("url").present(), config.get("service").present()) {
         (Some(url), None) => validate_url(&url, errors),
         (None, Some(service)) => validate_service(&service, errors),

@@ -7,6 +7,7 @@ mod policy;
 mod policy_binding;
 mod webhook;
 
+pub(crate) use self::client_config::validate as validate_client_config;
 use crate::Resource;
 
 const API_VERSION: &str = "admissionregistration.k8s.io/v1";

@@ -1,7 +1,7 @@
 //! The core group, served under `/api/v1`.
 
-pub(crate) mod claim_spec;
 mod binding;
+pub(crate) mod claim_spec;
 mod component_status;
 mod config_map;
 mod endpoints;
@@ -13,10 +13,10 @@ mod node;
 mod node_scheduling;
 mod persistent_volume;
 pub(crate) mod persistent_volume_claim;
-mod replication_controller;
-mod resource_quota;
 mod pod;
 mod pod_template;
+mod replication_controller;
+mod resource_quota;
 mod secret;
 pub(crate) mod service;
 mod service_account;

@@ -27,6 +27,10 @@ pub(crate) fn validate(conditions: &Cursor<'_>, errors: &mut FieldErrors) {
     }
 }
 
+pub(crate) fn is_true(conditions: &Cursor<'_>, kind: &str) -> bool {
+    conditions.items().any(|condition| condition.get("type").str() == kind && condition.get("status").str() == "True")
+}
+
 fn reason_problems(reason: &str) -> Vec<String> {
     let valid = reason.starts_with(|c: char| c.is_ascii_alphabetic())
         && !reason.ends_with([',', ':'])

@@ -65,7 +65,24 @@ pub(crate) fn validate_path_safety(metadata: &Cursor<'_>, errors: &mut FieldErro
     errors.check(&metadata.get("name"), |name| names::path_segment_name(name, false));
 }
 
+/// Checks the metadata of a resource inside a custom one, which needs no name.
+pub(crate) fn validate_embedded(metadata: &Cursor<'_>, errors: &mut FieldErrors) {
+    validate_path_safety(metadata, errors);
+    if !metadata.get("namespace").is_empty() {
+        errors.check(&metadata.get("namespace"), names::dns_label);
+    }
+    errors.non_negative(&metadata.get("generation"));
+    validate_shared(metadata, errors);
+}
+
 fn validate_mutable(metadata: &Cursor<'_>, resource: &Resource, errors: &mut FieldErrors) {
+    validate_shared(metadata, errors);
+    if resource.standard_finalizers {
+        metadata.get("finalizers").items().for_each(|finalizer| validate_finalizer_domain(&finalizer, errors));
+    }
+}
+
+fn validate_shared(metadata: &Cursor<'_>, errors: &mut FieldErrors) {
     labels::validate(&metadata.get("labels"), errors);
     labels::validate_annotations(&metadata.get("annotations"), errors);
     validate_owners(&metadata.get("ownerReferences"), errors);
@@ -80,9 +97,6 @@ fn validate_mutable(metadata: &Cursor<'_>, resource: &Resource, errors: &mut Fie
     for entry in metadata.get("managedFields").items() {
         validate_field_manager(&entry.get("manager"), errors);
         errors.max_length(&entry.get("subresource"), 256);
-    }
-    if resource.standard_finalizers {
-        finalizers.items().for_each(|finalizer| validate_finalizer_domain(&finalizer, errors));
     }
 }
 

@@ -83,6 +83,12 @@ pub fn dns_1035_label(text: &str) -> Vec<String> {
     problems
 }
 
+/// The name of a kind.
+pub(crate) fn mixed_case_label(text: &str) -> Vec<String> {
+    let problems = dns_1035_label(&text.to_lowercase());
+    unless(problems.is_empty(), || format!("may have mixed case, but should otherwise match: {}", problems.join(",")))
+}
+
 /// A label's key and the like: `name` or `example.com/name`.
 pub fn qualified_name(text: &str) -> Vec<String> {
     let form = || pattern_message(QUALIFIED_FORM, QUALIFIED_EXAMPLES, QUALIFIED_PATTERN);

@@ -65,11 +65,10 @@ impl<'a> Decoder<'a> {
         let (mut members, mut seen) = take_members(target);
         while let Some(key) = self.scanner.next_key()? {
             let Some(field) = definition.field(&key) else {
-                self.path.push(Step::Key(key));
-                self.note("unknown");
-                self.path.pop();
-                let token = self.scanner.token()?;
-                self.scanner.skip(&token)?;
+                match &definition.rest {
+                    Some(rest) => self.read_entry(&mut members, &mut seen, key, rest)?,
+                    None => self.skip_unknown(key)?,
+                }
                 continue;
             };
             self.path.push(Step::Field(definition, &field.name));
@@ -84,14 +83,33 @@ impl<'a> Decoder<'a> {
     fn read_map(&mut self, target: &mut Value, element: &'a Type) -> Result<(), DecodeError> {
         let (mut members, mut seen) = take_members(target);
         while let Some(key) = self.scanner.next_key()? {
-            self.path.push(Step::Key(key.clone()));
-            let slot = self.slot(&mut members, &mut seen, key);
-            *slot = Value::Null;
-            self.read(slot, element, false)?;
-            self.path.pop();
+            self.read_entry(&mut members, &mut seen, key, element)?;
         }
         *target = Value::Object(members);
         Ok(())
+    }
+
+    fn read_entry(
+        &mut self,
+        members: &mut Map<String, Value>,
+        seen: &mut Seen<'a>,
+        key: Cow<'a, str>,
+        ty: &'a Type,
+    ) -> Result<(), DecodeError> {
+        self.path.push(Step::Key(key.clone()));
+        let slot = self.slot(members, seen, key);
+        *slot = Value::Null;
+        self.read(slot, ty, false)?;
+        self.path.pop();
+        Ok(())
+    }
+
+    fn skip_unknown(&mut self, key: Cow<'a, str>) -> Result<(), DecodeError> {
+        self.path.push(Step::Key(key));
+        self.note("unknown");
+        self.path.pop();
+        let token = self.scanner.token()?;
+        self.scanner.skip(&token)
     }
 
     /// The place for a member, with a note if the object being read has named it before.

@@ -50,6 +50,10 @@ fn write_fields(out: &mut Vec<u8>, members: &Map<String, Value>, definition: &St
     for (field, member) in present.take(members.len()) {
         write_member(out, &field.name, member, &field.ty);
     }
+    if let Some(rest) = &definition.rest {
+        let others = members.iter().filter(|(name, _)| definition.field(name).is_none());
+        others.for_each(|(name, member)| write_member(out, name, member, rest));
+    }
 }
 
 fn write_member(out: &mut Vec<u8>, key: &str, value: &Value, ty: &Type) {

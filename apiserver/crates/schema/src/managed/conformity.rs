@@ -54,7 +54,9 @@ impl Survey {
             (Type::Struct(_) | Type::Map(_), Value::Object(members)) => {
                 for (name, member) in members {
                     self.below(&format!(".{name}"), |survey| match shape.ty {
-                        Type::Struct(_) if !shape.declares(name) => survey.report("field not declared in schema"),
+                        Type::Struct(definition) if definition.rest.is_none() && !shape.declares(name) => {
+                            survey.report("field not declared in schema")
+                        }
                         _ => survey.visit(shape.member(name), member),
                     });
                 }

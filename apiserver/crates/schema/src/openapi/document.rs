@@ -91,7 +91,7 @@ impl Builder<'_> {
             operation["x-kubernetes-action"] = (*action).into();
             operation["x-kubernetes-group-version-kind"] = kind.clone();
         }
-        if let Some((ty, required)) = route.body {
+        if let Some((ty, required)) = &route.body {
             let mut body = self.payload(ty, route.consumes);
             set(&mut body, "required", required.then_some(true));
             if self.dialect == Dialect::V2 {
@@ -104,7 +104,7 @@ impl Builder<'_> {
         set(&mut operation, "parameters", non_empty(parameters));
         operation["responses"]["401"]["description"] = "Unauthorized".into();
         for code in route.codes {
-            let mut response = self.payload(route.answer, route.produces);
+            let mut response = self.payload(&route.answer, route.produces);
             response["description"] = Value::from(match code {
                 201 => "Created",
                 202 => "Accepted",

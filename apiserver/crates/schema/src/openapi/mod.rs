@@ -2,6 +2,7 @@
 //!
 //! Building one takes megabytes for a moment, and nothing is kept: callers cache the bytes.
 
+mod custom;
 mod descriptions;
 mod document;
 mod gnostic;
@@ -12,6 +13,7 @@ mod schemas;
 pub use self::descriptions::description;
 use self::document::Dialect;
 pub use self::gnostic::{v2_protobuf, v3_protobuf};
+use crate::Type;
 
 /// A served resource. Verbs are those of discovery, such as `get` and `deletecollection`.
 #[derive(Debug, Clone)]
@@ -24,6 +26,8 @@ pub struct Resource {
     verbs: Vec<String>,
     subresources: Vec<Subresource>,
     returns_deleted: bool,
+    /// The types of a custom resource and of its list.
+    custom: Option<[Type; 2]>,
 }
 
 /// A path below an object, such as `status`, with the kind that it takes and gives.
@@ -46,7 +50,17 @@ impl Resource {
         subresources: Vec<Subresource>,
     ) -> Self {
         let (group, version, plural, kind) = (group.into(), version.into(), plural.into(), kind.into());
-        Resource { group, version, plural, kind, namespaced, verbs: owned(verbs), subresources, returns_deleted: false }
+        Resource {
+            group,
+            version,
+            plural,
+            kind,
+            namespaced,
+            verbs: owned(verbs),
+            subresources,
+            returns_deleted: false,
+            custom: None,
+        }
     }
 
     /// Says whether a deletion answers with the object instead of a `Status`.

@@ -21,6 +21,8 @@ const PATCHES: &[&str] = &[
     "application/strategic-merge-patch+json",
     "application/apply-patch+yaml",
 ];
+/// kubectl picks its kind of patch by this list.
+const CUSTOM_PATCHES: &[&str] = &[PATCHES[0], PATCHES[1], PATCHES[3]];
 
 /// One method on one path.
 #[derive(Clone)]
@@ -35,14 +37,14 @@ pub(super) struct Route {
     pub parameters: Vec<Parameter>,
     pub consumes: &'static [&'static str],
     /// The type of the request's body, and whether it is required.
-    pub body: Option<(&'static Type, bool)>,
+    pub body: Option<(Type, bool)>,
     pub produces: &'static [&'static str],
     pub codes: &'static [u16],
-    pub answer: &'static Type,
+    pub answer: Type,
 }
 
 impl Route {
-    fn plain(path: String, id: String, tag: String, description: &str, answer: &'static Type) -> Route {
+    fn plain(path: String, id: String, tag: String, description: &str, answer: Type) -> Route {
         let (description, parameters) = (description.to_owned(), Vec::new());
         let (method, action, consumes, body, produces, codes) = ("get", None, OBJECTS, None, OBJECTS, &[200]);
         Route { path, method, id, tag, description, action, parameters, consumes, body, produces, codes, answer }
@@ -58,7 +60,7 @@ pub(super) fn group_version_kind(api_version: &str, kind: &str) -> Value {
 pub(super) fn of_server(resources: &[Resource]) -> Vec<Route> {
     let fixed =
         |path: &str, id: &str, tag: &str, text, answer| Route::plain(path.into(), id.into(), tag.into(), text, answer);
-    let info = Type::named("apimachinery.pkg.version.Info").unwrap_or(&Type::Raw);
+    let info = Type::named("apimachinery.pkg.version.Info").cloned().unwrap_or(Type::Raw);
     let version = fixed("/version/", "getCodeVersion", "version", "Reports the server's version.", info);
     let mut routes = vec![
         fixed("/api/", "getCoreAPIVersions", "core", "Lists the versions of the core group.", meta("APIVersions")),
@@ -148,6 +150,7 @@ impl<'a> Builder<'a> {
                         self.add(verb, target(format!("/{plural}"), format!("{kind}ForAllNamespaces")));
                     }
                 }
+                "watch" if self.resource.custom.is_some() => {}
                 "watch" => {
                     self.add(verb, target(format!("/watch{collection}/{{name}}"), noun.clone()));
                     self.add("watchlist", target(format!("/watch{collection}"), format!("{noun}List")));
@@ -190,7 +193,7 @@ impl<'a> Builder<'a> {
                 );
                 self.routes.push(Route {
                     produces: &["text/plain", JSON, YAML, PROTOBUF],
-                    answer: &Type::String,
+                    answer: Type::String,
                     ..read
                 });
             }
@@ -202,7 +205,7 @@ impl<'a> Builder<'a> {
         for method in methods {
             let route = self.route(target, [method, "", "connect"], "Opens a connection described by", parameters);
             let id = format!("connect{}{}{}", self.id_prefix, capitalized(method), target.noun);
-            self.routes.push(Route { id, produces: ANY, answer: &Type::String, ..route });
+            self.routes.push(Route { id, produces: ANY, answer: Type::String, ..route });
         }
     }
 
@@ -211,8 +214,8 @@ impl<'a> Builder<'a> {
         let route = |names, description, parameters: &[&[Parameter]]| {
             self.route(&target, names, description, &[&parameters.concat(), PRETTY])
         };
-        let object = built_in(target.api_version, target.kind);
-        let (whole, options) = (Some((object, true)), Some((meta("DeleteOptions"), false)));
+        let object = self.type_of(&target, false);
+        let (whole, options) = (Some((object.clone(), true)), Some((meta("DeleteOptions"), false)));
         let watch = |action| Route {
             produces: STREAMS,
             answer: meta("WatchEvent"),
@@ -222,7 +225,7 @@ impl<'a> Builder<'a> {
             "get" => route(["get", "read", "get"], "Reads one", &[]),
             "list" => Route {
                 produces: STREAMS,
-                answer: built_in(target.api_version, &format!("{}List", target.kind)),
+                answer: self.type_of(&target, true),
                 ..route(["get", "list", "list"], "Lists or watches each", &[SELECT, WATCH])
             },
             "watch" => watch("watch"),
@@ -236,7 +239,7 @@ impl<'a> Builder<'a> {
                 Route { body: whole, codes: &[200, 201], ..route(["put", "replace", "put"], "Replaces one", &[WRITE]) }
             }
             "patch" => Route {
-                consumes: PATCHES,
+                consumes: if self.resource.custom.is_some() { CUSTOM_PATCHES } else { PATCHES },
                 body: Some((meta("Patch"), true)),
                 codes: &[200, 201],
                 ..route(["patch"; 3], "Changes part of one", &[WRITE, FORCE])
@@ -258,6 +261,17 @@ impl<'a> Builder<'a> {
         self.routes.push(made);
     }
 
+    /// The type of the target, or of a list of it. A kind that the table lacks is an object of any shape.
+    fn type_of(&self, target: &Target<'_>, list: bool) -> Type {
+        match &self.resource.custom {
+            Some(types) if target.api_version == self.resource.api_version() => types[usize::from(list)].clone(),
+            _ => {
+                let kind = format!("{}{}", target.kind, if list { "List" } else { "" });
+                Type::kind(target.api_version, &kind).cloned().unwrap_or(Type::Raw)
+            }
+        }
+    }
+
     /// A route without a body that answers with the target's kind. `word` starts the operation's name.
     fn route(
         &self,
@@ -271,8 +285,7 @@ impl<'a> Builder<'a> {
         parameters.extend(parameters::SEGMENTS.iter().filter(|one| path.contains(&format!("{{{}}}", one.name))));
         parameters.sort();
         let id = format!("{word}{}{}", self.id_prefix, target.noun);
-        let (description, answer) =
-            (format!("{description} {}.", target.kind), built_in(target.api_version, target.kind));
+        let (description, answer) = (format!("{description} {}.", target.kind), self.type_of(target, false));
         Route {
             method,
             action: Some((action, group_version_kind(target.api_version, target.kind))),
@@ -283,13 +296,8 @@ impl<'a> Builder<'a> {
     }
 }
 
-/// A kind that the table lacks is published as an object of any shape.
-fn built_in(api_version: &str, kind: &str) -> &'static Type {
-    Type::kind(api_version, kind).unwrap_or(&Type::Raw)
-}
-
-fn meta(name: &str) -> &'static Type {
-    Type::named(&format!("apimachinery.pkg.apis.meta.v1.{name}")).unwrap_or(&Type::Raw)
+fn meta(name: &str) -> Type {
+    Type::named(&format!("apimachinery.pkg.apis.meta.v1.{name}")).cloned().unwrap_or(Type::Raw)
 }
 
 /// `rbacAuthorization` for `rbac.authorization.k8s.io`.

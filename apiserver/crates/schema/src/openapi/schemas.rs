@@ -37,7 +37,17 @@ impl<'a> Schemas<'a> {
             Type::Any => json!({}),
             Type::List(list) => json!({"type": "array", "items": self.element(&list.element)}),
             Type::Map(map) => json!({"type": "object", "additionalProperties": self.element(&map.element)}),
-            Type::Struct(definition) => self.reference(&definition.name, |schemas| schemas.of_struct(definition)),
+            Type::Struct(definition) => match &definition.published {
+                None => self.reference(&definition.name, |schemas| schemas.of_struct(definition)),
+                Some([v2, v3]) => {
+                    if !self.named.contains_key(&definition.name) {
+                        definition.fields.iter().for_each(|used| drop(self.of(&used.ty)));
+                        let schema = if self.dialect == Dialect::V2 { v2 } else { v3 };
+                        self.named.insert(definition.name.clone(), crate::json::encode(schema, &Type::Any));
+                    }
+                    self.pointer(&definition.name)
+                }
+            },
             leaf => {
                 let (package, name, schema) = named_leaf(leaf, self.dialect);
                 self.reference(&format!("{package}.{name}"), |_| schema)
@@ -54,6 +64,10 @@ impl<'a> Schemas<'a> {
             set(&mut schema, "description", self.descriptions.get(name, ""));
             self.named.insert(published.clone(), crate::json::encode(&schema, &Type::Any));
         }
+        self.pointer(&published)
+    }
+
+    fn pointer(&self, published: &str) -> Value {
         let section = if self.dialect == Dialect::V2 { "definitions" } else { "components/schemas" };
         json!({"$ref": format!("#/{section}/{published}")})
     }

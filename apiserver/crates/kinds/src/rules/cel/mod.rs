@@ -17,6 +17,7 @@ use std::collections::BTreeMap;
 
 use coracle_schema::Cursor;
 
+pub(crate) use self::regex::check as check_regex;
 pub(crate) use self::syntax::is_identifier;
 pub(crate) use self::types::Type;
 use crate::{CauseType, FieldErrors};

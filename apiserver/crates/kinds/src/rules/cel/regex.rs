@@ -14,7 +14,7 @@ enum Last {
     Repetition,
 }
 
-pub(super) fn check(pattern: &str) -> Result<(), Problem> {
+pub(crate) fn check(pattern: &str) -> Result<(), Problem> {
     let mut scanner = Scanner(pattern);
     let mut open_groups = 0_usize;
     let mut last = Last::Nothing;

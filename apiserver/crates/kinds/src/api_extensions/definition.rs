@@ -1,0 +1,195 @@
+//! CustomResourceDefinition.
+
+use coracle_schema::{Cursor, Editor};
+use serde_json::json;
+
+use super::{keywords, names, versions};
+use crate::rules::{conditions, generation};
+use crate::{Context, FieldErrors, Resource, Strategy};
+
+const APPROVAL: &str = "api-approved.kubernetes.io";
+const APPROVAL_HELP: &str = "see https://github.com/kubernetes/enhancements/pull/1111";
+
+pub(super) fn resource() -> Resource {
+    let resource = Resource::cluster(
+        "apiextensions.k8s.io/v1",
+        "CustomResourceDefinition",
+        "customresourcedefinitions",
+        Definition,
+    );
+    let resource = Resource { standard_finalizers: false, unconditional_update: false, ..resource };
+    resource.short_names(&["crd", "crds"]).categories(&["api-extensions"]).status(Status)
+}
+
+struct Definition;
+struct Status;
+
+fn storage_version(definition: &Cursor<'_>) -> Option<String> {
+    let version = definition.get("spec.versions").items().find(|version| version.get("storage").bool())?;
+    Some(version.get("name").str().to_owned())
+}
+
+fn record_storage_version(definition: &mut Editor<'_>) {
+    let stored = definition.get("status.storedVersions");
+    if let Some(version) =
+        storage_version(&definition.view()).filter(|version| stored.strings().all(|other| other != version))
+    {
+        definition.push("status.storedVersions", version);
+    }
+}
+
+impl Strategy for Definition {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        let kind = object.get("spec.names.kind").str().to_owned();
+        object.default("spec.names.singular", kind.to_lowercase());
+        if !kind.is_empty() {
+            object.default("spec.names.listKind", format!("{kind}List"));
+        }
+        object.default("spec.conversion", json!({"strategy": "None"}));
+        object.with("spec.conversion.webhook.clientConfig.service", |service| service.default("port", 443));
+        if object.get("status.storedVersions").is_empty() {
+            record_storage_version(object);
+        }
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        object.remove("status");
+        generation::start(object);
+        record_storage_version(object);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        object.copy("status", old);
+        generation::raise_on_change(object, old, &["spec"]);
+        record_storage_version(object);
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        let [name, plural, group] = ["metadata.name", "spec.names.plural", "spec.group"].map(|field| object.get(field));
+        if !name.is_empty() && name.str() != format!("{}.{}", plural.str(), group.str()) {
+            errors.invalid(&name, r#"must be spec.names.plural+"."+spec.group"#);
+        }
+        validate_spec(object, None, errors);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        validate_spec(object, Some(old), errors);
+        let established = conditions::is_true(&old.get("status.conditions"), "Established");
+        let fixed = ["spec.group", "spec.names.plural", "spec.scope", "spec.names.kind"];
+        fixed[..if established { 4 } else { 2 }]
+            .iter()
+            .for_each(|field| errors.immutable(&object.get(field), &old.get(field)));
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+        let formats = |definition: &Cursor<'_>| {
+            let schemas = definition.get("spec.versions").items().map(|version| version.get("schema.openAPIV3Schema"));
+            schemas
+                .flat_map(|schema| keywords::unknown_formats(schema.value()))
+                .collect::<std::collections::BTreeSet<_>>()
+        };
+        (&formats(object) - &old.map(formats).unwrap_or_default())
+            .iter()
+            .map(|format| format!("unrecognized format {format:?}"))
+            .collect()
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["status"]
+    }
+
+    fn mark_deleting(&self, object: &mut Editor<'_>) {
+        if object.get("metadata.finalizers").strings().all(|finalizer| finalizer != crate::custom::CLEANUP_FINALIZER) {
+            object.push("metadata.finalizers", crate::custom::CLEANUP_FINALIZER);
+        }
+        let condition = json!({
+            "type": "Terminating",
+            "status": "True",
+            "reason": "InstanceDeletionPending",
+            "message": "CustomResourceDefinition marked for deletion; CustomResource deletion will begin soon",
+            "lastTransitionTime": object.get("metadata.deletionTimestamp").value(),
+        });
+        object.retain("status.conditions", |other| other.get("type").str() != "Terminating");
+        object.push("status.conditions", condition);
+    }
+}
+
+impl Strategy for Status {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        for field in
+            ["spec", "metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences"]
+        {
+            object.copy(field, old);
+        }
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        names::validate_forms(&object.get("status.acceptedNames"), errors);
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["metadata", "spec"]
+    }
+}
+
+fn validate_spec(object: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+    let spec = object.get("spec");
+    names::validate_group(&spec.get("group"), errors);
+    if errors.require(&spec.get("scope")) {
+        errors.one_of(&spec.get("scope"), &["Cluster", "Namespaced"]);
+    }
+    versions::validate(&spec, old.map(|old| old.get("spec")).as_ref(), errors);
+    names::validate(&spec.get("names"), errors);
+    versions::validate_conversion(&spec, errors);
+    validate_stored_versions(object, errors);
+    validate_approval(object, old, errors);
+    let preserves = spec.get("preserveUnknownFields");
+    if preserves.bool() {
+        let advice = "set x-kubernetes-preserve-unknown-fields to true in spec.versions[*].schema instead";
+        errors.invalid(&preserves, format_args!("cannot set to true, {advice}"));
+    }
+}
+
+fn validate_stored_versions(object: &Cursor<'_>, errors: &mut FieldErrors) {
+    let stored = object.get("status.storedVersions");
+    if stored.is_empty() {
+        errors.invalid(&stored, "must have at least one stored version");
+    }
+    let versions = object.get("spec.versions").items();
+    for version in
+        versions.clone().filter(|version| version.get("storage").bool()).map(|version| version.get("name").str())
+    {
+        if !stored.is_empty() && stored.strings().all(|other| other != version) {
+            errors.invalid(&stored, format_args!("must have the storage version {version}"));
+        }
+    }
+    for missing in stored.items().filter(|name| versions.clone().all(|version| version.get("name").str() != name.str()))
+    {
+        let name = missing.str();
+        let detail = format!(
+            "missing from spec.versions; {name} was previously a storage version, and must remain in spec.versions until a \
+             storage migration ensures no data remains persisted in {name} and removes {name} from status.storedVersions"
+        );
+        errors.invalid(&missing, detail);
+    }
+}
+
+/// Kubernetes' own groups need a link to their review, or an admission that they have none.
+fn validate_approval(object: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+    let annotation = object.get("metadata.annotations").key(APPROVAL);
+    let unchanged = old.is_some_and(|old| old.get("metadata.annotations").key(APPROVAL).value() == annotation.value());
+    if unchanged || !crate::custom::is_protected_group(object.get("spec.group").str()) {
+        return;
+    }
+    let rule = format!("protected groups must have approval annotation {APPROVAL:?}");
+    let is_url =
+        annotation.str().split_once("://").is_some_and(|(scheme, rest)| !scheme.is_empty() && !rest.is_empty());
+    if annotation.is_empty() {
+        errors.required(&annotation, format_args!("{rule}, {APPROVAL_HELP}"));
+    } else if !is_url && !annotation.str().starts_with("unapproved") {
+        errors.invalid(
+            &annotation,
+            format_args!(r#"{rule} with either a URL or a reason starting with "unapproved", {APPROVAL_HELP}"#),
+        );
+    }
+}

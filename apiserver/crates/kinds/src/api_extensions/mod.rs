@@ -1,0 +1,13 @@
+//! `apiextensions.k8s.io`: the definitions of custom resources.
+
+mod definition;
+mod keywords;
+mod names;
+mod structural;
+mod versions;
+
+use crate::Resource;
+
+pub(crate) fn resources() -> Vec<Resource> {
+    vec![definition::resource()]
+}

@@ -1,0 +1,193 @@
+//! Checks a value against the OpenAPI keywords of its schema.
+
+use coracle_schema::{Cursor, Path};
+use serde_json::{Map, Value};
+
+use super::formats;
+use super::schema::{Limits, Schema};
+use crate::{CauseType, FieldErrors};
+
+/// `old` is what the value was, where that can be told. What an update leaves alone is not checked again, so that a
+/// stricter schema does not lock existing objects.
+pub(crate) fn check(schema: &Schema, value: &Value, old: Option<&Value>, path: &Path, errors: &mut FieldErrors) {
+    if old == Some(value) {
+        return;
+    }
+    let place = Place { value, path };
+    place.check_type(schema, errors);
+    if let Some(limits) = &schema.limits {
+        place.check_allowed(limits, errors);
+        if !value.is_null() {
+            place.check_alternatives(limits, errors);
+        }
+        match value {
+            Value::String(text) => place.check_string(text, limits, errors),
+            Value::Number(number) => place.check_number(number.as_f64().unwrap_or_default(), limits, errors),
+            Value::Array(items) => place.check_count(items.len(), limits.item_count, "items", errors),
+            Value::Object(members) => place.check_members(members, limits, errors),
+            _ => {}
+        }
+    }
+    match (value, &schema.items) {
+        (Value::String(text), _) if !formats::matches(&schema.format, text) => {
+            place.mistyped(&schema.format, text, errors)
+        }
+        (Value::Array(items), Some(item_schema)) => {
+            let past = schema.correlate(old);
+            items
+                .iter()
+                .enumerate()
+                .for_each(|(index, item)| check(item_schema, item, past(item), &path.index(index), errors));
+        }
+        (Value::Object(members), _) => {
+            for (name, member) in members {
+                if schema.forbids_additional && !schema.properties.contains_key(name) {
+                    errors.invalid_value(
+                        path,
+                        name.as_str(),
+                        format_args!("{} in body is a forbidden property", path.child(name)),
+                    );
+                } else if let Some(member_schema) = schema.member(name) {
+                    check(member_schema, member, old.and_then(|old| old.get(name)), &path.child(name), errors);
+                }
+            }
+        }
+        _ => {}
+    }
+}
+
+struct Place<'a> {
+    value: &'a Value,
+    path: &'a Path,
+}
+
+impl Place<'_> {
+    fn should(&self, shown: impl Into<Value>, rule: impl std::fmt::Display, errors: &mut FieldErrors) {
+        errors.invalid_value(self.path, shown, format_args!("{} in body should {rule}", self.path));
+    }
+
+    fn mistyped(&self, expected: &str, found: &str, errors: &mut FieldErrors) {
+        let detail = format!("{} in body must be of type {expected}: {found:?}", self.path);
+        errors.add(CauseType::TypeInvalid, self.path, Some(&found.into()), detail);
+    }
+
+    fn check_type(&self, schema: &Schema, errors: &mut FieldErrors) {
+        let found = match self.value {
+            Value::Null => "null",
+            Value::Bool(_) => "boolean",
+            Value::Number(number) if number.is_i64() => "integer",
+            Value::Number(_) => "number",
+            Value::String(_) => "string",
+            Value::Array(_) => "array",
+            Value::Object(_) => "object",
+        };
+        let whole = self.value.as_f64().is_some_and(|number| number.fract() == 0.0 && number.abs() < 2f64.powi(53));
+        let expected = if schema.int_or_string { "integer,string" } else { &schema.json_type };
+        let fits =
+            |name: &str| name == found || (name == "integer" && whole) || (name == "number" && found == "integer");
+        if !(expected.is_empty() || expected.split(',').any(fits) || (schema.nullable && found == "null")) {
+            self.mistyped(expected, found, errors);
+        }
+    }
+
+    fn check_allowed(&self, limits: &Limits, errors: &mut FieldErrors) {
+        let equal = |other: &Value| other == self.value || (other.is_number() && other.as_f64() == self.value.as_f64());
+        if !limits.allowed.is_empty() && !limits.allowed.iter().any(equal) {
+            let texts: Vec<String> = limits
+                .allowed
+                .iter()
+                .map(|value| value.as_str().map_or_else(|| value.to_string(), str::to_owned))
+                .collect();
+            let field = Cursor::untyped(self.value).at(self.path);
+            errors.not_supported(&field, &texts.iter().map(String::as_str).collect::<Vec<_>>());
+        }
+    }
+
+    /// Only the first problem of a string is reported.
+    fn check_string(&self, text: &str, limits: &Limits, errors: &mut FieldErrors) {
+        let length = text.chars().count() as i64;
+        match (limits.length, &limits.pattern) {
+            ([_, Some(most)], _) if length > most => errors.too_long(self.path, most.max(0) as usize),
+            ([Some(least), _], _) if length < least => {
+                self.should(text, format_args!("be at least {least} chars long"), errors)
+            }
+            (_, Some(pattern)) => match pattern.regex() {
+                Ok(regex) if regex.is_match(text) => {}
+                Ok(_) => self.should(text, format_args!("match '{}'", pattern.source), errors),
+                Err(why) => {
+                    self.should(text, format_args!("match '{}, but pattern is invalid: {why}'", pattern.source), errors)
+                }
+            },
+            _ => {}
+        }
+    }
+
+    fn check_number(&self, number: f64, limits: &Limits, errors: &mut FieldErrors) {
+        if let Some(factor) = limits.multiple_of {
+            let quotient = number / factor;
+            if factor <= 0.0 || (quotient - quotient.round()).abs() > 1e-9 {
+                self.should(self.value.clone(), format_args!("be a multiple of {factor}"), errors);
+            }
+        }
+        for (bound, sign, comparison) in [(limits.minimum, 1.0, "greater"), (limits.maximum, -1.0, "less")] {
+            let Some((bound, exclusive)) = bound else { continue };
+            if sign * number < sign * bound || (exclusive && number == bound) {
+                let or_equal = if exclusive { "" } else { " or equal to" };
+                self.should(self.value.clone(), format_args!("be {comparison} than{or_equal} {bound}"), errors);
+            }
+        }
+    }
+
+    fn check_count(&self, count: usize, [least, most]: [Option<i64>; 2], noun: &str, errors: &mut FieldErrors) {
+        if let Some(least) = least.filter(|&least| (count as i64) < least) {
+            self.should(count, format_args!("have at least {least} {noun}"), errors);
+        }
+        if let Some(most) = most.filter(|&most| count as i64 > most) {
+            errors.too_many(self.path, count, most.max(0) as usize);
+        }
+    }
+
+    fn check_members(&self, members: &Map<String, Value>, limits: &Limits, errors: &mut FieldErrors) {
+        self.check_count(members.len(), limits.member_count, "properties", errors);
+        for name in limits.required.iter().filter(|name| !members.contains_key(*name)) {
+            errors.required(self.path.child(name), "");
+        }
+    }
+
+    /// A failed combination is reported without a field, beside the problems of the alternative that came closest.
+    fn check_alternatives(&self, limits: &Limits, errors: &mut FieldErrors) {
+        let attempt = |schema: &Schema| {
+            let mut problems = FieldErrors::default();
+            check(schema, self.value, None, self.path, &mut problems);
+            problems
+        };
+        let mut fail = |rule: String, details: Vec<FieldErrors>| {
+            errors.invalid_value("", "", format_args!("{:?} must {rule}", self.path.to_string()));
+            details.into_iter().for_each(|details| errors.append(details));
+        };
+        let [all, any, one] =
+            [&limits.all_of, &limits.any_of, &limits.one_of].map(|list| list.iter().map(attempt).collect::<Vec<_>>());
+        let passed = |outcomes: &[FieldErrors]| outcomes.iter().filter(|outcome| outcome.is_empty()).count();
+        let closest =
+            |outcomes: Vec<FieldErrors>| outcomes.into_iter().min_by_key(FieldErrors::len).into_iter().collect();
+        if !any.is_empty() && passed(&any) == 0 {
+            fail("validate at least one schema (anyOf)".to_owned(), closest(any));
+        }
+        match passed(&one) {
+            0 if !one.is_empty() => {
+                fail("validate one and only one schema (oneOf). Found none valid".to_owned(), closest(one))
+            }
+            count @ 2.. => {
+                fail(format!("validate one and only one schema (oneOf). Found {count} valid alternatives"), Vec::new())
+            }
+            _ => {}
+        }
+        if passed(&all) < all.len() {
+            let none = if passed(&all) == 0 { ". None validated" } else { "" };
+            fail(format!("validate all the schemas (allOf){none}"), all);
+        }
+        if limits.not.as_ref().is_some_and(|schema| attempt(schema).is_empty()) {
+            fail("not validate the schema (not)".to_owned(), Vec::new());
+        }
+    }
+}

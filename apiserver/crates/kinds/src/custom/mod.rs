@@ -1,0 +1,159 @@
+//! Custom resources: kinds whose rules come from a CustomResourceDefinition.
+//!
+//! Each version is a [`Resource`] of its own, whose rules see objects in that version. Converting between versions
+//! may need a webhook, so the server does that.
+
+mod check;
+mod coerce;
+mod extensions;
+mod formats;
+mod json_path;
+mod ownership;
+pub(crate) mod pattern;
+mod publish;
+pub(crate) mod schema;
+mod strategy;
+
+use std::sync::Arc;
+
+use coracle_schema::{Cursor, DecodeError, Type};
+use serde_json::Value;
+
+pub(crate) use self::check::check;
+pub(crate) use self::extensions::check_embedded;
+pub(crate) use self::formats::is_known as is_known_format;
+use self::schema::Schema;
+use crate::{Resource, Subresource};
+
+/// What one version of a custom resource has besides its [`Resource`].
+#[non_exhaustive]
+pub struct CustomVersion {
+    pub singular: String,
+    pub list_kind: String,
+    pub served: bool,
+    /// The `apiVersion` in which new objects are stored.
+    pub storage_api_version: String,
+    /// The type by which fields are owned. The resource's own type knows only the metadata.
+    pub ownership: Type,
+    pub scale: Option<ScalePaths>,
+    /// Dotted paths, such as `spec.colour`.
+    pub selectable_fields: Vec<String>,
+    schema: Schema,
+    /// The `openAPIV3Schema`, as JSON.
+    source: Box<str>,
+}
+
+/// Dotted paths, such as `spec.replicas`.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct ScalePaths {
+    pub spec_replicas: String,
+    pub status_replicas: String,
+    pub selector: Option<String>,
+}
+
+impl CustomVersion {
+    /// Removes the fields that the schema lacks, and returns their paths.
+    pub fn prune(&self, object: &mut Value) -> Result<Vec<String>, DecodeError> {
+        self.schema.prune(object)
+    }
+
+    pub fn set_defaults(&self, object: &mut Value) {
+        self.schema.set_defaults(object);
+    }
+}
+
+fn dotted(path: &Cursor<'_>) -> String {
+    path.str().trim_start_matches('.').to_owned()
+}
+
+/// One resource for each version of a valid definition, under the names that have been accepted for it.
+pub fn resources(definition: &Value) -> Vec<Resource> {
+    let definition = Cursor::untyped(definition);
+    let (spec, names) = (definition.get("spec"), definition.get("status.acceptedNames"));
+    let api_version = |version: &Cursor<'_>| format!("{}/{}", spec.get("group").str(), version.get("name").str());
+    let storage = spec.get("versions").items().find(|version| version.get("storage").bool());
+    let kind = names.get("kind").str();
+
+    let resource = |version: Cursor<'_>| {
+        let source = version.get("schema.openAPIV3Schema").value();
+        let schema = Schema::root(source);
+        let custom = Arc::new(CustomVersion {
+            singular: names.get("singular").str().to_owned(),
+            list_kind: names.get("listKind").str().to_owned(),
+            served: version.get("served").bool(),
+            storage_api_version: storage.as_ref().map(api_version).unwrap_or_default(),
+            ownership: schema.ownership(),
+            scale: version.get("subresources.scale").present().map(|scale| ScalePaths {
+                spec_replicas: dotted(&scale.get("specReplicasPath")),
+                status_replicas: dotted(&scale.get("statusReplicasPath")),
+                selector: Some(dotted(&scale.get("labelSelectorPath"))).filter(|path| !path.is_empty()),
+            }),
+            selectable_fields: version
+                .get("selectableFields")
+                .items()
+                .map(|field| dotted(&field.get("jsonPath")))
+                .collect(),
+            schema,
+            source: source.to_string().into(),
+        });
+        let has_status = version.get("subresources.status").exists();
+        let strategy = strategy::Custom::new(custom.clone(), has_status, &version.get("additionalPrinterColumns"));
+        let mut resource = Resource::of_type(
+            &api_version(&version),
+            kind,
+            names.get("plural").str(),
+            Type::unstructured().clone(),
+            strategy,
+        );
+        resource.namespaced = spec.get("scope").str() == "Namespaced";
+        resource.short_names = names.get("shortNames").strings().map(str::to_owned).collect();
+        resource.categories = names.get("categories").strings().map(str::to_owned).collect();
+        resource.standard_finalizers = false;
+        resource.unconditional_update = false;
+        resource.deprecation = deprecation(&spec, &version, kind);
+        resource.subresources.extend(has_status.then(|| Subresource::part("status", strategy::Status(custom.clone()))));
+        resource.subresources.extend(custom.scale.is_some().then(|| Subresource::scale(|_| String::new())));
+        resource.custom = Some(custom);
+        resource
+    };
+    spec.get("versions").items().map(resource).collect()
+}
+
+fn deprecation(spec: &Cursor<'_>, version: &Cursor<'_>, kind: &str) -> Option<String> {
+    if !version.get("deprecated").bool() {
+        return None;
+    }
+    if let Some(warning) = version.get("deprecationWarning").opt_str() {
+        return Some(warning.to_owned());
+    }
+    let (group, name) = (spec.get("group").str(), version.get("name").str());
+    let current =
+        spec.get("versions").items().filter(|other| other.get("served").bool() && !other.get("deprecated").bool());
+    let best = current.map(|other| other.get("name").str()).min_by_key(|other| version_rank(other));
+    let advice =
+        best.filter(|best| version_rank(best) < version_rank(name)).map(|best| format!("; use {group}/{best} {kind}"));
+    Some(format!("{group}/{name} {kind} is deprecated{}", advice.unwrap_or_default()))
+}
+
+/// Sorts versions with the preferred first: `v2`, `v1`, `v1beta2`, `v1alpha1`, then other names by alphabet.
+pub fn version_rank(version: &str) -> impl Ord + use<> {
+    use std::cmp::Reverse;
+    let number = |text: &str| text.parse::<u64>().ok().filter(|_| !text.starts_with('+'));
+    let parsed = version.strip_prefix('v').and_then(|rest| match (rest.split_once("beta"), rest.split_once("alpha")) {
+        (Some((major, minor)), _) => Some((2, number(major)?, number(minor)?)),
+        (_, Some((major, minor))) => Some((1, number(major)?, number(minor)?)),
+        _ => Some((3, number(rest)?, 0)),
+    });
+    (Reverse(parsed), version.to_owned())
+}
+
+/// Holds a deleted definition until its objects are gone.
+pub const CLEANUP_FINALIZER: &str = "customresourcecleanup.apiextensions.k8s.io";
+
+/// Whether a group belongs to the Kubernetes project.
+pub fn is_protected_group(group: &str) -> bool {
+    ["k8s.io", "kubernetes.io"]
+        .iter()
+        .any(|domain| group.strip_suffix(domain).is_some_and(|rest| rest.is_empty() || rest.ends_with('.')))
+}

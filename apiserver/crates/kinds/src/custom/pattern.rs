@@ -1,0 +1,142 @@
+//! Go's regular expressions on the `regex` crate. Both match in linear time, and their syntax differs in corners.
+
+use std::sync::OnceLock;
+
+use regex::{Regex, RegexBuilder};
+
+const MAX_PROGRAM_BYTES: usize = 32 << 20;
+
+/// Compiled on first use: a large definition has hundreds, and most never meet a value.
+pub(crate) struct Pattern {
+    pub(crate) source: String,
+    compiled: OnceLock<Result<Regex, String>>,
+}
+
+impl Pattern {
+    pub(crate) fn new(source: &str) -> Self {
+        Pattern { source: source.to_owned(), compiled: OnceLock::new() }
+    }
+
+    pub(crate) fn regex(&self) -> Result<&Regex, &str> {
+        let compile = || {
+            let built = RegexBuilder::new(&respell(&self.source)).octal(true).size_limit(MAX_PROGRAM_BYTES).build();
+            built.map_err(|error| error.to_string().lines().last().unwrap_or_default().to_owned())
+        };
+        self.compiled.get_or_init(compile).as_ref().map_err(String::as_str)
+    }
+}
+
+/// In Go, `\d`, `\s`, `\w` and `\b` are ASCII, a brace that starts no count is a brace, and inside a class
+/// nothing nests and there are no operators.
+fn respell(pattern: &str) -> String {
+    let (mut out, mut rest) = (String::new(), pattern);
+    // Inside a class: whether the last thing was a single character, which may start a range.
+    let mut class: Option<bool> = None;
+    while let Some(c) = rest.chars().next() {
+        rest = &rest[c.len_utf8()..];
+        let mut single = true;
+        match (c, class) {
+            ('\\', _) => single = respell_escape(&mut rest, &mut out),
+            ('[', None) => {
+                let opening =
+                    ["^]", "^", "]"].into_iter().find(|opening| rest.starts_with(opening)).unwrap_or_default();
+                rest = &rest[opening.len()..];
+                out.extend(["[", &opening.replace(']', r"\]")]);
+                (class, single) = (Some(false), opening.ends_with(']'));
+            }
+            ('[', Some(_)) if rest.starts_with(':') && rest.contains(":]") => {
+                let (name, after) = rest.split_once(":]").unwrap_or_default();
+                out.extend(["[", name, ":]"]);
+                (rest, single) = (after, false);
+            }
+            (']', Some(_)) => {
+                out.push(']');
+                class = None;
+            }
+            ('-', Some(true)) if !rest.starts_with(']') => {
+                out.push('-');
+                match rest.chars().next() {
+                    Some('\\') => {
+                        rest = &rest[1..];
+                        respell_escape(&mut rest, &mut out);
+                    }
+                    Some(end) => {
+                        rest = &rest[end.len_utf8()..];
+                        push_literal(end, &mut out);
+                    }
+                    None => {}
+                }
+                single = false;
+            }
+            (c, Some(_)) => push_literal(c, &mut out),
+            ('{', None) if !starts_count(rest) => out.push_str(r"\{"),
+            (c, None) => out.push(c),
+        }
+        class = class.map(|_| single);
+    }
+    out
+}
+
+fn push_literal(c: char, out: &mut String) {
+    out.push_str(&regex::escape(c.encode_utf8(&mut [0; 4])));
+}
+
+fn starts_count(text: &str) -> bool {
+    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
+    let Some((count, _)) = text.split_once('}') else { return false };
+    let (least, most) = count.split_once(',').unwrap_or((count, ""));
+    !least.is_empty() && digits(least) && digits(most)
+}
+
+/// Reads what follows a backslash. Returns whether it stands for one character.
+fn respell_escape(rest: &mut &str, out: &mut String) -> bool {
+    let Some(c) = rest.chars().next() else {
+        out.push('\\');
+        return false;
+    };
+    *rest = &rest[c.len_utf8()..];
+    let set = match c.to_ascii_lowercase() {
+        'd' => "0-9",
+        's' => r"\t\n\f\r ",
+        'w' => "0-9A-Za-z_",
+        _ => "",
+    };
+    match c {
+        _ if !set.is_empty() => out.extend([if c.is_ascii_uppercase() { "[^" } else { "[" }, set, "]"]),
+        'b' | 'B' => out.push_str(&format!(r"(?-u:\{c})")),
+        'Q' => {
+            let (quoted, after) = rest.split_once(r"\E").unwrap_or((rest, ""));
+            out.push_str(&regex::escape(quoted));
+            *rest = after;
+        }
+        'p' | 'P' | 'x' => {
+            let plain = rest.floor_char_boundary(if c == 'x' { 2 } else { 1 });
+            let (argument, after) =
+                rest.split_at(rest.find('}').filter(|_| rest.starts_with('{')).map_or(plain, |end| end + 1));
+            out.push_str(&format!(r"\{c}{argument}"));
+            *rest = after;
+        }
+        c if c.is_ascii_punctuation() => push_literal(c, out),
+        c => out.extend(['\\', c]),
+    }
+    set.is_empty() && !"pP".contains(c)
+}
+
+#[cfg(test)]
+mod tests {
+    #[test]
+    fn patterns_mean_what_they_mean_in_go() {
+        for (pattern, text, expected) in [
+            (r"^\d+$", "٣", false),
+            (r"^[\w-.]+$", "a-b.c", true),
+            (r"^[^\s/]+$", "a b", false),
+            (r"^[]a[&&~~]+$", "][&~", true),
+            (r"^[+--]$", ",", true),
+            (r"^{a}{2}$", "{a}}", true),
+            (r"^\<\Q.*\E\>$", "<.*>", true),
+            (r"^[[:alpha:]\x{41}-\x43]\p{L}$", "aé", true),
+        ] {
+            assert_eq!(super::Pattern::new(pattern).regex().unwrap().is_match(text), expected, "{pattern}");
+        }
+    }
+}

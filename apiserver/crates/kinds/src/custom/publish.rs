@@ -1,0 +1,71 @@
+//! A custom resource's schema as the OpenAPI documents show it.
+
+use serde_json::{Map, Value, json};
+
+use super::CustomVersion;
+
+const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+
+impl CustomVersion {
+    /// Version 2 cannot say everything, and old kubectl refuses what it does not describe, so it says less.
+    pub fn published_schema(&self, v2: bool) -> Value {
+        let mut schema = coracle_schema::json::read(self.source.as_bytes()).unwrap_or_default();
+        publish(&mut schema, true, v2);
+        schema
+    }
+}
+
+fn publish(schema: &mut Value, is_root: bool, v2: bool) {
+    let is_resource = is_root || schema["x-kubernetes-embedded-resource"] == true;
+    let (preserves, nullable) = (schema[PRESERVE] == true, schema["nullable"] == true);
+    let Some(keywords) = schema.as_object_mut() else { return };
+    if v2 {
+        reduce(keywords, preserves, nullable);
+    }
+    for (keyword, nested) in keywords.iter_mut() {
+        match (keyword.as_str(), nested) {
+            ("properties", Value::Object(all)) => all.values_mut().for_each(|property| publish(property, false, v2)),
+            ("items" | "additionalProperties", nested) => publish(nested, false, v2),
+            _ => {}
+        }
+    }
+    if !is_resource || (v2 && preserves) {
+        return;
+    }
+    let section = if v2 { "definitions" } else { "components/schemas" };
+    let metadata = json!({"$ref": format!("#/{section}/io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta")});
+    let properties = &mut schema["properties"];
+    properties["apiVersion"] =
+        json!({"type": "string", "description": "The group and version of this object's schema."});
+    properties["kind"] = json!({"type": "string", "description": "The kind of this object."});
+    properties["metadata"] = if v2 { metadata } else { json!({ "allOf": [metadata] }) };
+    properties["metadata"]["description"] = "The metadata that every object has.".into();
+    if !is_root {
+        let mut required = schema["required"].as_array().cloned().unwrap_or_default();
+        let missing: Vec<Value> =
+            ["kind", "apiVersion"].map(Value::from).into_iter().filter(|name| !required.contains(name)).collect();
+        required.extend(missing);
+        schema["required"] = required.into();
+    }
+}
+
+fn reduce(keywords: &mut Map<String, Value>, preserves: bool, nullable: bool) {
+    let mut dropped = vec!["allOf", "anyOf", "oneOf", "not", "nullable", "default"];
+    if preserves || nullable {
+        dropped.extend(["items", "properties"]);
+    }
+    let untyped_list =
+        keywords.get("type").is_some_and(|name| name == "array") && (preserves || !keywords.contains_key("items"));
+    if nullable || untyped_list {
+        dropped.push("type");
+    }
+    // A member that may be null reads as missing to kubectl.
+    let optional = |name: &Value| {
+        let property = name.as_str().and_then(|name| keywords.get("properties")?.get(name));
+        property.or(keywords.get("additionalProperties")).is_some_and(|property| property["nullable"] == true)
+    };
+    let required = keywords.get("required").and_then(Value::as_array).into_iter().flatten();
+    let required: Vec<Value> = required.filter(|name| !optional(name)).cloned().collect();
+    keywords.retain(|keyword, _| keyword != "required" && !dropped.contains(&keyword.as_str()));
+    keywords.extend((!required.is_empty()).then(|| ("required".to_owned(), required.into())));
+}

@@ -1,0 +1,185 @@
+//! The rules of a custom resource, and of its status.
+
+use std::sync::Arc;
+
+use coracle_schema::{Cursor, Editor, Path};
+use jiff::Timestamp;
+use serde_json::{Value, json};
+
+use super::CustomVersion;
+use super::check::check;
+use super::extensions::{check_embedded, check_list_types};
+use super::json_path::JsonPath;
+use super::schema::Schema;
+use crate::rules::generation;
+use crate::{Context, FieldErrors, Strategy, columns};
+
+pub(super) struct Custom {
+    version: Arc<CustomVersion>,
+    has_status: bool,
+    /// The definition of each column after the name, and where its cells come from.
+    columns: Vec<(Value, Option<JsonPath>)>,
+}
+
+pub(super) struct Status(pub(super) Arc<CustomVersion>);
+
+impl Custom {
+    pub(super) fn new(version: Arc<CustomVersion>, has_status: bool, columns: &Cursor<'_>) -> Self {
+        let age = json!([{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}]);
+        let columns = if columns.is_empty() { Cursor::untyped(&age) } else { columns.clone() };
+        let columns = columns.items().map(|column| {
+            let [name, cell_type, format, description, path] =
+                ["name", "type", "format", "description", "jsonPath"].map(|field| column.get(field).str());
+            let fallback = format!("Custom resource definition column (in JSONPath format): {path}");
+            let description = if description.is_empty() { &fallback } else { description };
+            let priority = column.get("priority").int();
+            (json!({"name": name, "type": cell_type, "format": format, "description": description, "priority": priority}), JsonPath::parse(path))
+        });
+        Custom { version, has_status, columns: columns.collect() }
+    }
+}
+
+/// Checks `value`, which is a whole object or its status.
+fn validate_part(schema: &Schema, value: &Value, old: Option<&Value>, path: &Path, errors: &mut FieldErrors) {
+    check(schema, value, old, path, errors);
+    let mut old_repeats = FieldErrors::default();
+    old.inspect(|old| check_list_types(schema, old, path, &mut old_repeats));
+    // An object that already had repeated items may keep having them.
+    if old_repeats.is_empty() {
+        check_list_types(schema, value, path, errors);
+    }
+}
+
+fn validate_scale(version: &CustomVersion, object: &Cursor<'_>, with_spec: bool, errors: &mut FieldErrors) {
+    let Some(scale) = &version.scale else { return };
+    let field = |path: &str| object.get(path).at(format!(".{path}")).present();
+    for replicas in [with_spec.then_some(&scale.spec_replicas), Some(&scale.status_replicas)]
+        .into_iter()
+        .flatten()
+        .filter_map(|path| field(path))
+    {
+        match replicas.opt_int() {
+            None => errors.invalid(&replicas, "should be an integer"),
+            Some(..0) => errors.invalid(&replicas, "should be a non-negative integer"),
+            Some(count) if count > i32::MAX.into() => {
+                errors.invalid(&replicas, format_args!("should be less than or equal to {}", i32::MAX))
+            }
+            Some(_) => {}
+        }
+    }
+    if let Some(selector) = scale.selector.as_deref().and_then(field).filter(|selector| selector.opt_str().is_none()) {
+        errors.invalid(&selector, "should be a string");
+    }
+}
+
+impl Custom {
+    fn validate_whole(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+        let (schema, root) = (&self.version.schema, Path::default());
+        validate_part(schema, object.value(), old.map(Cursor::value), &root, errors);
+        validate_scale(&self.version, object, true, errors);
+        check_embedded(schema, object.value(), &root, false, errors);
+    }
+}
+
+impl Strategy for Custom {
+    fn set_defaults(&self, object: &mut Editor<'_>) {
+        self.version.set_defaults(object.value_mut());
+    }
+
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        if self.has_status {
+            object.value_mut().as_object_mut().map(|members| members.remove("status"));
+        }
+        generation::start(object);
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        if self.has_status {
+            take_status(object.value_mut(), old.value());
+        }
+        let (new_content, old_content) = (content(object.view().value()), content(old.value()));
+        if !new_content.eq(old_content) {
+            object.set("metadata.generation", old.get("metadata.generation").int().saturating_add(1));
+        }
+    }
+
+    fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate_whole(object, None, errors);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate_whole(object, Some(old), errors);
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+        let is_new =
+            |name: &&str| old.is_none_or(|old| old.get("metadata.finalizers").strings().all(|other| other != *name));
+        let bare = |name: &&str| !name.contains('/') && !["orphan", "foregroundDeletion"].contains(name);
+        let advice =
+            "prefer a domain-qualified finalizer name to avoid accidental conflicts with other finalizer writers";
+        let finalizers = object.get("metadata.finalizers").strings().filter(bare).filter(is_new);
+        finalizers.map(|name| format!("metadata.finalizers: {name:?}: {advice}")).collect()
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        if self.has_status { &["status"] } else { &[] }
+    }
+
+    fn column_definitions(&self) -> Vec<Value> {
+        [columns::NAME.definition()]
+            .into_iter()
+            .chain(self.columns.iter().map(|(definition, _)| definition.clone()))
+            .collect()
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        let cells = self.columns.iter().map(|(definition, path)| {
+            let found = path.as_ref().and_then(|path| path.first(object.value()));
+            found.map_or(Value::Null, |found| cell(definition["type"].as_str().unwrap_or_default(), found, now))
+        });
+        [columns::name(object)].into_iter().chain(cells).collect()
+    }
+}
+
+fn content(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
+    object.as_object().into_iter().flatten().filter(|(name, _)| *name != "metadata")
+}
+
+fn take_status(object: &mut Value, source: &Value) {
+    let Some(members) = object.as_object_mut() else { return };
+    members.remove("status");
+    members.extend(source.get("status").map(|status| ("status".to_owned(), status.clone())));
+}
+
+/// A value of the wrong type makes an empty cell.
+fn cell(cell_type: &str, value: &Value, now: Timestamp) -> Value {
+    match (cell_type, value) {
+        ("string", Value::String(_) | Value::Null) | ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) => {
+            value.clone()
+        }
+        ("string", other) => other.to_string().into(),
+        ("integer", Value::Number(number)) => number.as_i64().or(number.as_f64().map(|float| float as i64)).into(),
+        ("date", Value::String(text)) if coracle_schema::time::parse(text).is_err() => "<invalid>".into(),
+        ("date", Value::String(_)) => columns::since(&Cursor::untyped(value), now).into(),
+        _ => Value::Null,
+    }
+}
+
+impl Strategy for Status {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        let sent = std::mem::replace(object.value_mut(), old.value().clone());
+        take_status(object.value_mut(), &sent);
+        object.set("metadata.managedFields", sent["metadata"]["managedFields"].clone());
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        if let Some((schema, status)) = self.0.schema.properties.get("status").zip(object.value().get("status")) {
+            validate_part(schema, status, old.value().get("status"), &"status".into(), errors);
+        }
+        validate_scale(&self.0, object, false, errors);
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["metadata", "spec"]
+    }
+}

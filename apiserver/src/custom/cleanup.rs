@@ -1,0 +1,69 @@
+//! Deletes the objects of a deleted definition, and then lets the definition go.
+
+use std::sync::Arc;
+
+use coracle_kinds::custom::CLEANUP_FINALIZER;
+use coracle_storage::{At, Selection, Start};
+use serde_json::Value;
+
+use super::Definition;
+use crate::conditions;
+use crate::controllers::{Queue, unless_gone};
+use crate::host::Host;
+use crate::informer::Informer;
+use crate::registry::{Call, DeleteOptions, Endpoint, Selectors, meta};
+use crate::status::ApiError;
+
+pub(super) async fn finish(
+    host: &Host,
+    definitions: &Endpoint,
+    informer: &Informer<Definition>,
+    queue: &Arc<Queue<String>>,
+    name: &str,
+) -> Result<(), ApiError> {
+    informer.synced().await?;
+    if !informer.get(name).is_some_and(|definition| definition.awaits_cleanup) {
+        return Ok(());
+    }
+    let edit = async |subresource: &str, change: &(dyn Fn(&mut Value) + Send + Sync)| {
+        let call = Call { subresource: subresource.to_owned(), ..Call::system("", name) };
+        let edit = |object: &mut Value| {
+            if !meta(object, "deletionTimestamp").is_empty() {
+                change(object);
+            }
+            Ok(())
+        };
+        unless_gone(definitions.edit(&call, edit).await)
+    };
+
+    // A definition that shadows a built-in resource was never served, and those objects are not its own.
+    if let Some(objects) = host.registry.collection(name).filter(|objects| objects.resource().custom.is_some()) {
+        host.registry.creates.settle(name).await;
+        let everything = Selectors::default();
+        let deleted = objects
+            .delete_collection(&Call::system("", ""), &DeleteOptions::default(), &everything, At::Present, None)
+            .await;
+        let left = objects.collection().list(&Selection::all(), At::Present, Some(1)).await?;
+        if !left.entries.is_empty() {
+            let (reason, message) = match &deleted {
+                Ok(_) => ("InstanceDeletionInProgress", "CustomResource deletion is in progress".to_owned()),
+                Err(error) => ("InstanceDeletionFailed", format!("could not issue all deletes: {error}")),
+            };
+            edit("status", &|object| conditions::set(object, "Terminating", true, reason, &message)).await?;
+            let watch = objects.collection().watch(Selection::all(), Start::After(left.revision)).await?;
+            queue.add_on_change(host, name.to_owned(), vec![watch]);
+            return deleted.map(drop);
+        }
+    }
+    edit("status", &|object| {
+        conditions::set(object, "Terminating", false, "InstanceDeletionCompleted", "removed all instances")
+    })
+    .await?;
+    let release = |object: &mut Value| {
+        object["metadata"]["finalizers"]
+            .as_array_mut()
+            .into_iter()
+            .for_each(|all| all.retain(|other| other != CLEANUP_FINALIZER));
+    };
+    edit("", &release).await
+}
