@@ -42,7 +42,8 @@ cases:
 - name: an idle watch gets bookmarks
   needs: time
   steps:
-  - {do: GET <secrets>?watch=true&allowWatchBookmarks=true&labelSelector=none, open: w}
+  - {do: GET <secrets>, as: list}
+  - {do: GET <secrets>?watch=true&allowWatchBookmarks=true&labelSelector=none&resourceVersion=<list.rv>, open: w}
   - {do: POST <secrets>, body: {metadata: {name: c}}, as: c}
   - read: w
     events: [{type: BOOKMARK}, {type: BOOKMARK, object: {kind: Secret, metadata: {resourceVersion: {$atLeast: <c.rv>}}}}]

@@ -157,6 +157,11 @@ cases:
       events:
       - {type: BOOKMARK, object: {kind: Table, rows: [{object: {metadata: {annotations: {k8s.io/initial-events-end: "true"}}}}]}}
 
+- name: a plain watch marks the end of its state if it takes bookmarks
+  steps:
+  - do: GET <watch>&allowWatchBookmarks=true
+    events: [ADDED a, {type: BOOKMARK, object: {metadata: {annotations: {k8s.io/initial-events-end: "true"}}}}]
+
 - name: initial events can be left out
   steps:
   - {do: GET <secrets>?resourceVersion=<a.rv>}

@@ -6,7 +6,7 @@ use std::time::Duration;
 
 use actix_web::HttpResponse;
 use actix_web::dev::Payload;
-use actix_web::http::Version;
+use actix_web::http::{ConnectionType, Version, header};
 use bytes::Bytes;
 use coracle_schema::protobuf;
 use coracle_storage::{Event, Revision, Watch};
@@ -75,7 +75,13 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
             }
         }
     });
-    Ok(HttpResponse::Ok().content_type(content_type).streaming(chunks))
+    let mut response = HttpResponse::Ok().content_type(content_type).streaming(chunks);
+    // A client that asks for a WebSocket gets a plain watch. actix sends that unchunked, so the head must say so.
+    if exchange.header(header::UPGRADE).trim().eq_ignore_ascii_case("websocket") {
+        response.head_mut().no_chunking(true);
+        response.head_mut().set_connection_type(ConnectionType::Close);
+    }
+    Ok(response)
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
