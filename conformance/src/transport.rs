@@ -17,7 +17,7 @@ use tokio_openssl::SslStream;
 
 use crate::Kubeconfig;
 
-/// The HTTP version to speak. HTTP/2 shares one connection; HTTP/1.1 opens one per request.
+/// The HTTP version to speak. HTTP/2 shares one connection; HTTP/1.1 opens another whenever none is idle.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Protocol {
     Http1,
@@ -31,6 +31,7 @@ pub(crate) struct Transport {
     port: u16,
     prefix: String,
     tls: SslContext,
+    kept_alive: Mutex<Vec<http1::SendRequest<Full<Bytes>>>>,
     shared: Mutex<Option<http2::SendRequest<Full<Bytes>>>>,
 }
 
@@ -45,6 +46,7 @@ impl Transport {
             port: authority.port_u16().unwrap_or(443),
             prefix: uri.path().trim_end_matches('/').to_owned(),
             tls: context(&config)?,
+            kept_alive: Mutex::default(),
             shared: Mutex::new(None),
             config,
         })
@@ -61,15 +63,28 @@ impl Transport {
             Protocol::Http1 => {
                 *request.uri_mut() = format!("{}{target}", self.prefix).parse()?;
                 request.headers_mut().entry(HOST).or_insert(HeaderValue::from_str(&self.authority)?);
-                let (mut sender, connection) = http1::handshake(self.connect(b"\x08http/1.1").await?).await?;
-                tokio::spawn(connection);
-                Ok(sender.send_request(request).await?)
+                let mut sender = self.idle_connection().await?;
+                let response = sender.send_request(request).await?;
+                self.kept_alive.lock().await.push(sender);
+                Ok(response)
             }
             Protocol::Http2 => {
                 *request.uri_mut() = format!("https://{}{}{target}", self.authority, self.prefix).parse()?;
                 Ok(self.shared_connection().await?.send_request(request).await?)
             }
         }
+    }
+
+    async fn idle_connection(&self) -> Result<http1::SendRequest<Full<Bytes>>> {
+        let mut kept = self.kept_alive.lock().await;
+        kept.retain(|sender| !sender.is_closed());
+        if let Some(index) = kept.iter().position(http1::SendRequest::is_ready) {
+            return Ok(kept.swap_remove(index));
+        }
+        drop(kept);
+        let (sender, connection) = http1::handshake(self.connect(b"\x08http/1.1").await?).await?;
+        tokio::spawn(connection);
+        Ok(sender)
     }
 
     async fn shared_connection(&self) -> Result<http2::SendRequest<Full<Bytes>>> {
