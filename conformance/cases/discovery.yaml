@@ -134,7 +134,7 @@ cases:
     as: index
   - do: GET <index.paths.apis~1batch~1v1.serverRelativeURL>
     want: {openapi: 3.0.0}
-    wantHeaders: {cache-control: "public, immutable"}
+    wantHeaders: {cache-control: "public, immutable..."}
   - {do: GET /openapi/v3/apis/batch/v1?hash=stale, code: 301, wantHeaders: {location: <index.paths.apis~1batch~1v1.serverRelativeURL>}}
   - {do: GET /openapi/v3/apis/unheard.example.com/v1, code: 404}
 

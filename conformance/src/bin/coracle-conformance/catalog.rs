@@ -8,7 +8,42 @@ use anyhow::{Context, Result, ensure};
 
 use crate::case::Case;
 
-const BUILT_IN: &[(&str, &str)] = include!(concat!(env!("OUT_DIR"), "/cases.rs"));
+macro_rules! files {
+    ($($name:literal,)*) => {
+        &[$(($name, include_str!(concat!("../../../cases/", $name, ".yaml")))),*]
+    };
+}
+
+const BUILT_IN: &[(&str, &str)] = files![
+    "apply",
+    "autoscalers",
+    "compaction",
+    "create",
+    "decoding",
+    "delete",
+    "devices",
+    "discovery",
+    "encodings",
+    "events",
+    "garbage",
+    "get",
+    "kinds",
+    "lifecycle",
+    "list",
+    "metadata",
+    "namespace_controllers",
+    "namespaces",
+    "ownership",
+    "patch",
+    "pods",
+    "scale",
+    "selectors",
+    "server",
+    "services",
+    "update",
+    "views",
+    "watch",
+];
 
 pub fn built_in() -> Result<Vec<Case>> {
     parse(BUILT_IN)
@@ -48,4 +83,17 @@ pub fn select(mut cases: Vec<Case>, filters: &[String], excluded: &[String]) -> 
     cases.retain(|case| (filters.is_empty() || matches(case, filters)) && !matches(case, excluded));
     ensure!(!cases.is_empty(), "there is no case to run");
     Ok(cases)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_file_of_cases_is_built_in() {
+        let names = |cases: Result<Vec<Case>>| cases.unwrap().into_iter().map(|case| case.name).collect::<HashSet<_>>();
+        let on_disk = names(read(&Path::new(env!("CARGO_MANIFEST_DIR")).join("cases")));
+        let missing = &on_disk - &names(built_in());
+        assert!(missing.is_empty(), "add the files of these cases to BUILT_IN: {missing:?}");
+    }
 }
