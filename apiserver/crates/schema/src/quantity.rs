@@ -59,6 +59,11 @@ impl Quantity {
         saturate(self.in_units_of(0))
     }
 
+    /// The nearest float, or an infinity.
+    pub fn approximate(&self) -> f64 {
+        format!("{}e{}", self.mantissa, self.exponent).parse().unwrap_or(f64::NAN)
+    }
+
     /// The amount in thousandths, rounded like [`Quantity::value`].
     pub fn milli_value(&self) -> i64 {
         saturate(self.in_units_of(-3))

@@ -47,7 +47,7 @@ pub(crate) fn is_known(format: &str) -> bool {
     rule(format).is_some()
 }
 
-pub(super) fn matches(format: &str, text: &str) -> bool {
+pub(crate) fn matches(format: &str, text: &str) -> bool {
     format.is_empty() || rule(format).is_none_or(|rule| rule(text))
 }
 

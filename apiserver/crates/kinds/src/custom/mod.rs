@@ -6,7 +6,7 @@
 mod check;
 mod coerce;
 mod extensions;
-mod formats;
+pub(crate) mod formats;
 mod json_path;
 mod ownership;
 pub(crate) mod pattern;

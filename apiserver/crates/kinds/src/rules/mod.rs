@@ -1,6 +1,6 @@
 //! Rules that many kinds share.
 
-pub(crate) mod cel;
+pub mod cel;
 pub(crate) mod conditions;
 pub(crate) mod domain_path;
 pub(crate) mod file_paths;

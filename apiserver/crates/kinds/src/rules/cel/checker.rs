@@ -213,15 +213,12 @@ impl<'a> Checker<'a> {
     }
 
     fn function(&mut self, id: u64, call: &'a CallExpr) -> Type {
-        // `sets.contains(a, b)` is a plain function with a dotted name, not a method of `sets`.
-        let dotted = call.target.as_deref().and_then(dotted_name).map(|prefix| format!("{prefix}.{}", call.func_name));
-        let dotted = dotted.filter(|name| library::overloads(name).is_some());
-        let name = dotted.as_deref().unwrap_or(call.func_name.trim_start_matches('.'));
-        let is_method = call.target.is_some() && dotted.is_none();
+        let (name, dotted) = library::name_of(call);
+        let (name, is_method) = (name.as_str(), call.target.is_some() && !dotted);
 
         let outside = self.in_format;
         self.in_format |= name == "format";
-        let nodes = syntax::operands(call).skip(usize::from(dotted.is_some()));
+        let nodes = syntax::operands(call).skip(usize::from(dotted));
         let operands: Vec<Type> = nodes.map(|operand| self.visit(operand)).collect();
         self.in_format = outside;
 

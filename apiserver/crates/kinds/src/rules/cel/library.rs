@@ -3,7 +3,10 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
+use cel::common::ast::CallExpr;
+
 use super::Type;
+use super::syntax::dotted_name;
 
 pub(super) struct Overload {
     is_method: bool,
@@ -31,6 +34,16 @@ static FUNCTIONS: LazyLock<HashMap<&str, Vec<Overload>>> = LazyLock::new(|| {
 
 pub(super) fn overloads(function: &str) -> Option<&'static [Overload]> {
     FUNCTIONS.get(function).map(Vec::as_slice)
+}
+
+/// The function that is called, and whether the target is part of its name: `sets.contains(a, b)` is a plain
+/// function, not a method of `sets`.
+pub(super) fn name_of(call: &CallExpr) -> (String, bool) {
+    let dotted = call.target.as_deref().and_then(dotted_name).map(|prefix| format!("{prefix}.{}", call.func_name));
+    match dotted.filter(|name| overloads(name).is_some()) {
+        Some(name) => (name, true),
+        None => (call.func_name.trim_start_matches('.').to_owned(), false),
+    }
 }
 
 /// The result of a call, or `None` if no overload takes the operands.

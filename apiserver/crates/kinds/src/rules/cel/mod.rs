@@ -1,4 +1,4 @@
-//! Decides whether a CEL expression compiles in Kubernetes, and what it yields. Nothing here evaluates.
+//! CEL as Kubernetes has it: whether an expression compiles and what it yields, and a [`Program`] that evaluates it.
 //!
 //! The `cel` crate parses. It has no type checker, so that is here: [`Environment`] holds the variables,
 //! `library.txt` the functions. Where the checker cannot tell a type it says [`Type::Unknown`], which fits everywhere.
@@ -7,9 +7,11 @@ mod checker;
 mod comprehension;
 mod constants;
 mod cost;
+mod eval;
 mod format;
 mod library;
 mod regex;
+pub(crate) mod shape;
 mod syntax;
 mod types;
 
@@ -18,17 +20,21 @@ use std::collections::BTreeMap;
 use coracle_schema::Cursor;
 
 pub(crate) use self::regex::check as check_regex;
+pub use self::eval::{AccessCheck, Budget, Decision, Error, Inputs, Program};
 pub(crate) use self::syntax::is_identifier;
 pub(crate) use self::types::Type;
 use crate::{CauseType, FieldErrors};
 
 /// Why an expression may not be stored.
-#[derive(Debug)]
-enum Refusal {
+#[derive(Debug, thiserror::Error)]
+pub(crate) enum Refusal {
     /// Its syntax or its types are wrong.
+    #[error("{0}")]
     Invalid(String),
     /// A constant in it cannot be computed. The reference calls this an internal error.
+    #[error("{0}")]
     Unbuildable(String),
+    #[error("too complex, exceeds cost limit")]
     TooCostly,
 }
 
@@ -93,7 +99,7 @@ impl Environment {
             Err(Refusal::Unbuildable(problem)) => {
                 errors.add(CauseType::Internal, field, None, format_args!("program instantiation failed: {problem}"));
             }
-            Err(Refusal::TooCostly) => errors.forbidden(field, "too complex, exceeds cost limit"),
+            Err(refusal @ Refusal::TooCostly) => errors.forbidden(field, refusal),
         }
         None
     }

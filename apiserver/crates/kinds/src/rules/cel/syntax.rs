@@ -20,7 +20,11 @@ const MAX_QUOTED: usize = 1024;
 const RESERVED: &str = "as break const continue else false for function if import in let loop namespace null package return true var void while";
 
 pub(crate) fn is_identifier(text: &str) -> bool {
-    names::is_c_identifier(text) && !RESERVED.split(' ').any(|word| word == text)
+    names::is_c_identifier(text) && !is_reserved(text)
+}
+
+pub(super) fn is_reserved(text: &str) -> bool {
+    RESERVED.split(' ').any(|word| word == text)
 }
 
 /// Parses `text` and lends the tree to `visit`, on a stack on which it can recurse. Macros are left as calls.
