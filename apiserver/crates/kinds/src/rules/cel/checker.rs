@@ -37,7 +37,8 @@ pub(super) struct Checker<'a> {
     in_format: bool,
 }
 
-pub(super) fn check(environment: &Environment, tree: &IdedExpr, source: &SourceInfo) -> Result<Type, Refusal> {
+/// The type of the expression, and that of each of its nodes.
+pub(super) fn check(environment: &Environment, tree: &IdedExpr, source: &SourceInfo) -> Result<(Type, HashMap<u64, Type>), Refusal> {
     let mut checker = Checker {
         environment,
         locals: Vec::new(),
@@ -59,7 +60,7 @@ pub(super) fn check(environment: &Environment, tree: &IdedExpr, source: &SourceI
     if environment.budget.is_some_and(|budget| budget.is_exceeded(tree, &checker.types)) {
         return Err(Refusal::TooCostly);
     }
-    Ok(ty)
+    Ok((ty, checker.types))
 }
 
 impl<'a> Checker<'a> {

@@ -7,10 +7,12 @@ mod checker;
 mod comprehension;
 mod constants;
 mod cost;
+mod estimate;
 mod eval;
 mod format;
 mod library;
 mod regex;
+mod rule_scope;
 pub(crate) mod shape;
 mod syntax;
 mod types;
@@ -21,6 +23,7 @@ use coracle_schema::Cursor;
 
 pub(crate) use self::regex::check as check_regex;
 pub use self::eval::{AccessCheck, Budget, Decision, Error, Inputs, Program};
+pub(crate) use self::rule_scope::RuleScope;
 pub(crate) use self::syntax::is_identifier;
 pub(crate) use self::types::Type;
 use crate::{CauseType, FieldErrors};
@@ -92,7 +95,7 @@ impl Environment {
     /// The type of the expression `text`, or a cause at `field`.
     pub(crate) fn validate(&self, field: &Cursor<'_>, text: &str, errors: &mut FieldErrors) -> Option<Type> {
         match syntax::with_tree(text, |tree, source| checker::check(self, tree, source)) {
-            Ok(ty) => return Some(ty),
+            Ok((ty, _)) => return Some(ty),
             Err(Refusal::Invalid(problem)) => {
                 errors.invalid_value(field, text, format_args!("compilation failed: {problem}"));
             }

@@ -89,7 +89,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         let (index, (_, program, cached)) = visible.rfind(|(_, variable)| variable.0 == name)?;
         let outcome = cached.get_or_init(|| {
             let mut machine = Machine::new(self.inputs, self.budget, index, self.depth + 1);
-            let outcome = machine.eval(&program.0);
+            let outcome = machine.eval(&program.root);
             machine.budget.settle(&machine.meter)?;
             outcome.map_err(|error| match error {
                 Error::OutOfBudget => error,

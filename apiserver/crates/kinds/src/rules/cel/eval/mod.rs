@@ -13,6 +13,7 @@ mod node;
 mod value;
 
 use std::cell::OnceCell;
+use std::collections::BTreeSet;
 
 use serde_json::Value as Json;
 
@@ -42,7 +43,10 @@ pub enum Error {
 }
 
 /// A parsed expression. Its types are checked when the object that holds it is written, not here.
-pub struct Program(Node);
+pub struct Program {
+    root: Node,
+    inputs: BTreeSet<String>,
+}
 
 impl Program {
     pub fn compile(text: &str) -> Result<Program, Error> {
@@ -50,12 +54,17 @@ impl Program {
     }
 
     pub(super) fn from_tree(tree: &cel::common::ast::IdedExpr) -> Result<Program, Refusal> {
-        node::lower(tree).map(Program)
+        node::lower(tree).map(|(root, inputs)| Program { root, inputs })
+    }
+
+    /// Whether the expression names this input. One that it does not name need not be fetched.
+    pub fn mentions(&self, input: &str) -> bool {
+        self.inputs.contains(input)
     }
 
     /// The result as JSON. Bytes, times and durations come as the strings that JSON holds them in.
     pub fn evaluate(&self, inputs: &Inputs<'_>, budget: &mut Budget) -> Result<Json, Error> {
-        machine::evaluate(&self.0, inputs, budget)
+        machine::evaluate(&self.root, inputs, budget)
     }
 }
 

@@ -1,5 +1,7 @@
 //! The form in which an expression is kept: macros are recognised, locals are numbered and constants are built.
 
+use std::collections::BTreeSet;
+
 use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 
 use super::collections::{Key, List, Map};
@@ -69,11 +71,15 @@ pub(super) enum Goal {
     Entries,
 }
 
-pub(super) fn lower(tree: &IdedExpr) -> Result<Node, Refusal> {
-    Lowering { locals: Vec::new(), depth: 0 }.node(tree)
+/// Also gives the inputs that the expression names.
+pub(super) fn lower(tree: &IdedExpr) -> Result<(Node, BTreeSet<String>), Refusal> {
+    let mut lowering = Lowering::default();
+    Ok((lowering.node(tree)?, lowering.inputs))
 }
 
+#[derive(Default)]
 struct Lowering<'t> {
+    inputs: BTreeSet<String>,
     locals: Vec<&'t str>,
     depth: usize,
 }
@@ -107,7 +113,7 @@ impl<'t> Lowering<'t> {
             Expr::Ident(name) => {
                 let name = name.trim_start_matches('.');
                 let local = self.locals.iter().rposition(|local| *local == name).map(Node::Local);
-                local.or_else(|| type_constant(name)).unwrap_or_else(|| Node::Input(name.to_owned()))
+                local.or_else(|| type_constant(name)).unwrap_or_else(|| {self.inputs.insert(name.to_owned()); Node::Input(name.to_owned())})
             }
             Expr::Select(select) => match dotted_name(tree).as_deref().and_then(type_constant) {
                 Some(constant) => constant,
