@@ -3,6 +3,7 @@
 mod definition;
 mod keywords;
 mod names;
+mod rules;
 mod structural;
 mod versions;
 

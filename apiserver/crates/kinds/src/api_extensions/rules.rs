@@ -101,7 +101,7 @@ impl Walk<'_> {
                 is_transition = found.uses_old_self;
                 let repeats = position.repeats.unwrap_or(MAX_REQUEST_BYTES / (shape.min_json + 1));
                 self.spend("rule", &test, found.max_cost.saturating_mul(repeats));
-                match message.present().filter(|message| !message.is_empty()).map(|message| scope.analyse(message.str())) {
+                match (!message.is_empty()).then(|| scope.analyse(message.str())) {
                     None => {}
                     Some(Ok(found)) if found.ty.may_be(&["string"]) => self.spend("messageExpression", &message, found.max_cost),
                     Some(Ok(_)) => refusal = Some((&message, "messageExpression must evaluate to a string".to_owned())),

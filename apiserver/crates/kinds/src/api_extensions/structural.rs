@@ -153,6 +153,9 @@ fn visit_defaults(schema: &Schema, path: &Path, errors: &mut FieldErrors) {
         if errors.len() == before {
             check(schema, default, None, &path, errors);
         }
+        if errors.len() == before {
+ crate::custom::rules::check_default(schema, default, &path, errors);
+}
     }
     // Metadata has no unknown fields to lose: it is pruned by its own type.
     for (name, property) in schema.properties.iter().filter(|(name, _)| !(schema.is_resource && *name == "metadata")) {

@@ -11,6 +11,7 @@ mod json_path;
 mod ownership;
 pub(crate) mod pattern;
 mod publish;
+pub(crate) mod rules;
 pub(crate) mod schema;
 mod strategy;
 

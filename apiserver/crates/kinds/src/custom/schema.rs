@@ -1,10 +1,13 @@
 //! A structural schema, read once from its JSON.
 
 use std::collections::BTreeMap;
+use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
 use super::pattern::Pattern;
+use super::rules::{self, Rule};
+use crate::rules::cel::shape::Shape;
 
 /// The members that every resource has, whatever its schema says.
 pub(crate) const RESOURCE_MEMBERS: [&str; 3] = ["apiVersion", "kind", "metadata"];
@@ -31,6 +34,12 @@ pub(crate) struct Schema {
     pub(crate) list_keys: Vec<String>,
     /// Most nodes have none.
     pub(crate) limits: Option<Box<Limits>>,
+    pub(super) rules: Vec<Rule>,
+    /// Whether there are rules here or further down.
+    pub(crate) has_rules: bool,
+    /// Set for a resource's `metadata`.
+    pub(super) is_metadata: bool,
+    pub(super) shape: OnceLock<Option<Arc<Shape>>>,
 }
 
 /// What a value must satisfy besides its type.
@@ -66,7 +75,17 @@ fn strings(value: &Value) -> Vec<String> {
 
 impl Schema {
     pub(crate) fn root(source: &Value) -> Schema {
-        Schema { is_resource: true, ..Schema::read(source) }
+        Schema { is_resource: true, ..Schema::read(source) }.linked()
+    }
+
+    /// Fills in what a node and its children know about each other.
+    fn linked(mut self) -> Schema {
+        let mut children = self.properties.values().chain(self.additional.as_deref()).chain(self.items.as_deref());
+        self.has_rules = !self.rules.is_empty() || children.any(|child| child.has_rules);
+        if let Some(metadata) = self.properties.get_mut("metadata") {
+            metadata.is_metadata = self.is_resource;
+        }
+        self
     }
 
     pub(crate) fn read(source: &Value) -> Schema {
@@ -90,7 +109,9 @@ impl Schema {
             list_type: text("x-kubernetes-list-type"),
             list_keys: strings(&source["x-kubernetes-list-map-keys"]),
             limits: has_limits.then(|| Limits::read(source)),
-        }
+ rules: list(&source[rules::KEYWORD]).map(Rule::read).collect(),
+ ..Schema::default()
+        }.linked()
     }
 
     pub(crate) fn member(&self, name: &str) -> Option<&Schema> {

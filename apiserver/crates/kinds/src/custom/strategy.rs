@@ -10,6 +10,7 @@ use super::CustomVersion;
 use super::check::check;
 use super::extensions::{check_embedded, check_list_types};
 use super::json_path::JsonPath;
+use super::rules;
 use super::schema::Schema;
 use crate::rules::generation;
 use crate::{Context, FieldErrors, Strategy, columns};
@@ -78,6 +79,7 @@ impl Custom {
         validate_part(schema, object.value(), old.map(Cursor::value), &root, errors);
         validate_scale(&self.version, object, true, errors);
         check_embedded(schema, object.value(), &root, false, errors);
+        rules::check_object(schema, object.value(), old.map(Cursor::value), errors);
     }
 }
 
@@ -118,7 +120,7 @@ impl Strategy for Custom {
         let advice =
             "prefer a domain-qualified finalizer name to avoid accidental conflicts with other finalizer writers";
         let finalizers = object.get("metadata.finalizers").strings().filter(bare).filter(is_new);
-        finalizers.map(|name| format!("metadata.finalizers: {name:?}: {advice}")).collect()
+        finalizers.map(|name| format!("metadata.finalizers: {name:?}: {advice}")).chain(excused_rules(&self.version, object, old)).collect()
     }
 
     fn reset_fields(&self) -> &[&str] {
@@ -139,6 +141,10 @@ impl Strategy for Custom {
         });
         [columns::name(object)].into_iter().chain(cells).collect()
     }
+}
+
+fn excused_rules(version: &CustomVersion, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    old.map(|old| rules::excused(&version.schema, object.value(), old.value())).unwrap_or_default()
 }
 
 fn content(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
@@ -177,6 +183,11 @@ impl Strategy for Status {
             validate_part(schema, status, old.value().get("status"), &"status".into(), errors);
         }
         validate_scale(&self.0, object, false, errors);
+        rules::check_object(&self.0.schema, object.value(), Some(old.value()), errors);
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+        excused_rules(&self.0, object, old)
     }
 
     fn reset_fields(&self) -> &[&str] {
