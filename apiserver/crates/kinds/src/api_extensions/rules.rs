@@ -26,9 +26,15 @@ pub(super) fn validate(root: &Cursor<'_>, sound: bool, errors: &mut FieldErrors)
     if total > MAX_SCHEMA_COST {
         costs.sort_by_key(|(cost, _)| Reverse(*cost));
         for (_, path) in costs.iter().take(MAX_BLAMED).filter(|(cost, _)| *cost >= MAX_SCHEMA_COST / 100) {
-            errors.forbidden(path, "contributed to estimated rule cost total exceeding cost limit for entire OpenAPIv3 schema");
+            errors.forbidden(
+                path,
+                "contributed to estimated rule cost total exceeding cost limit for entire OpenAPIv3 schema",
+            );
         }
-        errors.forbidden(root, excess(&format!("{KEYWORD} estimated rule cost total for entire OpenAPIv3 schema"), total, MAX_SCHEMA_COST));
+        errors.forbidden(
+            root,
+            excess(&format!("{KEYWORD} estimated rule cost total for entire OpenAPIv3 schema"), total, MAX_SCHEMA_COST),
+        );
     }
 }
 
@@ -65,15 +71,23 @@ impl Walk<'_> {
         }
         let times = |count: Option<u64>| position.repeats.zip(count).map(|(outer, inner)| outer.saturating_mul(inner));
         if let Some(items) = &schema.items {
-            let uncorrelated = position.uncorrelated.clone().or_else(|| (&*schema.list_type != "map").then(|| node.path().clone()));
-            self.visit(&node.get("items"), items, &Position { repeats: times(schema.most(|limits| limits.item_count)), uncorrelated });
+            let uncorrelated =
+                position.uncorrelated.clone().or_else(|| (&*schema.list_type != "map").then(|| node.path().clone()));
+            self.visit(
+                &node.get("items"),
+                items,
+                &Position { repeats: times(schema.most(|limits| limits.item_count)), uncorrelated },
+            );
         }
         let mut members = position.clone();
         if let Some(values) = &schema.additional {
             members.repeats = times(schema.most(|limits| limits.member_count));
             self.visit(&node.get("additionalProperties"), values, &members);
         }
-        schema.properties.iter().for_each(|(name, property)| self.visit(&node.get("properties").key(name), property, &members));
+        schema
+            .properties
+            .iter()
+            .for_each(|(name, property)| self.visit(&node.get("properties").key(name), property, &members));
 
         let rules = node.get(KEYWORD);
         rules.items().for_each(|rule| validate_fields(&rule, schema, self.errors));
@@ -103,10 +117,16 @@ impl Walk<'_> {
                 self.spend("rule", &test, found.max_cost.saturating_mul(repeats));
                 match (!message.is_empty()).then(|| scope.analyse(message.str())) {
                     None => {}
-                    Some(Ok(found)) if found.ty.may_be(&["string"]) => self.spend("messageExpression", &message, found.max_cost),
+                    Some(Ok(found)) if found.ty.may_be(&["string"]) => {
+                        self.spend("messageExpression", &message, found.max_cost)
+                    }
                     Some(Ok(_)) => refusal = Some((&message, "messageExpression must evaluate to a string".to_owned())),
-                    Some(Err(Refusal::Unbuildable(why))) => refusal = Some((&message, format!("messageExpression instantiation failed: {why}"))),
-                    Some(Err(why)) => refusal = Some((&message, format!("messageExpression compilation failed: {why}"))),
+                    Some(Err(Refusal::Unbuildable(why))) => {
+                        refusal = Some((&message, format!("messageExpression instantiation failed: {why}")))
+                    }
+                    Some(Err(why)) => {
+                        refusal = Some((&message, format!("messageExpression compilation failed: {why}")))
+                    }
                 }
             }
             Ok(_) => refusal = Some((&test, "cel expression must evaluate to a bool".to_owned())),
@@ -118,8 +138,13 @@ impl Walk<'_> {
             errors.invalid_value(field, json!({"Rule": test.str()}), detail);
         }
         match &position.uncorrelated {
-            Some(list) if is_transition => errors.invalid(&test, format_args!("oldSelf cannot be used on the uncorrelatable portion of the schema within {list}")),
-            _ if !is_transition && optional.exists() => errors.invalid(&optional, "may not be set if oldSelf is not used in rule"),
+            Some(list) if is_transition => errors.invalid(
+                &test,
+                format_args!("oldSelf cannot be used on the uncorrelatable portion of the schema within {list}"),
+            ),
+            _ if !is_transition && optional.exists() => {
+                errors.invalid(&optional, "may not be set if oldSelf is not used in rule")
+            }
             _ => {}
         }
     }
@@ -133,7 +158,8 @@ impl Walk<'_> {
 }
 
 fn validate_fields(rule: &Cursor<'_>, schema: &Schema, errors: &mut FieldErrors) {
-    let [test, message, expression, reason, field_path] = ["rule", "message", "messageExpression", "reason", "fieldPath"].map(|name| rule.get(name));
+    let [test, message, expression, reason, field_path] =
+        ["rule", "message", "messageExpression", "reason", "fieldPath"].map(|name| rule.get(name));
     let is_blank = |field: &Cursor<'_>| !field.is_empty() && field.str().trim().is_empty();
     let has_breaks = |text: &str| text.contains(['\n', '\r']);
     if test.str().trim().is_empty() {

@@ -154,8 +154,8 @@ fn visit_defaults(schema: &Schema, path: &Path, errors: &mut FieldErrors) {
             check(schema, default, None, &path, errors);
         }
         if errors.len() == before {
- crate::custom::rules::check_default(schema, default, &path, errors);
-}
+            crate::custom::rules::check_default(schema, default, &path, errors);
+        }
     }
     // Metadata has no unknown fields to lose: it is pruned by its own type.
     for (name, property) in schema.properties.iter().filter(|(name, _)| !(schema.is_resource && *name == "metadata")) {

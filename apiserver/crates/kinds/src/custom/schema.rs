@@ -109,9 +109,10 @@ impl Schema {
             list_type: text("x-kubernetes-list-type"),
             list_keys: strings(&source["x-kubernetes-list-map-keys"]),
             limits: has_limits.then(|| Limits::read(source)),
- rules: list(&source[rules::KEYWORD]).map(Rule::read).collect(),
- ..Schema::default()
-        }.linked()
+            rules: list(&source[rules::KEYWORD]).map(Rule::read).collect(),
+            ..Schema::default()
+        }
+        .linked()
     }
 
     pub(crate) fn member(&self, name: &str) -> Option<&Schema> {

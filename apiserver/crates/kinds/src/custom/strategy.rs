@@ -120,7 +120,10 @@ impl Strategy for Custom {
         let advice =
             "prefer a domain-qualified finalizer name to avoid accidental conflicts with other finalizer writers";
         let finalizers = object.get("metadata.finalizers").strings().filter(bare).filter(is_new);
-        finalizers.map(|name| format!("metadata.finalizers: {name:?}: {advice}")).chain(excused_rules(&self.version, object, old)).collect()
+        finalizers
+            .map(|name| format!("metadata.finalizers: {name:?}: {advice}"))
+            .chain(excused_rules(&self.version, object, old))
+            .collect()
     }
 
     fn reset_fields(&self) -> &[&str] {

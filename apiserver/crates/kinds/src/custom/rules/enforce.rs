@@ -14,13 +14,18 @@ const MAX_MESSAGE_BYTES: usize = 5 << 10;
 const STOPPED: &str = "no further validation rules will be run";
 
 /// Rules rely on the types and sizes that the schema promises, so they do not run after these.
-const BLOCKING: [CauseType; 5] = [CauseType::NotSupported, CauseType::Required, CauseType::TooLong, CauseType::TooMany, CauseType::TypeInvalid];
+const BLOCKING: [CauseType; 5] =
+    [CauseType::NotSupported, CauseType::Required, CauseType::TooLong, CauseType::TooMany, CauseType::TypeInvalid];
 
 /// `errors` holds what is wrong with the object so far.
 pub(crate) fn check_object(schema: &Schema, object: &Value, old: Option<&Value>, errors: &mut FieldErrors) {
     if schema.has_rules && errors.iter().any(|error| BLOCKING.contains(&error.cause)) {
         let advice = "correct the existing errors to complete validation";
-        return errors.invalid_value("", Value::Null, format_args!("some validation rules were not checked because the object was invalid; {advice}"));
+        return errors.invalid_value(
+            "",
+            Value::Null,
+            format_args!("some validation rules were not checked because the object was invalid; {advice}"),
+        );
     }
     run(Mode::Ratcheting, schema, object, old, &Path::default(), errors);
 }
@@ -63,7 +68,14 @@ struct Walk<'e> {
 
 impl Walk<'_> {
     /// `unchanged` says whether a value around this one is as it was.
-    fn visit(&mut self, schema: &Schema, value: &Value, old: Option<&Value>, unchanged: bool, path: &Path) -> ControlFlow<()> {
+    fn visit(
+        &mut self,
+        schema: &Schema,
+        value: &Value,
+        old: Option<&Value>,
+        unchanged: bool,
+        path: &Path,
+    ) -> ControlFlow<()> {
         if !schema.has_rules || value.is_null() {
             return Continue(());
         }
@@ -75,10 +87,14 @@ impl Walk<'_> {
         match (value, &schema.items) {
             (Value::Array(items), Some(item_schema)) if item_schema.has_rules => {
                 let past = schema.correlate(old);
-                (0..).zip(items).try_for_each(|(index, item)| self.visit(item_schema, item, past(item), unchanged, &path.index(index)))
+                (0..).zip(items).try_for_each(|(index, item)| {
+                    self.visit(item_schema, item, past(item), unchanged, &path.index(index))
+                })
             }
             (Value::Object(members), _) => members.iter().try_for_each(|(name, member)| {
-                let Some(member_schema) = schema.member(name).filter(|member| member.has_rules) else { return Continue(()) };
+                let Some(member_schema) = schema.member(name).filter(|member| member.has_rules) else {
+                    return Continue(());
+                };
                 let path = if schema.properties.contains_key(name) { path.child(name) } else { path.key(name) };
                 self.visit(member_schema, member, old.and_then(|old| old.get(name)), unchanged, &path)
             }),
@@ -86,7 +102,14 @@ impl Walk<'_> {
         }
     }
 
-    fn apply(&mut self, rule: &Rule, schema: &Schema, [value, old]: [Option<&Value>; 2], unchanged: bool, path: &Path) -> ControlFlow<()> {
+    fn apply(
+        &mut self,
+        rule: &Rule,
+        schema: &Schema,
+        [value, old]: [Option<&Value>; 2],
+        unchanged: bool,
+        path: &Path,
+    ) -> ControlFlow<()> {
         // Writing the definition refuses a rule on a value without a shape.
         let Some(shape) = schema.shape() else { return Continue(()) };
         let program = match rule.test.program() {
@@ -95,10 +118,17 @@ impl Walk<'_> {
         };
         let is_transition = program.mentions("oldSelf");
         let is_excused = unchanged && !is_transition;
-        if (is_transition && old.is_none() && !rule.optional_old_self) || (self.mode == Mode::OnlyExcused && !is_excused) {
+        if (is_transition && old.is_none() && !rule.optional_old_self)
+            || (self.mode == Mode::OnlyExcused && !is_excused)
+        {
             return Continue(());
         }
-        let inputs = Inputs::default().with_shaped("self", value, shape, false).with_shaped("oldSelf", old, shape, rule.optional_old_self);
+        let inputs = Inputs::default().with_shaped("self", value, shape, false).with_shaped(
+            "oldSelf",
+            old,
+            shape,
+            rule.optional_old_self,
+        );
         let error = match program.evaluate(&inputs, &mut self.budget) {
             Ok(Value::Bool(true)) => return Continue(()),
             Ok(_) if is_excused && self.mode == Mode::Ratcheting => return Continue(()),
@@ -109,7 +139,9 @@ impl Walk<'_> {
         let detail = match error {
             Error::OutOfBudget => error.to_string(),
             Error::CostLimit => format!("'{error}': {STOPPED} due to call cost exceeds limit for rule: {name}"),
-            Error::NoOverload => format!("'{error}': call arguments did not match a supported operator, function or macro signature for rule: {name}"),
+            Error::NoOverload => format!(
+                "'{error}': call arguments did not match a supported operator, function or macro signature for rule: {name}"
+            ),
             _ => format!("{error} evaluating rule: {name}"),
         };
         self.fail(schema, path, &error, detail)
@@ -125,18 +157,25 @@ impl Walk<'_> {
     fn report(&mut self, rule: &Rule, schema: &Schema, inputs: &Inputs<'_>, path: &Path) -> ControlFlow<()> {
         let below = field_path::resolve(schema, &rule.field_path).filter(|_| !rule.field_path.is_empty());
         let path = below.map_or_else(|| path.clone(), |below| path.child(&below.to_string()));
-        let mut message = if rule.message.is_empty() { format!("failed rule: {}", rule.name()) } else { rule.name().to_owned() };
+        let mut message =
+            if rule.message.is_empty() { format!("failed rule: {}", rule.name()) } else { rule.name().to_owned() };
         if let Some(expression) = &rule.message_expression {
             match expression.program().and_then(|program| program.evaluate(inputs, &mut self.budget)) {
-                Ok(Value::String(text)) if (1..=MAX_MESSAGE_BYTES).contains(&text.trim().len()) && !text.trim().contains('\n') => {
+                Ok(Value::String(text))
+                    if (1..=MAX_MESSAGE_BYTES).contains(&text.trim().len()) && !text.trim().contains('\n') =>
+                {
                     message = text.trim().to_owned();
                 }
                 Err(error @ Error::OutOfBudget) => {
-                    let detail = format!("messageExpression evaluation failed due to running out of cost budget, {STOPPED}");
+                    let detail =
+                        format!("messageExpression evaluation failed due to running out of cost budget, {STOPPED}");
                     return self.fail(schema, &path, &error, detail);
                 }
                 Err(error @ Error::CostLimit) => {
-                    let detail = format!("{STOPPED} due to call cost exceeds limit for messageExpression: {:?}", expression.text);
+                    let detail = format!(
+                        "{STOPPED} due to call cost exceeds limit for messageExpression: {:?}",
+                        expression.text
+                    );
                     return self.fail(schema, &path, &error, detail);
                 }
                 // The fixed message stands in for one that cannot be computed or shown.

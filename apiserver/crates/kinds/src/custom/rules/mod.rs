@@ -16,7 +16,8 @@ use crate::rules::cel::{Error, Program};
 
 pub(crate) const KEYWORD: &str = "x-kubernetes-validations";
 
-pub(crate) const REASONS: [CauseType; 4] = [CauseType::Duplicate, CauseType::Forbidden, CauseType::Invalid, CauseType::Required];
+pub(crate) const REASONS: [CauseType; 4] =
+    [CauseType::Duplicate, CauseType::Forbidden, CauseType::Invalid, CauseType::Required];
 
 pub(crate) struct Rule {
     test: Expression,
@@ -50,7 +51,10 @@ impl Rule {
             test: Expression::new(text("rule")),
             message: text("message"),
             message_expression: Some(text("messageExpression")).filter(|text| !text.is_empty()).map(Expression::new),
-            reason: REASONS.into_iter().find(|reason| source["reason"] == reason.reason()).unwrap_or(CauseType::Invalid),
+            reason: REASONS
+                .into_iter()
+                .find(|reason| source["reason"] == reason.reason())
+                .unwrap_or(CauseType::Invalid),
             field_path: text("fieldPath"),
             optional_old_self: source["optionalOldSelf"] == true,
         }

@@ -38,7 +38,9 @@ impl Schema {
 
     /// Whether `additionalProperties` is a schema, and not just `true` or `false`.
     fn values(&self) -> Option<&Schema> {
-        self.additional.as_deref().filter(|values| !values.json_type.is_empty() || values.int_or_string || values.preserves_unknown)
+        self.additional
+            .as_deref()
+            .filter(|values| !values.json_type.is_empty() || values.int_or_string || values.preserves_unknown)
     }
 
     fn build_shape(&self) -> Option<Arc<Shape>> {
@@ -94,8 +96,10 @@ impl Schema {
             }
         }
         // Unless a resource declares all four of these, what it says about any of them is set aside.
-        let declares = |schema: &Schema, names: [&str; 2]| names.iter().all(|name| schema.properties.contains_key(*name));
-        let declares_all = declares(self, ["apiVersion", "kind"]) && self.properties.get("metadata").is_some_and(|metadata| declares(metadata, NAMES));
+        let declares =
+            |schema: &Schema, names: [&str; 2]| names.iter().all(|name| schema.properties.contains_key(*name));
+        let declares_all = declares(self, ["apiVersion", "kind"])
+            && self.properties.get("metadata").is_some_and(|metadata| declares(metadata, NAMES));
         if self.is_resource && !declares_all {
             let mut metadata = Fields::new();
             add_strings(&mut metadata, NAMES);

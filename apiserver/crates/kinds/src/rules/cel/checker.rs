@@ -38,7 +38,11 @@ pub(super) struct Checker<'a> {
 }
 
 /// The type of the expression, and that of each of its nodes.
-pub(super) fn check(environment: &Environment, tree: &IdedExpr, source: &SourceInfo) -> Result<(Type, HashMap<u64, Type>), Refusal> {
+pub(super) fn check(
+    environment: &Environment,
+    tree: &IdedExpr,
+    source: &SourceInfo,
+) -> Result<(Type, HashMap<u64, Type>), Refusal> {
     let mut checker = Checker {
         environment,
         locals: Vec::new(),

@@ -94,7 +94,8 @@ impl<'s> Estimator<'s> {
     fn visit(&mut self, node: &'s IdedExpr) -> Estimate<'s> {
         let mut estimate = self.measure(node);
         let ty = self.type_of(node);
-        let is_scalar = *ty == Type::Unknown || ["bool", "double", "duration", "int", "timestamp", "uint"].contains(&ty.parts().0);
+        let is_scalar =
+            *ty == Type::Unknown || ["bool", "double", "duration", "int", "timestamp", "uint"].contains(&ty.parts().0);
         estimate.size = estimate.size.or(size_at(estimate.place)).or(is_scalar.then_some(1));
         estimate
     }
@@ -120,7 +121,11 @@ impl<'s> Estimator<'s> {
             Expr::List(list) => {
                 let items: Vec<_> = list.elements.iter().map(|item| self.visit(item)).collect();
                 let cost = sum(items.iter().map(|item| item.cost).chain([NEW_LIST]));
-                Estimate { cost, item_size: Some(items.iter().map(Estimate::size).max().unwrap_or(0)), ..sized(items.len()) }
+                Estimate {
+                    cost,
+                    item_size: Some(items.iter().map(Estimate::size).max().unwrap_or(0)),
+                    ..sized(items.len())
+                }
             }
             Expr::Map(map) => {
                 let (mut cost, mut largest) = (NEW_MAP, 0);
@@ -146,7 +151,9 @@ impl<'s> Estimator<'s> {
     fn call(&mut self, call: &'s CallExpr) -> Estimate<'s> {
         let outer = self.locals.len();
         let estimate = match (call.func_name.as_str(), call.target.as_deref(), call.args.as_slice()) {
-            (operators::HAS, None, [IdedExpr { expr: Expr::Select(select), .. }]) => Estimate::costing(self.visit(&select.operand).cost),
+            (operators::HAS, None, [IdedExpr { expr: Expr::Select(select), .. }]) => {
+                Estimate::costing(self.visit(&select.operand).cost)
+            }
             (operators::CONDITIONAL, _, [test, yes, no]) => {
                 let [test, yes, no] = [test, yes, no].map(|part| self.visit(part));
                 let (cost, size) = (sum([test.cost, yes.cost.max(no.cost)]), Some(yes.size().max(no.size())));
@@ -159,7 +166,13 @@ impl<'s> Estimator<'s> {
             (name @ ("optMap" | "optFlatMap"), Some(target), [variable, body]) => {
                 let target = self.visit(target).cost;
                 self.bind(variable, Place::Computed, None);
-                Estimate::costing(sum([target, target, NEW_LIST + 2, u64::from(name == "optMap"), self.visit(body).cost]))
+                Estimate::costing(sum([
+                    target,
+                    target,
+                    NEW_LIST + 2,
+                    u64::from(name == "optMap"),
+                    self.visit(body).cost,
+                ]))
             }
             (_, target, _) => match target.zip(comprehension::shape(call)) {
                 Some((range, (variables, outcome))) => self.repeat(call, range, variables, outcome),
@@ -207,12 +220,15 @@ impl<'s> Estimator<'s> {
         let nodes: Vec<_> = operands(call).skip(usize::from(dotted)).collect();
         let given: Vec<_> = nodes.iter().map(|node| self.visit(node)).collect();
         let (price, size) = self.price(&name, call.target.is_some(), &nodes, &given);
-        let mut result = Estimate { size, ..Estimate::costing(sum(given.iter().map(|operand| operand.cost).chain([price]))) };
+        let mut result =
+            Estimate { size, ..Estimate::costing(sum(given.iter().map(|operand| operand.cost).chain([price]))) };
         match (name.as_str(), given.as_slice()) {
             (operators::INDEX, [owner, _]) if self.may_be(nodes[0], &["list", "map"]) => {
                 (result.place, result.size) = (self.element(owner.place), owner.item_size);
             }
-            (operators::ADD, [left, right]) => result.item_size = left.item_size.zip(right.item_size).map(|(a, b)| a.max(b)),
+            (operators::ADD, [left, right]) => {
+                result.item_size = left.item_size.zip(right.item_size).map(|(a, b)| a.max(b))
+            }
             _ => {}
         }
         result
@@ -224,7 +240,9 @@ impl<'s> Estimator<'s> {
         let may_be = |index: usize, names: &[&str]| nodes.get(index).is_some_and(|node| self.may_be(node, names));
         let both = |names: &[&str]| may_be(0, names) && may_be(1, names);
         let first_type = nodes.first().map_or(&Type::Unknown, |node| self.type_of(node)).parts();
-        let literal = |index: usize| nodes.get(index).and_then(|node| if let Expr::Literal(value) = &node.expr { Some(value) } else { None });
+        let literal = |index: usize| {
+            nodes.get(index).and_then(|node| if let Expr::Literal(value) = &node.expr { Some(value) } else { None })
+        };
         let item_size = || match given.first().map(|list| list.place) {
             None | Some(Place::Computed) => UNBOUNDED,
             Some(place) => size_at(self.element(place)).unwrap_or(UNBOUNDED),
@@ -249,7 +267,9 @@ impl<'s> Estimator<'s> {
             "find" | "findAll" => (searching(), Some(size(0))),
             "url" | "lowerAscii" | "upperAscii" | "substring" | "trim" => (reading(size(0)), Some(size(0))),
             "ip" if is_method => (1, None),
-            "format" | "ip" | "isIP" | "cidr" | "isCIDR" | "quantity" | "isQuantity" | "semver" | "isSemver" => (reading(size(0)), None),
+            "format" | "ip" | "isIP" | "cidr" | "isCIDR" | "quantity" | "isQuantity" | "semver" | "isSemver" => {
+                (reading(size(0)), None)
+            }
             "ip.isCanonical" => (scaled(size(0), 0.2), None),
             "containsIP" | "containsCIDR" => {
                 let parsing = if may_be(1, &["string"]) { reading(size(1)) } else { 0 };
@@ -269,11 +289,14 @@ impl<'s> Estimator<'s> {
                 (scaled(size(0), 0.2), Some(result))
             }
             "join" => {
-                let joined = sum([size(0).saturating_mul(item_size()), size(0).saturating_sub(1).saturating_mul(size(1))]);
+                let joined =
+                    sum([size(0).saturating_mul(item_size()), size(0).saturating_sub(1).saturating_mul(size(1))]);
                 (reading(joined), Some(joined))
             }
             "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" => match first_type {
-                ("list", [item]) if text.contains(&item.parts().0) => (size(0).saturating_mul(sum([1, reading(item_size())])), None),
+                ("list", [item]) if text.contains(&item.parts().0) => {
+                    (size(0).saturating_mul(sum([1, reading(item_size())])), None)
+                }
                 ("list", _) => (size(0), None),
                 _ => (reading(size(0)), None),
             },

@@ -21,8 +21,8 @@ use std::collections::BTreeMap;
 
 use coracle_schema::Cursor;
 
-pub(crate) use self::regex::check as check_regex;
 pub use self::eval::{AccessCheck, Budget, Decision, Error, Inputs, Program};
+pub(crate) use self::regex::check as check_regex;
 pub(crate) use self::rule_scope::RuleScope;
 pub(crate) use self::syntax::is_identifier;
 pub(crate) use self::types::Type;

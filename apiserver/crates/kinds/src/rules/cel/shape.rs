@@ -76,12 +76,17 @@ impl Shape {
             Form::Date | Form::DateTime => "timestamp",
             Form::List(item, _) => return Type::named("list", [item.declare(&format!("{name}.@idx"), environment)]),
             Form::Map(value) => {
-                return Type::named("map", [Type::simple("string"), value.declare(&format!("{name}.@elem"), environment)]);
+                return Type::named(
+                    "map",
+                    [Type::simple("string"), value.declare(&format!("{name}.@elem"), environment)],
+                );
             }
             Form::Object(fields) => {
                 let (mut types, mut by_property) = (BTreeMap::new(), BTreeMap::new());
                 for (field, (property, shape)) in fields {
-                    let ty = by_property.entry(property).or_insert_with(|| shape.declare(&format!("{name}.{field}"), environment));
+                    let ty = by_property
+                        .entry(property)
+                        .or_insert_with(|| shape.declare(&format!("{name}.{field}"), environment));
                     types.insert(field.clone(), ty.clone());
                 }
                 environment.objects.insert(name.to_owned(), types);

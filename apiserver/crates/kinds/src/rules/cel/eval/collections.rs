@@ -125,7 +125,9 @@ impl<'a> Map<'a> {
     pub(super) fn iter(&self) -> Box<dyn Iterator<Item = (Value<'a>, Outcome<'a>)> + '_> {
         match self {
             &Map::Json(members, shape) => Box::new(
-                members.iter().map(move |(name, member)| (Value::Str(Text::Borrowed(name)), read_member(name, member, shape))),
+                members
+                    .iter()
+                    .map(move |(name, member)| (Value::Str(Text::Borrowed(name)), read_member(name, member, shape))),
             ),
             Map::Built(built) => Box::new(built.content.values().map(|(key, value)| (key.clone(), Ok(value.clone())))),
         }

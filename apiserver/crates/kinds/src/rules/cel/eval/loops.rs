@@ -65,7 +65,13 @@ impl<'a> Machine<'_, 'a> {
     }
 
     #[inline(never)]
-    fn gather(&mut self, goal: Goal, key: Value<'a>, outcome: Outcome<'a>, harvest: &mut Harvest<'a>) -> Result<(), Error> {
+    fn gather(
+        &mut self,
+        goal: Goal,
+        key: Value<'a>,
+        outcome: Outcome<'a>,
+        harvest: &mut Harvest<'a>,
+    ) -> Result<(), Error> {
         match goal {
             Goal::All | Goal::Exists => {
                 let sought = matches!(goal, Goal::Exists);
@@ -103,7 +109,9 @@ impl<'a> Machine<'_, 'a> {
         self.meter.values(4)?;
         self.meter.bytes(key.size())?;
         match entries.insert(Key::of(&key)?, (key, value)) {
-            Some((key, _)) => Err(failed(format_args!("insert failed: key {} already exists", convert::to_text(&key)?))),
+            Some((key, _)) => {
+                Err(failed(format_args!("insert failed: key {} already exists", convert::to_text(&key)?)))
+            }
             None => Ok(()),
         }
     }

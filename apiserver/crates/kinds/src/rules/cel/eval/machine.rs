@@ -41,7 +41,15 @@ pub(super) fn is_absorbed(error: &Error) -> bool {
 
 impl<'m, 'a> Machine<'m, 'a> {
     fn new(inputs: &'m Inputs<'a>, budget: &'m mut Budget, visible: usize, depth: usize) -> Self {
-        Machine { inputs, budget, meter: Meter::default(), locals: Vec::new(), visible, depth, patterns: HashMap::new() }
+        Machine {
+            inputs,
+            budget,
+            meter: Meter::default(),
+            locals: Vec::new(),
+            visible,
+            depth,
+            patterns: HashMap::new(),
+        }
     }
 
     pub(super) fn eval(&mut self, node: &Node) -> Outcome<'a> {
@@ -109,9 +117,10 @@ impl<'m, 'a> Machine<'m, 'a> {
         self.meter.scan(key.size())?;
         // What follows an optional step is optional too.
         let (access, owner) = match owner {
-            Value::Optional(inner) => {
-                (if access == Access::Required { Access::Optional } else { access }, inner.as_deref().unwrap_or(&Value::Null))
-            }
+            Value::Optional(inner) => (
+                if access == Access::Required { Access::Optional } else { access },
+                inner.as_deref().unwrap_or(&Value::Null),
+            ),
             _ => (access, owner),
         };
         let found = match (owner, key) {

@@ -50,7 +50,8 @@ pub struct Program {
 
 impl Program {
     pub fn compile(text: &str) -> Result<Program, Error> {
-        syntax::with_tree(text, |tree, _| Program::from_tree(tree)).map_err(|refusal| Error::Syntax(refusal.to_string()))
+        syntax::with_tree(text, |tree, _| Program::from_tree(tree))
+            .map_err(|refusal| Error::Syntax(refusal.to_string()))
     }
 
     pub(super) fn from_tree(tree: &cel::common::ast::IdedExpr) -> Result<Program, Refusal> {
@@ -101,7 +102,13 @@ impl<'a> Inputs<'a> {
     }
 
     /// Adds a value that is read by its schema. An `optional` one is there even if `value` is not.
-    pub(crate) fn with_shaped(mut self, name: &'a str, value: Option<&'a Json>, shape: &'a Shape, optional: bool) -> Self {
+    pub(crate) fn with_shaped(
+        mut self,
+        name: &'a str,
+        value: Option<&'a Json>,
+        shape: &'a Shape,
+        optional: bool,
+    ) -> Self {
         let value = value.map(|value| Value::read(value, Some(shape)));
         let value = if optional { Some(value.transpose().map(Value::optional)) } else { value };
         self.values.extend(value.map(|value| (name, value)));

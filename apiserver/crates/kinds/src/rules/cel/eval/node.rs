@@ -113,11 +113,17 @@ impl<'t> Lowering<'t> {
             Expr::Ident(name) => {
                 let name = name.trim_start_matches('.');
                 let local = self.locals.iter().rposition(|local| *local == name).map(Node::Local);
-                local.or_else(|| type_constant(name)).unwrap_or_else(|| {self.inputs.insert(name.to_owned()); Node::Input(name.to_owned())})
+                local.or_else(|| type_constant(name)).unwrap_or_else(|| {
+                    self.inputs.insert(name.to_owned());
+                    Node::Input(name.to_owned())
+                })
             }
             Expr::Select(select) => match dotted_name(tree).as_deref().and_then(type_constant) {
                 Some(constant) => constant,
-                None => Node::Member(Access::Required, Box::new([self.node(&select.operand)?, name_constant(&select.field)])),
+                None => Node::Member(
+                    Access::Required,
+                    Box::new([self.node(&select.operand)?, name_constant(&select.field)]),
+                ),
             },
             Expr::Call(call) => self.call(call)?,
             Expr::List(list) => {
@@ -125,7 +131,8 @@ impl<'t> Lowering<'t> {
                 for (index, item) in list.elements.iter().enumerate() {
                     items.push((self.node(item)?, list.optional_indices.binary_search(&index).is_ok()));
                 }
-                let constants: Option<_> = items.iter().map(|(item, optional)| item.constant().filter(|_| !optional)).collect();
+                let constants: Option<_> =
+                    items.iter().map(|(item, optional)| item.constant().filter(|_| !optional)).collect();
                 constants.map_or(Node::List(items), |constants| Node::Constant(List::of(constants)))
             }
             Expr::Map(map) => self.map(map.entries.iter().map(|entry| &entry.expr))?,
@@ -141,7 +148,9 @@ impl<'t> Lowering<'t> {
         for entry in written {
             entries.push(match entry {
                 EntryExpr::MapEntry(entry) => (self.node(&entry.key)?, self.node(&entry.value)?, entry.optional),
-                EntryExpr::StructField(field) => (name_constant(&field.field), self.node(&field.value)?, field.optional),
+                EntryExpr::StructField(field) => {
+                    (name_constant(&field.field), self.node(&field.value)?, field.optional)
+                }
             });
         }
         let constant = |(key, value, optional): &(Node, Node, bool)| {
@@ -179,7 +188,9 @@ impl<'t> Lowering<'t> {
                 Node::Conditional(Box::new([self.node(test)?, self.node(yes)?, self.node(no)?]))
             }
             (operators::INDEX, _, [owner, key]) => Node::Member(Access::Required, self.pair(owner, key)?),
-            (operators::OPT_INDEX | operators::OPT_SELECT, _, [owner, key]) => Node::Member(Access::Optional, self.pair(owner, key)?),
+            (operators::OPT_INDEX | operators::OPT_SELECT, _, [owner, key]) => {
+                Node::Member(Access::Optional, self.pair(owner, key)?)
+            }
             (operators::HAS, None, [selection]) => {
                 let Expr::Select(select) = &selection.expr else { return refuse("invalid argument to has() macro") };
                 Node::Member(Access::Presence, Box::new([self.node(&select.operand)?, name_constant(&select.field)]))
@@ -200,7 +211,13 @@ impl<'t> Lowering<'t> {
         })
     }
 
-    fn comprehension(&mut self, call: &'t CallExpr, range: &'t IdedExpr, variables: usize, outcome: Outcome) -> Result<Node, Refusal> {
+    fn comprehension(
+        &mut self,
+        call: &'t CallExpr,
+        range: &'t IdedExpr,
+        variables: usize,
+        outcome: Outcome,
+    ) -> Result<Node, Refusal> {
         let (names, rest) = call.args.split_at(variables);
         let (filter, body) = match (outcome, rest) {
             (Outcome::Selection, [filter]) => (Some(filter), &names[0]),

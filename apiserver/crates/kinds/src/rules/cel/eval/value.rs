@@ -96,15 +96,19 @@ impl<'a> Value<'a> {
                 let decoded = base64::prelude::BASE64_URL_SAFE.decode(text);
                 Value::Bytes(decoded.map_err(|_| unreadable("byte", text))?.into())
             }
-            (Json::String(text), Form::Duration) => {
-                Value::Duration(time::spoken_duration(text).ok_or_else(|| failed(format_args!("Invalid duration {text}")))?)
-            }
+            (Json::String(text), Form::Duration) => Value::Duration(
+                time::spoken_duration(text).ok_or_else(|| failed(format_args!("Invalid duration {text}")))?,
+            ),
             (Json::String(text), Form::Date) => {
                 Value::Time(Time::parse(&format!("{text}T00:00:00Z")).ok_or_else(|| unreadable("date", text))?)
             }
-            (Json::String(text), Form::DateTime) => Value::Time(Time::parse(text).ok_or_else(|| unreadable("date-time", text))?),
+            (Json::String(text), Form::DateTime) => {
+                Value::Time(Time::parse(text).ok_or_else(|| unreadable("date-time", text))?)
+            }
             (Json::Array(items), Form::Dynamic | Form::List(..)) => Value::List(List::Json(items, shape)),
-            (Json::Object(members), Form::Dynamic | Form::Map(_) | Form::Object(_)) => Value::Map(Map::Json(members, shape)),
+            (Json::Object(members), Form::Dynamic | Form::Map(_) | Form::Object(_)) => {
+                Value::Map(Map::Json(members, shape))
+            }
             _ => return Err(failed("invalid data, the value does not have the type that its schema gives it")),
         })
     }

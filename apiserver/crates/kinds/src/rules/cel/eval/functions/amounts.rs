@@ -18,7 +18,9 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], _: &mut Meter) -> Out
         ("isQuantity", [Str(text)]) => Bool(text.parse::<Quantity>().is_ok()),
         ("sign", [Value::Quantity(amount)]) => Int(i64::from(amount.is_positive()) - i64::from(amount.is_negative())),
         ("isInteger", [Value::Quantity(amount)]) => Bool(whole(amount).is_some()),
-        ("asInteger", [Value::Quantity(amount)]) => Int(whole(amount).ok_or_else(|| failed("cannot convert value to integer"))?),
+        ("asInteger", [Value::Quantity(amount)]) => {
+            Int(whole(amount).ok_or_else(|| failed("cannot convert value to integer"))?)
+        }
         ("asApproximateFloat", [Value::Quantity(amount)]) => Value::Double(amount.approximate()),
         ("add" | "sub", [Value::Quantity(amount), other]) => {
             let other = match other {
@@ -58,7 +60,9 @@ fn version(text: &str, lenient: &[Value<'_>]) -> Result<Version, Error> {
         return Version::parse(text).map_err(failed);
     }
     let tidy = |part: &str| match part.trim_start_matches('0') {
-        rest if rest.starts_with(|c: char| c.is_ascii_digit()) || part.len() < 2 => if part.len() < 2 { part } else { rest }.to_owned(),
+        rest if rest.starts_with(|c: char| c.is_ascii_digit()) || part.len() < 2 => {
+            if part.len() < 2 { part } else { rest }.to_owned()
+        }
         rest => format!("0{rest}"),
     };
     let mut parts: Vec<String> = text.strip_prefix('v').unwrap_or(text).splitn(3, '.').map(tidy).collect();

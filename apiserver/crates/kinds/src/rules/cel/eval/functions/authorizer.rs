@@ -68,7 +68,12 @@ pub(in super::super) fn resource_check<'a>(check: AccessCheck) -> Value<'a> {
     Value::Access(Stage::Resource, Arc::new(check))
 }
 
-pub(in super::super) fn check<'a>(stage: Stage, check: &AccessCheck, verb: &str, authorize: impl Fn(&AccessCheck) -> Decision) -> Outcome<'a> {
+pub(in super::super) fn check<'a>(
+    stage: Stage,
+    check: &AccessCheck,
+    verb: &str,
+    authorize: impl Fn(&AccessCheck) -> Decision,
+) -> Outcome<'a> {
     if !matches!(stage, Stage::Path | Stage::Resource) {
         return Err(Error::NoOverload);
     }
@@ -92,7 +97,9 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) ->
             let service_account = Some((str::to_owned(namespace), str::to_owned(name)));
             Ok(Value::Access(Stage::Authorizer, Arc::new(AccessCheck { service_account, ..AccessCheck::default() })))
         }
-        (_, [Value::Access(stage, check), Value::Str(text)]) => narrow(name, *stage, AccessCheck::clone(check), text, meter),
+        (_, [Value::Access(stage, check), Value::Str(text)]) => {
+            narrow(name, *stage, AccessCheck::clone(check), text, meter)
+        }
         _ => Err(Error::NoOverload),
     }
 }

@@ -47,9 +47,15 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) ->
         ("uint", Int(number @ 0..)) => Uint(number.unsigned_abs()),
         ("uint", Double(number)) if (0.0..2.0 * TWO_TO_63).contains(number) => Uint(*number as u64),
         ("uint", Int(_) | Double(_)) => return Err(failed("unsigned integer overflow")),
-        ("uint", Str(text)) => Uint(text.parse().ok().filter(|_| !text.starts_with('+')).ok_or_else(|| unreadable(name))?),
-        ("duration", Str(text)) => Duration(time::go_duration(text).ok_or_else(|| unreadable("google.protobuf.Duration"))?),
-        ("timestamp", Str(text)) => Value::Time(Time::parse(text).ok_or_else(|| unreadable("google.protobuf.Timestamp"))?),
+        ("uint", Str(text)) => {
+            Uint(text.parse().ok().filter(|_| !text.starts_with('+')).ok_or_else(|| unreadable(name))?)
+        }
+        ("duration", Str(text)) => {
+            Duration(time::go_duration(text).ok_or_else(|| unreadable("google.protobuf.Duration"))?)
+        }
+        ("timestamp", Str(text)) => {
+            Value::Time(Time::parse(text).ok_or_else(|| unreadable("google.protobuf.Timestamp"))?)
+        }
         ("timestamp", Int(seconds)) => Value::Time(Time::from_unix(*seconds)?),
         _ => return Err(Error::NoOverload),
     })

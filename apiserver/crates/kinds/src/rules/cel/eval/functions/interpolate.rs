@@ -23,8 +23,13 @@ pub(super) fn format(template: &str, values: &List<'_>, meter: &mut Meter) -> Re
         let (precision, after) = match clause.strip_prefix('.') {
             Some(digits) => {
                 let after = digits.trim_start_matches(|c: char| c.is_ascii_digit());
-                let precision = digits[..digits.len() - after.len()].parse().ok().filter(|&count| count <= MAX_PRECISION);
-                (precision.ok_or_else(|| failed("could not parse formatting clause: error while parsing precision"))?, after)
+                let precision =
+                    digits[..digits.len() - after.len()].parse().ok().filter(|&count| count <= MAX_PRECISION);
+                (
+                    precision
+                        .ok_or_else(|| failed("could not parse formatting clause: error while parsing precision"))?,
+                    after,
+                )
             }
             None => (6, clause),
         };
@@ -55,10 +60,17 @@ fn render(letter: char, precision: usize, value: &Value<'_>, meter: &mut Meter) 
         ('x', _, Some((sign, size))) => format!("{sign}{size:x}"),
         ('x', Value::Str(text), _) => hex(text.as_bytes()),
         ('x', Value::Bytes(bytes), _) => hex(bytes),
-        ('f' | 'e', Value::Double(number), _) if number.is_infinite() => if *number < 0.0 { "-∞" } else { "∞" }.to_owned(),
+        ('f' | 'e', Value::Double(number), _) if number.is_infinite() => {
+            if *number < 0.0 { "-∞" } else { "∞" }.to_owned()
+        }
         ('f', Value::Double(number), _) => grouped(&format!("{number:.precision$}")),
         ('e', Value::Double(number), _) => scientific(*number),
-        _ => return Err(failed(format_args!("error during formatting: %{letter} cannot be used on {}", value.type_name()))),
+        _ => {
+            return Err(failed(format_args!(
+                "error during formatting: %{letter} cannot be used on {}",
+                value.type_name()
+            )));
+        }
     })
 }
 
@@ -89,7 +101,8 @@ fn member(value: &Value<'_>, meter: &mut Meter) -> Result<String, Error> {
             format!("[{}]", items.collect::<Result<Vec<_>, _>>()?.join(", "))
         }
         Value::Map(map) => {
-            let entries = map.iter().map(|(key, value)| Ok(format!("{}:{}", member(&key, meter)?, member(&value?, meter)?)));
+            let entries =
+                map.iter().map(|(key, value)| Ok(format!("{}:{}", member(&key, meter)?, member(&value?, meter)?)));
             let mut entries = entries.collect::<Result<Vec<_>, Error>>()?;
             entries.sort();
             format!("{{{}}}", entries.join(", "))

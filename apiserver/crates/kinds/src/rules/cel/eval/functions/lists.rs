@@ -48,7 +48,9 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) ->
         }
         ("sets.contains", [Value::List(other)]) => Value::Bool(!any(other, false, list, meter)?),
         ("sets.intersects", [Value::List(other)]) => Value::Bool(any(other, true, list, meter)?),
-        ("sets.equivalent", [Value::List(other)]) => Value::Bool(!any(other, false, list, meter)? && !any(list, false, other, meter)?),
+        ("sets.equivalent", [Value::List(other)]) => {
+            Value::Bool(!any(other, false, list, meter)? && !any(list, false, other, meter)?)
+        }
         _ => return Err(Error::NoOverload),
     })
 }

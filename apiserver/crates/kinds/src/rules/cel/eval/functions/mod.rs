@@ -56,7 +56,8 @@ pub(super) fn price(name: &str, operands: &[Value<'_>]) -> u64 {
         "replace" | "split" | "ip.isCanonical" => reading(2 * size(0)),
         "startsWith" | "endsWith" => reading(size(1)),
         "bytes" | "format" | "strings.quote" | "lowerAscii" | "upperAscii" | "substring" | "trim" | "indexOf"
-        | "lastIndexOf" | "url" | "ip" | "isIP" | "cidr" | "isCIDR" | "quantity" | "isQuantity" | "semver" | "isSemver"
+        | "lastIndexOf" | "url" | "ip" | "isIP" | "cidr" | "isCIDR" | "quantity" | "isQuantity" | "semver"
+        | "isSemver"
             if on_text =>
         {
             reading(size(0))

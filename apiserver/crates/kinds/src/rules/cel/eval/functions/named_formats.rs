@@ -42,7 +42,9 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) ->
             let problems = rule(text);
             Ok(Value::optional((!problems.is_empty()).then(|| list_of(problems.iter(), meter)).transpose()?))
         }
-        (_, []) => name.strip_prefix("format.").and_then(find).map(|(name, _)| Value::Format(name)).ok_or(Error::NoOverload),
+        (_, []) => {
+            name.strip_prefix("format.").and_then(find).map(|(name, _)| Value::Format(name)).ok_or(Error::NoOverload)
+        }
         _ => Err(Error::NoOverload),
     }
 }

@@ -38,7 +38,9 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) ->
         ("optional.of", [value]) => Value::optional(Some(value.clone())),
         ("optional.ofNonZeroValue", [value]) => Value::optional(Some(value.clone()).filter(|value| !is_zero(value))),
         ("hasValue", [Value::Optional(value)]) => Value::Bool(value.is_some()),
-        ("value", [Value::Optional(value)]) => value.as_deref().cloned().ok_or_else(|| failed("optional.none() dereference"))?,
+        ("value", [Value::Optional(value)]) => {
+            value.as_deref().cloned().ok_or_else(|| failed("optional.none() dereference"))?
+        }
         ("optional.unwrap" | "unwrapOpt", [Value::List(list)]) => {
             meter.values(list.len())?;
             let mut present = Vec::new();
@@ -91,8 +93,12 @@ fn arithmetic<'a>(operator: &str, left: &Value<'a>, right: &Value<'a>) -> Outcom
         (Value::Double(a), "_-_", Value::Double(b)) => Value::Double(a - b),
         (Value::Double(a), "_*_", Value::Double(b)) => Value::Double(a * b),
         (Value::Double(a), "_/_", Value::Double(b)) => Value::Double(a / b),
-        (&Value::Duration(a), "_+_" | "_-_", &Value::Duration(b)) => Value::Duration(signed(wide(a.into(), b.into())?)?),
-        (Value::Time(time), "_+_" | "_-_", &Value::Duration(shift)) => Value::Time(time.shifted(signed(wide(0, shift.into())?)?)?),
+        (&Value::Duration(a), "_+_" | "_-_", &Value::Duration(b)) => {
+            Value::Duration(signed(wide(a.into(), b.into())?)?)
+        }
+        (Value::Time(time), "_+_" | "_-_", &Value::Duration(shift)) => {
+            Value::Time(time.shifted(signed(wide(0, shift.into())?)?)?)
+        }
         (Value::Time(a), "_-_", Value::Time(b)) => Value::Duration(signed(a.utc.duration_since(b.utc).as_nanos())?),
         _ => return Err(Error::NoOverload),
     })

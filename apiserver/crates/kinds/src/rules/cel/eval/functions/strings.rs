@@ -76,7 +76,10 @@ pub(super) fn join<'a>(list: &List<'_>, separator: &str, meter: &mut Meter) -> O
 /// Where the code point with this index starts. The end of the text has an index too.
 fn offset(text: &str, index: i64) -> Result<usize, Error> {
     let mut starts = text.char_indices().map(|(start, _)| start).chain([text.len()]);
-    usize::try_from(index).ok().and_then(|index| starts.nth(index)).ok_or_else(|| failed(format_args!("index out of range: {index}")))
+    usize::try_from(index)
+        .ok()
+        .and_then(|index| starts.nth(index))
+        .ok_or_else(|| failed(format_args!("index out of range: {index}")))
 }
 
 fn search<'a>(name: &str, text: &str, part: &str, from: Option<i64>) -> Outcome<'a> {

@@ -36,7 +36,8 @@ impl Time {
         };
         let (whole, fraction) = local.split_once(['.', ',']).unwrap_or((local, "0"));
         let fits = |(found, wanted): (u8, u8)| if wanted == b'0' { found.is_ascii_digit() } else { found == wanted };
-        let well_formed = whole.len() == 19 && whole.bytes().zip(*b"0000-00-00T00:00:00").all(fits) && !whole.ends_with("60");
+        let well_formed =
+            whole.len() == 19 && whole.bytes().zip(*b"0000-00-00T00:00:00").all(fits) && !whole.ends_with("60");
         if !well_formed || !(1..=64).contains(&fraction.len()) || !fraction.bytes().all(|byte| byte.is_ascii_digit()) {
             return None;
         }
@@ -82,7 +83,9 @@ impl Display for Time {
         let (local, minutes) = (self.local(self.offset), self.offset.abs() / 60);
         match self.offset {
             0 => write!(out, "{local}Z"),
-            offset => write!(out, "{local}{}{:02}:{:02}", if offset < 0 { '-' } else { '+' }, minutes / 60, minutes % 60),
+            offset => {
+                write!(out, "{local}{}{:02}:{:02}", if offset < 0 { '-' } else { '+' }, minutes / 60, minutes % 60)
+            }
         }
     }
 }
@@ -116,7 +119,9 @@ pub(in super::super) fn spoken_duration(text: &str) -> Option<i64> {
             let after = rest[start..].trim_start_matches(is_digit);
             let count: i64 = rest[start..rest.len() - after.len()].parse().ok()?;
             let word = after.trim_start().split(|c: char| !c.is_alphabetic()).next().unwrap_or_default().to_lowercase();
-            if let Some((.., unit)) = UNITS.iter().find(|(short, long, _)| short.contains(&word.as_str()) || word.starts_with(long)) {
+            if let Some((.., unit)) =
+                UNITS.iter().find(|(short, long, _)| short.contains(&word.as_str()) || word.starts_with(long))
+            {
                 total = Some(count.checked_mul(*unit)?.checked_add(total.unwrap_or(0))?);
             }
             rest = after;
