@@ -22,6 +22,8 @@ pub(crate) enum Reason {
     Invalid,
     TooManyRequests,
     InternalError,
+    /// A 500 whose Status names no reason.
+    Unknown,
     ServiceUnavailable,
     Timeout,
 }
@@ -41,7 +43,7 @@ impl Reason {
             Self::UnsupportedMediaType => 415,
             Self::Invalid => 422,
             Self::TooManyRequests => 429,
-            Self::InternalError => 500,
+            Self::InternalError | Self::Unknown => 500,
             Self::ServiceUnavailable => 503,
             Self::Timeout => 504,
         }
@@ -196,9 +198,11 @@ impl ApiError {
             "metadata": {},
             "status": "Failure",
             "message": self.message,
-            "reason": format!("{:?}", self.reason),
             "code": self.reason.code(),
         });
+        if self.reason != Reason::Unknown {
+            status["reason"] = format!("{:?}", self.reason).into();
+        }
         if let Some(details) = &self.details {
             status["details"] = (**details).clone();
         }

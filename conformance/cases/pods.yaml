@@ -165,6 +165,36 @@ cases:
     tally: {"201": 1, "429": 1}
   - {do: GET <budgets>/b, want: {status: {disruptionsAllowed: 0}}}
 
+- name: a budget that is out of date or not the only one allows nothing
+  steps:
+  - {do: POST <pods>, from: <pod>, body: <bound>}
+  - {do: PATCH <pods>/a/status, body: <running>}
+  - {do: POST <budgets>, body: {metadata: {name: b}, spec: {selector: {}}}}
+  - {do: PATCH <budgets>/b/status, body: {status: {disruptionsAllowed: 1}}}
+  - {do: POST <pods>/a/eviction, body: <eviction>, fails: 429 TooManyRequests, want: {details: {retryAfterSeconds: 10}}}
+  - {do: PATCH <budgets>/b/status, body: {status: {observedGeneration: 1}}}
+  - {do: POST <pods>/a/eviction?dryRun=All, body: <eviction>}
+  - {do: POST <budgets>, body: {metadata: {name: c}, spec: {selector: {}}}}
+  - {do: POST <pods>/a/eviction, body: <eviction>, fails: "500"}
+  - {do: PATCH <budgets>/c, type: merge, body: {spec: {selector: null}}}
+  - {do: POST <pods>/a/eviction, from: <eviction>, body: {apiVersion: policy/v1beta1}}
+  - do: GET <budgets>/b
+    want: {status: {disruptionsAllowed: 0, conditions: [{type: DisruptionAllowed, status: "False", reason: InsufficientPods}]}}
+
+- name: a pod that is not ready goes for free if the policy allows it
+  steps:
+  - {for: [a, b], do: POST <pods>, from: <pod>, body: {metadata: {name: <it>}, spec: {nodeName: <ns>}}}
+  - {for: [a, b], do: PATCH <pods>/<it>/status, body: {status: {phase: Running}}}
+  - {do: POST <budgets>, body: {metadata: {name: b}, spec: {selector: {}}}}
+  - {do: PATCH <budgets>/b/status, body: {status: {observedGeneration: 1, desiredHealthy: 1}}}
+  - {do: POST <pods>/a/eviction, body: <eviction>, fails: 429 TooManyRequests}
+  - {do: PATCH <budgets>/b/status, body: {status: {currentHealthy: 1}}}
+  - {do: POST <pods>/a/eviction, body: <eviction>}
+  - {do: PATCH <budgets>/b/status, body: {status: {currentHealthy: 0}}}
+  - {do: PATCH <budgets>/b, body: {spec: {unhealthyPodEvictionPolicy: AlwaysAllow}}}
+  - {do: POST <pods>/b/eviction, from: <eviction>, body: {metadata: {name: b}}}
+  - {do: GET <budgets>/b, want: {status: {disruptedPods: null}}}
+
 - name: ephemeral containers can only be added
   steps:
   - do: POST <pods>

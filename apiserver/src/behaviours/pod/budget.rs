@@ -33,7 +33,7 @@ impl Budget {
             if selector.matches(|key| pod["metadata"]["labels"][key].as_str()) && found.replace(object).is_some() {
                 let message = "This pod has more than one PodDisruptionBudget, which the eviction subresource does not \
                     support.";
-                return Err(ApiError::new(Reason::InternalError, message));
+                return Err(ApiError::new(Reason::Unknown, message));
             }
         }
         Ok(found.map(|object| Budget { budgets, object }))

@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Path};
 
 use super::warnings::MAX_WARNINGS;
 use super::{Holder, all_containers};
@@ -58,13 +58,14 @@ pub(super) fn warn(spec: &Cursor<'_>, warnings: &mut Vec<String>) {
     /// Each port is compared with no more than this many before it that have the same number.
     const MAX_PEERS: usize = 64;
     let ports = || all_containers(spec).flat_map(|container| container.get("ports").items());
-    let mut by_number: HashMap<(&str, i64), Vec<Cursor<'_>>> = HashMap::new();
+    let mut by_number: HashMap<_, Vec<(_, Path)>> = HashMap::new();
     for port in ports() {
         if warnings.len() >= MAX_WARNINGS {
             return;
         }
         let (protocol, number) = (port.get("protocol").str(), port.get("containerPort").int());
-        if let (address, 0) = binding(&port)
+        let binding = (port.get("hostIP").str(), port.get("hostPort").int());
+        if let (address, 0) = binding
             && !address.is_empty()
         {
             let (path, name) = (port.path(), port.get("name").str());
@@ -72,13 +73,13 @@ pub(super) fn warn(spec: &Cursor<'_>, warnings: &mut Vec<String>) {
             warnings.push(format!("{path}: hostIP set without hostPort: {{{shown}}}"));
         }
         let peers = by_number.entry((protocol, number)).or_default();
-        for peer in peers.iter() {
-            if let Some(clash) = clash(binding(&port), binding(peer)) {
-                warnings.push(format!("{}: {clash} port definition with {}", port.path(), peer.path()));
+        for (other, peer) in peers.iter() {
+            if let Some(clash) = clash(binding, *other) {
+                warnings.push(format!("{}: {clash} port definition with {peer}", port.path()));
             }
         }
         if peers.len() < MAX_PEERS {
-            peers.push(port);
+            peers.push((binding, port.into()));
         }
     }
 
@@ -94,10 +95,7 @@ pub(super) fn warn(spec: &Cursor<'_>, warnings: &mut Vec<String>) {
     }
 }
 
-fn binding<'a>(port: &Cursor<'a>) -> (&'a str, i64) {
-    (port.get("hostIP").str(), port.get("hostPort").int())
-}
-
+/// How two bindings, each a host address and a host port, of one container port conflict.
 fn clash(one: (&str, i64), other: (&str, i64)) -> Option<&'static str> {
     if one == other {
         Some("duplicate")

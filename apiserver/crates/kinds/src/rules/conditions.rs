@@ -16,7 +16,9 @@ pub(crate) fn validate(conditions: &Cursor<'_>, errors: &mut FieldErrors) {
         }
         errors.check(&kind, names::qualified_name);
         errors.one_of(&condition.get("status"), &["False", "True", "Unknown"]);
-        errors.non_negative(&condition.get("observedGeneration"));
+        if condition.get("observedGeneration").int() < 0 {
+            errors.invalid(&condition.get("observedGeneration"), "must be greater than or equal to zero");
+        }
         errors.require(&condition.get("lastTransitionTime"));
         let reason = condition.get("reason");
         if errors.require(&reason) {

@@ -15,19 +15,13 @@ const DEPRECATED_LABELS: [(&str, Option<&str>, &str); 6] = [
     ("node-role.kubernetes.io/master", None, "node-role.kubernetes.io/control-plane"),
 ];
 
-/// Checks a selector that is present. With `any_values`, the values of label expressions need not be label values:
-/// an update passes [`has_invalid_values`] of the old selector.
+/// Checks a selector that is present. With `any_values`, the values of label expressions need not be label values.
 pub(crate) fn validate(selector: &Cursor<'_>, any_values: bool, errors: &mut FieldErrors) {
     let terms = selector.get("nodeSelectorTerms");
     if terms.is_empty() {
         errors.required(&terms, "must have at least one node selector term");
     }
     terms.items().for_each(|term| validate_term(&term, any_values, errors));
-}
-
-pub(crate) fn has_invalid_values(selector: &Cursor<'_>) -> bool {
-    let mut expressions = selector.get("nodeSelectorTerms").items().flat_map(|t| t.get("matchExpressions").items());
-    expressions.any(|expression| expression.get("values").strings().any(|value| !names::label_value(value).is_empty()))
 }
 
 pub(crate) fn validate_term(term: &Cursor<'_>, any_values: bool, errors: &mut FieldErrors) {

@@ -114,7 +114,9 @@ pub(crate) fn fractional_bytes(size: &Cursor<'_>) -> Option<String> {
 fn is_partial_page(name: &str, field: &Cursor<'_>) -> bool {
     let Some(size) = name.strip_prefix("hugepages-") else { return false };
     let size = size.parse::<Quantity>().ok().filter(|size| size.is_positive() && is_whole(size));
-    size.and_then(|size| amount(field).value().checked_rem(size.value())) != Some(0)
+    // An amount that is too large to count passes.
+    let bytes = Some(amount(field).value()).filter(|&bytes| bytes < i64::MAX).unwrap_or(0);
+    size.and_then(|size| bytes.checked_rem(size.value())) != Some(0)
 }
 
 /// The default of every resource list: amounts are rounded up to thousandths.

@@ -166,8 +166,8 @@ fn validate_quobyte(source: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.required(&registry, PAIRS);
     } else if tenant.len() > 64 {
         errors.required(&tenant, "must be a UUID and may not exceed a length of 64 characters");
-    } else {
-        registry.str().split(',').filter(|pair| !is_host_and_port(pair)).for_each(|_| errors.invalid(&registry, PAIRS));
+    } else if !registry.str().split(',').all(is_host_and_port) {
+        errors.invalid(&registry, PAIRS);
     }
     errors.require(&source.get("volume"));
 }

@@ -150,6 +150,14 @@ fn restore_surroundings(pod: &mut Editor<'_>, old: &Cursor<'_>) {
     }
 }
 
+/// The subresources that write a part of the spec check as much as a whole update does.
+fn validate_part(pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+    if let Some(prefix) = pod.get("metadata.generateName").present() {
+        errors.check(&prefix, |prefix| names::subdomain_name(prefix, true));
+    }
+    validate_contents(pod, Some(old), errors);
+}
+
 /// The rules that hold whenever the spec may change.
 fn validate_contents(pod: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
     let spec = pod.get("spec");

@@ -1,6 +1,6 @@
 //! The few changes that an update may make to a pod's spec.
 
-use std::collections::HashSet;
+use std::collections::{BTreeMap, HashSet};
 
 use coracle_schema::{Cursor, Editor};
 
@@ -29,11 +29,11 @@ pub(super) fn validate(spec: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldEr
     }
     validate_tolerations(&spec.get("tolerations"), &old.get("tolerations"), errors);
     let gates: HashSet<&str> = old.get("schedulingGates").items().map(|gate| gate.get("name").str()).collect();
-    for name in spec.get("schedulingGates").items().map(|gate| gate.get("name")) {
-        if !gates.contains(name.str()) {
-            let found = name.str();
-            errors.forbidden(&name, format_args!("only deletion is allowed, but found new scheduling gate '{found}'"));
-        }
+    let names = spec.get("schedulingGates").items().map(|gate| gate.get("name"));
+    let added: BTreeMap<&str, Cursor<'_>> =
+        names.filter(|name| !gates.contains(name.str())).map(|name| (name.str(), name)).collect();
+    for (found, name) in added {
+        errors.forbidden(name, format_args!("only deletion is allowed, but found new scheduling gate '{found}'"));
     }
     if !gates.is_empty() {
         validate_narrowing(spec, old, errors);
