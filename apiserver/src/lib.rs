@@ -3,7 +3,6 @@
 //! [`Server::start`] takes a [`Config`] and serves until [`Server::stop`]. The library holds no global state,
 //! installs no signal handler and never exits the process.
 
-mod admission;
 mod auth;
 mod behaviours;
 mod bootstrap;

@@ -10,7 +10,6 @@ use coracle_storage::Store;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
-use crate::admission::Chain;
 use crate::auth::{Authenticator, MASTERS};
 use crate::behaviours::Behaviours;
 use crate::data_dir::{self, Durability};
@@ -80,7 +79,6 @@ impl Server {
         let definitions = custom::start(&host).map_err(|error| StartError::Bootstrap(error.into()))?;
         // A failure shows in the informer's check. The server still starts, so that the cause can be dealt with.
         let _ = definitions.synced().await;
-        host.registry.set_admission(Chain::start(&host));
         host.spawn(keeper.run());
         controllers::start(&host, &String::from_utf8_lossy(&authority.certificate.to_pem()?)).await;
 

@@ -10,7 +10,6 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{Call, Endpoint, Listing, Object, Selectors, meta};
-use crate::admission::{Operation, Request};
 use crate::status::{ApiError, Reason, Subject};
 
 const ORPHAN: &str = "orphan";
@@ -80,16 +79,6 @@ impl Endpoint {
             let mut entry: Arc<Entry> = entry.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?;
             let old = self.present(Object::Stored(entry.clone())).await?.stored_value(resource)?;
             self.check_deletable(call, options, &old)?;
-            let served = resource.to_served(old.clone()).map_err(ApiError::internal)?;
-            let request = Request {
-                operation: Operation::Delete,
-                delete_options: Some(options),
-                ..self.review(call, &call.name, Some(&served))
-            };
-            self.admit(&request, &mut Value::Null).await?;
-            if options.propagation_policy.is_none() && options.orphan_dependents.is_none() {
-                resource.strategy.default_propagation_warning().into_iter().for_each(|text| call.warn(text.to_owned()));
-            }
             let mut object = old.clone();
             let step = self.plan(options, &mut Editor::new(&mut object, &resource.stored_ty));
             normalize(&mut object, &resource.stored_ty).map_err(ApiError::internal)?;

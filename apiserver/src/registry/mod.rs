@@ -12,12 +12,11 @@ mod empty_lists;
 mod object;
 mod read;
 mod record;
-mod review;
 mod scale;
 mod table;
 mod update;
 
-use std::sync::{Arc, OnceLock};
+use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_kinds::{Rejection, Resource};
@@ -36,7 +35,6 @@ pub(crate) use scale::scale_type;
 use table::Table;
 pub(crate) use table::{Derived, ResourceChanges};
 
-use crate::admission::Chain;
 use crate::behaviours::{Behaviour, Behaviours};
 use crate::status::{ApiError, Subject};
 
@@ -45,8 +43,6 @@ pub(crate) struct Registry {
     store: Store,
     /// Replaced whole when resources come and go.
     table: watch::Sender<Arc<Table>>,
-    /// Unset while the server writes its first objects.
-    admission: OnceLock<Chain>,
     pub(crate) creates: creates::Creates,
 }
 
@@ -96,12 +92,7 @@ impl Registry {
             })
         });
         let table = watch::Sender::new(Arc::new(Table::new(served.collect(), 0)));
-        Arc::new(Registry { store, table, admission: OnceLock::new(), creates: Default::default() })
-    }
-
-    /// Only the first call counts.
-    pub(crate) fn set_admission(&self, chain: Chain) {
-        self.admission.get_or_init(|| chain);
+        Arc::new(Registry { store, table, creates: Default::default() })
     }
 
     pub(crate) fn resource_changes(&self) -> ResourceChanges {

@@ -43,8 +43,8 @@ impl Endpoint {
         Ok(self.write(call, self.strategy(call)?, Intent::Edit(&edit)).await?.object)
     }
 
-    /// The object that a write asks for, after mutating admission.
-    async fn desired(
+    /// The object that a write asks for.
+    fn desired(
         &self,
         call: &Call,
         strategy: &dyn Strategy,
@@ -57,8 +57,8 @@ impl Endpoint {
             Change::Patch { .. } => false,
             Change::Apply { .. } => true,
         };
-        let mut object = match (intent, live) {
-            (Intent::Scale(change), Some(live)) => return self.rescaled(call, change, live).await,
+        Ok(match (intent, live) {
+            (Intent::Scale(change), Some(live)) => return self.rescaled(call, change, live),
             (Intent::Change(change), _) if live.is_some() || may_create(change) => {
                 self.check_uid(call, change, live)?;
                 change.resolve(&self.view(strategy), call, live)?
@@ -70,10 +70,7 @@ impl Endpoint {
                 self.view(strategy).track(call, Some(live), object)?
             }
             _ => return Err(ApiError::not_found(self.subject(&call.name))),
-        };
-        match_url(self.resource(), call, &mut object)?;
-        self.mutate(call, &mut object, live).await?;
-        Ok(object)
+        })
     }
 
     pub(crate) fn strategy(&self, call: &Call) -> Result<&dyn Strategy, ApiError> {
@@ -159,7 +156,7 @@ impl Endpoint {
         let converted =
             old.as_ref().filter(|_| resource.conversion.is_some()).map(|old| resource.to_served(old.clone()));
         let converted = converted.transpose().map_err(ApiError::internal)?;
-        let mut object = self.desired(call, strategy, intent, converted.as_ref().or(old.as_ref())).await?;
+        let mut object = self.desired(call, strategy, intent, converted.as_ref().or(old.as_ref()))?;
         match_url(resource, call, &mut object)?;
         let mut object = resource.to_stored(object).map_err(ApiError::bad_request)?;
 
@@ -225,10 +222,6 @@ impl Endpoint {
         let warnings =
             resource.check(call.rules(strategy), &mut object, Some(old)).map_err(self.rejected(&call.name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));
-        // A Scale has been through admission as a Scale.
-        if call.subresource != "scale" {
-            self.approve(call, &object, Some(old)).await?;
-        }
 
         if self.releases_deletion(&object) {
             let last_state = Object::loose(resource, object)?;
