@@ -3,6 +3,7 @@
 use coracle_kinds::User;
 use jiff::Timestamp;
 use openssl::asn1::Asn1Time;
+use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
 use openssl::ssl::SslRef;
 use openssl::x509::{X509, X509VerifyResult};
@@ -32,7 +33,12 @@ impl ClientCertificate {
         let name = texts(Nid::COMMONNAME)?.pop().filter(|name| !name.is_empty())?;
         let lifetime = Asn1Time::from_unix(0).ok()?.diff(certificate.not_after()).ok()?;
         let expires = i64::from(lifetime.days) * 86_400 + i64::from(lifetime.secs);
-        Some(Self::Trusted { user: User::new(name, texts(Nid::ORGANIZATIONNAME)?), expires })
+        let mut user = User::new(name, texts(Nid::ORGANIZATIONNAME)?);
+        let digest = certificate.digest(MessageDigest::sha256()).ok()?;
+        let fingerprint: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        user.extra
+            .insert("authentication.kubernetes.io/credential-id".to_owned(), vec![format!("X509SHA256={fingerprint}")]);
+        Some(Self::Trusted { user, expires })
     }
 
     /// A connection can outlive its certificate, so each request asks again.

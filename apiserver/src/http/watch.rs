@@ -20,7 +20,7 @@ use super::media::Encoding;
 use super::render::Renderer;
 use super::{State, options};
 use crate::metrics::{Held, RequestLabels};
-use crate::registry::Object;
+use crate::registry::{Object, Sieve};
 use crate::status::ApiError;
 
 /// How often an HTTP/2 watch looks whether its client is still there.
@@ -48,6 +48,7 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
     let (open, events_sent) = state.metrics.watch_opened(&labels);
     let watcher = Watcher {
         watch,
+        sieve: renderer.endpoint().sieve(&selectors),
         renderer,
         probe: (exchange.request.version() == Version::HTTP_2)
             .then(|| (Payload::take(&mut exchange.payload), now + PROBE_INTERVAL)),
@@ -93,6 +94,7 @@ enum Flow {
 struct Watcher {
     state: Arc<State>,
     watch: Watch,
+    sieve: Option<Sieve>,
     renderer: Renderer,
     /// actix does not drop an idle HTTP/2 response when its client leaves, but the request's payload then fails.
     probe: Option<(Payload, Instant)>,
@@ -148,6 +150,10 @@ impl Watcher {
     }
 
     async fn write_events(&mut self, events: Vec<Event>, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        let events = match &self.sieve {
+            Some(sieve) => sieve.events(events).await?,
+            None => events,
+        };
         let mut objects: Vec<Object> = events
             .iter()
             .filter_map(|event| match event {

@@ -34,6 +34,10 @@ impl CustomResource {
     pub(crate) fn new(identity: String, webhook: Option<Arc<Webhook>>, terminating: bool) -> Self {
         CustomResource { identity, webhook, terminating, retired: CancellationToken::new() }
     }
+
+    pub(super) fn has_webhook(&self) -> bool {
+        self.webhook.is_some()
+    }
 }
 
 impl Registry {

@@ -13,6 +13,7 @@ mod object;
 mod read;
 mod record;
 mod scale;
+mod sieve;
 mod table;
 mod update;
 
@@ -32,6 +33,7 @@ pub(crate) use empty_lists::EmptyLists;
 pub(crate) use object::Object;
 pub(crate) use read::{Listing, Selectors};
 pub(crate) use scale::scale_type;
+pub(crate) use sieve::Sieve;
 use table::Table;
 pub(crate) use table::{Derived, ResourceChanges};
 

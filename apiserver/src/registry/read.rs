@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use coracle_kinds::columns;
 use coracle_kinds::selector::{FieldSelector, LabelSelector};
-use coracle_schema::Cursor;
 use coracle_storage::{At, Entry, Revision, Selection, Start, Watch};
 use serde_json::Value;
 
+use super::custom::as_written;
+use super::sieve::holds;
 use super::{Endpoint, Object};
 use crate::status::ApiError;
 
@@ -30,16 +30,22 @@ pub(crate) struct Listing {
 }
 
 impl Selectors {
-    /// `custom` holds the values of the selectable fields that are not kept beside the entry.
-    fn matches(&self, entry: &Entry, custom: &[(&str, String)]) -> bool {
-        let (namespace, name) = entry.key().split_once('/').unwrap_or(("", entry.key()));
+    /// Whether no field but the name and the namespace is named.
+    pub(super) fn is_on_metadata(&self) -> bool {
+        self.fields.requirements.iter().all(|term| term.field.starts_with("metadata."))
+    }
+
+    fn matches_labels(&self, entry: &Entry) -> bool {
         self.labels.matches(|label| entry.attributes().label(label))
+    }
+
+    fn matches(&self, entry: &Entry) -> bool {
+        let (namespace, name) = entry.key().split_once('/').unwrap_or(("", entry.key()));
+        self.matches_labels(entry)
             && self.fields.matches(|field| match field {
                 "metadata.name" => Some(name),
                 "metadata.namespace" => Some(namespace),
-                other => {
-                    entry.attributes().field(other).or_else(|| Some(&custom.iter().find(|pair| pair.0 == other)?.1))
-                }
+                other => entry.attributes().field(other),
             })
     }
 }
@@ -85,7 +91,11 @@ impl Endpoint {
             let items = selected.map(|value| Object::loose(self.resource(), value)).collect::<Result<_, _>>()?;
             return Ok(Listing { items, ..Listing::default() });
         }
-        let page = self.collection().list(&self.selection(namespace, selectors), at, limit).await?;
+        let sieve = self.sieve(&selectors);
+        let mut page = self.collection().list(&self.selection(namespace, selectors), at, limit).await?;
+        if let Some(sieve) = sieve {
+            page.entries = sieve.entries(page.entries).await?;
+        }
         Ok(Listing {
             items: page.entries.into_iter().map(Object::Stored).collect(),
             revision: Some(page.revision),
@@ -94,6 +104,7 @@ impl Endpoint {
         })
     }
 
+    /// The caller passes the events through [`Self::sieve`], if there is one.
     pub(crate) async fn watch(&self, namespace: &str, selectors: &Selectors, start: Start) -> Result<Watch, ApiError> {
         let selection = self.selection(namespace, self.in_stored_terms(selectors)?);
         Ok(self.collection().watch(selection, start).await?)
@@ -128,21 +139,15 @@ impl Endpoint {
         if selectors.labels.is_empty() && fields.requirements.is_empty() {
             return selection;
         }
-        if self.custom().is_none() || fields.requirements.iter().all(|term| term.field.starts_with("metadata.")) {
-            return selection.filter(Arc::new(move |entry: &Entry| selectors.matches(entry, &[])));
+        if self.custom().is_none() || selectors.is_on_metadata() {
+            return selection.filter(Arc::new(move |entry: &Entry| selectors.matches(entry)));
         }
-        let faces = self.served.faces.clone();
+        let (faces, sifted_later) = (self.served.faces.clone(), self.sieve(&selectors).is_some());
         selection.filter(Arc::new(move |entry: &Entry| {
             let object = Object::Loose { record: entry.value().clone(), revision: None };
             // A record that cannot be read is selected, so that presenting it reports the failure.
-            let Ok(value) = super::custom::as_written(&faces, &object) else { return true };
-            let value = Cursor::untyped(&value);
-            let fields = selectors
-                .fields
-                .requirements
-                .iter()
-                .map(|term| (term.field.as_str(), columns::text(&value.get(&term.field))));
-            selectors.matches(entry, &fields.collect::<Vec<_>>())
+            let fields_hold = || as_written(&faces, &object).ok().is_none_or(|value| holds(&selectors.fields, &value));
+            selectors.matches_labels(entry) && (sifted_later || fields_hold())
         }))
     }
 }

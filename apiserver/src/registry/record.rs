@@ -79,3 +79,29 @@ impl Describe for Describer {
         Ok(Attributes::new(labels.map(|(key, value)| (key.to_owned(), value.str().to_owned())), fields))
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::registry::{Object, collection_name};
+
+    /// Released data must open in every later release.
+    const FORMAT_1: &[u8] = b"\x01apps/v1\0\0\0{\"metadata\":{\"name\":\"a\",\"uid\":\"u\"},\"revision\":2}";
+
+    #[test]
+    fn a_record_of_format_1_keeps_its_place_and_its_bytes() {
+        let resource = coracle_kinds::built_in().into_iter().find(|r| r.kind == "ControllerRevision").unwrap();
+        assert_eq!(collection_name(&resource), "controllerrevisions.apps");
+        let value =
+            Object::Loose { record: FORMAT_1.into(), revision: "7".parse().ok() }.stored_value(&resource).unwrap();
+        assert_eq!(value["metadata"], serde_json::json!({"name": "a", "uid": "u", "resourceVersion": "7"}));
+        assert_eq!(encode(&resource, "apps/v1", value).unwrap(), FORMAT_1);
+    }
+
+    #[test]
+    fn a_later_or_encrypted_record_is_refused() {
+        for record in [&b"\x02v1\0\0\0{}"[..], b"\x01v1\0aescbc\0key\0{}", b"\x01v1\0", b""] {
+            assert!(body(record).is_err(), "{record:?}");
+        }
+    }
+}

@@ -9,20 +9,7 @@ use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::time::{Instant, sleep};
 
-use crate::fixture::{PATIENCE, SECRETS, create_secret, launch, read, version};
-
-async fn code(client: &Client, path: &str) -> Result<u16> {
-    Ok(client.get(path).send().await?.code)
-}
-
-async fn await_code(client: &Client, path: &str, expected: u16) -> Result<()> {
-    let deadline = Instant::now() + PATIENCE;
-    while code(client, path).await? != expected {
-        ensure!(Instant::now() < deadline, "{path} never gave {expected}");
-        sleep(Duration::from_millis(20)).await;
-    }
-    Ok(())
-}
+use crate::fixture::{PATIENCE, SECRETS, await_code, code, create_secret, launch, read, version};
 
 async fn create(client: &Client, path: &str, object: Value) -> Result<Value> {
     client.post(path).json(&object).send().await?.expect(201)?.json()

@@ -7,6 +7,7 @@ use std::time::Duration;
 use anyhow::{Context, Result, ensure};
 use coracle_conformance::{Client, Launched, Watch};
 use serde_json::{Value, json};
+use tokio::time::{Instant, sleep};
 
 /// How long a condition may take to come true on a busy machine.
 pub const PATIENCE: Duration = Duration::from_secs(30);
@@ -48,4 +49,17 @@ pub async fn next_event(watch: &mut Watch) -> Result<Value> {
 
 pub fn version(object: &Value) -> Result<u64> {
     Ok(object["metadata"]["resourceVersion"].as_str().with_context(|| format!("no version in {object}"))?.parse()?)
+}
+
+pub async fn code(client: &Client, path: &str) -> Result<u16> {
+    Ok(client.get(path).send().await?.code)
+}
+
+pub async fn await_code(client: &Client, path: &str, expected: u16) -> Result<()> {
+    let deadline = Instant::now() + PATIENCE;
+    while code(client, path).await? != expected {
+        ensure!(Instant::now() < deadline, "{path} never gave {expected}");
+        sleep(Duration::from_millis(20)).await;
+    }
+    Ok(())
 }

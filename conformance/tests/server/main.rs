@@ -4,6 +4,7 @@ mod abandoned_watch;
 mod allocation;
 mod closed_by_default;
 mod controllers;
+mod definitions;
 mod fixture;
 mod helm;
 mod kill;

@@ -41,6 +41,7 @@ impl Outcome {
         if (200..300).contains(&answer.code) {
             Mask::new(&object, requests).apply("", &mut object);
             key_managed_fields(&mut object);
+            drop_requester(&mut object);
         } else {
             let status = object.take();
             message = text(&status["message"]).to_owned();
@@ -175,6 +176,15 @@ fn key_managed_fields(object: &mut Value) {
     let owner =
         |entry: &Value| ["manager", "operation", "apiVersion", "subresource"].map(|n| text(&entry[n])).join(" ");
     *list = items(list).iter().map(|entry| (owner(entry), entry.clone())).collect::<Map<_, _>>().into();
+}
+
+/// A certificate request records who made it, and the two servers have different administrators.
+fn drop_requester(object: &mut Value) {
+    if object["kind"] == "CertificateSigningRequest"
+        && let Some(spec) = object["spec"].as_object_mut()
+    {
+        spec.retain(|name, _| !["username", "uid", "extra"].contains(&name.as_str()));
+    }
 }
 
 fn without_uids(message: &str) -> String {

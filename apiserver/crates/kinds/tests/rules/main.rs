@@ -3,10 +3,10 @@
 mod harness;
 
 mod admission_registration;
-mod cel;
 mod apps;
 mod autoscaler;
 mod batch;
+mod cel;
 mod config_map;
 mod dynamic_resources;
 mod endpoints;
