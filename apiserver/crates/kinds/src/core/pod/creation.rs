@@ -49,10 +49,11 @@ fn resolve_label_keys(pod: &mut Editor<'_>) {
 }
 
 fn require_labels(term: &mut Editor<'_>, keys: &str, operator: &str, labels: &Value) {
-    /// No valid value is this long, and a request must not multiply one that is.
+    /// A longer value is invalid even when cut to this length, and a request must not multiply it.
     const MAX_VALUE: usize = 256;
     let requirement = |key: &str| {
-        let value = labels[key].as_str().filter(|value| value.len() <= MAX_VALUE)?;
+        let value = labels[key].as_str()?;
+        let value = &value[..value.floor_char_boundary(MAX_VALUE)];
         Some(json!({"key": key, "operator": operator, "values": [value]}))
     };
     let requirements: Vec<Value> = term.get(keys).strings().filter_map(requirement).collect();
