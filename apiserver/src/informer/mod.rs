@@ -133,10 +133,4 @@ impl<T> Informer<T> {
     pub(crate) fn get(&self, key: &str) -> Option<Arc<T>> {
         self.items().get(key).cloned()
     }
-
-    /// The digests of one namespace.
-    pub(crate) fn within(&self, namespace: &str) -> Vec<Arc<T>> {
-        // '0' follows '/', so the range holds exactly the keys with the prefix.
-        self.items().range(format!("{namespace}/")..format!("{namespace}0")).map(|(_, item)| item.clone()).collect()
-    }
 }

@@ -1,12 +1,13 @@
 //! An object that really exists on both servers, for updates to start from.
 
 use std::net::IpAddr;
+use std::time::{Duration, Instant};
 
 use anyhow::{Result, ensure};
 use coracle_conformance::Client;
 use serde_json::{Value, json};
 
-use crate::subject::Subject;
+use crate::subject::{Subject, items};
 
 /// A form of `seed` that can be stored on a server which other runs use too.
 pub fn harmless(seed: &Value, subject: &Subject) -> Value {
@@ -20,6 +21,11 @@ pub fn harmless(seed: &Value, subject: &Subject) -> Value {
         Err(_) => format!("{name}-{:08x}", fastrand::u32(..)),
     }
     .into();
+    if let (Some(plural), Some(group)) = (seed["spec"]["names"]["plural"].as_str(), seed["spec"]["group"].as_str()) {
+        let group = format!("g{:08x}.{group}", fastrand::u32(..));
+        object["metadata"]["name"] = format!("{plural}.{group}").into();
+        object["spec"]["group"] = group.into();
+    }
     // A garbage collector would delete it, since its owners do not exist.
     object["metadata"].as_object_mut().and_then(|metadata| metadata.remove("ownerReferences"));
     // A stored webhook would be called. No object matches this selector.
@@ -30,6 +36,37 @@ pub fn harmless(seed: &Value, subject: &Subject) -> Value {
         }
     }
     object
+}
+
+/// Lets the two copies of a new object start equal, although controllers inside a server write some statuses.
+///
+/// Both servers establish a definition. Only the reference enforces a FlowSchema, so its verdict is copied.
+pub async fn settle(servers: &[Client; 2], path: &str, kind: &str) -> Result<()> {
+    let writers = match kind {
+        "CustomResourceDefinition" => &servers[..],
+        "FlowSchema" => &servers[..1],
+        _ => return Ok(()),
+    };
+    for server in writers {
+        let deadline = Instant::now() + Duration::from_secs(30);
+        let object = loop {
+            let object = server.get(path).send().await?.expect(200)?.json()?;
+            let conditions = items(&object["status"]["conditions"]);
+            if conditions.iter().any(|one| one["type"] == "Dangling" || one["reason"] == "InitialNamesAccepted") {
+                break object;
+            }
+            ensure!(Instant::now() < deadline, "{path} never got its status");
+            tokio::time::sleep(Duration::from_millis(50)).await;
+        };
+        if kind == "FlowSchema" {
+            let name = &object["metadata"]["name"];
+            let status = json!({"apiVersion": object["apiVersion"], "kind": kind, "metadata": {"name": name}, "status": object["status"]});
+            let apply =
+                servers[1].patch(format!("{path}/status?fieldManager=api-priority-and-fairness-config-consumer-v1"));
+            apply.content_type("application/apply-patch+yaml").body(status.to_string()).send().await?.expect(200)?;
+        }
+    }
+    Ok(())
 }
 
 /// The two servers' copies.

@@ -80,6 +80,7 @@ impl<'a> Trial<'a> {
     /// The first half of the writes meets a new object, and the second half one that has the seed's status.
     async fn update(&mut self, seed: &Value, path: &str, count: usize) -> Result<()> {
         let status_path = format!("{path}/status");
+        stored::settle(self.servers, path, seed["kind"].as_str().unwrap_or_default()).await?;
         let mut stored = Stored::read(self.servers, path).await?;
         for index in 0..count {
             self.try_update(Write::Update, seed, path, &mut stored).await?;

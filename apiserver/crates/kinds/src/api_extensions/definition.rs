@@ -65,9 +65,11 @@ impl Strategy for Definition {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        let [name, plural, group] = ["metadata.name", "spec.names.plural", "spec.group"].map(|field| object.get(field));
-        if !name.is_empty() && name.str() != format!("{}.{}", plural.str(), group.str()) {
-            errors.invalid(&name, r#"must be spec.names.plural+"."+spec.group"#);
+        let expected = format!("{}.{}", object.get("spec.names.plural").str(), object.get("spec.group").str());
+        for name in ["metadata.generateName", "metadata.name"].map(|field| object.get(field)) {
+            if !name.is_empty() && name.str() != expected {
+                errors.invalid(&name, r#"must be spec.names.plural+"."+spec.group"#);
+            }
         }
         validate_spec(object, None, errors);
     }

@@ -77,6 +77,10 @@ pub(super) fn validate(root: &Cursor<'_>, has_status: bool, errors: &mut FieldEr
     let mut pending = vec![(root.clone(), None)];
     while let Some((node, within)) = pending.pop() {
         readable &= validate_node(&node, errors);
+        if readable && node.get("$schema").exists() {
+            errors.invalid_value(root, "", "OpenAPIV3Schema 'schema' is not supported");
+            readable = false;
+        }
         if let Some(member) = within.filter(|_| node.get("default").exists()) {
             errors.forbidden(node.get("default"), format_args!("must not be set in top-level {member}"));
         }

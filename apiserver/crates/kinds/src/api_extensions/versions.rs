@@ -66,10 +66,15 @@ pub(super) fn validate(spec: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut
     for (columns, _) in distinct(spec, "additionalPrinterColumns", "additionalPrinterColumns") {
         columns.items().for_each(|column| validate_column(&column, errors));
     }
-    for (fields, version) in
-        distinct(spec, "selectableFields", "selectableFields").iter().filter(|(fields, _)| !fields.is_empty())
-    {
-        validate_selectable(fields, &Schema::root(version.get("schema.openAPIV3Schema").value()), errors);
+    let selectable = distinct(spec, "selectableFields", "selectableFields");
+    for (fields, version) in selectable.iter().filter(|(fields, _)| !fields.is_empty()) {
+        let schema = version.get("schema.openAPIV3Schema");
+        // The reference moves a schema that all versions share out of them, and then misses it.
+        if !schema.exists() || (schemas.len() == 1 && selectable.len() > 1) {
+            errors.invalid_value(fields, "", "may only be set when `version.schema.openAPIV3Schema` is not included");
+        } else {
+            validate_selectable(fields, &Schema::root(schema.value()), errors);
+        }
     }
 }
 
