@@ -29,6 +29,7 @@ impl TokenFile {
     /// Errors name the line and never quote it: it holds a secret.
     fn parse(content: &[u8]) -> Result<Self, String> {
         let text = str::from_utf8(content).ok().filter(|text| !text.contains('\0')).ok_or("it is not UTF-8 text")?;
+        let text = text.replace("\r\n", "\n").replace('\r', "\n");
         let mut users = HashMap::new();
         for (line, row) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
             let mut reader =
@@ -38,7 +39,9 @@ impl TokenFile {
             let record = record.ok_or_else(|| format!("line {line} has an unclosed quote"))?;
             let columns: Vec<&str> = record.iter().collect();
             let [token, name, uid, rest @ ..] = columns.as_slice() else {
-                return Err(format!("line {line} needs at least 3 columns (token, user name, user uid)"));
+                return Err(format!(
+                    "line {line} needs at least 3 columns between commas (token, user name, user uid)"
+                ));
             };
             if token.is_empty() {
                 tracing::warn!(line, "the token file has an empty token, which is skipped");
@@ -71,7 +74,7 @@ mod tests {
 
     #[test]
     fn files_saved_on_windows_read_the_same() {
-        let tokens = TokenFile::parse("\u{feff}one,ann,1,\"a,b\"\r\n\r\ntwo,bo,2\r\n,nobody,3".as_bytes()).unwrap();
+        let tokens = TokenFile::parse("\u{feff}one,ann,1,\"a,b\"\r\n\r\ntwo,bo,2\r,nobody,3".as_bytes()).unwrap();
         assert_eq!(tokens.user(b"one").unwrap().groups, ["a", "b"]);
         assert_eq!(tokens.user(b"two").unwrap().uid, "2");
         assert!(tokens.user(b"").is_none());

@@ -6,6 +6,9 @@ use serde_json::Value;
 use super::schema::{RESOURCE_MEMBERS, Schema};
 
 const MAX_REPORTED: usize = 100;
+/// A long list of `{}` times a large default would fill the memory. Defaulting stops here, where the object is
+/// already too large to be stored.
+const MAX_DEFAULTED_BYTES: usize = 4 << 20;
 
 pub(super) fn object_meta() -> &'static Type {
     Type::named("apimachinery.pkg.apis.meta.v1.ObjectMeta").expect("the type table has ObjectMeta")
@@ -72,19 +75,32 @@ impl Schema {
     }
 
     pub(crate) fn set_defaults(&self, value: &mut Value) {
-        if let Some(default) = self.default.as_ref().filter(|_| value.is_null() && !self.nullable) {
-            value.clone_from(default);
+        self.default_within(value, &mut { MAX_DEFAULTED_BYTES });
+    }
+
+    /// The default, unless the budget is spent. It is charged for, with the name that it goes under.
+    fn draw_default(&self, name: &str, budget: &mut usize) -> Option<Value> {
+        let default = self.default.as_ref().filter(|_| *budget > 0)?;
+        *budget = budget.saturating_sub(name.len() + self.default_bytes);
+        Some(default.clone())
+    }
+
+    fn default_within(&self, value: &mut Value, budget: &mut usize) {
+        if value.is_null() && !self.nullable {
+            *value = self.draw_default("", budget).unwrap_or_default();
         }
         match (value, &self.items) {
-            (Value::Array(items), Some(schema)) => items.iter_mut().for_each(|item| schema.set_defaults(item)),
+            (Value::Array(items), Some(schema)) => {
+                items.iter_mut().for_each(|item| schema.default_within(item, budget))
+            }
             (Value::Object(members), _) => {
-                for (name, default) in
-                    self.properties.iter().filter_map(|(name, schema)| Some((name, schema.default.as_ref()?)))
-                {
-                    members.entry(name).or_insert_with(|| default.clone());
+                for (name, schema) in &self.properties {
+                    if schema.default.is_some() && !members.contains_key(name) {
+                        members.extend(schema.draw_default(name, budget).map(|default| (name.clone(), default)));
+                    }
                 }
                 for (name, member) in members {
-                    self.member(name).inspect(|schema| schema.set_defaults(member));
+                    self.member(name).inspect(|schema| schema.default_within(member, budget));
                 }
             }
             _ => {}

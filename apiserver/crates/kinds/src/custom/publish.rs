@@ -5,17 +5,23 @@ use serde_json::{Map, Value, json};
 use super::CustomVersion;
 
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
+/// Writing a document as protobuf recurses through large frames, so anything deeper is published as "any value".
+const MAX_DEPTH: usize = 48;
 
 impl CustomVersion {
     /// Version 2 cannot say everything, and old kubectl refuses what it does not describe, so it says less.
     pub fn published_schema(&self, v2: bool) -> Value {
         let mut schema = coracle_schema::json::read(self.source.as_bytes()).unwrap_or_default();
-        publish(&mut schema, true, v2);
+        publish(&mut schema, 0, v2);
         schema
     }
 }
 
-fn publish(schema: &mut Value, is_root: bool, v2: bool) {
+fn publish(schema: &mut Value, depth: usize, v2: bool) {
+    if depth > MAX_DEPTH {
+        return *schema = json!({ PRESERVE: true });
+    }
+    let is_root = depth == 0;
     let is_resource = is_root || schema["x-kubernetes-embedded-resource"] == true;
     let (preserves, nullable) = (schema[PRESERVE] == true, schema["nullable"] == true);
     let Some(keywords) = schema.as_object_mut() else { return };
@@ -24,8 +30,13 @@ fn publish(schema: &mut Value, is_root: bool, v2: bool) {
     }
     for (keyword, nested) in keywords.iter_mut() {
         match (keyword.as_str(), nested) {
-            ("properties", Value::Object(all)) => all.values_mut().for_each(|property| publish(property, false, v2)),
-            ("items" | "additionalProperties", nested) => publish(nested, false, v2),
+            ("properties", Value::Object(all)) => {
+                all.values_mut().for_each(|property| publish(property, depth + 1, v2))
+            }
+            ("items" | "additionalProperties" | "not", nested) => publish(nested, depth + 1, v2),
+            ("allOf" | "anyOf" | "oneOf", Value::Array(all)) => {
+                all.iter_mut().for_each(|one| publish(one, depth + 1, v2))
+            }
             _ => {}
         }
     }

@@ -24,6 +24,7 @@ pub(crate) struct Schema {
     pub(crate) is_resource: bool,
     pub(crate) atomic_map: bool,
     pub(crate) default: Option<Value>,
+    pub(crate) default_bytes: usize,
     pub(crate) properties: BTreeMap<String, Schema>,
     /// The schema of every other member. `true` and `false` read as the empty schema.
     pub(crate) additional: Option<Box<Schema>>,
@@ -102,6 +103,7 @@ impl Schema {
             is_resource: source["x-kubernetes-embedded-resource"] == true,
             atomic_map: source["x-kubernetes-map-type"] == "atomic",
             default: Some(source["default"].clone()).filter(|default| !default.is_null()),
+            default_bytes: source.get("default").map_or(0, |default| default.to_string().len()),
             properties: properties.map(|(name, property)| (name.clone(), Schema::read(property))).collect(),
             additional: nested("additionalProperties"),
             forbids_additional: source["additionalProperties"] == false,
