@@ -87,6 +87,26 @@ impl Change {
             }
         }
     }
+
+    /// Whether this is an apply that leaves `live` as it is but for its owners, both as written and in its `outcome`.
+    pub(super) fn applies_nothing(&self, view: &View<'_>, call: &Call, live: &Value, outcome: &Value) -> bool {
+        let Change::Apply { config, .. } = self else { return false };
+        let is_live = |object: &Value| with_owners_of(object, live) == *object;
+        is_live(outcome)
+            && view.with_writer(call, |writer| writer.apply(Some(live), config, true)).is_ok_and(|it| is_live(&it))
+    }
+}
+
+/// A copy of `object` with the `managedFields` of `source`.
+pub(super) fn with_owners_of(source: &Value, object: &Value) -> Value {
+    let mut object = object.clone();
+    if let Some(Value::Object(metadata)) = object.get_mut("metadata") {
+        match source["metadata"].get("managedFields") {
+            Some(entries) => metadata.insert("managedFields".to_owned(), entries.clone()),
+            None => metadata.remove("managedFields"),
+        };
+    }
+    object
 }
 
 impl View<'_> {
@@ -101,11 +121,9 @@ impl View<'_> {
         // The caller also owns what the way to the stored version and back adds. That trip may lose detail, so only
         // its entries are kept.
         let stored = resource.to_stored(object.clone()).map_err(ApiError::bad_request)?;
-        let mut as_read = resource.to_served(stored).map_err(ApiError::bad_request)?;
-        as_read["metadata"]["managedFields"] = object["metadata"]["managedFields"].take();
+        let mut as_read = with_owners_of(&object, &resource.to_served(stored).map_err(ApiError::bad_request)?);
         self.with_writer(call, |writer| writer.update(live, &mut as_read));
-        object["metadata"]["managedFields"] = as_read["metadata"]["managedFields"].take();
-        Ok(object)
+        Ok(with_owners_of(&as_read, &object))
     }
 
     fn set_defaults(&self, object: &mut Value) -> Result<(), ApiError> {

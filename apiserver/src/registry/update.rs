@@ -8,7 +8,7 @@ use coracle_schema::{Cursor, managed, normalize};
 use coracle_storage::{Entry, Error as StorageError, Revision};
 use serde_json::Value;
 
-use super::change::{View, match_url};
+use super::change::{View, match_url, with_owners_of};
 use super::{Call, Change, Endpoint, Object, meta};
 use crate::behaviours::Transaction;
 use crate::status::{ApiError, Reason};
@@ -158,7 +158,15 @@ impl Endpoint {
         let converted = converted.transpose().map_err(ApiError::internal)?;
         let mut object = self.desired(call, strategy, intent, converted.as_ref().or(old.as_ref()))?;
         match_url(resource, call, &mut object)?;
-        let mut object = resource.to_stored(object).map_err(ApiError::bad_request)?;
+        let mut object = match (intent, old.as_ref().zip(converted.as_ref())) {
+            // A conversion may lose detail, which an apply that changes only owners must not.
+            (Intent::Change(change), Some((old, live)))
+                if change.applies_nothing(&self.view(strategy), call, live, &object) =>
+            {
+                with_owners_of(&object, old)
+            }
+            _ => resource.to_stored(object).map_err(ApiError::bad_request)?,
+        };
 
         let Some((entry, old)) = entry.zip(old) else {
             object["metadata"]["resourceVersion"] = Value::Null;

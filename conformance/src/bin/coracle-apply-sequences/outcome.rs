@@ -7,7 +7,7 @@ use coracle_conformance::Response;
 use serde_json::{Value, json};
 
 /// Members whose values each server picks for itself. Only their presence is compared.
-const PICKED: [&str; 9] = [
+const PICKED: [&str; 8] = [
     "clusterIP",
     "clusterIPs",
     "creationTimestamp",
@@ -15,7 +15,6 @@ const PICKED: [&str; 9] = [
     "lastTransitionTime",
     "nodePort",
     "resourceVersion",
-    "time",
     "uid",
 ];
 const MAX_SHOWN: usize = 6;
@@ -52,13 +51,17 @@ fn mask(value: &mut Value) {
     }
 }
 
-/// Puts the entries of `managedFields` under their owners' names, since their order depends on the clock.
+/// Puts the entries of `managedFields` under their owners' names and drops their times, which decide their order.
 fn key_entries(object: &mut Value) {
     let Some(list) = object.pointer_mut("/metadata/managedFields") else { return };
     let mut keyed = json!({});
     for entry in list.as_array().into_iter().flatten() {
-        let parts = ["manager", "operation", "apiVersion", "subresource", "time"].map(|name| entry[name].as_str());
-        keyed[parts.into_iter().flatten().collect::<Vec<_>>().join(" ")] = entry["fieldsV1"].clone();
+        let parts = ["manager", "operation", "apiVersion", "subresource"].map(|name| entry[name].as_str());
+        let mut owner = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
+        while keyed.get(&owner).is_some() {
+            owner += " again";
+        }
+        keyed[owner] = entry["fieldsV1"].clone();
     }
     *list = keyed;
 }

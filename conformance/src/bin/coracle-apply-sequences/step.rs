@@ -105,15 +105,25 @@ fn blank_a_part(body: &mut Value, verb: Verb, rng: &mut Rng) {
 
 /// A JSON Patch operation that removes or repeats a part of `live`, or sets a part of `drawn`.
 fn operation(drawn: &Value, live: &Value, rng: &mut Rng) -> Value {
+    // kube-apiserver drops all entries when it has to convert an object that repeats a list key.
+    let may_repeat = live["kind"] != "HorizontalPodAutoscaler";
     if rng.bool() {
         let fits =
             |pointer: &String| pointer.rsplit_once('/').is_some_and(|(parent, _)| live.pointer(parent).is_some());
-        let path = rng.choice(pointers(drawn).into_iter().filter(fits).collect::<Vec<_>>()).unwrap_or_default();
+        let path = rng
+            .choice(
+                pointers(drawn)
+                    .into_iter()
+                    .filter(fits)
+                    .filter(|pointer| may_repeat || !pointer.split('/').any(is_item))
+                    .collect::<Vec<_>>(),
+            )
+            .unwrap_or_default();
         return json!({"op": "add", "path": path, "value": drawn.pointer(&path)});
     }
     let path = rng.choice(pointers(live)).unwrap_or_default();
     match path.rsplit_once('/') {
-        Some((list, _)) if is_item(&path) && rng.bool() => {
+        Some((list, _)) if is_item(&path) && rng.bool() && may_repeat => {
             json!({"op": "copy", "from": path, "path": format!("{list}/-")})
         }
         _ => json!({"op": "remove", "path": path}),

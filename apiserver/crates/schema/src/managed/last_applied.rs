@@ -42,6 +42,9 @@ pub(super) fn refresh(object: &mut Value, config: &Value) {
     let mut config = config.clone();
     if let Some(own) = annotations_of(&mut config) {
         own.remove(ANNOTATION);
+        own.values_mut().filter(|value| value.is_null()).for_each(|value| *value = "".into());
+    } else if let Some(Value::Object(metadata)) = config.get_mut("metadata") {
+        metadata.remove("annotations");
     }
     annotations.insert(ANNOTATION.to_owned(), (step::json_text(&config) + "\n").into());
     let bytes: usize = annotations.iter().map(|(key, value)| key.len() + value.as_str().map_or(0, str::len)).sum();
