@@ -19,6 +19,7 @@ const BUILT_IN: &[(&str, &str)] = files![
     "autoscalers",
     "compaction",
     "create",
+    "custom_resources",
     "decoding",
     "delete",
     "devices",

@@ -27,12 +27,23 @@ impl Footprint {
         self.collections.borrow_mut().extend(collection(path).filter(|collection| collection != NAMESPACES));
     }
 
+    /// Goes on past a collection that fails, and returns the first failure.
     pub async fn remove(&self, client: &Client, has_controllers: bool) -> Result<()> {
+        let mut outcome = Ok(());
         for collection in self.collections.take() {
-            for path in self.own_objects(client, &collection).await? {
-                delete(client, &path).await?;
-            }
+            outcome = outcome.and(self.empty(client, &collection).await);
         }
+        outcome.and(self.remove_namespaces(client, has_controllers).await)
+    }
+
+    async fn empty(&self, client: &Client, collection: &str) -> Result<()> {
+        for path in self.own_objects(client, collection).await? {
+            delete(client, &path).await?;
+        }
+        Ok(())
+    }
+
+    async fn remove_namespaces(&self, client: &Client, has_controllers: bool) -> Result<()> {
         for path in self.own_objects(client, NAMESPACES).await? {
             delete(client, &path).await?;
             eventually(Duration::from_secs(60), async || release(client, &path, has_controllers).await).await?;
