@@ -24,6 +24,7 @@ pub struct Config {
     pub token_auth_file: Option<PathBuf>,
     pub anonymous_auth: bool,
     pub watch_cache: bool,
+    pub informers: crate::InformerOptions,
     /// How much history is kept. Zero keeps all of it.
     pub compaction_interval: Duration,
     /// Zero keeps Events for ever.
@@ -52,6 +53,7 @@ impl Config {
             token_auth_file: None,
             anonymous_auth: true,
             watch_cache: true,
+            informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),
             event_ttl: Duration::from_secs(60 * 60),
             controllers: Controllers::default(),

@@ -29,7 +29,7 @@ impl Host {
     pub(crate) fn new(config: Arc<Config>, registry: Arc<Registry>, first_start: bool) -> Self {
         let stopping = CancellationToken::new();
         let (health, metrics) = (Health::new(registry.store(), &stopping), Arc::new(Metrics::new()));
-        let informers = Arc::new(Monitor::new(&metrics));
+        let informers = Arc::new(Monitor::new(&config.informers, &metrics));
         Host { config, registry, health, metrics, informers, stopping, tasks: TaskTracker::new(), first_start }
     }
 

@@ -11,6 +11,7 @@ mod config;
 mod controllers;
 mod custom;
 mod data_dir;
+mod diagnostics;
 mod health;
 mod host;
 mod http;
@@ -28,5 +29,7 @@ mod version;
 
 pub use config::Config;
 pub use controllers::{Controller, Controllers, UnknownController};
+pub use diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};
+pub use informer::{InformerError, InformerErrorCallback, InformerOptions};
 pub use server::Server;
 pub use start_error::StartError;

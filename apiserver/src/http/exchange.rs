@@ -18,13 +18,15 @@ pub(super) struct Exchange {
     pub(super) query: Query,
     pub(super) info: RequestInfo,
     pub(super) call: Call,
+    /// Whether the answer leaves a read unfinished: a page with more to come, or an open watch.
+    pub(super) read_goes_on: bool,
 }
 
 impl Exchange {
     pub(super) fn new(request: HttpRequest, payload: Payload, state: Arc<State>) -> Self {
         let query = Query::parse(request.query_string());
         let info = RequestInfo::new(request.method(), request.uri().path(), &query);
-        Exchange { state, request, payload, query, info, call: Call::default() }
+        Exchange { state, request, payload, query, info, call: Call::default(), read_goes_on: false }
     }
 
     /// The first header of a name, or the empty string.

@@ -12,6 +12,7 @@ mod options;
 mod paths;
 mod pipeline;
 mod query;
+mod reads;
 mod render;
 mod request_info;
 mod resources;

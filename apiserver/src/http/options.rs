@@ -151,6 +151,7 @@ impl Exchange {
             None => json!({
                 "gracePeriodSeconds": query.integer("gracePeriodSeconds")?,
                 "orphanDependents": query.flag("orphanDependents"),
+                (DeleteOptions::IGNORE_READ_ERROR): query.flag(DeleteOptions::IGNORE_READ_ERROR),
                 "propagationPolicy": query.get("propagationPolicy"),
                 "preconditions": {"uid": query.get("uid"), "resourceVersion": query.get("resourceVersion").filter(|_| !self.call.name.is_empty())},
             }),

@@ -1,4 +1,6 @@
-//! Routes the paths that name no resource: version, health, metrics, discovery and OpenAPI.
+//! Routes the paths that name no resource: version, health, metrics, diagnostics, discovery and OpenAPI.
+
+use std::time::Instant;
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
@@ -6,6 +8,7 @@ use serde_json::json;
 
 use super::exchange::Exchange;
 use super::respond::text;
+use crate::diagnostics::ServerStatus;
 use crate::status::ApiError;
 use crate::version;
 
@@ -31,7 +34,13 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
             indented(&json!({ "paths": paths }))
         }
         ["version"] => indented(&version::info()),
+        ["debug", "clients"] => indented(&json!({"clients": state.clients.list(Instant::now())})),
+        ["debug", "status"] => {
+            indented(&json!(ServerStatus::gather(state.registry.store(), &state.health, &state.clients)))
+        }
         ["metrics"] => {
+            // Entries end by lying quiet, so their gauge is right only after a look at them.
+            state.clients.list(Instant::now());
             let body = state.metrics.render(state.registry.store(), &state.health).map_err(ApiError::internal)?;
             HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(body)
         }

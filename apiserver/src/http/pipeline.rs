@@ -17,6 +17,7 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
     let mut exchange = Exchange::new(request, payload.into_inner(), state.into_inner());
     let outcome = AssertUnwindSafe(filter_and_serve(&mut exchange)).catch_unwind().await;
     let outcome = outcome.unwrap_or_else(|_| Err(ApiError::internal("the handler panicked")));
+    super::reads::answered(&exchange, &outcome);
 
     let Exchange { request, info, call, .. } = &exchange;
     let (method, path, user) = (request.method().as_str(), &info.path, &call.user.name);

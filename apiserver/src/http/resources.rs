@@ -50,6 +50,7 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
             let selectors = options::selectors(&exchange.query)?;
             let (at, limit) = options::page(&exchange.query)?;
             let listing = endpoint.list(&exchange.call.namespace, &selectors, at, limit).await?;
+            exchange.read_goes_on = listing.continue_token.is_some();
             (StatusCode::OK, renderer.list(listing).await?)
         }
         "create" => (StatusCode::CREATED, create(exchange, &renderer, role.as_ref()).await?),
@@ -197,6 +198,11 @@ async fn delete_options(exchange: &mut Exchange) -> Result<DeleteOptions, ApiErr
 
 async fn delete(exchange: &mut Exchange, renderer: &Renderer) -> Result<(StatusCode, Vec<u8>), ApiError> {
     let options = delete_options(exchange).await?;
+    if options.ignore_read_error && renderer.endpoint().delete_undecodable(&exchange.call, &options).await? {
+        let mut status = status::success();
+        status["details"] = renderer.endpoint().subject(&exchange.call.name).details();
+        return Ok((StatusCode::OK, renderer.format().document(&status)?));
+    }
     // Only clients that use the old `orphanDependents=false` expect 202 for a deletion that goes on.
     let unfinished = if options.orphan_dependents == Some(false) { StatusCode::ACCEPTED } else { StatusCode::OK };
     let endpoint = renderer.endpoint().clone();

@@ -11,6 +11,7 @@ use super::limits::Limits;
 use super::openapi::OpenApi;
 use crate::auth::Authenticator;
 use crate::custom::Definition;
+use crate::diagnostics::StuckClients;
 use crate::health::Health;
 use crate::host::Host;
 use crate::informer::Informer;
@@ -29,6 +30,7 @@ pub(crate) struct State {
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
     pub(super) health: Health,
+    pub(super) clients: StuckClients,
     pub(super) metrics: Arc<Metrics>,
     pub(super) request_timeout: Duration,
     /// Short enough that a watcher's last bookmark is never compacted away.
@@ -58,6 +60,7 @@ impl State {
             authenticator,
             definitions,
             health,
+            clients: StuckClients::new(&metrics),
             metrics,
             stopping,
         }

@@ -17,6 +17,7 @@ use tokio::time::{Instant, sleep_until};
 
 use super::exchange::Exchange;
 use super::media::Encoding;
+use super::reads::WatchOutcome;
 use super::render::Renderer;
 use super::{State, options};
 use crate::metrics::{Held, RequestLabels};
@@ -56,6 +57,7 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
         deadline: now + options.timeout,
         retired: false,
         started: now,
+        outcome: WatchOutcome::new(exchange),
         state,
         labels,
         events_sent,
@@ -104,6 +106,7 @@ struct Watcher {
     /// Whether the custom resource's definition has changed or gone.
     retired: bool,
     started: Instant,
+    outcome: WatchOutcome,
     labels: RequestLabels,
     events_sent: Counter,
     _open: Held,
@@ -112,7 +115,7 @@ struct Watcher {
 impl Watcher {
     /// Waits for one thing to happen, and writes the events that it causes.
     async fn step(&mut self, out: &mut Vec<u8>) -> Result<Flow, ApiError> {
-        let timers = [self.next_bookmark, self.probe.as_ref().map(|probe| probe.1)];
+        let timers = [self.next_bookmark, self.probe.as_ref().map(|probe| probe.1), self.outcome.due()];
         let wake = timers.into_iter().flatten().fold(self.deadline, Instant::min);
         let retirement = self.renderer.endpoint().custom().map_or(&self.state.stopping, |custom| &custom.retired);
         let events = tokio::select! {
@@ -133,6 +136,7 @@ impl Watcher {
         }
 
         let now = Instant::now();
+        self.outcome.still_open(now, || self.watch.progress().is_some());
         if let Some((payload, due)) = self.probe.as_mut().filter(|probe| probe.1 <= now) {
             if let Some(Some(Err(_))) = payload.next().now_or_never() {
                 return Ok(Flow::Ended);
@@ -192,7 +196,8 @@ impl Watcher {
         Ok(())
     }
 
-    fn fail(&self, error: &ApiError, out: &mut Vec<u8>) -> Flow {
+    fn fail(&mut self, error: &ApiError, out: &mut Vec<u8>) -> Flow {
+        self.outcome.failed(error);
         if error.reason.code() == 500 {
             tracing::error!(resource = self.labels.resource, error = error.message, "a watch failed");
         }
@@ -213,6 +218,9 @@ impl Watcher {
 
 impl Drop for Watcher {
     fn drop(&mut self) {
+        if self.watch.progress().is_some() {
+            self.outcome.succeeded();
+        }
         self.state.metrics.request_ended(&self.labels, 200, self.started.elapsed());
     }
 }

@@ -37,8 +37,8 @@ impl<T> Feed<T> {
                 Reason::Expired => Progress::Listing,
                 _ => Progress::Failed(format!("the informer {} is failing: {error}", self.reporter.name())),
             };
-            self.shared.progress.send_replace(progress);
             self.reporter.failed(&error.message);
+            self.shared.progress.send_replace(progress);
             tokio::time::sleep(self.pause).await;
             self.pause = LONGEST_PAUSE.min(self.pause * 2);
         }

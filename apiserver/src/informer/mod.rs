@@ -3,8 +3,12 @@
 //! An informer reports its last success, its last error and its run of failures, so that a quiet one and a deaf one
 //! never look alike.
 
+mod courier;
 mod feed;
 mod monitor;
+mod options;
+#[cfg(test)]
+pub(crate) mod tests;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -15,6 +19,7 @@ use tokio::sync::watch;
 use tokio_util::sync::DropGuard;
 
 pub(crate) use monitor::Monitor;
+pub use options::{InformerError, InformerErrorCallback, InformerOptions};
 
 use crate::health::Severity;
 use crate::host::Host;

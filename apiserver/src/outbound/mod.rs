@@ -148,6 +148,11 @@ impl Peer {
         self.fetch_json(resolver, request.body(body.to_string().into()).map_err(exchange_failed)?, timeout).await
     }
 
+    /// The certificate that the server showed on the first connection.
+    pub(crate) fn certificate(&self) -> Option<&openssl::x509::X509> {
+        self.tls.presented.get()
+    }
+
     fn take_idle(&self, target: &str) -> Option<Sender> {
         let mut idle = self.idle.lock();
         idle.retain(|(_, sender)| !sender.is_closed());

@@ -19,6 +19,10 @@ pub(crate) struct Tls {
     pub(crate) ca_bundle: Vec<u8>,
     pub(crate) skip_verification: bool,
     pub(crate) identity: Option<Arc<Identity>>,
+    /// The name that the server's certificate must have, if it is not that of its address.
+    pub(crate) server_name: Option<String>,
+    /// The server's certificate, from the first handshake.
+    pub(super) presented: OnceLock<X509>,
     /// Built on first use: reading the system's authorities is slow.
     context: OnceLock<Result<SslContext, String>>,
 }
@@ -59,6 +63,7 @@ impl Tls {
         server_name: &str,
         socket: TcpStream,
     ) -> Result<SslStream<TcpStream>, OutboundError> {
+        let server_name = self.server_name.as_deref().unwrap_or(server_name);
         let context = self.context.get_or_init(|| self.build().map_err(|error| error.to_string()));
         let mut ssl = Ssl::new(context.as_ref().map_err(failed)?).map_err(failed)?;
         match server_name.parse() {
@@ -70,7 +75,12 @@ impl Tls {
         .map_err(failed)?;
         let mut stream = SslStream::new(ssl, socket).map_err(failed)?;
         match (Pin::new(&mut stream).connect().await, stream.ssl().verify_result()) {
-            (Ok(()), _) => Ok(stream),
+            (Ok(()), _) => {
+                if let Some(certificate) = stream.ssl().peer_certificate() {
+                    self.presented.get_or_init(|| certificate);
+                }
+                Ok(stream)
+            }
             (Err(error), X509VerifyResult::OK) => Err(failed(error)),
             (Err(_), verdict) => Err(failed(format_args!("failed to verify certificate: x509: {verdict}"))),
         }

@@ -27,6 +27,8 @@ pub(crate) struct DeleteOptions {
     pub(crate) orphan_dependents: Option<bool>,
     /// `Background`, `Foreground` or `Orphan`.
     pub(crate) propagation_policy: Option<String>,
+    /// Whether a record that cannot be decoded may be removed unread.
+    pub(crate) ignore_read_error: bool,
 }
 
 pub(crate) enum Deleted {
@@ -46,6 +48,8 @@ enum Step {
 }
 
 impl DeleteOptions {
+    pub(crate) const IGNORE_READ_ERROR: &str = "ignoreStoreReadErrorWithClusterBreakingPotential";
+
     /// Reads a `meta/v1` DeleteOptions.
     pub(crate) fn from_value(options: &Value) -> Self {
         let text = |value: &Value| value.as_str().map(str::to_owned);
@@ -55,6 +59,7 @@ impl DeleteOptions {
             resource_version: text(&options["preconditions"]["resourceVersion"]),
             orphan_dependents: options["orphanDependents"].as_bool(),
             propagation_policy: text(&options["propagationPolicy"]),
+            ignore_read_error: options[Self::IGNORE_READ_ERROR] == true,
         }
     }
 

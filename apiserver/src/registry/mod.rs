@@ -15,6 +15,7 @@ mod record;
 mod scale;
 mod sieve;
 mod table;
+mod undecodable;
 mod update;
 
 use std::sync::Arc;

@@ -7,6 +7,7 @@ import (
 	"context"
 	"errors"
 	"net/http"
+	"net/url"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -33,8 +34,12 @@ var mediaTypes = map[string]string{"json": runtime.ContentTypeJSON, "protobuf": 
 func startServer(t *testing.T) *rest.Config {
 	kubeconfig := os.Getenv("CORACLE_KUBECONFIG")
 	if kubeconfig == "" {
-		kubeconfig = launch(t)
+		return launch(t).config()
 	}
+	return loadConfig(t, kubeconfig)
+}
+
+func loadConfig(t *testing.T, kubeconfig string) *rest.Config {
 	config, err := clientcmd.BuildConfigFromFlags("", kubeconfig)
 	check(t, err)
 	config.QPS = -1
@@ -42,15 +47,39 @@ func startServer(t *testing.T) *rest.Config {
 	return config
 }
 
-func launch(t *testing.T) string {
-	directory := filepath.Join(t.TempDir(), "data")
-	command := exec.Command(requiredVariable(t, "CORACLE_BIN"), "serve", "--data-dir", directory, "--secure-port", "0")
+// process is a coracle of the test's own.
+type process struct {
+	t         *testing.T
+	directory string
+	stop      func()
+}
+
+func launch(t *testing.T, flags ...string) *process {
+	server := &process{t: t, directory: filepath.Join(t.TempDir(), "data")}
+	server.start("0", flags)
+	return server
+}
+
+func (p *process) kubeconfig() string { return filepath.Join(p.directory, "admin.kubeconfig") }
+
+func (p *process) config() *rest.Config { return loadConfig(p.t, p.kubeconfig()) }
+
+// restart keeps the data and the port, and takes other flags.
+func (p *process) restart(flags ...string) {
+	port := must(url.Parse(p.config().Host)).Port()
+	p.stop()
+	p.start(port, flags)
+}
+
+func (p *process) start(port string, flags []string) {
+	t, arguments := p.t, append([]string{"serve", "--data-dir", p.directory, "--secure-port", port}, flags...)
+	command := exec.Command(requiredVariable(t, "CORACLE_BIN"), arguments...)
 	var log strings.Builder
 	command.Stderr = &log
 	output := bufio.NewScanner(must(command.StdoutPipe()))
 	check(t, command.Start())
 	kill := func() { t.Errorf("the server hangs; killing it: %v", command.Process.Kill()) }
-	t.Cleanup(func() {
+	p.stop = sync.OnceFunc(func() {
 		defer time.AfterFunc(patience, kill).Stop()
 		if err := errors.Join(command.Process.Signal(syscall.SIGTERM), command.Wait()); err != nil {
 			t.Errorf("the server does not end cleanly: %v", err)
@@ -59,14 +88,14 @@ func launch(t *testing.T) string {
 			t.Logf("the server's log:\n%.4000s", &log)
 		}
 	})
+	t.Cleanup(p.stop)
 	defer time.AfterFunc(patience, kill).Stop()
 	for output.Scan() {
 		if strings.HasPrefix(output.Text(), "export KUBECONFIG=") {
-			return filepath.Join(directory, "admin.kubeconfig")
+			return
 		}
 	}
 	t.Fatal("the server ends before it is ready")
-	return ""
 }
 
 func deadline(t *testing.T) context.Context {

@@ -1,5 +1,7 @@
 //! The command line. Flags that kube-apiserver has keep its names and forms.
 
+mod diagnostics;
+
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -9,6 +11,7 @@ use clap::{ArgAction, Args, Parser, Subcommand};
 use coracle::{Config, Controllers};
 use ipnet::IpNet;
 
+pub use self::diagnostics::{Output, Status};
 use crate::logging::LogFormat;
 
 /// A Kubernetes-compatible API server in one small binary.
@@ -23,7 +26,9 @@ pub struct Cli {
 pub enum Command {
     /// Serve the Kubernetes API, and print the line that points kubectl at it.
     #[command(args_override_self = true)]
-    Serve(Serve),
+    Serve(Box<Serve>),
+    /// Say what is wrong with a running server. Exits with 1 if something is, and with 2 if it cannot tell.
+    Status(Status),
 }
 
 #[derive(Args)]
@@ -86,6 +91,8 @@ pub struct Serve {
     /// The node ports for Services, both ends included.
     #[arg(long, value_name = "FIRST-LAST", default_value = "30000-32767", value_parser = port_range)]
     service_node_port_range: RangeInclusive<u16>,
+    #[command(flatten)]
+    informers: diagnostics::InformerFlags,
     /// The form of the log on standard error.
     #[arg(long, value_name = "FORMAT", default_value = "text")]
     pub logging_format: LogFormat,
@@ -104,6 +111,7 @@ impl Serve {
         config.token_auth_file = self.token_auth_file;
         config.anonymous_auth = self.anonymous_auth;
         config.watch_cache = self.watch_cache;
+        self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;
         config.event_ttl = self.event_ttl;
         config.controllers = self.controllers;
@@ -161,7 +169,10 @@ mod tests {
 
     fn config(flags: &str) -> Result<Config, clap::Error> {
         let Command::Serve(serve) =
-            Cli::try_parse_from(format!("coracle serve --data-dir d {flags}").split_whitespace())?.command;
+            Cli::try_parse_from(format!("coracle serve --data-dir d {flags}").split_whitespace())?.command
+        else {
+            panic!("not serve")
+        };
         Ok(serve.into_config())
     }
 

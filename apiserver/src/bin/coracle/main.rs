@@ -2,6 +2,7 @@
 
 mod flags;
 mod logging;
+mod status;
 
 use std::error::Error;
 use std::io::Write;
@@ -14,7 +15,10 @@ use tokio::signal::unix::{SignalKind, signal};
 use crate::flags::{Cli, Command, Serve};
 
 fn main() -> ExitCode {
-    let Command::Serve(flags) = Cli::parse().command;
+    let flags = match Cli::parse().command {
+        Command::Serve(flags) => *flags,
+        Command::Status(flags) => return status::run(flags),
+    };
     logging::install(flags.logging_format, flags.verbosity);
     // Connections have threads of their own. This runtime has the store's and the controllers' tasks.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();

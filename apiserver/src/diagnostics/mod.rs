@@ -1,0 +1,17 @@
+//! What is broken and why: the table of stuck clients, the `/debug/status` document, and the client side of
+//! `coracle status`.
+
+mod certificates;
+mod connection;
+mod diagnosis;
+mod document;
+mod groups;
+mod screen;
+mod stuck;
+#[cfg(test)]
+mod tests;
+mod text;
+
+pub use diagnosis::{Diagnosis, DiagnosisError, DiagnosisOptions};
+pub(crate) use document::ServerStatus;
+pub(crate) use stuck::{Cause, Client, Episode, StuckClients};
