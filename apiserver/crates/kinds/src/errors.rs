@@ -84,6 +84,14 @@ impl FieldErrors {
         self.0.extend(other.0.into_iter().take(room));
     }
 
+    /// Appends errors whose paths start at the value under `path`.
+    pub(crate) fn append_under(&mut self, path: &Path, mut other: FieldErrors) {
+        for error in &mut other.0 {
+            error.field = if error.field == "<nil>" { path.to_string() } else { format!("{path}.{}", error.field) };
+        }
+        self.append(other);
+    }
+
     /// The general form of the methods below. `value` is quoted in the message, so never pass a secret.
     pub fn add(&mut self, cause: CauseType, path: impl Into<Path>, value: Option<&Value>, detail: impl Display) {
         if self.0.len() >= MAX_ERRORS {

@@ -10,7 +10,7 @@ use crate::types::{Field, Struct, Type};
 pub struct DecodeError(String);
 
 impl DecodeError {
-    pub(crate) fn new(message: impl Into<String>) -> Self {
+    pub fn new(message: impl Into<String>) -> Self {
         DecodeError(message.into())
     }
 }

@@ -7,6 +7,7 @@ use serde_json::Value;
 
 use crate::FieldErrors;
 use crate::custom::is_known_format;
+use crate::custom::schema::RESOURCE_MEMBERS;
 
 pub(super) const LIST_TYPE: &str = "x-kubernetes-list-type";
 pub(super) const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
@@ -40,12 +41,8 @@ pub(super) fn unknown_formats(root: &Value) -> Vec<String> {
     let (mut found, mut pending) = (Vec::new(), vec![Cursor::untyped(root)]);
     while let Some(node) = pending.pop() {
         let format = node.get("format").str();
-        let known = match node.get("type").str() {
-            "integer" => ["int32", "int64"].contains(&format),
-            "number" => ["float", "double"].contains(&format),
-            _ => is_known_format(format),
-        };
-        found.extend((!format.is_empty() && !known).then(|| format.to_owned()));
+        let is_unknown = node.get("type").str() == "string" && !format.is_empty() && !is_known_format(format);
+        found.extend(is_unknown.then(|| format.to_owned()));
         pending.extend(children(&node).chain(alternatives(&node)));
     }
     found
@@ -73,24 +70,44 @@ pub(super) fn validate(root: &Cursor<'_>, has_status: bool, errors: &mut FieldEr
     }
 
     let mut readable = true;
-    // Each node, with the member of the root's type or metadata that it is in.
-    let mut pending = vec![(root.clone(), None)];
-    while let Some((node, within)) = pending.pop() {
+    // Each node, with the member of the root's type or metadata that it is in, and where it is in any resource.
+    let mut pending = vec![(root.clone(), None, Region::Content)];
+    while let Some((node, within, region)) = pending.pop() {
         readable &= validate_node(&node, errors);
         if readable && node.get("$schema").exists() {
             errors.invalid_value(root, "", "OpenAPIV3Schema 'schema' is not supported");
             readable = false;
         }
-        if let Some(member) = within.filter(|_| node.get("default").exists()) {
-            errors.forbidden(node.get("default"), format_args!("must not be set in top-level {member}"));
+        match (node.get("default").present(), within) {
+            (Some(default), _) if region == Region::MetadataMap => {
+                errors.forbidden(&default, "must not be set inside additionalProperties applying to object metadata");
+            }
+            (Some(default), Some(member)) => {
+                errors.forbidden(&default, format_args!("must not be set in top-level {member}"))
+            }
+            _ => {}
         }
+        let is_root = std::ptr::eq(node.value(), root.value());
         for child in children(&node).chain(alternatives(&node)) {
-            let is_member = |name: &&str| std::ptr::eq(root.get("properties").key(name).value(), child.value());
-            let within = within.or_else(|| ["apiVersion", "kind", "metadata"].into_iter().find(is_member));
-            pending.push((child, within));
+            let is_child = |other: Cursor<'_>| std::ptr::eq(other.value(), child.value());
+            let member = RESOURCE_MEMBERS.into_iter().find(|name| is_child(node.get("properties").key(name)));
+            let region = match region {
+                Region::Content if member.is_some() && (is_root || node.get(EMBEDDED).bool()) => Region::Metadata,
+                Region::Metadata if is_child(node.get("additionalProperties")) => Region::MetadataMap,
+                same => same,
+            };
+            pending.push((child, within.or(member.filter(|_| is_root)), region));
         }
     }
     readable
+}
+
+#[derive(Clone, Copy, PartialEq)]
+enum Region {
+    Content,
+    Metadata,
+    /// Such as the values of labels.
+    MetadataMap,
 }
 
 fn validate_node(node: &Cursor<'_>, errors: &mut FieldErrors) -> bool {

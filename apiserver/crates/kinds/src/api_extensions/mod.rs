@@ -1,5 +1,6 @@
 //! `apiextensions.k8s.io`: the definitions of custom resources.
 
+mod defaults;
 mod definition;
 mod keywords;
 mod names;

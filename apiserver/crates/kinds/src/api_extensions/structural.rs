@@ -1,6 +1,6 @@
 //! What makes a schema structural: one tree says what fields exist and their types, and alternatives only restrict values.
 
-use coracle_schema::{Cursor, Path};
+use coracle_schema::Cursor;
 use serde_json::json;
 
 use super::keywords::{
@@ -8,8 +8,6 @@ use super::keywords::{
 };
 use crate::FieldErrors;
 use crate::custom::pattern::Pattern;
-use crate::custom::schema::Schema;
-use crate::custom::{check, check_embedded};
 
 /// The keywords that an alternative may not have, by what they must be instead.
 const SHAPING: [(&str, &[&str]); 3] = [
@@ -110,7 +108,11 @@ fn validate_pattern(node: &Cursor<'_>, errors: &mut FieldErrors) {
 
 fn validate_alternative(nested: &Cursor<'_>, errors: &mut FieldErrors) {
     for (instead, keywords) in SHAPING {
-        for field in keywords.iter().map(|keyword| nested.get(keyword)).filter(Cursor::exists) {
+        for field in keywords
+            .iter()
+            .map(|keyword| nested.get(keyword))
+            .filter(|field| field.exists() && field.opt_bool() != Some(false))
+        {
             errors.forbidden(&field, format_args!("must be {instead} to be structural"));
         }
     }
@@ -133,33 +135,4 @@ fn validate_declared(mention: &Cursor<'_>, declared: &Cursor<'_>, errors: &mut F
         let additional = Some(declared.get("additionalProperties")).filter(|schema| schema.value().is_object());
         validate_declared(&property, &additional.unwrap_or_else(|| declared.get("properties").key(name)), errors);
     }
-}
-
-/// Each default must itself be a value that its schema keeps and accepts.
-pub(super) fn validate_defaults(root: &Cursor<'_>, errors: &mut FieldErrors) {
-    visit_defaults(&Schema::root(root.value()), root.path(), errors);
-}
-
-fn visit_defaults(schema: &Schema, path: &Path, errors: &mut FieldErrors) {
-    if let Some(default) = &schema.default {
-        let (path, mut pruned) = (path.child("default"), default.clone());
-        match schema.prune(&mut pruned) {
-            Ok(unknown) if unknown.is_empty() => {}
-            Ok(_) => errors.invalid_value(&path, default.clone(), "must not have unknown fields"),
-            Err(error) => errors.invalid_value(&path, default.clone(), error),
-        }
-        let before = errors.len();
-        check_embedded(schema, default, &path, true, errors);
-        if errors.len() == before {
-            check(schema, default, None, &path, errors);
-        }
-        if errors.len() == before {
-            crate::custom::rules::check_default(schema, default, &path, errors);
-        }
-    }
-    // Metadata has no unknown fields to lose: it is pruned by its own type.
-    for (name, property) in schema.properties.iter().filter(|(name, _)| !(schema.is_resource && *name == "metadata")) {
-        visit_defaults(property, &path.child("properties").key(name), errors);
-    }
-    schema.items.iter().for_each(|items| visit_defaults(items, &path.child("items"), errors));
 }

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use coracle_schema::Cursor;
 
 use super::names::check_joined;
-use super::{keywords, rules, structural};
+use super::{defaults, keywords, rules, structural};
 use crate::FieldErrors;
 use crate::admission_registration::validate_client_config;
 use crate::custom::schema::Schema;
@@ -86,7 +86,7 @@ fn validate_schema(schema: &Cursor<'_>, has_status: bool, errors: &mut FieldErro
     if readable {
         structural::validate(schema, &mut found);
         if found.len() == before {
-            structural::validate_defaults(schema, &mut found);
+            defaults::validate(schema, &mut found);
         }
     }
     rules::validate(schema, readable && found.len() == before, &mut found);

@@ -1,7 +1,9 @@
 //! Checks a value against the OpenAPI keywords of its schema.
 
+use std::cmp::{Ordering, Reverse};
+
 use coracle_schema::{Cursor, Path};
-use serde_json::{Map, Value};
+use serde_json::{Map, Number, Value};
 
 use super::formats;
 use super::schema::{Limits, Schema};
@@ -22,7 +24,7 @@ pub(crate) fn check(schema: &Schema, value: &Value, old: Option<&Value>, path: &
         }
         match value {
             Value::String(text) => place.check_string(text, limits, errors),
-            Value::Number(number) => place.check_number(number.as_f64().unwrap_or_default(), limits, errors),
+            Value::Number(number) => place.check_number(number, limits, errors),
             Value::Array(items) => place.check_count(items.len(), limits.item_count, "items", errors),
             Value::Object(members) => place.check_members(members, limits, errors),
             _ => {}
@@ -54,6 +56,14 @@ pub(crate) fn check(schema: &Schema, value: &Value, old: Option<&Value>, path: &
         }
         _ => {}
     }
+}
+
+/// How many parts of a value a schema speaks about.
+fn reach(schema: &Schema, value: &Value) -> usize {
+    let members = schema.properties.iter().filter_map(|(name, property)| Some((property, value.get(name)?)));
+    let items =
+        schema.items.iter().flat_map(|item| value.as_array().into_iter().flatten().map(move |value| (&**item, value)));
+    1 + members.chain(items).map(|(schema, value)| reach(schema, value)).sum::<usize>()
 }
 
 struct Place<'a> {
@@ -122,16 +132,25 @@ impl Place<'_> {
         }
     }
 
-    fn check_number(&self, number: f64, limits: &Limits, errors: &mut FieldErrors) {
-        if let Some(factor) = limits.multiple_of {
-            let quotient = number / factor;
-            if factor <= 0.0 || (quotient - quotient.round()).abs() > 1e-9 {
+    /// An integer is held against limits that have lost their fractions.
+    fn check_number(&self, number: &Number, limits: &Limits, errors: &mut FieldErrors) {
+        let (whole, float) = (number.as_i64(), number.as_f64().unwrap_or_default());
+        let adapt = |limit: f64| if whole.is_some() { limit.trunc() } else { limit };
+        if let Some(factor) = limits.multiple_of.map(adapt) {
+            let quotient = float / factor;
+            if factor <= 0.0 {
+                let detail = format!("factor MultipleOf declared for {} must be positive: {factor}", self.path);
+                errors.invalid_value(self.path, factor as i64, detail);
+            } else if whole.map_or((quotient - quotient.round()).abs() > 1e-9, |whole| whole % factor as i64 != 0) {
                 self.should(self.value.clone(), format_args!("be a multiple of {factor}"), errors);
             }
         }
-        for (bound, sign, comparison) in [(limits.minimum, 1.0, "greater"), (limits.maximum, -1.0, "less")] {
-            let Some((bound, exclusive)) = bound else { continue };
-            if sign * number < sign * bound || (exclusive && number == bound) {
+        for (bound, beyond, comparison) in
+            [(limits.minimum, Ordering::Less, "greater"), (limits.maximum, Ordering::Greater, "less")]
+        {
+            let Some((bound, exclusive)) = bound.map(|(bound, exclusive)| (adapt(bound), exclusive)) else { continue };
+            let order = whole.map_or(float.partial_cmp(&bound), |whole| Some(i128::from(whole).cmp(&(bound as i128))));
+            if order == Some(beyond) || (exclusive && order == Some(Ordering::Equal)) {
                 let or_equal = if exclusive { "" } else { " or equal to" };
                 self.should(self.value.clone(), format_args!("be {comparison} than{or_equal} {bound}"), errors);
             }
@@ -154,7 +173,8 @@ impl Place<'_> {
         }
     }
 
-    /// A failed combination is reported without a field, beside the problems of the alternative that came closest.
+    /// A failed combination is reported without a field, beside the problems of the first alternative that
+    /// reaches furthest into the value.
     fn check_alternatives(&self, limits: &Limits, errors: &mut FieldErrors) {
         let attempt = |schema: &Schema| {
             let mut problems = FieldErrors::default();
@@ -168,15 +188,18 @@ impl Place<'_> {
         let [all, any, one] =
             [&limits.all_of, &limits.any_of, &limits.one_of].map(|list| list.iter().map(attempt).collect::<Vec<_>>());
         let passed = |outcomes: &[FieldErrors]| outcomes.iter().filter(|outcome| outcome.is_empty()).count();
-        let closest =
-            |outcomes: Vec<FieldErrors>| outcomes.into_iter().min_by_key(FieldErrors::len).into_iter().collect();
+        let closest = |schemas: &[Schema], outcomes: Vec<FieldErrors>| {
+            let best = schemas.iter().zip(outcomes).min_by_key(|(schema, _)| Reverse(reach(schema, self.value)));
+            best.into_iter().map(|(_, outcome)| outcome).collect()
+        };
         if !any.is_empty() && passed(&any) == 0 {
-            fail("validate at least one schema (anyOf)".to_owned(), closest(any));
+            fail("validate at least one schema (anyOf)".to_owned(), closest(&limits.any_of, any));
         }
         match passed(&one) {
-            0 if !one.is_empty() => {
-                fail("validate one and only one schema (oneOf). Found none valid".to_owned(), closest(one))
-            }
+            0 if !one.is_empty() => fail(
+                "validate one and only one schema (oneOf). Found none valid".to_owned(),
+                closest(&limits.one_of, one),
+            ),
             count @ 2.. => {
                 fail(format!("validate one and only one schema (oneOf). Found {count} valid alternatives"), Vec::new())
             }

@@ -1,7 +1,7 @@
 //! Pruning and defaulting, which happen to a custom object whenever it is written or read.
 
 use coracle_schema::{DecodeError, Path, Type, normalize, unknown_fields};
-use serde_json::Value;
+use serde_json::{Map, Value};
 
 use super::schema::{RESOURCE_MEMBERS, Schema};
 
@@ -14,26 +14,53 @@ pub(super) fn object_meta() -> &'static Type {
     Type::named("apimachinery.pkg.apis.meta.v1.ObjectMeta").expect("the type table has ObjectMeta")
 }
 
+/// What pruning has removed.
+#[derive(Default)]
+struct Strays {
+    paths: Vec<String>,
+    outside_metadata: bool,
+}
+
+impl Strays {
+    fn report(&mut self, path: &Path) {
+        self.paths.extend((self.paths.len() < MAX_REPORTED).then(|| path.to_string()));
+    }
+}
+
+/// Reads the `apiVersion`, `kind` or `metadata` of the resource at `path`.
+fn coerce_member(name: &str, member: &mut Value, path: &Path, unknown: &mut Strays) -> Result<(), DecodeError> {
+    let field = path.child(name);
+    if name != "metadata" {
+        let problem =
+            || DecodeError::new(format!("{field}: Invalid value: {:.256}: must be a string", member.to_string()));
+        return if member.is_string() { Ok(()) } else { Err(problem()) };
+    }
+    if member.is_null() {
+        *member = Value::Object(Map::new());
+    }
+    unknown_fields(member, object_meta()).iter().for_each(|stray| unknown.report(&field.child(stray)));
+    let is_embedded = !path.to_string().is_empty();
+    normalize(member, object_meta())
+        .map_err(|error| if is_embedded { DecodeError::new(format!("{field}: {error}")) } else { error })
+}
+
 impl Schema {
     /// Removes unknown fields, whose paths it returns, and nulls that are neither allowed nor about to be defaulted.
     pub(crate) fn prune(&self, value: &mut Value) -> Result<Vec<String>, DecodeError> {
-        let mut unknown = Vec::new();
+        let mut unknown = Strays::default();
         self.prune_at(value, &Path::default(), false, &mut unknown)?;
-        Ok(unknown)
+        Ok(unknown.paths)
+    }
+
+    /// Metadata is not looked at: it is pruned by its own type.
+    pub(crate) fn would_lose_fields(&self, value: &Value) -> bool {
+        let mut unknown = Strays::default();
+        self.prune_at(&mut value.clone(), &Path::default(), false, &mut unknown).is_ok() && unknown.outside_metadata
     }
 
     /// A list that preserves unknown fields passes that on to its items as `lenient`.
-    fn prune_at(
-        &self,
-        value: &mut Value,
-        path: &Path,
-        lenient: bool,
-        unknown: &mut Vec<String>,
-    ) -> Result<(), DecodeError> {
+    fn prune_at(&self, value: &mut Value, path: &Path, lenient: bool, unknown: &mut Strays) -> Result<(), DecodeError> {
         let lenient = lenient || self.preserves_unknown;
-        let report = |unknown: &mut Vec<String>, path: Path| {
-            unknown.extend((unknown.len() < MAX_REPORTED).then(|| path.to_string()))
-        };
         match value {
             Value::Array(items) => {
                 let nothing = Schema::default();
@@ -47,18 +74,18 @@ impl Schema {
                 let mut outcome = Ok(());
                 members.retain(|name, member| {
                     let (keep, visited) = match self.member(name) {
-                        _ if self.is_resource && name == "metadata" && !member.is_null() => {
-                            let strays = unknown_fields(member, object_meta());
-                            strays.iter().for_each(|stray| report(unknown, path.child(name).child(stray)));
-                            (true, normalize(member, object_meta()))
+                        _ if self.is_resource && RESOURCE_MEMBERS.contains(&name.as_str()) => {
+                            (true, coerce_member(name, member, path, unknown))
                         }
-                        _ if self.is_resource && RESOURCE_MEMBERS.contains(&name.as_str()) => (true, Ok(())),
-                        Some(schema) if member.is_null() => (schema.nullable || schema.default.is_some(), Ok(())),
+                        Some(schema) if member.is_null() => {
+                            (schema.nullable || schema.default.is_some() || schema.is_placeholder(), Ok(()))
+                        }
                         Some(schema) if member.is_object() || member.is_array() => {
                             (true, schema.prune_at(member, &path.child(name), false, unknown))
                         }
                         None if !lenient => {
-                            report(unknown, path.child(name));
+                            unknown.report(&path.child(name));
+                            unknown.outside_metadata = true;
                             (false, Ok(()))
                         }
                         _ => (true, Ok(())),

@@ -37,6 +37,14 @@ pub(super) fn check_list_types(schema: &Schema, value: &Value, path: &Path, erro
     walk(schema, value, path, &mut |schema, value, path| {
         let identity = |item: &Value| if &*schema.list_type == "map" { schema.key_of(item) } else { item.clone() };
         let items = value.as_array().filter(|_| ["set", "map"].contains(&&*schema.list_type));
+        let mut entries = items.filter(|_| &*schema.list_type == "map").into_iter().flatten().enumerate();
+        if let Some((index, item)) = entries.find(|(_, item)| !item.is_object() && !item.is_null()) {
+            return errors.invalid_value(
+                path.index(index),
+                item.clone(),
+                "must be an object for an array of list-type map",
+            );
+        }
         let mut seen = HashMap::new();
         for (index, identity) in items.into_iter().flatten().map(identity).enumerate() {
             // A value that comes three times is reported once.

@@ -4,7 +4,7 @@ use std::net::{IpAddr, Ipv4Addr};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::rules::names;
+use crate::rules::url;
 
 type Rule = fn(&str) -> bool;
 
@@ -12,7 +12,7 @@ type Rule = fn(&str) -> bool;
 fn rule(format: &str) -> Option<Rule> {
     Some(match format.replace('-', "").as_str() {
         "bsonobjectid" => |text| is_hex(text, 24),
-        "uri" => is_uri,
+        "uri" => |text| url::split_request(text).is_ok(),
         "email" => is_email,
         "hostname" => is_hostname,
         "ipv4" => |text| text.contains('.') && lenient_ip(text).is_some(),
@@ -37,8 +37,6 @@ fn rule(format: &str) -> Option<Rule> {
         "date" => is_date,
         "datetime" => is_date_time,
         "duration" => is_duration,
-        "k8sshortname" => |text| names::dns_label(text).is_empty(),
-        "k8slongname" => |text| names::dns_subdomain(text).is_empty(),
         _ => return None,
     })
 }
@@ -63,39 +61,36 @@ fn number(text: &str) -> Option<u32> {
     text.parse().ok().filter(|_| !text.starts_with('+'))
 }
 
-/// An absolute URI, or an absolute path.
-fn is_uri(text: &str) -> bool {
-    let scheme = text.split_once(':').map_or("", |(scheme, _)| scheme);
-    let has_scheme = scheme.starts_with(|c: char| c.is_ascii_alphabetic())
-        && scheme.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c));
-    let before_query = text.split('?').next().unwrap_or_default();
-    let host = before_query.split_once("://").map_or("", |(_, rest)| rest.split('/').next().unwrap_or_default());
-    (has_scheme || text.starts_with('/') || text == "*")
-        && !text.contains(|c: char| c.is_ascii_control())
-        && !host.contains(' ')
-        && before_query.split('%').skip(1).all(|escape| escape.get(..2).is_some_and(|code| is_hex(code, 2)))
-}
-
 fn is_email(text: &str) -> bool {
+    let text =
+        text.trim().strip_suffix(')').and_then(|rest| rest.split_once('(')).map_or(text, |(before, _comment)| before);
     let address = text.trim().strip_suffix('>').and_then(|rest| Some(rest.rsplit_once('<')?.1)).unwrap_or(text.trim());
     let atoms = |part: &str| {
         part.split('.')
             .all(|atom| !atom.is_empty() && !atom.contains(|c: char| c <= ' ' || "()<>[]:;@\\,\"".contains(c)))
     };
     let quoted = |part: &str| part.len() > 2 && part.starts_with('"') && part.ends_with('"');
-    address.rsplit_once('@').is_some_and(|(local, domain)| (atoms(local) || quoted(local)) && atoms(domain))
+    let literal = |part: &str| {
+        part.strip_prefix('[').and_then(|rest| rest.strip_suffix(']')).is_some_and(|ip| ip.parse::<IpAddr>().is_ok())
+    };
+    address
+        .rsplit_once('@')
+        .is_some_and(|(local, domain)| (atoms(local) || quoted(local)) && (atoms(domain) || literal(domain)))
 }
 
+/// Symbols count as letters, and a name without dots may have a dash only as its second character.
 fn is_hostname(text: &str) -> bool {
-    let is_label = |label: &str| {
+    let is_plain = |c: char| c.is_alphanumeric() || "$+<=>^`|~".contains(c);
+    let is_label = |label: &str, may_dash: &dyn Fn(usize) -> bool| {
         label.len() <= 63
-            && label.starts_with(char::is_alphanumeric)
-            && !label.ends_with('-')
-            && label.chars().all(|c| c.is_alphanumeric() || c == '-')
+            && label.starts_with(is_plain)
+            && label.chars().enumerate().all(|(at, c)| is_plain(c) || (c == '-' && may_dash(at)))
     };
-    let top_level_fits =
-        text.rsplit_once('.').is_none_or(|(_, last)| last.len() > 1 && last.chars().all(char::is_alphabetic));
-    text.len() <= 255 && text.split('.').all(is_label) && top_level_fits
+    let Some((labels, last)) = text.rsplit_once('.') else { return is_label(text, &|at| at == 1) };
+    text.len() <= 255
+        && labels.split('.').all(|label| is_label(label, &|_| true) && !label.ends_with('-'))
+        && (2..=63).contains(&last.len())
+        && last.chars().all(char::is_alphabetic)
 }
 
 /// Leading zeros are allowed in IPv4, and are decimal.
@@ -157,7 +152,15 @@ fn is_card_number(text: &str) -> bool {
         .iter()
         .enumerate()
         .map(|(index, value)| if index % 2 == 1 { value * 2 / 10 + value * 2 % 10 } else { *value });
-    (13..=16).contains(&values.len()) && matches!(values.last(), Some(1..=6)) && luhn.sum::<u32>() % 10 == 0
+    let prefix = values.iter().rev().take(4).fold(0, |prefix, digit| prefix * 10 + digit);
+    let has_issuer = matches!(
+        (values.len(), prefix),
+        (13 | 16, 4000..=4999)
+            | (16, 3500..=3599 | 5100..=5599 | 6011 | 6500..=6599)
+            | (15, 1800 | 2131 | 3400..=3499 | 3700..=3799)
+            | (14, 3000..=3059 | 3600..=3699 | 3800..=3899)
+    );
+    has_issuer && luhn.sum::<u32>() % 10 == 0
 }
 
 fn is_rgb(text: &str) -> bool {
@@ -174,7 +177,7 @@ fn is_date(text: &str) -> bool {
 fn is_date_time(text: &str) -> bool {
     let Some((date, time)) = text.split_once(['T', 't']) else { return false };
     let Some((clock, zone)) = time.find(['Z', 'z', '+', '-']).map(|at| time.split_at(at)) else { return false };
-    let (clock, fraction) = clock.split_once('.').unwrap_or((clock, "0"));
+    let (clock, fraction) = clock.split_once(['.', ',']).unwrap_or((clock, "0"));
     let within = |text: &str, limits: &[u32]| {
         text.split(':').count() == limits.len()
             && text
@@ -224,7 +227,10 @@ mod tests {
             ("date", "2024-02-29", "2023-02-29"),
             ("date-time", "2024-01-01T10:00:00.5+01:00", "2024-01-01T10:00:00"),
             ("duration", "3 weeks", "3"),
-            ("k8s-short-name", "a-b", "a.b"),
+            ("uri", "a:b", "http://a:b"),
+            ("email", "a@[192.0.2.1] (A)", "a@[b]"),
+            ("hostname", "a-b", "ab-c"),
+            ("creditcard", "378282246310005", "1111111111111117"),
         ] {
             assert!(super::matches(format, good), "{format} {good}");
             assert!(!super::matches(format, bad), "{format} {bad}");

@@ -113,7 +113,10 @@ fn respell_escape(rest: &mut &str, out: &mut String) -> bool {
             let plain = rest.floor_char_boundary(if c == 'x' { 2 } else { 1 });
             let (argument, after) =
                 rest.split_at(rest.find('}').filter(|_| rest.starts_with('{')).map_or(plain, |end| end + 1));
-            out.push_str(&format!(r"\{c}{argument}"));
+            match argument.strip_prefix("{^").filter(|_| c != 'x') {
+                Some(name) => out.extend([if c == 'p' { r"\P{" } else { r"\p{" }, name]),
+                None => out.push_str(&format!(r"\{c}{argument}")),
+            }
             *rest = after;
         }
         c if c.is_ascii_punctuation() => push_literal(c, out),
@@ -131,6 +134,7 @@ mod tests {
             (r"^[\w-.]+$", "a-b.c", true),
             (r"^[^\s/]+$", "a b", false),
             (r"^[]a[&&~~]+$", "][&~", true),
+            (r"^\p{^Greek}$", "a", true),
             (r"^[+--]$", ",", true),
             (r"^{a}{2}$", "{a}}", true),
             (r"^\<\Q.*\E\>$", "<.*>", true),

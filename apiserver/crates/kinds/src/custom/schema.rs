@@ -117,6 +117,11 @@ impl Schema {
         .linked()
     }
 
+    /// Whether this stands for an `additionalProperties` of `true` or `false`. Every other node has a type or says why not.
+    pub(super) fn is_placeholder(&self) -> bool {
+        self.json_type.is_empty() && !self.int_or_string && !self.preserves_unknown
+    }
+
     pub(crate) fn member(&self, name: &str) -> Option<&Schema> {
         self.properties.get(name).or(self.additional.as_deref())
     }

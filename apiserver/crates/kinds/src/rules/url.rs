@@ -43,6 +43,16 @@ pub(crate) fn split(text: &str) -> Result<Url<'_>, String> {
     Ok(url)
 }
 
+/// Takes only what a request could name: an absolute URL, or an absolute path.
+pub(crate) fn split_request(text: &str) -> Result<Url<'_>, String> {
+    // In a request a `#` starts nothing, so it may not follow the host.
+    split(&text.replace('#', "%23"))?;
+    match split(text)? {
+        url if !url.scheme.is_empty() || text.starts_with('/') || text == "*" => Ok(url),
+        _ => Err(if text.is_empty() { "empty url" } else { "invalid URI for request" }.into()),
+    }
+}
+
 fn is_scheme(text: &str) -> bool {
     text.starts_with(|c: char| c.is_ascii_alphabetic())
         && text.chars().all(|c| c.is_ascii_alphanumeric() || "+-.".contains(c))

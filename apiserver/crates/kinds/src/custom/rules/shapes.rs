@@ -36,13 +36,6 @@ impl Schema {
         range(self.limits.as_ref()?)[1].map(|most| most.max(0).unsigned_abs())
     }
 
-    /// Whether `additionalProperties` is a schema, and not just `true` or `false`.
-    fn values(&self) -> Option<&Schema> {
-        self.additional
-            .as_deref()
-            .filter(|values| !values.json_type.is_empty() || values.int_or_string || values.preserves_unknown)
-    }
-
     fn build_shape(&self) -> Option<Arc<Shape>> {
         let length = self.most(|limits| limits.length);
         // A character takes up to four bytes.
@@ -71,7 +64,7 @@ impl Schema {
                 let count = self.most(|limits| limits.item_count).unwrap_or(MAX_CONTENT / (item.min_json + 1));
                 shape(Form::List(item.clone(), order), 2, count)
             }
-            ("object", _) => match self.values() {
+            ("object", _) => match self.additional.as_deref().filter(|values| !values.is_placeholder()) {
                 Some(values) => {
                     let value = values.shape()?;
                     let count = self.most(|limits| limits.member_count).unwrap_or(MAX_CONTENT / (value.min_json + 6));

@@ -8,7 +8,7 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operat
 
 use super::comprehension::{self, Outcome};
 use super::shape::{Form, Shape};
-use super::syntax::operands;
+use super::syntax::{is_reserved, operands};
 use super::{Type, library};
 
 const UNBOUNDED: u64 = u64::MAX;
@@ -112,7 +112,10 @@ impl<'s> Estimator<'s> {
             Expr::Select(select) => {
                 let owner = self.visit(&select.operand);
                 let place = self.step(owner.place, |shape| match &shape.form {
-                    Form::Object(fields) => fields.get(&select.field).map(|(_, field)| Place::At(field)),
+                    // A blind spot: a reserved word is sized only in its escaped form.
+                    Form::Object(fields) if !is_reserved(&select.field) => {
+                        fields.get(&select.field).map(|(_, field)| Place::At(field))
+                    }
                     _ => None,
                 });
                 let is_free = ["dyn", "optional_type"].contains(&self.type_of(&select.operand).parts().0);

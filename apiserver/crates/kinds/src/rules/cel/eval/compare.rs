@@ -50,7 +50,7 @@ pub(super) fn equal(left: &Value<'_>, right: &Value<'_>, meter: &mut Meter) -> R
         (Value::Url(a), Value::Url(b)) => a == b,
         (Value::Ip(a), Value::Ip(b)) => a == b,
         (Value::Cidr(a), Value::Cidr(b)) => a == b,
-        (Value::Quantity(a), Value::Quantity(b)) => a == b,
+        (Value::Quantity(a, _), Value::Quantity(b, _)) => a == b,
         (Value::Semver(a), Value::Semver(b)) => a.cmp_precedence(b).is_eq(),
         _ => matches!(order(left, right), Ok(Some(Ordering::Equal))),
     })

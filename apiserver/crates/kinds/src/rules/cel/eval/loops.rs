@@ -44,7 +44,7 @@ impl<'a> Machine<'_, 'a> {
                 break;
             }
         }
-        self.meter.charge(1)?;
+        self.meter.charge(1 + u64::from(matches!(each.goal, Goal::ExistsOne)))?;
         match (each.goal, harvest.pending) {
             (_, Some(error)) if harvest.hits == 0 => Err(error),
             (Goal::All, _) => Ok(Value::Bool(harvest.hits == 0)),

@@ -113,7 +113,6 @@ impl<'m, 'a> Machine<'m, 'a> {
     }
 
     fn select(&mut self, access: Access, owner: &Value<'a>, key: &Value<'a>) -> Outcome<'a> {
-        self.meter.charge(u64::from(access != Access::Presence))?;
         self.meter.scan(key.size())?;
         // What follows an optional step is optional too.
         let (access, owner) = match owner {
@@ -135,6 +134,7 @@ impl<'m, 'a> Machine<'m, 'a> {
             }
             _ => None,
         };
+        self.meter.charge(u64::from(access == Access::Required || (access == Access::Optional && found.is_some())))?;
         let found = found.transpose()?;
         if let Some(Value::Bytes(decoded)) = &found {
             self.meter.bytes(decoded.len())?;

@@ -14,6 +14,9 @@ use crate::rules::cel::{Refusal, library};
 /// The parser bounds brackets, but not chains such as `a + b + c`.
 const MAX_DEPTH: usize = 270;
 
+/// `in` with a list that is written out, which is free.
+pub(super) const IN_CONSTANT: &str = "@in_constant";
+
 const TYPES: &str = "bool bytes double int list map null_type optional_type string type uint net.IP net.CIDR \
     google.protobuf.Duration google.protobuf.Timestamp";
 
@@ -247,7 +250,9 @@ impl<'t> Lowering<'t> {
         let written: Vec<_> = operands(call).skip(usize::from(dotted)).collect();
         let pattern = written.get(1).filter(|_| ["matches", "find", "findAll"].contains(&name.as_str()));
         let pattern = pattern.and_then(|pattern| string_literal(pattern)).map(|source| Box::new(Pattern::new(source)));
-        Ok(Node::Call(name, written.into_iter().map(|operand| self.node(operand)).collect::<Result<_, _>>()?, pattern))
+        let operands: Vec<_> = written.into_iter().map(|operand| self.node(operand)).collect::<Result<_, _>>()?;
+        let is_lookup = name == operators::IN && matches!(operands.last(), Some(Node::Constant(Value::List(_))));
+        Ok(Node::Call(if is_lookup { IN_CONSTANT.to_owned() } else { name }, operands, pattern))
     }
 }
 

@@ -41,7 +41,8 @@ pub(super) enum Value<'a> {
     Url(Arc<Url>),
     Ip(IpAddr),
     Cidr(IpNet),
-    Quantity(Arc<Quantity>),
+    /// With whether it is written in whole units. `1000m` is not, and so is no integer to the reference.
+    Quantity(Arc<Quantity>, bool),
     Semver(Arc<semver::Version>),
     Format(&'static str),
     Access(Stage, Arc<AccessCheck>),
@@ -184,7 +185,7 @@ impl<'a> Value<'a> {
             Value::Url(_) => "kubernetes.URL",
             Value::Ip(_) => "net.IP",
             Value::Cidr(_) => "net.CIDR",
-            Value::Quantity(_) => "kubernetes.Quantity",
+            Value::Quantity(..) => "kubernetes.Quantity",
             Value::Semver(_) => "kubernetes.Semver",
             Value::Format(_) => "kubernetes.NamedFormat",
             Value::Access(stage, _) => stage.type_name(),

@@ -90,7 +90,7 @@ fn scientific(number: f64) -> String {
     let sign = if exponent.starts_with('-') { "⁻" } else { "" };
     let raise = |digit: char| "⁰¹²³⁴⁵⁶⁷⁸⁹".chars().nth(digit.to_digit(10)? as usize);
     let raised: String = format!("{:0>2}", exponent.trim_start_matches('-')).chars().filter_map(raise).collect();
-    format!("{digits}\u{202f}×\u{202f}10{sign}{raised}")
+    format!("{digits}×10{sign}{raised}")
 }
 
 /// Inside a list or a map, a value is written as an expression.

@@ -15,6 +15,7 @@ pub(super) mod url;
 
 use super::Error;
 use super::meter::Meter;
+use super::node::IN_CONSTANT;
 use super::value::{Outcome, Value};
 
 /// Answers [`Error::NoOverload`] to a call that is not its own.
@@ -50,14 +51,15 @@ pub(super) fn price(name: &str, operands: &[Value<'_>]) -> u64 {
     match name {
         "_==_" | "_!=_" | "_<_" | "_<=_" | "_>_" | "_>=_" => reading(size(0).min(size(1))),
         "_+_" if on_text => reading(size(0) + size(1)),
+        IN_CONSTANT => 0,
         "@in" if matches!(operands.get(1), Some(Value::List(_))) => size(1) as u64,
         "contains" => reading(size(0)).saturating_mul(reading(size(1))),
         "matches" | "find" | "findAll" => reading(size(0) + 1).saturating_mul(size(1).div_ceil(4) as u64),
         "replace" | "split" | "ip.isCanonical" => reading(2 * size(0)),
+        "indexOf" | "lastIndexOf" if on_text => size(0) as u64 / 10,
         "startsWith" | "endsWith" => reading(size(1)),
-        "bytes" | "format" | "strings.quote" | "lowerAscii" | "upperAscii" | "substring" | "trim" | "indexOf"
-        | "lastIndexOf" | "url" | "ip" | "isIP" | "cidr" | "isCIDR" | "quantity" | "isQuantity" | "semver"
-        | "isSemver"
+        "bytes" | "format" | "strings.quote" | "lowerAscii" | "upperAscii" | "substring" | "trim" | "url" | "ip"
+        | "isIP" | "cidr" | "isCIDR" | "quantity" | "isQuantity" | "semver" | "isSemver"
             if on_text =>
         {
             reading(size(0))

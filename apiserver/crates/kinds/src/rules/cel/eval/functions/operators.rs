@@ -4,6 +4,7 @@ use std::cmp::Ordering;
 
 use super::super::collections::List;
 use super::super::meter::Meter;
+use super::super::node::IN_CONSTANT;
 use super::super::value::{Outcome, Value};
 use super::super::{Error, compare, failed};
 
@@ -24,7 +25,9 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) ->
         ("_-_" | "_*_" | "_/_" | "_%_", [a, b]) => arithmetic(name, a, b)?,
         ("-_", [Value::Double(number)]) => Value::Double(-number),
         ("-_", [number @ Value::Int(_)]) => arithmetic("_-_", &Value::Int(0), number)?,
-        ("@in", [item, Value::List(list)]) => Value::Bool(compare::position(list, item, meter)?.is_some()),
+        ("@in" | IN_CONSTANT, [item, Value::List(list)]) => {
+            Value::Bool(compare::position(list, item, meter)?.is_some())
+        }
         ("@in", [key, Value::Map(map)]) => {
             meter.scan(key.size())?;
             Value::Bool(map.get(key).is_some())

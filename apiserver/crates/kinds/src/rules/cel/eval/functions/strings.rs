@@ -84,7 +84,9 @@ fn offset(text: &str, index: i64) -> Result<usize, Error> {
 
 fn search<'a>(name: &str, text: &str, part: &str, from: Option<i64>) -> Outcome<'a> {
     let start = match from.map(|from| (from, offset(text, from))) {
-        Some((0.., Err(_))) => return Ok(Value::Int(if part.is_empty() { text.chars().count() as i64 } else { -1 })),
+        Some((from @ 0.., _)) if part.is_empty() => return Ok(Value::Int(from)),
+        Some((0.., Err(_))) => return Ok(Value::Int(-1)),
+        Some((_, Ok(start))) if start == text.len() => return Ok(Value::Int(-1)),
         start => start.map(|(_, start)| start).transpose()?,
     };
     let found = match (name, start) {

@@ -8,7 +8,7 @@ use super::super::meter::Meter;
 use super::super::value::{Outcome, Value};
 use super::super::{Error, failed};
 use super::strings::list_of;
-use crate::rules::url::split;
+use crate::rules::url::split_request;
 
 #[derive(PartialEq)]
 pub(in super::super) struct Url {
@@ -21,12 +21,7 @@ pub(in super::super) struct Url {
 }
 
 pub(super) fn parse(text: &str) -> Result<Url, String> {
-    let problem = |problem: &str| format!("parse {text:?}: {problem}");
-    // In a request's URL a `#` starts nothing, so it may not follow the host.
-    let parts = split(&text.replace('#', "%23")).map(drop).and_then(|()| split(text)).map_err(|why| problem(&why))?;
-    if parts.scheme.is_empty() && !text.starts_with('/') && text != "*" {
-        return Err(problem(if text.is_empty() { "empty url" } else { "invalid URI for request" }));
-    }
+    let parts = split_request(text).map_err(|problem| format!("parse {text:?}: {problem}"))?;
     let rest = text.split(['?', '#']).next().unwrap_or_default()[parts.scheme.len()..].trim_start_matches(':');
     let path = match rest.strip_prefix("//") {
         Some(rest) => rest.find('/').map_or("", |start| &rest[start..]),
