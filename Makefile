@@ -6,6 +6,11 @@ CARGO := scripts/with rust rocksdb -- cargo
 SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
 TABLE := apiserver/crates/schema/generated/types.tsv
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/*)
+COMMA := ,
+# The reference's default admission plugins that coracle lacks.
+ABSENT_PLUGINS := ServiceAccount DefaultTolerationSeconds Priority DefaultStorageClass StorageObjectInUseProtection \
+	TaintNodesByCondition RuntimeClass DefaultIngressClass LimitRanger ResourceQuota PodSecurity \
+	PersistentVolumeClaimResize CertificateSubjectRestriction
 
 export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
@@ -23,8 +28,8 @@ build:
 
 ## dist/coracle, with RocksDB inside, for copying to other machines.
 dist:
-	scripts/with rust static-rocksdb -- cargo build --locked --profile dist --package coracle
-	install -D "$(TARGET)/dist/coracle" dist/coracle
+	scripts/with rust static-rocksdb -- cargo build --locked --release --package coracle --target-dir "$(TARGET)/dist"
+	install -D "$(TARGET)/dist/release/coracle" dist/coracle
 
 debug:
 	$(CARGO) build --locked --workspace --all-targets
@@ -44,6 +49,7 @@ conformance-reference: debug
 	$(SERVERS) reference -- '"$(TARGET)/debug/coracle-conformance" --kubeconfig "$$REFERENCE" $(FLAGS)'
 
 ## Generated objects and random apply sequences, sent to both servers and compared.
+differential: export REFERENCE_FLAGS := --disable-admission-plugins=$(subst $() ,$(COMMA),$(ABSENT_PLUGINS))
 differential: debug
 	$(SERVERS) reference coracle -- ' \
 		"$(TARGET)/debug/coracle-differential" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS); \
