@@ -7,6 +7,7 @@ mod apps;
 mod autoscaler;
 mod batch;
 mod cel;
+mod cel_evaluation;
 mod config_map;
 mod dynamic_resources;
 mod endpoints;
