@@ -32,6 +32,7 @@ pub struct Config {
     pub controllers: Controllers,
     /// Whether webhooks and aggregated APIs are reached at their endpoints instead of their cluster IP.
     pub enable_aggregator_routing: bool,
+    pub front_proxy: crate::FrontProxyConfig,
     pub request_timeout: Duration,
     /// Zero lifts the limit.
     pub max_requests_inflight: usize,
@@ -58,6 +59,7 @@ impl Config {
             event_ttl: Duration::from_secs(60 * 60),
             controllers: Controllers::default(),
             enable_aggregator_routing: false,
+            front_proxy: Default::default(),
             request_timeout: Duration::from_secs(60),
             max_requests_inflight: 400,
             max_mutating_requests_inflight: 200,

@@ -3,6 +3,7 @@
 //! [`Server::start`] takes a [`Config`] and serves until [`Server::stop`]. The library holds no global state,
 //! installs no signal handler and never exits the process.
 
+mod aggregation;
 mod auth;
 mod behaviours;
 mod bootstrap;
@@ -27,6 +28,7 @@ mod start_error;
 mod status;
 mod version;
 
+pub use aggregation::FrontProxyConfig;
 pub use config::Config;
 pub use controllers::{Controller, Controllers, UnknownController};
 pub use diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};

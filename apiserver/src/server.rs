@@ -10,6 +10,7 @@ use coracle_storage::Store;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::aggregation::{self, FrontProxy};
 use crate::auth::{Authenticator, MASTERS};
 use crate::behaviours::Behaviours;
 use crate::data_dir::{self, Durability};
@@ -57,6 +58,7 @@ impl Server {
         let advertised = SocketAddr::new(advertise_address(config), address.port());
 
         let authority = pki::load(&data_dir.join("pki"))?;
+        let front_proxy = FrontProxy::load(&config.front_proxy, &data_dir.join("pki"))?;
         let serving = authority.issue_server(&host_names(config, advertised.ip()))?;
         let tls = http::tls_acceptor(&serving, &authority.certificate)?;
 
@@ -80,9 +82,12 @@ impl Server {
         // A failure shows in the informer's check. The server still starts, so that the cause can be dealt with.
         let _ = definitions.synced().await;
         host.spawn(keeper.run());
-        controllers::start(&host, &String::from_utf8_lossy(&authority.certificate.to_pem()?)).await;
+        let root_ca = String::from_utf8_lossy(&authority.certificate.to_pem()?).into_owned();
+        let (aggregator, registered) =
+            aggregation::start(&host, front_proxy, &root_ca).map_err(|error| StartError::Bootstrap(error.into()))?;
+        tokio::join!(registered, controllers::start(&host, &aggregator, &root_ca));
 
-        let state = State::new(&host, advertised, authenticator, definitions);
+        let state = State::new(&host, advertised, authenticator, definitions, aggregator);
         let serving = listener.serve(tls, Arc::new(state))?;
         let supervisor = TaskTracker::new();
         let stopping = cancel_on_failure.disarm();

@@ -15,7 +15,8 @@ impl Catalog {
 fn group(group: &Group) -> Value {
     let versions = group.versions.iter().map(|version| {
         let resources: Vec<Value> = version.resources.iter().map(resource).collect();
-        json!({"version": version.name, "resources": resources, "freshness": "Current"})
+        let freshness = if version.stale { "Stale" } else { "Current" };
+        without_empty(json!({"version": version.name, "resources": resources, "freshness": freshness}), &["resources"])
     });
     let metadata = without_empty(json!({"name": group.name}), &["name"]);
     json!({"metadata": metadata, "versions": versions.collect::<Vec<_>>()})

@@ -20,6 +20,8 @@ pub struct Version {
     pub name: String,
     /// Sorted by name.
     pub resources: Vec<ApiResource>,
+    /// Whether its server fails to answer. The resources are then the last that were known.
+    pub stale: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -46,7 +48,8 @@ pub struct ApiSubresource {
     pub verbs: Vec<String>,
 }
 
-#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, serde::Serialize, serde::Deserialize)]
+#[serde(default)]
 pub struct GroupVersionKind {
     pub group: String,
     pub version: String,
@@ -65,12 +68,38 @@ impl Catalog {
         }
     }
 
+    /// Adds a version, or replaces the one of that name where it stands.
+    pub fn set_version(&mut self, group: &str, version: Version) {
+        let group = find_or_add(&mut self.groups, group, |group| &mut group.name);
+        let place = find_or_add(&mut group.versions, &version.name, |version| &mut version.name);
+        *place = version;
+    }
+
+    /// Orders the groups, and the versions in each, by ascending keys.
+    pub fn sort<G: Ord, V: Ord>(&mut self, group_key: impl Fn(&Group) -> G, version_key: impl Fn(&str, &Version) -> V) {
+        self.groups.sort_by_cached_key(group_key);
+        for Group { name, versions } in &mut self.groups {
+            versions.sort_by_cached_key(|version| version_key(name, version));
+        }
+    }
+
+    pub fn version(&self, group: &str, version: &str) -> Option<&Version> {
+        self.group(group)?.versions.iter().find(|candidate| candidate.name == version)
+    }
+
     pub fn groups(&self) -> &[Group] {
         &self.groups
     }
 
     pub fn group(&self, name: &str) -> Option<&Group> {
         self.groups.iter().find(|group| group.name == name)
+    }
+}
+
+impl Version {
+    pub fn new(name: &str, mut resources: Vec<ApiResource>, stale: bool) -> Self {
+        resources.sort_by(|a, b| a.plural.cmp(&b.plural));
+        Version { name: name.to_owned(), resources, stale }
     }
 }
 

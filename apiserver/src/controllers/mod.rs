@@ -13,19 +13,20 @@ use coracle_kinds::User;
 pub(crate) use queue::Queue;
 pub use selection::{Controller, Controllers, UnknownController};
 
+use crate::aggregation::Aggregator;
 use crate::auth::MASTERS;
 use crate::host::Host;
 use crate::registry::Call;
 use crate::status::{ApiError, Reason};
 
 /// Returns once the system namespaces have their default objects, so that the first client finds a settled cluster.
-pub(crate) async fn start(host: &Host, root_ca: &str) {
+pub(crate) async fn start(host: &Host, aggregator: &Aggregator, root_ca: &str) {
     let enabled = |controller| host.config.controllers.contains(controller);
     if enabled(Controller::GarbageCollector) {
-        garbage::start(host);
+        garbage::start(host, aggregator);
     }
     if enabled(Controller::Namespace) {
-        namespace::start(host);
+        namespace::start(host, aggregator);
     }
     let service_account = enabled(Controller::ServiceAccount).then_some(defaults::Fixture::ServiceAccount);
     let root_ca = enabled(Controller::RootCaPublisher).then(|| defaults::Fixture::RootCa(root_ca.to_owned()));

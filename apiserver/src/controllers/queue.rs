@@ -41,7 +41,7 @@ struct State<K> {
     running: HashSet<K>,
     failing: HashMap<K, Failure>,
     retries: BTreeSet<(Instant, K)>,
-    /// The tasks of [`Queue::add_on_change`].
+    /// The tasks of [`Queue::add_when`].
     waits: HashMap<K, DropGuard>,
 }
 
@@ -74,12 +74,19 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
         if watches.is_empty() {
             return;
         }
-        let (waiting, queue) = (host.stopping.child_token(), self.clone());
-        self.state.lock().waits.insert(key.clone(), waiting.clone().drop_guard());
-        host.spawn(waiting.run_until_cancelled_owned(async move {
+        self.add_when(host, key, async move {
             // A failed watch is a reason to look again too.
             let _ = select_all(watches.iter_mut().map(|watch| Box::pin(watch.next()))).await;
             tokio::time::sleep(SETTLE).await;
+        });
+    }
+
+    /// Adds `key` once `due` ends, unless it runs before that. This replaces what the key was waiting for.
+    pub(crate) fn add_when(self: &Arc<Self>, host: &Host, key: K, due: impl Future<Output = ()> + Send + 'static) {
+        let (waiting, queue) = (host.stopping.child_token(), self.clone());
+        self.state.lock().waits.insert(key.clone(), waiting.clone().drop_guard());
+        host.spawn(waiting.run_until_cancelled_owned(async move {
+            due.await;
             queue.add(key);
         }));
     }

@@ -8,38 +8,34 @@ use actix_web::http::header;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_discovery::{ApiResource, ApiSubresource, Catalog};
 use coracle_kinds::Resource;
-use coracle_kinds::custom::version_rank;
 use openssl::sha::sha256;
 
 use super::exchange::Exchange;
 use super::media::Form;
-use crate::registry::{Derived, Endpoint, Registry};
+use crate::aggregation::Aggregator;
+use crate::registry::{Derived, Registry};
 use crate::status::ApiError;
 
 pub(super) struct Discovery {
     registry: Arc<Registry>,
+    aggregator: Aggregator,
     catalog: Derived<Catalog>,
     server_address: SocketAddr,
 }
 
 impl Discovery {
-    pub(super) fn new(registry: Arc<Registry>, server_address: SocketAddr) -> Self {
-        Discovery { registry, catalog: Derived::default(), server_address }
+    pub(super) fn new(registry: Arc<Registry>, aggregator: Aggregator, server_address: SocketAddr) -> Self {
+        Discovery { registry, aggregator, catalog: Derived::default(), server_address }
     }
 
-    /// The built-in groups in their order, then the custom ones by name.
     fn catalog(&self) -> Arc<Catalog> {
-        self.catalog.get(&self.registry, |_| {
-            let mut endpoints: Vec<Endpoint> = self.registry.endpoints().collect();
-            endpoints.sort_by_cached_key(|endpoint| {
-                let resource = endpoint.resource();
-                resource.custom.as_ref().map(|_| (resource.group().to_owned(), version_rank(resource.version())))
-            });
+        self.catalog.get(&self.registry, self.aggregator.generation(), |_| {
             let mut catalog = Catalog::default();
-            for resource in endpoints.iter().map(Endpoint::resource) {
+            for endpoint in self.registry.endpoints() {
+                let resource = endpoint.resource();
                 catalog.add(resource.group(), resource.version(), describe(resource));
             }
-            catalog
+            self.aggregator.merge(catalog)
         })
     }
 

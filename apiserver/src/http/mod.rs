@@ -11,6 +11,7 @@ mod openapi;
 mod options;
 mod paths;
 mod pipeline;
+mod proxy;
 mod query;
 mod reads;
 mod render;

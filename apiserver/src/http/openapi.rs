@@ -16,11 +16,13 @@ use super::discovery::hex_digest;
 use super::exchange::Exchange;
 use super::media::{JSON, MediaRange};
 use super::respond::gzip;
+use crate::aggregation::{Aggregator, Swagger, merge_swaggers};
 use crate::registry::{Derived, Endpoint, Registry};
 use crate::status::{ApiError, Reason};
 
 pub(super) struct OpenApi {
     registry: Arc<Registry>,
+    aggregator: Aggregator,
     documents: Derived<Documents>,
     /// Goes into every hash. It stands for the built-in types, so that the index needs no document built.
     salt: String,
@@ -34,6 +36,8 @@ struct Documents {
 
 struct Document {
     endpoints: Vec<Endpoint>,
+    /// What aggregated APIs add to the v2 document.
+    remote: Vec<Arc<Swagger>>,
     hash: String,
     json: OnceCell<Bytes>,
     protobuf: OnceCell<Bytes>,
@@ -46,33 +50,35 @@ enum Version {
 }
 
 impl OpenApi {
-    pub(super) fn new(registry: Arc<Registry>) -> Self {
-        OpenApi { registry, documents: Derived::default(), salt: uuid::Uuid::new_v4().to_string() }
+    pub(super) fn new(registry: Arc<Registry>, aggregator: Aggregator) -> Self {
+        OpenApi { registry, aggregator, documents: Derived::default(), salt: uuid::Uuid::new_v4().to_string() }
     }
 
     /// A document whose resources have not changed is kept.
     fn documents(&self) -> Arc<Documents> {
-        let document = |endpoints: Vec<Endpoint>, earlier: Option<&Arc<Document>>| {
+        let document = |endpoints: Vec<Endpoint>, remote: Vec<Arc<Swagger>>, earlier: Option<&Arc<Document>>| {
             let identities = endpoints.iter().filter_map(|endpoint| Some(endpoint.custom()?.identity.as_str()));
-            let hash = hex_digest(identities.chain([self.salt.as_str()]).collect::<String>().as_bytes());
+            let local = identities.chain([self.salt.as_str()]).flat_map(str::bytes);
+            let hash = hex_digest(&local.chain(remote.iter().flat_map(|share| share.digest)).collect::<Vec<u8>>());
             let earlier = earlier.filter(|earlier| earlier.hash == hash).cloned();
             earlier.unwrap_or_else(|| {
-                Arc::new(Document { endpoints, hash, json: OnceCell::new(), protobuf: OnceCell::new() })
+                Arc::new(Document { endpoints, remote, hash, json: OnceCell::new(), protobuf: OnceCell::new() })
             })
         };
-        self.documents.get(&self.registry, |earlier| {
+        self.documents.get(&self.registry, self.aggregator.generation(), |earlier| {
+            let remote = self.aggregator.backends().iter().filter_map(|backend| backend.swagger()).collect();
             let mut by_path = BTreeMap::<String, Vec<Endpoint>>::new();
             for endpoint in self.registry.endpoints() {
                 let root = if endpoint.resource().group().is_empty() { "api" } else { "apis" };
                 by_path.entry(format!("{root}/{}", endpoint.resource().api_version)).or_default().push(endpoint);
             }
             let v3 = by_path.into_iter().map(|(path, endpoints)| {
-                let document = document(endpoints, earlier.and_then(|earlier| earlier.v3.get(&path)));
+                let document = document(endpoints, Vec::new(), earlier.and_then(|earlier| earlier.v3.get(&path)));
                 (path, document)
             });
             Documents {
                 v3: v3.collect(),
-                v2: document(self.registry.endpoints().collect(), earlier.map(|earlier| &earlier.v2)),
+                v2: document(self.registry.endpoints().collect(), remote, earlier.map(|earlier| &earlier.v2)),
             }
         })
     }
@@ -83,11 +89,12 @@ impl OpenApi {
         match rest {
             ["v2"] => self.send(exchange, &documents.v2, Version::V2).await,
             ["v3"] => {
-                let paths: Value = documents
-                    .v3
-                    .iter()
-                    .map(|(path, document)| (path, json!({"serverRelativeURL": url(path, document)})))
-                    .collect();
+                let local = documents.v3.iter().map(|(path, document)| (path.clone(), url(path, document)));
+                let remote = self.aggregator.backends().into_iter();
+                let remote =
+                    remote.filter_map(|each| Some((format!("apis/{}", each.api_version()), each.openapi_v3_url()?)));
+                let paths: Value =
+                    local.chain(remote).map(|(path, url)| (path, json!({"serverRelativeURL": url}))).collect();
                 Ok(HttpResponse::Ok().content_type(JSON).body(json!({ "paths": paths }).to_string()))
             }
             ["v3", path @ ..] => {
@@ -143,12 +150,16 @@ impl Document {
         let build = async || {
             let resources: Vec<openapi::Resource> =
                 self.endpoints.iter().map(|endpoint| describe(endpoint.resource())).collect();
+            let remote = self.remote.clone();
             let building = tokio::task::spawn_blocking(move || {
+                let text = match version {
+                    Version::V2 => merge_swaggers(openapi::v2(&resources), &remote).map_err(ApiError::internal)?,
+                    Version::V3 => openapi::v3(&resources),
+                };
                 let body = match (version, binary) {
-                    (Version::V2, false) => Ok(openapi::v2(&resources)),
-                    (Version::V3, false) => Ok(openapi::v3(&resources)),
-                    (Version::V2, true) => openapi::v2_protobuf(&openapi::v2(&resources)),
-                    (Version::V3, true) => openapi::v3_protobuf(&openapi::v3(&resources)),
+                    (_, false) => Ok(text),
+                    (Version::V2, true) => openapi::v2_protobuf(&text),
+                    (Version::V3, true) => openapi::v3_protobuf(&text),
                 };
                 gzip(&body.map_err(ApiError::internal)?).map_err(ApiError::internal)
             });

@@ -19,7 +19,7 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
     let segments: Vec<&str> = exchange.info.path.trim_matches('/').split('/').collect();
     if ["", "apis", "openapi"].contains(&segments[0]) {
         // If the definitions cannot be read, the built-in groups are still worth listing.
-        let _ = state.definitions.synced().await;
+        let _ = tokio::join!(state.definitions.synced(), state.aggregator.synced());
     }
     let response = match segments.as_slice() {
         [""] => {

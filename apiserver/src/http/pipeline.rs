@@ -8,7 +8,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use futures_util::FutureExt;
 
 use super::exchange::Exchange;
-use super::{State, paths, resources};
+use super::{State, paths, proxy, resources};
 use crate::auth::{self, ClientCertificate};
 use crate::status::ApiError;
 
@@ -55,6 +55,10 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
 
     let timeout = timeout(exchange)?;
     let serve = async {
+        if let Some(backend) = proxy::backend(exchange).await {
+            // A backend has seats of its own, so that one that hangs cannot fill the server's.
+            return proxy::serve(exchange, backend).await;
+        }
         if exchange.info.target.is_none() {
             // Health and discovery take no seat, so that a busy server does not look dead.
             return paths::serve(exchange).await;

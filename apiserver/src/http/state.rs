@@ -9,6 +9,7 @@ use tokio_util::sync::CancellationToken;
 use super::discovery::Discovery;
 use super::limits::Limits;
 use super::openapi::OpenApi;
+use crate::aggregation::Aggregator;
 use crate::auth::Authenticator;
 use crate::custom::Definition;
 use crate::diagnostics::StuckClients;
@@ -26,6 +27,7 @@ pub(crate) struct State {
     pub(super) authenticator: Authenticator,
     /// Requests wait for it before they take a path for missing, or use a custom resource.
     pub(super) definitions: Informer<Definition>,
+    pub(super) aggregator: Aggregator,
     pub(super) limits: Limits,
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
@@ -44,6 +46,7 @@ impl State {
         advertised: SocketAddr,
         authenticator: Authenticator,
         definitions: Informer<Definition>,
+        aggregator: Aggregator,
     ) -> Self {
         let Host { config, registry, health, metrics, stopping, .. } = host.clone();
         let bookmark_interval = match config.compaction_interval {
@@ -52,13 +55,14 @@ impl State {
         };
         State {
             limits: Limits::new(&config),
-            discovery: Discovery::new(registry.clone(), advertised),
-            openapi: OpenApi::new(registry.clone()),
+            discovery: Discovery::new(registry.clone(), aggregator.clone(), advertised),
+            openapi: OpenApi::new(registry.clone(), aggregator.clone()),
             request_timeout: config.request_timeout,
             bookmark_interval,
             registry,
             authenticator,
             definitions,
+            aggregator,
             health,
             clients: StuckClients::new(&metrics),
             metrics,

@@ -74,7 +74,7 @@ impl Resolver {
         if spec["type"] == "ExternalName" {
             return Ok(joined(spec["externalName"].as_str().unwrap_or_default(), port));
         }
-        let exposed = items(&spec["ports"]).find(|exposed| exposed["port"] == port);
+        let exposed = port_name(&service, port);
         let exposed = exposed.ok_or_else(|| missing(format!("no service port {port} found for service {name:?}")))?;
         if !self.to_endpoints {
             let address = spec["clusterIP"].as_str().filter(|address| *address != "None");
@@ -84,25 +84,39 @@ impl Resolver {
             ));
         }
 
-        let labels: LabelSelector =
-            format!("kubernetes.io/service-name={name}").parse().map_err(ApiError::bad_request)?;
-        let slices = registry.endpoint("discovery.k8s.io/v1", "endpointslices")?;
-        let mut ready = Vec::new();
-        for slice in
-            slices.list(namespace, &Selectors { labels, ..Selectors::default() }, At::Present, None).await?.items
-        {
-            let slice = slices.value(&slice)?;
-            let same_name = |other: &&Value| {
-                other["name"].as_str().unwrap_or_default() == exposed["name"].as_str().unwrap_or_default()
-            };
-            let Some(port) = items(&slice["ports"]).find(same_name).and_then(|port| port["port"].as_u64()) else {
-                continue;
-            };
-            let endpoints = items(&slice["endpoints"]).filter(|endpoint| endpoint["conditions"]["ready"] != false);
-            ready.extend(endpoints.filter_map(|endpoint| Some(joined(endpoint["addresses"][0].as_str()?, port))));
-        }
+        let ready = ready_endpoints(&registry, namespace, name, exposed).await?.unwrap_or_default();
         fastrand::choice(ready).ok_or_else(|| missing(format!("no endpoints available for service {name:?}")))
     }
+}
+
+/// The name, which may be empty, under which a Service has this port.
+pub(crate) fn port_name(service: &Value, port: u16) -> Option<&str> {
+    let exposed = items(&service["spec"]["ports"]).find(|exposed| exposed["port"] == port)?;
+    Some(exposed["name"].as_str().unwrap_or_default())
+}
+
+/// The `host:port` of each ready endpoint behind a Service's port, or `None` if the Service has no EndpointSlice.
+pub(crate) async fn ready_endpoints(
+    registry: &Arc<Registry>,
+    namespace: &str,
+    service: &str,
+    port_name: &str,
+) -> Result<Option<Vec<String>>, ApiError> {
+    let labels: LabelSelector =
+        format!("kubernetes.io/service-name={service}").parse().map_err(ApiError::bad_request)?;
+    let slices = registry.endpoint("discovery.k8s.io/v1", "endpointslices")?;
+    let found = slices.list(namespace, &Selectors { labels, ..Selectors::default() }, At::Present, None).await?.items;
+    let mut ready = Vec::new();
+    for slice in &found {
+        let slice = slices.value(slice)?;
+        let same_name = |other: &&Value| other["name"].as_str().unwrap_or_default() == port_name;
+        let Some(port) = items(&slice["ports"]).find(same_name).and_then(|port| port["port"].as_u64()) else {
+            continue;
+        };
+        let endpoints = items(&slice["endpoints"]).filter(|endpoint| endpoint["conditions"]["ready"] != false);
+        ready.extend(endpoints.filter_map(|endpoint| Some(joined(endpoint["addresses"][0].as_str()?, port))));
+    }
+    Ok((!found.is_empty()).then_some(ready))
 }
 
 fn items(list: &Value) -> impl Iterator<Item = &Value> {

@@ -10,6 +10,7 @@ use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
+use http_body_util::combinators::UnsyncBoxBody;
 use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
 use hyper::client::conn::http1::{self, SendRequest};
@@ -20,7 +21,7 @@ use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::net::TcpStream;
 
-pub(crate) use address::{Address, Resolver};
+pub(crate) use address::{Address, Resolver, port_name, ready_endpoints};
 pub(crate) use tls::Tls;
 
 const MAX_IDLE_CONNECTIONS: usize = 16;
@@ -46,11 +47,16 @@ pub(crate) enum OutboundError {
     Malformed(String),
 }
 
-fn exchange_failed(error: impl std::fmt::Display) -> OutboundError {
+pub(crate) fn exchange_failed(error: impl std::fmt::Display) -> OutboundError {
     OutboundError::Exchange(error.to_string())
 }
 
-type Sender = SendRequest<Full<Bytes>>;
+pub(crate) type Body = UnsyncBoxBody<Bytes, std::io::Error>;
+type Sender = SendRequest<Body>;
+
+pub(crate) fn whole_body(body: Full<Bytes>) -> Body {
+    body.map_err(|never| match never {}).boxed_unsync()
+}
 
 /// One server, with the connections that are kept open to it.
 pub(crate) struct Peer {
@@ -89,7 +95,16 @@ impl Peer {
     pub(crate) async fn send(
         &self,
         resolver: &Resolver,
-        mut request: Request<Full<Bytes>>,
+        request: Request<Full<Bytes>>,
+    ) -> Result<Response<Incoming>, OutboundError> {
+        self.stream(resolver, request.map(whole_body)).await
+    }
+
+    /// Like [`Self::send`], for a body that is still arriving.
+    pub(crate) async fn stream(
+        &self,
+        resolver: &Resolver,
+        mut request: Request<Body>,
     ) -> Result<Response<Incoming>, OutboundError> {
         let target = resolver.resolve(&self.address).await?;
         let headers = request.headers_mut();

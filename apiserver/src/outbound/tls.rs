@@ -23,6 +23,8 @@ pub(crate) struct Tls {
     pub(crate) server_name: Option<String>,
     /// The server's certificate, from the first handshake.
     pub(super) presented: OnceLock<X509>,
+    /// Sent after the identity's certificate.
+    pub(crate) intermediates: Vec<X509>,
     /// Built on first use: reading the system's authorities is slow.
     context: OnceLock<Result<SslContext, String>>,
 }
@@ -54,6 +56,7 @@ impl Tls {
         if let Some(identity) = &self.identity {
             context.set_certificate(&identity.certificate)?;
             context.set_private_key(&identity.key)?;
+            self.intermediates.iter().try_for_each(|issuer| context.add_extra_chain_cert(issuer.clone()))?;
         }
         Ok(context.build())
     }

@@ -60,8 +60,8 @@ fn draft(
 }
 
 impl Identity {
-    pub(super) fn authority(key: PKey<Private>) -> Result<Identity, ErrorStack> {
-        let (mut builder, subject) = draft("coracle-ca", &[], &key, FOR_EVER)?;
+    pub(super) fn authority(name: &str, key: PKey<Private>) -> Result<Identity, ErrorStack> {
+        let (mut builder, subject) = draft(name, &[], &key, FOR_EVER)?;
         builder.set_issuer_name(&subject)?;
         builder.append_extension(BasicConstraints::new().critical().ca().build()?)?;
         builder.append_extension(KeyUsage::new().critical().digital_signature().key_cert_sign().crl_sign().build()?)?;

@@ -17,13 +17,20 @@ use crate::data_dir::{self, Durability};
 
 /// Loads the certificate authority, making whatever a first start, or an interrupted one, has not made yet.
 pub(crate) fn load(directory: &Path) -> Result<Identity, StartError> {
+    let authority = load_authority(directory, "ca")?;
+    load_key(&directory.join("sa.key"))?;
+    Ok(authority)
+}
+
+/// The authority in `NAME.crt` and `NAME.key`, which are made if they are missing.
+pub(crate) fn load_authority(directory: &Path, name: &str) -> Result<Identity, StartError> {
     data_dir::create(directory)?;
-    let (key_path, certificate_path) = (directory.join("ca.key"), directory.join("ca.crt"));
+    let (key_path, certificate_path) = (directory.join(format!("{name}.key")), directory.join(format!("{name}.crt")));
     let broken = |path: &Path, problem| StartError::Pki { path: path.to_owned(), problem };
 
     let authority = match data_dir::read(&certificate_path)? {
         None => {
-            let authority = Identity::authority(load_key(&key_path)?)?;
+            let authority = Identity::authority(&format!("coracle-{name}"), load_key(&key_path)?)?;
             data_dir::write(&certificate_path, &authority.certificate.to_pem()?, Durability::Synced)?;
             authority
         }
@@ -33,12 +40,11 @@ pub(crate) fn load(directory: &Path) -> Result<Identity, StartError> {
                 X509::from_pem(&pem).map_err(|_| broken(&certificate_path, "is not a PEM certificate"))?;
             let key = load_key(&key_path)?;
             if !certificate.public_key()?.public_eq(&key) {
-                return Err(broken(&key_path, "is not the key of ca.crt"));
+                return Err(broken(&key_path, "is not the key of the certificate beside it"));
             }
             Identity { certificate, key }
         }
     };
-    load_key(&directory.join("sa.key"))?;
     Ok(authority)
 }
 

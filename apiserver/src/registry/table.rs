@@ -42,7 +42,7 @@ impl ResourceChanges {
 }
 
 /// Something that is worked out from the set of resources when it is first needed, and again after that changes.
-pub(crate) struct Derived<T>(Mutex<Option<(u64, Arc<T>)>>);
+pub(crate) struct Derived<T>(Mutex<Option<([u64; 2], Arc<T>)>>);
 
 impl<T> Default for Derived<T> {
     fn default() -> Self {
@@ -51,10 +51,10 @@ impl<T> Default for Derived<T> {
 }
 
 impl<T> Derived<T> {
-    /// `build` is given the outdated value, if there is one.
-    pub(crate) fn get(&self, registry: &Registry, build: impl FnOnce(Option<&T>) -> T) -> Arc<T> {
+    /// A change of `other_input` outdates the value too. `build` is given the outdated value, if there is one.
+    pub(crate) fn get(&self, registry: &Registry, other_input: u64, build: impl FnOnce(Option<&T>) -> T) -> Arc<T> {
         let mut kept = self.0.lock();
-        let generation = registry.table.borrow().generation;
+        let generation = [registry.table.borrow().generation, other_input];
         match &*kept {
             Some((built_for, value)) if *built_for == generation => value.clone(),
             outdated => {

@@ -76,6 +76,19 @@ async fn a_token_file_that_is_missing_or_malformed() -> Result<()> {
 }
 
 #[tokio::test]
+async fn front_proxy_settings_that_cannot_be_used() -> Result<()> {
+    let (dir, empty) = (tempfile::tempdir()?, tempfile::NamedTempFile::new()?);
+    let empty = empty.path().display().to_string();
+    for (flag, value, why) in [
+        ("--requestheader-client-ca-file", &*empty, "no PEM certificate"),
+        ("--requestheader-group-headers", "two words", "not a header name"),
+    ] {
+        check(dir.path(), 0, &[flag, value], &[flag, why]).await?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn ranges_that_services_cannot_use() -> Result<()> {
     let dir = tempfile::tempdir()?;
     for (flag, value) in [

@@ -14,6 +14,7 @@ mod strategy;
 
 mod admission_registration;
 mod api_extensions;
+mod api_registration;
 mod apps;
 mod autoscaling;
 mod batch;
@@ -44,6 +45,7 @@ pub use strategy::{Context, Conversion, Strategy, User};
 pub fn built_in() -> Vec<Resource> {
     let groups = [
         core::resources(),
+        api_registration::resources(),
         apps::resources(),
         events::resources(),
         autoscaling::resources(),

@@ -1,6 +1,7 @@
 //! The command line. Flags that kube-apiserver has keep its names and forms.
 
 mod diagnostics;
+mod front_proxy;
 
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
@@ -99,6 +100,8 @@ pub struct Serve {
     /// From 3 on, every request is logged.
     #[arg(short = 'v', long = "v", value_name = "LEVEL", default_value = "0")]
     pub verbosity: u8,
+    #[command(flatten)]
+    front_proxy: front_proxy::FrontProxyFlags,
 }
 
 impl Serve {
@@ -116,6 +119,7 @@ impl Serve {
         config.event_ttl = self.event_ttl;
         config.controllers = self.controllers;
         config.enable_aggregator_routing = self.enable_aggregator_routing;
+        config.front_proxy = self.front_proxy.into_config();
         config.request_timeout = self.request_timeout;
         config.max_requests_inflight = self.max_requests_inflight;
         config.max_mutating_requests_inflight = self.max_mutating_requests_inflight;

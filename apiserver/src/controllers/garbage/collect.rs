@@ -1,15 +1,20 @@
 //! What the collector does about one object.
 
+use std::time::Duration;
+
 use futures_util::{StreamExt, stream};
 use serde_json::Value;
 
 use super::Collector;
 use super::graph::{FOREGROUND, Item, Node, ORPHAN, Owner};
+use crate::aggregation::Backend;
 use crate::controllers::{call_as, unless_gone};
 use crate::registry::{Call, DeleteOptions, Endpoint, Object, meta};
 use crate::status::{ApiError, Reason};
 
 const CONCURRENT_ORPHANS: usize = 32;
+/// Owners in aggregated APIs are not watched, but looked up this often.
+const REMOTE_OWNER_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Standing {
@@ -17,6 +22,17 @@ enum Standing {
     /// In foreground deletion, and so waiting for its dependents to go.
     Waiting,
     Gone,
+}
+
+impl Standing {
+    /// `found` is what has the owner's name.
+    fn of(found: Option<Node>, uid: &str) -> Self {
+        match found.filter(|node| *node.uid == *uid) {
+            None => Standing::Gone,
+            Some(node) if node.awaits(FOREGROUND) => Standing::Waiting,
+            Some(_) => Standing::Present,
+        }
+    }
 }
 
 fn call(item: &Item) -> Call {
@@ -87,6 +103,10 @@ impl Collector {
     /// An owner that cannot be looked up is an error, and so keeps its dependent alive.
     async fn standing(&self, dependent: &Item, owner: &Owner) -> Result<Standing, ApiError> {
         let Owner { api_version, kind, name, uid, .. } = owner;
+        self.aggregator.synced().await?;
+        if let Some(backend) = self.aggregator.backend(api_version) {
+            return self.remote_standing(&backend, dependent, owner).await;
+        }
         let unknown =
             |why| ApiError::new(Reason::ServiceUnavailable, format_args!("its owner {api_version:?} {kind:?} {why}"));
         let Some(endpoint) =
@@ -103,11 +123,29 @@ impl Collector {
             (true, namespace) => format!("{namespace}/{name}"),
             (false, _) => name.to_string(),
         };
-        Ok(match read(&endpoint, &key).await?.filter(|(node, _)| node.uid == *uid) {
-            None => Standing::Gone,
-            Some((node, _)) if node.awaits(FOREGROUND) => Standing::Waiting,
-            Some(_) => Standing::Present,
-        })
+        Ok(Standing::of(read(&endpoint, &key).await?.map(|(node, _)| node), uid))
+    }
+
+    async fn remote_standing(&self, backend: &Backend, dependent: &Item, owner: &Owner) -> Result<Standing, ApiError> {
+        let look_again =
+            || self.queue.add_when(&self.host, dependent.clone(), tokio::time::sleep(REMOTE_OWNER_INTERVAL));
+        // The aggregator reports a failing backend. It is no failure of the collector's.
+        let Some(resources) = backend.current_resources() else {
+            look_again();
+            return Ok(Standing::Present);
+        };
+        let resource = resources.iter().find(|resource| *resource.kind == *owner.kind).ok_or_else(|| {
+            let why = format_args!("its owner's kind {:?} is not served in {}", owner.kind, owner.api_version);
+            ApiError::new(Reason::ServiceUnavailable, why)
+        })?;
+        let Call { user, namespace, .. } = call(dependent);
+        let metadata = backend.metadata(&user, resource, &namespace, &owner.name).await?;
+        let standing =
+            Standing::of(metadata.map(serde_json::from_value).transpose().map_err(ApiError::internal)?, &owner.uid);
+        if standing == Standing::Present {
+            look_again();
+        }
+        Ok(standing)
     }
 
     async fn finish_foreground(&self, item: &Item, node: &Node) -> Result<(), ApiError> {

@@ -13,6 +13,7 @@ use parking_lot::Mutex;
 
 use self::graph::{Graph, Item, Node};
 use super::queue::Queue;
+use crate::aggregation::Aggregator;
 use crate::host::Host;
 use crate::informer::{Informer, Subscription};
 use crate::registry::{Endpoint, Object, Registry};
@@ -21,6 +22,8 @@ use crate::status::ApiError;
 const CONTROLLER: &str = "garbage-collector";
 
 struct Collector {
+    host: Host,
+    aggregator: Aggregator,
     registry: Arc<Registry>,
     graph: Arc<Mutex<Graph>>,
     queue: Arc<Queue<Item>>,
@@ -28,8 +31,10 @@ struct Collector {
     informers: Mutex<BTreeMap<Arc<str>, Informer<Node>>>,
 }
 
-pub(super) fn start(host: &Host) {
+pub(super) fn start(host: &Host, aggregator: &Aggregator) {
     let collector = Arc::new(Collector {
+        host: host.clone(),
+        aggregator: aggregator.clone(),
         registry: host.registry.clone(),
         graph: Arc::default(),
         queue: Queue::new(),

@@ -2,9 +2,11 @@
 //!
 //! Pods go first, and nothing else until they are gone: a pod must not outlive the policies that confine it.
 
+mod aggregated;
 mod report;
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use coracle_storage::{At, Revision, Selection, Start};
 use futures_util::future::join_all;
@@ -14,20 +16,23 @@ use serde_json::Value;
 use self::report::Report;
 use super::queue::Queue;
 use super::{call_as, unless_gone};
+use crate::aggregation::Aggregator;
 use crate::host::Host;
-use crate::informer::{Informer, Subscription};
+use crate::informer::Subscription;
 use crate::registry::{Call, DeleteOptions, Endpoint, Selectors, meta};
 use crate::status::ApiError;
 
 const CONTROLLER: &str = "namespace";
 const ACCOUNT: &str = "namespace-controller";
 const FINALIZER: &str = "kubernetes";
+/// What is left in aggregated APIs is not watched, but looked at this often.
+const REMOTE_CONTENT_INTERVAL: Duration = Duration::from_secs(2);
 
 struct Sweeper {
     host: Host,
+    aggregator: Aggregator,
     namespaces: Endpoint,
     queue: Arc<Queue<String>>,
-    _informer: Informer<String>,
 }
 
 #[derive(Deserialize)]
@@ -42,7 +47,7 @@ fn awaiting(namespace: Value) -> Option<String> {
     (held && !meta(&namespace, "deletionTimestamp").is_empty()).then(|| meta(&namespace, "uid").to_owned())
 }
 
-pub(super) fn start(host: &Host) {
+pub(super) fn start(host: &Host, aggregator: &Aggregator) {
     let Ok(namespaces) = host.registry.endpoint("v1", "namespaces") else { return };
     let queue = Queue::new();
     let told = queue.clone();
@@ -54,7 +59,15 @@ pub(super) fn start(host: &Host) {
             }
         })
         .start(host);
-    let sweeper = Arc::new(Sweeper { host: host.clone(), namespaces, queue: queue.clone(), _informer: informer });
+    let (mut changes, told) = (aggregator.changes(), queue.clone());
+    host.spawn(async move {
+        // A group that held namespaces up may have recovered, or gone.
+        while changes.changed().await.is_ok() {
+            informer.items().keys().for_each(|name| told.add(name.clone()));
+        }
+    });
+    let sweeper =
+        Arc::new(Sweeper { host: host.clone(), aggregator: aggregator.clone(), namespaces, queue: queue.clone() });
     queue.start(host, CONTROLLER, move |name| {
         let sweeper = sweeper.clone();
         async move { sweeper.reconcile(&name).await }
@@ -66,6 +79,7 @@ impl Sweeper {
         let Some(uid) = self.namespaces.find("", name).await?.and_then(awaiting) else { return Ok(()) };
         let registry = &self.host.registry;
         registry.creates.settle(name).await;
+        self.aggregator.synced().await?;
 
         let content = registry.collections().filter(|endpoint| {
             endpoint.resource().namespaced && endpoint.resource().verbs.contains(&"deletecollection")
@@ -73,6 +87,7 @@ impl Sweeper {
         let (pods, others): (Vec<Endpoint>, Vec<Endpoint>) =
             content.partition(|endpoint| endpoint.collection_name() == "pods");
         let (mut report, mut unfinished) = (Report::default(), Vec::new());
+        let mut pods_gone = false;
         for stage in [pods, others] {
             let outcomes = join_all(stage.iter().map(|endpoint| sweep(endpoint, name))).await;
             for (endpoint, outcome) in stage.into_iter().zip(outcomes) {
@@ -88,7 +103,10 @@ impl Sweeper {
             if !report.is_clear() {
                 break;
             }
+            pods_gone = true;
         }
+        let remote = aggregated::discover(&self.aggregator, &mut report);
+        let remote_left = pods_gone && aggregated::sweep(remote, name, &mut report).await;
 
         self.edit(name, &uid, "status", |namespace| report.write_conditions(namespace)).await?;
         if report.is_clear() {
@@ -100,7 +118,11 @@ impl Sweeper {
             };
             return self.edit(name, &uid, "finalize", release).await;
         }
-        self.wait_for_change(name, unfinished).await?;
+        if remote_left {
+            self.queue.add_when(&self.host, name.to_owned(), tokio::time::sleep(REMOTE_CONTENT_INTERVAL));
+        } else {
+            self.wait_for_change(name, unfinished).await?;
+        }
         report.into_failure()
     }
 

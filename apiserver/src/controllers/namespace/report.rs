@@ -12,6 +12,8 @@ pub(super) struct Report {
     remaining: BTreeMap<String, usize>,
     finalizers: BTreeMap<String, usize>,
     failures: Vec<String>,
+    /// Group versions whose resources are not known.
+    undiscovered: Vec<String>,
 }
 
 impl Report {
@@ -25,8 +27,12 @@ impl Report {
         self.failures.push(format!("{resource}: {error}"));
     }
 
+    pub(super) fn undiscovered(&mut self, api_version: String) {
+        self.undiscovered.push(format!("{api_version}: stale GroupVersion discovery: {api_version}"));
+    }
+
     pub(super) fn is_clear(&self) -> bool {
-        self.remaining.is_empty() && self.failures.is_empty()
+        self.remaining.is_empty() && self.failures.is_empty() && self.undiscovered.is_empty()
     }
 
     pub(super) fn into_failure(self) -> Result<(), ApiError> {
@@ -50,6 +56,13 @@ impl Report {
                 self.failures.join(", ")
             )
         });
+        let undiscovered = (!self.undiscovered.is_empty()).then(|| {
+            format!(
+                "Discovery failed for some groups, {} failing: unable to retrieve the complete list of server APIs: {}",
+                self.undiscovered.len(),
+                self.undiscovered.join(", ")
+            )
+        });
         let remaining = counted("Some resources are remaining", "has", &self.remaining);
         let finalizers = counted("Some content in the namespace has finalizers remaining", "in", &self.finalizers);
         // Each type, its reason and message when all is well, and those of its problem.
@@ -57,7 +70,7 @@ impl Report {
             (
                 "NamespaceDeletionDiscoveryFailure",
                 ("ResourcesDiscovered", "All resources successfully discovered"),
-                None,
+                undiscovered.as_deref().map(|message| ("DiscoveryFailed", message)),
             ),
             (
                 "NamespaceDeletionGroupVersionParsingFailure",

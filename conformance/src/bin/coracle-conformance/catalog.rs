@@ -15,6 +15,7 @@ macro_rules! files {
 }
 
 const BUILT_IN: &[(&str, &str)] = files![
+    "api_services",
     "apply",
     "autoscalers",
     "compaction",

@@ -1,0 +1,50 @@
+//! Keeps `kube-system/extension-apiserver-authentication`, from which backends learn whom to believe.
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use serde_json::{Value, json};
+
+use super::OWNER;
+use crate::controllers::Queue;
+use crate::host::Host;
+use crate::informer::Subscription;
+use crate::registry::{Call, Endpoint};
+use crate::status::ApiError;
+
+const NAMESPACE: &str = "kube-system";
+const NAME: &str = "extension-apiserver-authentication";
+
+pub(super) async fn start(host: &Host, config_maps: Endpoint, data: BTreeMap<&'static str, String>) {
+    let data = json!(data);
+    // What fails here is tried again, and reported, by the queue.
+    if host.first_start {
+        let _ = keep(&config_maps, &data).await;
+    }
+    let queue = Queue::new();
+    queue.add(NAME);
+    let told = queue.clone();
+    let informer = Subscription::unparsed(OWNER, config_maps.clone(), |_, entry| {
+        Ok((entry.key().split_once('/') == Some((NAMESPACE, NAME))).then_some(()))
+    })
+    .on_change(move |_, _, _| told.add(NAME))
+    .start(host);
+    let shared = Arc::new((config_maps, data, informer));
+    queue.start(host, "authentication-trust", move |_| {
+        let shared = shared.clone();
+        async move { keep(&shared.0, &shared.1).await }
+    });
+}
+
+async fn keep(config_maps: &Endpoint, data: &Value) -> Result<(), ApiError> {
+    let call = Call::system(NAMESPACE, NAME);
+    let repair = |object: &mut Value| {
+        object["data"] = data.clone();
+        Ok(())
+    };
+    match config_maps.find(NAMESPACE, NAME).await? {
+        Some(stored) if stored["data"] == *data => Ok(()),
+        Some(_) => config_maps.edit(&call, repair).await.map(drop),
+        None => config_maps.create(&call, json!({"metadata": {"name": NAME}, "data": data})).await.map(drop),
+    }
+}

@@ -1,0 +1,191 @@
+//! How a backend learns who is asking: the server shows a client certificate, and names the user in headers.
+
+use std::collections::BTreeMap;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use coracle_kinds::User;
+use hyper::HeaderMap;
+use hyper::header::{HeaderName, HeaderValue};
+use openssl::pkey::PKey;
+use openssl::x509::X509;
+use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use serde_json::json;
+
+use crate::StartError;
+use crate::pki::{self, Identity};
+use crate::status::ApiError;
+
+const CLIENT_NAME: &str = "front-proxy-client";
+const USER: &str = "X-Remote-User";
+const UID: &str = "X-Remote-Uid";
+const GROUP: &str = "X-Remote-Group";
+const EXTRA: &str = "X-Remote-Extra-";
+pub(super) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
+
+/// A websocket's protocol list may hold a bearer token.
+const CREDENTIALS: [&str; 4] = ["authorization", "proxy-authorization", "cookie", "sec-websocket-protocol"];
+const IDENTITY_PREFIXES: [&str; 2] = ["x-remote-", "impersonate-"];
+
+/// Fields are named after the `--proxy-client-*` and `--requestheader-*` flags.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct FrontProxyConfig {
+    /// With its key, it takes the place of the generated client certificate.
+    pub proxy_client_cert_file: Option<PathBuf>,
+    pub proxy_client_key_file: Option<PathBuf>,
+    /// Authorities whose front proxies backends are told to believe.
+    pub client_ca_file: Option<PathBuf>,
+    /// The common names that such a proxy may have. Empty allows any.
+    pub allowed_names: Vec<String>,
+    pub username_headers: Vec<String>,
+    pub uid_headers: Vec<String>,
+    pub group_headers: Vec<String>,
+    pub extra_headers_prefix: Vec<String>,
+}
+
+impl Default for FrontProxyConfig {
+    fn default() -> Self {
+        FrontProxyConfig {
+            proxy_client_cert_file: None,
+            proxy_client_key_file: None,
+            client_ca_file: None,
+            allowed_names: Vec::new(),
+            username_headers: vec![USER.to_owned()],
+            uid_headers: vec![UID.to_owned()],
+            group_headers: vec![GROUP.to_owned()],
+            extra_headers_prefix: vec![EXTRA.to_owned()],
+        }
+    }
+}
+
+pub(crate) struct FrontProxy {
+    config: FrontProxyConfig,
+    pub(super) identity: Arc<Identity>,
+    pub(super) intermediates: Vec<X509>,
+    authorities: String,
+}
+
+fn bad(flag: &'static str, problem: impl ToString) -> StartError {
+    StartError::Flag { flag, problem: problem.to_string() }
+}
+
+fn read(flag: &'static str, path: &Path) -> Result<Vec<u8>, StartError> {
+    std::fs::read(path).map_err(|error| bad(flag, format_args!("cannot read {path:?}: {error}")))
+}
+
+/// At least one.
+fn certificates(flag: &'static str, path: &Path) -> Result<Vec<X509>, StartError> {
+    let certificates = X509::stack_from_pem(&read(flag, path)?).ok().filter(|all| !all.is_empty());
+    certificates.ok_or_else(|| bad(flag, format_args!("{path:?} holds no PEM certificate")))
+}
+
+fn given_identity(certificate_file: &Path, key_file: &Path) -> Result<(Identity, Vec<X509>), StartError> {
+    let mut chain = certificates("proxy-client-cert-file", certificate_file)?;
+    let certificate = chain.remove(0);
+    let key = PKey::private_key_from_pem_passphrase(&read("proxy-client-key-file", key_file)?, b"").ok();
+    let key =
+        key.filter(|key| certificate.public_key().is_ok_and(|public| public.public_eq(key))).ok_or_else(|| {
+            bad(
+                "proxy-client-key-file",
+                format_args!("{key_file:?} is not the unencrypted PEM key of {certificate_file:?}"),
+            )
+        })?;
+    Ok((Identity { certificate, key }, chain))
+}
+
+/// The usual name, which is all that some backends read, unless the operator's list leaves it out.
+fn outgoing<'a>(configured: &'a [String], usual: &'a str) -> &'a str {
+    let listed = configured.iter().any(|name| name.eq_ignore_ascii_case(usual));
+    configured.first().filter(|_| !listed).map_or(usual, String::as_str)
+}
+
+impl FrontProxy {
+    pub(crate) fn load(config: &FrontProxyConfig, pki_directory: &Path) -> Result<Self, StartError> {
+        let mut config = config.clone();
+        for (flag, names) in config.header_lists() {
+            if let Some(name) = names.iter().find(|name| HeaderName::try_from(*name).is_err()) {
+                return Err(bad(flag, format_args!("{name:?} is not a header name")));
+            }
+        }
+        let given = config.client_ca_file.as_ref().map(|path| certificates("requestheader-client-ca-file", path));
+        let mut authorities = given.transpose()?.unwrap_or_default();
+        let (identity, intermediates) = match (&config.proxy_client_cert_file, &config.proxy_client_key_file) {
+            (Some(certificate), Some(key)) => given_identity(certificate, key)?,
+            (Some(_), None) => return Err(bad("proxy-client-cert-file", "it needs --proxy-client-key-file")),
+            (None, Some(_)) => return Err(bad("proxy-client-key-file", "it needs --proxy-client-cert-file")),
+            (None, None) => {
+                // An authority of its own: whoever holds one of its certificates can speak for any user.
+                let authority = pki::load_authority(pki_directory, "front-proxy-ca")?;
+                let any_name = config.allowed_names.is_empty() && !authorities.is_empty();
+                if !any_name && !config.allowed_names.iter().any(|name| name == CLIENT_NAME) {
+                    config.allowed_names.push(CLIENT_NAME.to_owned());
+                }
+                authorities.push(authority.certificate.clone());
+                (authority.issue_client(CLIENT_NAME, &[])?, Vec::new())
+            }
+        };
+        let pems = authorities.iter().map(|authority| authority.to_pem()).collect::<Result<Vec<_>, _>>()?;
+        let authorities = String::from_utf8_lossy(&pems.concat()).into_owned();
+        Ok(FrontProxy { config, identity: Arc::new(identity), intermediates, authorities })
+    }
+
+    /// The data of the ConfigMap that backends read.
+    pub(super) fn published(&self, client_ca: &str) -> BTreeMap<&'static str, String> {
+        let mut data = BTreeMap::from([("client-ca-file", client_ca.to_owned())]);
+        if !self.authorities.is_empty() {
+            data.insert("requestheader-client-ca-file", self.authorities.clone());
+            data.insert("requestheader-allowed-names", json!(self.config.allowed_names).to_string());
+            data.extend(self.config.header_lists().map(|(key, names)| (key, json!(names).to_string())));
+        }
+        data
+    }
+
+    /// Replaces whatever the headers say about who is asking.
+    pub(super) fn identify(&self, headers: &mut HeaderMap, user: &User) -> Result<(), ApiError> {
+        let claims: Vec<HeaderName> = headers.keys().filter(|name| self.is_claim(name.as_str())).cloned().collect();
+        claims.into_iter().for_each(|name| drop(headers.remove(name)));
+
+        let mut add = |name: &str, text: &str| {
+            // A backend would trim the space, and take the user for another.
+            let value =
+                HeaderValue::from_bytes(text.as_bytes()).ok().filter(|_| text.trim_matches([' ', '\t']) == text);
+            let added = HeaderName::try_from(name).ok().zip(value).map(|(name, value)| headers.try_append(name, value));
+            let refusal = || ApiError::bad_request(format_args!("the user's {name} cannot be passed on in a header"));
+            added.and_then(Result::ok).map(drop).ok_or_else(refusal)
+        };
+        let config = &self.config;
+        add(outgoing(&config.username_headers, USER), &user.name)?;
+        if !user.uid.is_empty() {
+            add(outgoing(&config.uid_headers, UID), &user.uid)?;
+        }
+        user.groups.iter().try_for_each(|group| add(outgoing(&config.group_headers, GROUP), group))?;
+        for (key, values) in &user.extra {
+            let name =
+                format!("{}{}", outgoing(&config.extra_headers_prefix, EXTRA), utf8_percent_encode(key, RESERVED));
+            values.iter().try_for_each(|value| add(&name, value))?;
+        }
+        Ok(())
+    }
+
+    fn is_claim(&self, header: &str) -> bool {
+        let config = &self.config;
+        let mut names = config.username_headers.iter().chain(&config.uid_headers).chain(&config.group_headers);
+        let mut prefixes = config.extra_headers_prefix.iter().map(String::as_str).chain(IDENTITY_PREFIXES);
+        CREDENTIALS.contains(&header)
+            || names.any(|name| name.eq_ignore_ascii_case(header))
+            || prefixes.any(|prefix| header.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
+    }
+}
+
+impl FrontProxyConfig {
+    /// Each under the name of its flag, which is also its key in the ConfigMap.
+    fn header_lists(&self) -> [(&'static str, &[String]); 4] {
+        [
+            ("requestheader-username-headers", &self.username_headers),
+            ("requestheader-uid-headers", &self.uid_headers),
+            ("requestheader-group-headers", &self.group_headers),
+            ("requestheader-extra-headers-prefix", &self.extra_headers_prefix),
+        ]
+    }
+}

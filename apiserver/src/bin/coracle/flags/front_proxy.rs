@@ -1,0 +1,52 @@
+//! The flags that say how aggregated API servers learn who is asking.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use coracle::FrontProxyConfig;
+
+#[derive(Args)]
+#[command(next_help_heading = "Aggregated APIs")]
+pub(super) struct FrontProxyFlags {
+    /// The client certificate shown to aggregated APIs [default: one from pki/front-proxy-ca.crt]
+    #[arg(long, value_name = "FILE", requires = "proxy_client_key_file")]
+    proxy_client_cert_file: Option<PathBuf>,
+    /// The key of that certificate.
+    #[arg(long, value_name = "FILE", requires = "proxy_client_cert_file")]
+    proxy_client_key_file: Option<PathBuf>,
+    /// Authorities whose front proxies aggregated APIs are told to believe. This server itself accepts no front proxy.
+    #[arg(long, value_name = "FILE")]
+    requestheader_client_ca_file: Option<PathBuf>,
+    /// The common names that such a proxy may have [default: any]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    requestheader_allowed_names: Vec<String>,
+    /// The headers from which aggregated APIs take a user's name.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X-Remote-User")]
+    requestheader_username_headers: Vec<String>,
+    /// The headers from which they take the uid.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X-Remote-Uid")]
+    requestheader_uid_headers: Vec<String>,
+    /// The headers from which they take the groups.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X-Remote-Group")]
+    requestheader_group_headers: Vec<String>,
+    /// How the headers with a user's extra values begin.
+    #[arg(long, value_name = "PREFIXES", value_delimiter = ',', default_value = "X-Remote-Extra-")]
+    requestheader_extra_headers_prefix: Vec<String>,
+}
+
+impl FrontProxyFlags {
+    pub(super) fn into_config(self) -> FrontProxyConfig {
+        // `--flag=` is Go's way to give an empty list.
+        let list = |names: Vec<String>| names.into_iter().filter(|name| !name.is_empty()).collect();
+        let mut config = FrontProxyConfig::default();
+        config.proxy_client_cert_file = self.proxy_client_cert_file;
+        config.proxy_client_key_file = self.proxy_client_key_file;
+        config.client_ca_file = self.requestheader_client_ca_file;
+        config.allowed_names = list(self.requestheader_allowed_names);
+        config.username_headers = list(self.requestheader_username_headers);
+        config.uid_headers = list(self.requestheader_uid_headers);
+        config.group_headers = list(self.requestheader_group_headers);
+        config.extra_headers_prefix = list(self.requestheader_extra_headers_prefix);
+        config
+    }
+}
