@@ -24,7 +24,7 @@ run: build
 
 ## target/release/coracle, linked to a prebuilt RocksDB on this machine.
 build:
-	$(CARGO) build --locked --release --package coracle
+	scripts/with rust trimmed-rocksdb -- cargo rustc --locked --release --package coracle --bin coracle --
 
 ## dist/coracle, with RocksDB inside, for copying to other machines.
 dist:
