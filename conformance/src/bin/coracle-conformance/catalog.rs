@@ -21,6 +21,7 @@ const BUILT_IN: &[(&str, &str)] = files![
     "compaction",
     "create",
     "custom_resources",
+    "custom_rules",
     "decoding",
     "delete",
     "devices",
