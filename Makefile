@@ -3,6 +3,7 @@
 DATA_DIR ?= .coracle
 TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CARGO := scripts/with rust rocksdb -- cargo
+RELEASE := cargo rustc --locked --release --package coracle --bin coracle
 SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
 TABLE := apiserver/crates/schema/generated/types.tsv
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/*)
@@ -24,11 +25,11 @@ run: build
 
 ## target/release/coracle, linked to a prebuilt RocksDB on this machine.
 build:
-	scripts/with rust trimmed-rocksdb -- cargo rustc --locked --release --package coracle --bin coracle --
+	scripts/with rust trimmed-rocksdb tight-link -- $(RELEASE) --
 
 ## dist/coracle, with RocksDB inside, for copying to other machines.
 dist:
-	scripts/with rust static-rocksdb -- cargo build --locked --release --package coracle --target-dir "$(TARGET)/dist"
+	scripts/with rust static-rocksdb tight-link -- $(RELEASE) --target-dir "$(TARGET)/dist" --
 	install -D "$(TARGET)/dist/release/coracle" dist/coracle
 
 debug:
@@ -55,10 +56,11 @@ differential: debug
 		"$(TARGET)/debug/coracle-differential" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS); \
 		"$(TARGET)/debug/coracle-apply-sequences" --left "$$REFERENCE" --right "$$CORACLE"'
 
-## Start time and idle memory beside the reference.
-bench: build debug
-	scripts/with kubernetes etcd -- "$(TARGET)/debug/coracle-bench" \
-		--coracle "$(TARGET)/release/coracle" --reference scripts/reference-server $(FLAGS)
+## Start time and idle memory beside the reference, of the binary that `make $(BINARY)` gives: dist or build.
+BINARY ?= dist
+bench: $(BINARY) debug
+	scripts/with kubernetes etcd -- "$(TARGET)/debug/coracle-bench" --reference scripts/reference-server \
+		--coracle "$(if $(filter dist,$(BINARY)),$(CURDIR)/dist/coracle,$(TARGET)/release/coracle)" $(FLAGS)
 
 ## The table of types, from Kubernetes' Go modules and the reference's OpenAPI.
 generate check-generated: export REFERENCE_FLAGS := --runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true
