@@ -95,6 +95,7 @@ impl<'a> Trial<'a> {
                     self.report.note(seed, "has a status that the reference refuses", &answers[0]);
                 }
                 self.record(Write::Status, seed, &Generated::unchanged(&object), &right, &answers);
+                stored::settle(self.servers, path, seed["kind"].as_str().unwrap_or_default()).await?;
                 stored = Stored::read(self.servers, path).await?;
             } else {
                 self.try_update(Write::Status, seed, path, &mut stored).await?;

@@ -46,6 +46,10 @@ impl Strategy for Definition {
             object.default("spec.names.listKind", format!("{kind}List"));
         }
         object.default("spec.conversion", json!({"strategy": "None"}));
+        let webhook = object.get("spec.conversion.webhook");
+        if !webhook.get("clientConfig").exists() && webhook.get("conversionReviewVersions").is_empty() {
+            object.remove("spec.conversion.webhook");
+        }
         object.with("spec.conversion.webhook.clientConfig.service", |service| service.default("port", 443));
         if object.get("status.storedVersions").is_empty() {
             record_storage_version(object);
@@ -77,6 +81,12 @@ impl Strategy for Definition {
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         validate_spec(object, Some(old), errors);
         let established = conditions::is_true(&old.get("status.conditions"), "Established");
+        // A placeholder may stand until a real bundle is injected, but may not replace one that works.
+        let [bundle, old_bundle] = [object, old].map(|one| one.get("spec.conversion.webhook.clientConfig.caBundle"));
+        if established && is_usable_bundle(&old_bundle) && !is_usable_bundle(&bundle) {
+            let field = bundle.at("spec.conversion.webhookClientConfig.caBundle");
+            errors.invalid(&field, "unable to load root certificates: unable to parse bytes as PEM block");
+        }
         let fixed = ["spec.group", "spec.names.plural", "spec.scope", "spec.names.kind"];
         fixed[..if established { 4 } else { 2 }]
             .iter()
@@ -118,11 +128,7 @@ impl Strategy for Definition {
 
 impl Strategy for Status {
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        for field in
-            ["spec", "metadata.labels", "metadata.annotations", "metadata.finalizers", "metadata.ownerReferences"]
-        {
-            object.copy(field, old);
-        }
+        object.copy("spec", old);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -132,6 +138,10 @@ impl Strategy for Status {
     fn reset_fields(&self) -> &[&str] {
         &["metadata", "spec"]
     }
+}
+
+fn is_usable_bundle(bundle: &Cursor<'_>) -> bool {
+    bundle.is_empty() || openssl::x509::X509::stack_from_pem(&bundle.bytes()).is_ok_and(|all| !all.is_empty())
 }
 
 fn validate_spec(object: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {

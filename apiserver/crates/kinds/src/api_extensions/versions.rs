@@ -72,6 +72,8 @@ pub(super) fn validate(spec: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut
         // The reference moves a schema that all versions share out of them, and then misses it.
         if !schema.exists() || (schemas.len() == 1 && selectable.len() > 1) {
             errors.invalid_value(fields, "", "may only be set when `version.schema.openAPIV3Schema` is not included");
+        } else if schemas.len() > 1 && selectable.len() == 1 {
+            errors.invalid_value(fields, "", "may only be set when validations.schema is included");
         } else {
             validate_selectable(fields, &Schema::root(schema.value()), errors);
         }
