@@ -60,7 +60,13 @@ pub async fn settle(servers: &[Client; 2], path: &str, kind: &str) -> Result<()>
         };
         if kind == "FlowSchema" {
             let name = &object["metadata"]["name"];
-            let status = json!({"apiVersion": object["apiVersion"], "kind": kind, "metadata": {"name": name}, "status": object["status"]});
+            let verdict = items(&object["status"]["conditions"]).iter().find(|one| one["type"] == "Dangling");
+            let status = json!({
+                "apiVersion": object["apiVersion"],
+                "kind": kind,
+                "metadata": {"name": name},
+                "status": {"conditions": [verdict]},
+            });
             let apply =
                 servers[1].patch(format!("{path}/status?fieldManager=api-priority-and-fairness-config-consumer-v1"));
             apply.content_type("application/apply-patch+yaml").body(status.to_string()).send().await?.expect(200)?;
