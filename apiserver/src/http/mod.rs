@@ -2,6 +2,7 @@
 
 mod body;
 mod decode;
+mod departure;
 mod discovery;
 mod exchange;
 mod limits;

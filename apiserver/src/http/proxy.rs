@@ -3,14 +3,13 @@
 use std::io;
 use std::pin::pin;
 use std::sync::Arc;
-use std::time::Duration;
 
 use actix_web::HttpResponse;
 use actix_web::body::SizedStream;
 use actix_web::dev::Payload;
 use actix_web::http::{StatusCode, header};
 use bytes::Bytes;
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::{StreamExt, stream};
 use http_body_util::{BodyExt, Full, StreamBody};
 use hyper::body::{Body as _, Frame, Incoming};
 use hyper::header::{CONNECTION, HeaderName, HeaderValue, LOCATION};
@@ -18,6 +17,7 @@ use hyper::{HeaderMap, Request, Response};
 use tokio::sync::mpsc;
 use tokio::time::{Instant, sleep};
 
+use super::departure::{PROBE_INTERVAL, client_has_left};
 use super::exchange::Exchange;
 use super::respond::text;
 use crate::aggregation::Backend;
@@ -37,8 +37,6 @@ const HOP_BY_HOP: [&str; 9] = [
     "upgrade",
 ];
 const LONG_RUNNING_SUBRESOURCES: [&str; 5] = ["attach", "exec", "log", "portforward", "proxy"];
-/// How often a quiet answer looks whether its client is still there.
-const PROBE_INTERVAL: Duration = Duration::from_secs(2);
 
 /// The backend that answers for the request's path, if it is not this server.
 pub(super) async fn backend(exchange: &Exchange) -> Option<Arc<Backend>> {
@@ -164,7 +162,6 @@ fn relay(
 struct Answer {
     backend: Arc<Backend>,
     body: Incoming,
-    /// actix does not drop an idle HTTP/2 response when its client leaves, but the request's payload then fails.
     probe: Payload,
     deadline: Option<Instant>,
     watch: bool,
@@ -191,7 +188,7 @@ impl Answer {
                 // A watch that ends is opened again, and then learns how things stand.
                 () = &mut lost => return if self.watch { Ok(None) } else { Err(io::ErrorKind::BrokenPipe.into()) },
                 () = sleep(PROBE_INTERVAL) => {
-                    if let Some(Some(Err(_))) = self.probe.next().now_or_never() {
+                    if client_has_left(&mut self.probe) {
                         return Ok(None);
                     }
                 }

@@ -10,11 +10,12 @@ use actix_web::http::{ConnectionType, Version, header};
 use bytes::Bytes;
 use coracle_schema::protobuf;
 use coracle_storage::{Event, Revision, Watch};
-use futures_util::{FutureExt, StreamExt, stream};
+use futures_util::stream;
 use prometheus_client::metrics::counter::Counter;
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
 
+use super::departure::{PROBE_INTERVAL, client_has_left};
 use super::exchange::Exchange;
 use super::media::Encoding;
 use super::reads::WatchOutcome;
@@ -24,8 +25,6 @@ use crate::metrics::{Held, RequestLabels};
 use crate::registry::{Object, Sieve};
 use crate::status::ApiError;
 
-/// How often an HTTP/2 watch looks whether its client is still there.
-const PROBE_INTERVAL: Duration = Duration::from_secs(2);
 /// How long a watch goes on after its definition has changed or gone.
 const LAST_EVENTS: Duration = Duration::from_millis(500);
 
@@ -98,7 +97,7 @@ struct Watcher {
     watch: Watch,
     sieve: Option<Sieve>,
     renderer: Renderer,
-    /// actix does not drop an idle HTTP/2 response when its client leaves, but the request's payload then fails.
+    /// On HTTP/2: the payload to probe, and when.
     probe: Option<(Payload, Instant)>,
     /// Set if the client takes bookmarks.
     next_bookmark: Option<Instant>,
@@ -138,7 +137,7 @@ impl Watcher {
         let now = Instant::now();
         self.outcome.still_open(now, || self.watch.progress().is_some());
         if let Some((payload, due)) = self.probe.as_mut().filter(|probe| probe.1 <= now) {
-            if let Some(Some(Err(_))) = payload.next().now_or_never() {
+            if client_has_left(payload) {
                 return Ok(Flow::Ended);
             }
             *due = now + PROBE_INTERVAL;

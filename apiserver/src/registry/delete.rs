@@ -126,7 +126,7 @@ impl Endpoint {
     ) -> Result<Listing, ApiError> {
         let listing = self.list(&call.namespace, selectors, at, limit).await?;
         let calls = listing.items.iter().filter_map(|item| match item {
-            Object::Stored(entry) => Some(entry.key().split_once('/').unwrap_or(("", entry.key()))),
+            Object::Stored(entry) => Some(super::split_key(entry.key())),
             Object::Loose { .. } => None,
         });
         let calls: Vec<(String, String)> =

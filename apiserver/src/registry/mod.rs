@@ -211,6 +211,11 @@ impl Endpoint {
     }
 }
 
+/// The namespace, empty for a cluster-scoped object, and the name in a storage key.
+pub(crate) fn split_key(key: &str) -> (&str, &str) {
+    key.split_once('/').unwrap_or(("", key))
+}
+
 /// A string in an object's `metadata`, or the empty string.
 pub(crate) fn meta<'a>(object: &'a Value, field: &str) -> &'a str {
     object["metadata"][field].as_str().unwrap_or_default()

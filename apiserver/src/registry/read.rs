@@ -40,7 +40,7 @@ impl Selectors {
     }
 
     fn matches(&self, entry: &Entry) -> bool {
-        let (namespace, name) = entry.key().split_once('/').unwrap_or(("", entry.key()));
+        let (namespace, name) = super::split_key(entry.key());
         self.matches_labels(entry)
             && self.fields.matches(|field| match field {
                 "metadata.name" => Some(name),

@@ -37,7 +37,7 @@ pub(super) struct Owner {
 
 impl Item {
     pub(super) fn namespace_and_name(&self) -> (&str, &str) {
-        self.key.split_once('/').unwrap_or(("", &self.key))
+        crate::registry::split_key(&self.key)
     }
 }
 
