@@ -11,6 +11,7 @@ mod writer;
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
+use std::thread::JoinHandle;
 
 use async_trait::async_trait;
 use parking_lot::{Mutex, RwLock};
@@ -40,6 +41,20 @@ pub(crate) struct Rocks {
     runtime: Handle,
     /// Cancelled once the database is closed and the directory unlocked.
     stopped: CancellationToken,
+    writer: Option<JoinHandle<()>>,
+}
+
+/// Waits for the database to close. A process that exits while that is under way aborts inside RocksDB.
+impl Drop for Rocks {
+    fn drop(&mut self) {
+        // Sending fails only if the writer has stopped already.
+        let _ = self.jobs.send(Job::Stop);
+        if let Some(writer) = self.writer.take().filter(|writer| writer.thread().id() != std::thread::current().id())
+            && writer.join().is_err()
+        {
+            tracing::warn!("the store's writer panicked");
+        }
+    }
 }
 
 /// What readers and the writer share.
@@ -101,10 +116,10 @@ impl Rocks {
             *owner.db.write() = None;
             drop((directory, stopping));
         });
-        thread.map_err(|error| OpenError::Unwritable { dir: path.clone(), cause: Arc::new(error) })?;
+        let writer = thread.map_err(|error| OpenError::Unwritable { dir: path.clone(), cause: Arc::new(error) })?;
         let (queue_places, read_places) =
             (Semaphore::new(QUEUED_WRITES).into(), Semaphore::new(CONCURRENT_READS).into());
-        Ok(Self { path, shared, jobs, queue_places, read_places, runtime, stopped })
+        Ok(Self { path, shared, jobs, queue_places, read_places, runtime, stopped, writer: Some(writer) })
     }
 
     fn check_open(&self) -> Result<()> {
