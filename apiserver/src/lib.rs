@@ -3,12 +3,15 @@
 //! [`Server::start`] takes a [`Config`] and serves until [`Server::stop`]. The library holds no global state,
 //! installs no signal handler and never exits the process.
 
+mod access;
+mod admission;
 mod aggregation;
 mod auth;
 mod behaviours;
 mod bootstrap;
 mod conditions;
 mod config;
+mod config_file;
 mod controllers;
 mod custom;
 mod data_dir;

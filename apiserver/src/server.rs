@@ -10,6 +10,7 @@ use coracle_storage::Store;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use crate::access::Access;
 use crate::aggregation::{self, FrontProxy};
 use crate::auth::{Authenticator, MASTERS};
 use crate::behaviours::Behaviours;
@@ -81,13 +82,14 @@ impl Server {
         let definitions = custom::start(&host).map_err(|error| StartError::Bootstrap(error.into()))?;
         // A failure shows in the informer's check. The server still starts, so that the cause can be dealt with.
         let _ = definitions.synced().await;
+        let access = Access::start(&host, authenticator).await?;
         host.spawn(keeper.run());
         let root_ca = String::from_utf8_lossy(&authority.certificate.to_pem()?).into_owned();
         let (aggregator, registered) =
             aggregation::start(&host, front_proxy, &root_ca).map_err(|error| StartError::Bootstrap(error.into()))?;
         tokio::join!(registered, controllers::start(&host, &aggregator, &root_ca));
 
-        let state = State::new(&host, advertised, authenticator, definitions, aggregator);
+        let state = State::new(&host, advertised, access, definitions, aggregator);
         let serving = listener.serve(tls, Arc::new(state))?;
         let supervisor = TaskTracker::new();
         let stopping = cancel_on_failure.disarm();
@@ -98,6 +100,7 @@ impl Server {
             host.tasks.close();
             host.tasks.wait().await;
             store.close().await;
+            host.registry.set_access(None);
         });
         supervisor.close();
         tracing::info!(%address, ?data_dir, version = crate::version::GIT_VERSION, "serving");

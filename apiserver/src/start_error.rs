@@ -23,6 +23,8 @@ pub enum StartError {
     Crypto(#[from] openssl::error::ErrorStack),
     #[error("cannot read the token file {path:?}: {problem}; fix it, or leave out --token-auth-file")]
     TokenFile { path: PathBuf, problem: String },
+    #[error("cannot use --{flag} {path:?}: {problem}")]
+    File { flag: &'static str, path: PathBuf, problem: String },
     #[error("bad value for --{flag}: {problem}")]
     Flag { flag: &'static str, problem: String },
     #[error("cannot write the built-in objects: {0}; check the data directory's disk")]

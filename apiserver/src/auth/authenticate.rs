@@ -40,7 +40,7 @@ impl Authenticator {
     }
 }
 
-pub(super) fn with_implied_group(mut user: User) -> User {
+pub(crate) fn with_implied_group(mut user: User) -> User {
     if !user.groups.iter().any(|group| group == AUTHENTICATED || group == UNAUTHENTICATED) {
         user.groups.push(if user.name == ANONYMOUS { UNAUTHENTICATED } else { AUTHENTICATED }.to_owned());
     }

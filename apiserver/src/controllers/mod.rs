@@ -33,7 +33,7 @@ pub(crate) async fn start(host: &Host, aggregator: &Aggregator, root_ca: &str) {
     defaults::start(host, service_account.into_iter().chain(root_ca).collect()).await;
 }
 
-/// A call under the name of the stock controller's service account.
+/// A call under the name of the stock controller's service account, which is what admission policies exempt.
 fn call_as(account: &str, namespace: &str, name: &str) -> Call {
     let groups = [MASTERS, "system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"];
     Call {

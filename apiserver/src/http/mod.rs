@@ -1,10 +1,13 @@
 //! The HTTP surface. [`pipeline`] lists what happens to a request, in order.
 
+mod authenticate;
+mod authorize;
 mod body;
 mod decode;
 mod departure;
 mod discovery;
 mod exchange;
+mod impersonate;
 mod limits;
 mod listener;
 mod media;

@@ -8,8 +8,7 @@ use actix_web::{HttpRequest, HttpResponse, web};
 use futures_util::FutureExt;
 
 use super::exchange::Exchange;
-use super::{State, paths, proxy, resources};
-use crate::auth::{self, ClientCertificate};
+use super::{State, authenticate, authorize, impersonate, paths, proxy, resources};
 use crate::status::ApiError;
 
 pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: web::Data<State>) -> HttpResponse {
@@ -48,10 +47,11 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
 /// The filters, in order. Nothing reads the body, or says whether a route exists, before authorization.
 async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
     let state = exchange.state.clone();
-    let certificate = exchange.request.conn_data::<ClientCertificate>();
-    let user = state.authenticator.authenticate(certificate, exchange.header(header::AUTHORIZATION).as_bytes())?;
-    exchange.call.user = auth::impersonate(user, exchange.request.headers())?;
-    auth::authorize(&exchange.call.user, &exchange.info)?;
+    exchange.call.user = authenticate::user(exchange).await?;
+    if let Some(other) = impersonate::user(exchange).await? {
+        exchange.call.user = other;
+    }
+    authorize::check(exchange).await?;
 
     let timeout = timeout(exchange)?;
     let serve = async {

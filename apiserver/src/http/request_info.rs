@@ -26,6 +26,12 @@ pub(crate) struct Target {
     pub(crate) malformed: bool,
 }
 
+impl Target {
+    pub(crate) fn version(&self) -> &str {
+        self.api_version.rsplit('/').next().unwrap_or_default()
+    }
+}
+
 impl RequestInfo {
     pub(super) fn new(method: &Method, raw_path: &str, query: &Query) -> Self {
         let path = percent_encoding::percent_decode_str(raw_path).decode_utf8_lossy().into_owned();

@@ -9,8 +9,8 @@ use tokio_util::sync::CancellationToken;
 use super::discovery::Discovery;
 use super::limits::Limits;
 use super::openapi::OpenApi;
+use crate::access::Access;
 use crate::aggregation::Aggregator;
-use crate::auth::Authenticator;
 use crate::custom::Definition;
 use crate::diagnostics::StuckClients;
 use crate::health::Health;
@@ -24,7 +24,7 @@ const SHORTEST_BOOKMARK_INTERVAL: Duration = Duration::from_millis(50);
 
 pub(crate) struct State {
     pub(super) registry: Arc<Registry>,
-    pub(super) authenticator: Authenticator,
+    pub(super) access: Arc<Access>,
     /// Requests wait for it before they take a path for missing, or use a custom resource.
     pub(super) definitions: Informer<Definition>,
     pub(super) aggregator: Aggregator,
@@ -44,7 +44,7 @@ impl State {
     pub(crate) fn new(
         host: &Host,
         advertised: SocketAddr,
-        authenticator: Authenticator,
+        access: Arc<Access>,
         definitions: Informer<Definition>,
         aggregator: Aggregator,
     ) -> Self {
@@ -60,7 +60,7 @@ impl State {
             request_timeout: config.request_timeout,
             bookmark_interval,
             registry,
-            authenticator,
+            access,
             definitions,
             aggregator,
             health,

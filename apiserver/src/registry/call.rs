@@ -1,5 +1,6 @@
 //! The circumstances of one request: who asks, about what, and how.
 
+use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use coracle_kinds::FieldErrors;
@@ -10,6 +11,7 @@ use serde_json::Value;
 
 /// More would not fit in a response's headers.
 const MAX_WARNINGS: usize = 256;
+const MAX_ANNOTATIONS: usize = 256;
 
 /// What to do about unknown and repeated fields.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
@@ -20,7 +22,7 @@ pub(crate) enum FieldValidation {
     Strict,
 }
 
-/// Clones share their warnings.
+/// Clones share their warnings and annotations.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Call {
     pub(crate) user: User,
@@ -32,9 +34,13 @@ pub(crate) struct Call {
     pub(crate) dry_run: bool,
     /// Set only by the server, for an object of its own that the rules of its kind would refuse from a client.
     pub(crate) unchecked: bool,
+    /// Set for a write that only carries out a request which admission has already seen, such as an eviction.
+    pub(crate) admitted: bool,
     pub(crate) field_manager: String,
     pub(crate) field_validation: FieldValidation,
     pub(crate) warnings: Arc<Mutex<Vec<String>>>,
+    /// For the audit log. `None` if the request is not recorded there.
+    pub(crate) annotations: Option<Arc<Mutex<BTreeMap<String, String>>>>,
 }
 
 /// Whether the `dryRun` list of a request's options asks for one.
@@ -63,6 +69,7 @@ impl Call {
         Call {
             user: self.user.clone(),
             dry_run: self.dry_run,
+            admitted: true,
             field_manager: self.field_manager.clone(),
             ..Call::system(namespace, name)
         }
@@ -79,6 +86,14 @@ impl Call {
         let mut warnings = self.warnings.lock();
         if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
             warnings.push(warning);
+        }
+    }
+
+    /// Adds to the request's audit event. The first value for a key stands.
+    pub(crate) fn annotate(&self, key: &str, value: &str) {
+        let Some(mut annotations) = self.annotations.as_ref().map(|annotations| annotations.lock()) else { return };
+        if annotations.len() < MAX_ANNOTATIONS {
+            annotations.entry(key.to_owned()).or_insert_with(|| value.to_owned());
         }
     }
 

@@ -22,7 +22,9 @@ impl Endpoint {
         EmptyLists::keeping(&mut object, |object| normalize(object, &resource.ty)).map_err(ApiError::bad_request)?;
         match_url(resource, call, &mut object)?;
         drop_repeated_owners(call, &mut object);
-        let object = self.view(resource.strategy.as_ref()).track(call, None, object)?;
+        let mut object = self.view(resource.strategy.as_ref()).track(call, None, object)?;
+        self.mutate(call, &mut object, None).await?;
+        match_url(resource, call, &mut object)?;
         let object = resource.to_stored(object).map_err(ApiError::bad_request)?;
 
         let prefix = meta(&object, "generateName");
@@ -51,6 +53,14 @@ impl Endpoint {
         }
         match_url(self.resource(), call, &mut body)?;
         let behaviour = self.served.behaviour.as_ref().ok_or_else(ApiError::method_not_allowed)?;
+        let resource = self.resource();
+        let own_kind = (resource.api_version.as_str(), resource.kind.as_str());
+        let (api_version, kind) =
+            resource.subresource(&call.subresource).map_or(own_kind, |action| resource.kind_of(action));
+        body["apiVersion"] = api_version.into();
+        body["kind"] = kind.into();
+        let name = meta(&body, "name").to_owned();
+        self.admit(&self.review(call, &name, None), &mut body).await?;
         behaviour.act(self, call, body).await
     }
 
@@ -86,6 +96,7 @@ impl Endpoint {
         let warnings =
             resource.check(call.rules(resource.strategy.as_ref()), &mut object, None).map_err(self.rejected(name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));
+        self.approve(call, &object, None).await?;
 
         if call.dry_run {
             return match self.find(&call.namespace, name).await? {

@@ -10,6 +10,7 @@ use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
 use super::{Call, Endpoint, Listing, Object, Selectors, meta};
+use crate::admission::{Operation, Request};
 use crate::status::{ApiError, Reason, Subject};
 
 const ORPHAN: &str = "orphan";
@@ -84,6 +85,16 @@ impl Endpoint {
             let mut entry: Arc<Entry> = entry.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?;
             let old = self.present(Object::Stored(entry.clone())).await?.stored_value(resource)?;
             self.check_deletable(call, options, &old)?;
+            let served = resource.to_served(old.clone()).map_err(ApiError::internal)?;
+            let request = Request {
+                operation: Operation::Delete,
+                delete_options: Some(options),
+                ..self.review(call, &call.name, Some(&served))
+            };
+            self.admit(&request, &mut Value::Null).await?;
+            if options.propagation_policy.is_none() && options.orphan_dependents.is_none() {
+                resource.strategy.default_propagation_warning().into_iter().for_each(|text| call.warn(text.to_owned()));
+            }
             let mut object = old.clone();
             let step = self.plan(options, &mut Editor::new(&mut object, &resource.stored_ty));
             normalize(&mut object, &resource.stored_ty).map_err(ApiError::internal)?;
@@ -131,9 +142,9 @@ impl Endpoint {
         });
         let calls: Vec<(String, String)> =
             calls.map(|(namespace, name)| (namespace.to_owned(), name.to_owned())).collect();
-        let deletions = calls
-            .into_iter()
-            .map(|(namespace, name)| async move { self.delete(&call.about(&namespace, &name), options).await });
+        let deletions = calls.into_iter().map(|(namespace, name)| async move {
+            self.delete(&Call { namespace, name, ..call.clone() }, options).await
+        });
         let mut deletions = stream::iter(deletions).buffer_unordered(CONCURRENT_DELETIONS);
         // Every deletion runs to its end: dropping one half way would skip its clean-up.
         let mut failure = None;

@@ -12,6 +12,7 @@ mod empty_lists;
 mod object;
 mod read;
 mod record;
+mod review;
 mod scale;
 mod sieve;
 mod table;
@@ -23,6 +24,7 @@ use std::time::Duration;
 
 use coracle_kinds::{Rejection, Resource};
 use coracle_storage::{Collection, Store};
+use parking_lot::RwLock;
 use serde_json::Value;
 use tokio::sync::{Mutex, watch};
 
@@ -38,14 +40,17 @@ pub(crate) use sieve::Sieve;
 use table::Table;
 pub(crate) use table::{Derived, ResourceChanges};
 
+use crate::access::Access;
 use crate::behaviours::{Behaviour, Behaviours};
-use crate::status::{ApiError, Subject};
+use crate::status::{ApiError, Reason, Subject};
 
 /// Every resource that the server offers.
 pub(crate) struct Registry {
     store: Store,
     /// Replaced whole when resources come and go.
     table: watch::Sender<Arc<Table>>,
+    /// Unset while the server writes its first objects, and again once the store has closed, since it refers back here.
+    access: RwLock<Option<Arc<Access>>>,
     pub(crate) creates: creates::Creates,
 }
 
@@ -95,7 +100,15 @@ impl Registry {
             })
         });
         let table = watch::Sender::new(Arc::new(Table::new(served.collect(), 0)));
-        Arc::new(Registry { store, table, creates: Default::default() })
+        Arc::new(Registry { store, table, access: RwLock::default(), creates: Default::default() })
+    }
+
+    pub(crate) fn set_access(&self, access: Option<Arc<Access>>) {
+        *self.access.write() = access;
+    }
+
+    pub(crate) fn access(&self) -> Result<Arc<Access>, ApiError> {
+        self.access.read().clone().ok_or_else(|| ApiError::new(Reason::ServiceUnavailable, "the server is not serving"))
     }
 
     pub(crate) fn resource_changes(&self) -> ResourceChanges {

@@ -70,7 +70,7 @@ impl Endpoint {
     }
 
     /// The workload with the replica count that a change to its Scale asks for.
-    pub(super) fn rescaled(&self, call: &Call, change: &Change, live: &Value) -> Result<Value, ApiError> {
+    pub(super) async fn rescaled(&self, call: &Call, change: &Change, live: &Value) -> Result<Value, ApiError> {
         let resource = self.resource();
         self.check_uid(call, change, Some(live))?;
         let mut old_scale = self.scale_view(live)?;
@@ -85,6 +85,7 @@ impl Endpoint {
         };
         let mut scale = change.resolve(&view, call, Some(&old_scale))?;
         match_url(resource, call, &mut scale)?;
+        self.admit(&self.review(call, &call.name, Some(&old_scale)), &mut scale).await?;
         validate(resource, call, &scale)?;
         let (given, actual) = (meta(&scale, "uid"), meta(live, "uid"));
         if !["", actual].contains(&given) {

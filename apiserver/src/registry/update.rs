@@ -43,8 +43,8 @@ impl Endpoint {
         Ok(self.write(call, self.strategy(call)?, Intent::Edit(&edit)).await?.object)
     }
 
-    /// The object that a write asks for.
-    fn desired(
+    /// The object that a write asks for, after mutating admission.
+    async fn desired(
         &self,
         call: &Call,
         strategy: &dyn Strategy,
@@ -57,8 +57,8 @@ impl Endpoint {
             Change::Patch { .. } => false,
             Change::Apply { .. } => true,
         };
-        Ok(match (intent, live) {
-            (Intent::Scale(change), Some(live)) => return self.rescaled(call, change, live),
+        let mut object = match (intent, live) {
+            (Intent::Scale(change), Some(live)) => return self.rescaled(call, change, live).await,
             (Intent::Change(change), _) if live.is_some() || may_create(change) => {
                 self.check_uid(call, change, live)?;
                 change.resolve(&self.view(strategy), call, live)?
@@ -70,7 +70,10 @@ impl Endpoint {
                 self.view(strategy).track(call, Some(live), object)?
             }
             _ => return Err(ApiError::not_found(self.subject(&call.name))),
-        })
+        };
+        match_url(self.resource(), call, &mut object)?;
+        self.mutate(call, &mut object, live).await?;
+        Ok(object)
     }
 
     pub(crate) fn strategy(&self, call: &Call) -> Result<&dyn Strategy, ApiError> {
@@ -156,7 +159,7 @@ impl Endpoint {
         let converted =
             old.as_ref().filter(|_| resource.conversion.is_some()).map(|old| resource.to_served(old.clone()));
         let converted = converted.transpose().map_err(ApiError::internal)?;
-        let mut object = self.desired(call, strategy, intent, converted.as_ref().or(old.as_ref()))?;
+        let mut object = self.desired(call, strategy, intent, converted.as_ref().or(old.as_ref())).await?;
         match_url(resource, call, &mut object)?;
         let mut object = match (intent, old.as_ref().zip(converted.as_ref())) {
             // A conversion may lose detail, which an apply that changes only owners must not.
@@ -230,6 +233,10 @@ impl Endpoint {
         let warnings =
             resource.check(call.rules(strategy), &mut object, Some(old)).map_err(self.rejected(&call.name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));
+        // A Scale has been through admission as a Scale.
+        if call.subresource != "scale" {
+            self.approve(call, &object, Some(old)).await?;
+        }
 
         if self.releases_deletion(&object) {
             let last_state = Object::loose(resource, object)?;

@@ -50,7 +50,7 @@ impl Budget {
     /// Takes one disruption for the pod that `call` names. The check and the write are one step, so racing evictions
     /// never take more than there is.
     pub(super) async fn spend(&self, call: &Call) -> Result<(), ApiError> {
-        let own = Call::system(&call.namespace, meta(&self.object, "name"));
+        let own = Call { admitted: true, ..Call::system(&call.namespace, meta(&self.object, "name")) };
         let own = Call { subresource: "status".to_owned(), dry_run: call.dry_run, ..own };
         let spent = self.budgets.edit(&own, |budget| {
             let mut budget = Editor::new(budget, &self.budgets.resource().ty);
