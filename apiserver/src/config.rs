@@ -23,6 +23,7 @@ pub struct Config {
     pub external_hostname: Option<String>,
     pub token_auth_file: Option<PathBuf>,
     pub anonymous_auth: bool,
+    pub encryption_provider_config: Option<PathBuf>,
     pub watch_cache: bool,
     pub informers: crate::InformerOptions,
     /// How much history is kept. Zero keeps all of it.
@@ -53,6 +54,7 @@ impl Config {
             external_hostname: None,
             token_auth_file: None,
             anonymous_auth: true,
+            encryption_provider_config: None,
             watch_cache: true,
             informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),

@@ -42,6 +42,19 @@ impl ConfigFile {
         serde_saphyr::from_str_with_options(&self.text, options).map_err(|error| self.problem(error))
     }
 
+    /// Like [`Self::parse`], for a file in which any misplaced word may be a key: an error quotes none of them.
+    pub(crate) fn parse_secret<T: DeserializeOwned>(&self) -> Result<T, StartError> {
+        serde_saphyr::from_str(&self.text).map_err(|error| {
+            let line = error.location().map_or(1, |location| location.line());
+            self.problem(format_args!("line {line}: a field is unknown, missing, repeated or wrongly indented"))
+        })
+    }
+
+    /// Checks an `apiVersion` or a `kind`.
+    pub(crate) fn require(&self, found: &Spanned<String>, expected: &str) -> Result<(), StartError> {
+        if found.value == expected { Ok(()) } else { Err(self.problem_at(found, format_args!("expected {expected}"))) }
+    }
+
     /// A path that the file gives. A relative one starts at the file's directory.
     pub(crate) fn resolve(&self, path: &Path) -> PathBuf {
         self.path.parent().unwrap_or(Path::new("")).join(path)

@@ -6,6 +6,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 use crate::Config;
+use crate::encryption::Keyring;
 use crate::health::Health;
 use crate::informer::Monitor;
 use crate::metrics::Metrics;
@@ -16,6 +17,7 @@ use crate::registry::Registry;
 pub(crate) struct Host {
     pub(crate) config: Arc<Config>,
     pub(crate) registry: Arc<Registry>,
+    pub(crate) keyring: Option<Arc<Keyring>>,
     pub(crate) health: Health,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) informers: Arc<Monitor>,
@@ -30,7 +32,17 @@ impl Host {
         let stopping = CancellationToken::new();
         let (health, metrics) = (Health::new(registry.store(), &stopping), Arc::new(Metrics::new()));
         let informers = Arc::new(Monitor::new(&config.informers, &metrics));
-        Host { config, registry, health, metrics, informers, stopping, tasks: TaskTracker::new(), first_start }
+        Host {
+            config,
+            registry,
+            keyring: None,
+            health,
+            metrics,
+            informers,
+            stopping,
+            tasks: TaskTracker::new(),
+            first_start,
+        }
     }
 
     /// Runs a task until it ends or the server stops. The store closes only after that.

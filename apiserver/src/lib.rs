@@ -16,6 +16,7 @@ mod controllers;
 mod custom;
 mod data_dir;
 mod diagnostics;
+mod encryption;
 mod health;
 mod host;
 mod http;

@@ -15,6 +15,7 @@ use crate::aggregation::{self, FrontProxy};
 use crate::auth::{Authenticator, MASTERS};
 use crate::behaviours::Behaviours;
 use crate::data_dir::{self, Durability};
+use crate::encryption::{self, Keyring};
 use crate::host::Host;
 use crate::http::{self, Listener, State};
 use crate::registry::Registry;
@@ -34,14 +35,16 @@ impl Server {
     pub async fn start(config: Config) -> Result<Server, StartError> {
         services::check(&config)?;
         let authenticator = Authenticator::new(&config)?;
+        let keyring = config.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);
         let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
         data_dir::create(&data_dir)?;
         let mut options = coracle_storage::Options::default();
         options.watch_cache = config.watch_cache;
         options.compaction_interval = config.compaction_interval;
+        options.codec = keyring.clone().map(|keyring| keyring as _);
         // The store's lock guards the whole directory, so nothing else in it is touched before.
         let store = Store::open(&data_dir.join("store"), options).await?;
-        let started = Self::serve(&config, &data_dir, authenticator, store.clone()).await;
+        let started = Self::serve(&config, &data_dir, authenticator, keyring, store.clone()).await;
         if started.is_err() {
             store.close().await;
         }
@@ -52,8 +55,10 @@ impl Server {
         config: &Config,
         data_dir: &Path,
         authenticator: Authenticator,
+        keyring: Option<Arc<Keyring>>,
         store: Store,
     ) -> Result<Server, StartError> {
+        encryption::check_keys(&store, keyring.as_deref(), data_dir).await?;
         let listener = Listener::bind(SocketAddr::new(config.bind_address, config.secure_port))?;
         let address = reachable(listener.address());
         let advertised = SocketAddr::new(advertise_address(config), address.port());
@@ -77,7 +82,7 @@ impl Server {
         let text = kubeconfig::render(address, &authority.certificate.to_pem()?, &admin)?;
         data_dir::write(&kubeconfig, text.as_bytes(), Durability::Disposable)?;
 
-        let host = Host::new(Arc::new(config.clone()), registry, first_start);
+        let host = Host { keyring, ..Host::new(Arc::new(config.clone()), registry, first_start) };
         let cancel_on_failure = host.stopping.clone().drop_guard();
         let definitions = custom::start(&host).map_err(|error| StartError::Bootstrap(error.into()))?;
         // A failure shows in the informer's check. The server still starts, so that the cause can be dealt with.

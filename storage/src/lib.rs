@@ -7,6 +7,7 @@
 mod attributes;
 mod backend;
 mod cache;
+mod codec;
 mod collection;
 mod compaction;
 mod continue_token;
@@ -23,6 +24,7 @@ mod store;
 mod watch;
 
 pub use attributes::Attributes;
+pub use codec::Codec;
 pub use collection::Collection;
 pub use continue_token::{ContinueToken, InvalidContinueToken};
 pub use describe::Describe;

@@ -10,8 +10,8 @@ use tokio::runtime::Handle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
-use crate::backend::Backend;
 use crate::backend::rocks::Rocks;
+use crate::backend::{Backend, coded};
 use crate::cache::Cache;
 use crate::{Collection, Describe, Error, OpenError, Result, Revision, Stats, compaction};
 
@@ -27,18 +27,20 @@ pub struct Options {
     pub cache_bytes: usize,
     /// The least time for which history is kept. Zero keeps it for ever.
     pub compaction_interval: Duration,
+    /// Gives values another form on disk.
+    pub codec: Option<Arc<dyn crate::Codec>>,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { watch_cache: true, cache_bytes: 128 << 20, compaction_interval: Duration::from_secs(300) }
+        Self { watch_cache: true, cache_bytes: 128 << 20, compaction_interval: Duration::from_secs(300), codec: None }
     }
 }
 
 /// A handle to an open store. Clones share it, and may be used on any tokio runtime that has timers.
 #[derive(Clone)]
 pub struct Store {
-    core: Arc<Core>,
+    pub(crate) core: Arc<Core>,
     collections: Arc<Mutex<HashMap<String, Collection>>>,
 }
 
@@ -55,7 +57,8 @@ impl Store {
     /// calling runtime, which must outlive the store.
     pub async fn open(dir: &Path, options: Options) -> Result<Self, OpenError> {
         let cache = Arc::new(Cache::new(if options.watch_cache { options.cache_bytes } else { 0 }));
-        let backend = Arc::new(Rocks::open(dir, cache.clone()).await?);
+        let feed = coded::feed(cache.clone(), options.codec.clone());
+        let backend = coded::backend(Arc::new(Rocks::open(dir, feed).await?), options.codec.clone());
         let core = Core { backend, cache, runtime: Handle::current(), stop: CancellationToken::new() };
         if !options.compaction_interval.is_zero() {
             core.spawn(compaction::run(core.backend.clone(), core.cache.clone(), options.compaction_interval));

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::StuckClients;
 use super::stuck::StuckClient;
 use super::text::clipped;
+use crate::encryption::{self, KeyUse, Keyring};
 use crate::health::{Health, Severity};
 
 const MAX_ERROR_BYTES: usize = 1024;
@@ -19,6 +20,8 @@ pub(crate) struct ServerStatus {
     pub(super) live: bool,
     pub(super) ready: bool,
     pub(super) store: StoreStatus,
+    #[serde(default)]
+    pub(super) encryption: Vec<KeyUse>,
     pub(super) failing_informers: Vec<Failure>,
     pub(super) failing_controllers: Vec<Failure>,
     /// Those that belong under none of the other headings.
@@ -42,6 +45,14 @@ pub(super) struct Failure {
 }
 
 impl ServerStatus {
+    pub(crate) async fn count_keys(&mut self, store: &Store, keyring: Option<&Keyring>) {
+        let Some(keyring) = keyring else { return };
+        match encryption::count(store, keyring).await {
+            Ok(uses) => self.encryption = uses,
+            Err(error) => self.failing_checks.push(Failure { name: "encryption".to_owned(), error: error.to_string() }),
+        }
+    }
+
     pub(crate) fn gather(store: &Store, health: &Health, clients: &StuckClients) -> Self {
         let stats = store.stats();
         let mut status = ServerStatus {
@@ -54,6 +65,7 @@ impl ServerStatus {
                 size_bytes: stats.disk_bytes,
                 write_error: None,
             },
+            encryption: Vec::new(),
             failing_informers: Vec::new(),
             failing_controllers: Vec::new(),
             failing_checks: Vec::new(),

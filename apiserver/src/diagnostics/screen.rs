@@ -8,6 +8,7 @@ use super::document::{Failure, StoreStatus};
 use super::groups::FailingGroup;
 use super::stuck::StuckClient;
 use super::text::{clipped, inert};
+use crate::encryption::KeyUse;
 
 const MAX_LINE_BYTES: usize = 1200;
 
@@ -21,6 +22,10 @@ fn section(out: &mut Formatter<'_>, mut heading: &str, lines: impl IntoIterator<
 
 fn failure(Failure { name, error }: &Failure) -> String {
     format!("FAILING {name}: {error}")
+}
+
+fn key_use(KeyUse { resource, key, records, .. }: &KeyUse) -> String {
+    format!("{resource}: {records} under {key}")
 }
 
 fn group(FailingGroup { group_version, reason, message, .. }: &FailingGroup) -> String {
@@ -57,6 +62,9 @@ impl Display for Diagnosis {
         let size = format!("revision {revision}, {objects} objects, {:.1} MiB", *size_bytes as f64 / 1048576.0);
         let writes = write_error.iter().map(|error| format!("FAILING writes: {error}"));
         section(out, "Store", [size].into_iter().chain(writes))?;
+        if !status.encryption.is_empty() {
+            section(out, "Encryption", status.encryption.iter().map(key_use))?;
+        }
         section(out, "API groups", self.failing_groups.iter().map(group))?;
         section(out, "Informers", status.failing_informers.iter().map(failure))?;
         section(out, "Controllers", status.failing_controllers.iter().map(failure))?;

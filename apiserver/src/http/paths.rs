@@ -36,7 +36,9 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
         ["version"] => indented(&version::info()),
         ["debug", "clients"] => indented(&json!({"clients": state.clients.list(Instant::now())})),
         ["debug", "status"] => {
-            indented(&json!(ServerStatus::gather(state.registry.store(), &state.health, &state.clients)))
+            let mut status = ServerStatus::gather(state.registry.store(), &state.health, &state.clients);
+            status.count_keys(state.registry.store(), state.keyring.as_deref()).await;
+            indented(&json!(status))
         }
         ["metrics"] => {
             // Entries end by lying quiet, so their gauge is right only after a look at them.

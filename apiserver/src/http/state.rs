@@ -13,6 +13,7 @@ use crate::access::Access;
 use crate::aggregation::Aggregator;
 use crate::custom::Definition;
 use crate::diagnostics::StuckClients;
+use crate::encryption::Keyring;
 use crate::health::Health;
 use crate::host::Host;
 use crate::informer::Informer;
@@ -31,6 +32,7 @@ pub(crate) struct State {
     pub(super) limits: Limits,
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
+    pub(super) keyring: Option<Arc<Keyring>>,
     pub(super) health: Health,
     pub(super) clients: StuckClients,
     pub(super) metrics: Arc<Metrics>,
@@ -63,6 +65,7 @@ impl State {
             access,
             definitions,
             aggregator,
+            keyring: host.keyring.clone(),
             health,
             clients: StuckClients::new(&metrics),
             metrics,

@@ -35,6 +35,7 @@ pub(crate) use delete::{DeleteOptions, Deleted};
 pub(crate) use empty_lists::EmptyLists;
 pub(crate) use object::Object;
 pub(crate) use read::{Listing, Selectors};
+pub(crate) use record::Envelope;
 pub(crate) use scale::scale_type;
 pub(crate) use sieve::Sieve;
 use table::Table;

@@ -25,6 +25,27 @@ const MAX_BYTES: usize = crate::http::MAX_BODY_BYTES;
 #[error("the stored record is damaged, encrypted or from a later release")]
 pub(super) struct Unreadable;
 
+/// The parts of a record.
+#[derive(Clone, Copy)]
+pub(crate) struct Envelope<'a> {
+    pub(crate) api_version: &'a [u8],
+    pub(crate) provider: &'a [u8],
+    pub(crate) key_name: &'a [u8],
+    pub(crate) body: &'a [u8],
+}
+
+impl<'a> Envelope<'a> {
+    pub(crate) fn open(record: &'a [u8]) -> Option<Self> {
+        let mut parts = record.strip_prefix(&[FORMAT])?.splitn(4, |&byte| byte == 0);
+        let mut next = || parts.next();
+        Some(Envelope { api_version: next()?, provider: next()?, key_name: next()?, body: next()? })
+    }
+
+    pub(crate) fn close(self) -> Bytes {
+        [&[FORMAT], self.api_version, &[0], self.provider, &[0], self.key_name, &[0], self.body].concat().into()
+    }
+}
+
 /// Encodes an object that is in `api_version`.
 pub(super) fn encode(resource: &Resource, api_version: &str, mut object: Value) -> Result<Bytes, ApiError> {
     if let Some(members) = object.as_object_mut() {
@@ -38,21 +59,19 @@ pub(super) fn encode(resource: &Resource, api_version: &str, mut object: Value) 
     if body.len() > MAX_BYTES {
         return Err(ApiError::too_large(format_args!("the object has {} bytes, limit is {MAX_BYTES}", body.len())));
     }
-    Ok([&[FORMAT], api_version.as_bytes(), &[0, 0, 0], &body].concat().into())
+    Ok(Envelope { api_version: api_version.as_bytes(), provider: b"", key_name: b"", body: &body }.close())
 }
 
 /// The JSON in a record.
 pub(super) fn body(record: &[u8]) -> Result<&[u8], Unreadable> {
-    let mut parts = record.strip_prefix(&[FORMAT]).ok_or(Unreadable)?.splitn(4, |&byte| byte == 0).skip(1);
-    match (parts.next(), parts.next(), parts.next()) {
-        (Some([]), Some([]), Some(body @ [b'{', ..])) => Ok(body),
+    match Envelope::open(record) {
+        Some(Envelope { provider: [], key_name: [], body: body @ [b'{', ..], .. }) => Ok(body),
         _ => Err(Unreadable),
     }
 }
 
 pub(super) fn api_version(record: &[u8]) -> Result<&str, Unreadable> {
-    let text = record.strip_prefix(&[FORMAT]).and_then(|rest| rest.split(|&byte| byte == 0).next());
-    str::from_utf8(text.ok_or(Unreadable)?).map_err(|_| Unreadable)
+    str::from_utf8(Envelope::open(record).ok_or(Unreadable)?.api_version).map_err(|_| Unreadable)
 }
 
 /// Derives the labels and selectable fields that the store keeps beside a record.

@@ -243,10 +243,7 @@ impl Endpoint {
             return Ok(self.remove(call, entry, old).await?.map(|_| last_state));
         }
         if managed::same_but_for_times(&object, old) {
-            if self.custom().is_none() {
-                return Ok(Some(Object::Stored(entry.clone())));
-            }
-            // Rewriting a custom object is how it moves to a new storage version. Equal bytes still take no revision.
+            // Rewriting is how an object moves to a new key or storage version. Equal bytes still take no revision.
             object = old.clone();
         }
         self.swap(call, entry, object).await

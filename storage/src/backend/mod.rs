@@ -5,6 +5,7 @@
 //! writer, so a networked database fits as well as an embedded one.
 
 mod chunk;
+pub(crate) mod coded;
 pub(crate) mod rocks;
 
 use std::collections::BTreeMap;
@@ -53,6 +54,11 @@ pub(crate) trait Backend: Send + Sync {
     fn usage(&self) -> Usage;
 
     async fn close(&self);
+
+    /// The first records of `range` at the present, with their values in the form in which they are stored.
+    async fn stored(&self, collection: &Arc<str>, range: &KeyRange, limit: Limit) -> Result<Chunk<Record>> {
+        self.range(collection, range, self.revision().await?, limit).await
+    }
 }
 
 /// Follows a backend. Calls come one at a time, and only for what is durable.

@@ -56,6 +56,9 @@ pub struct Serve {
     #[arg(long, value_name = "BOOL", default_value = "true", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     anonymous_auth: bool,
+    /// An EncryptionConfiguration: which resources are encrypted on disk, and under which keys.
+    #[arg(long, value_name = "FILE")]
+    encryption_provider_config: Option<PathBuf>,
     /// Keep present objects and recent changes in memory. This changes speed, never answers.
     #[arg(long, value_name = "BOOL", default_value = "true", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
@@ -113,6 +116,7 @@ impl Serve {
         config.external_hostname = self.external_hostname;
         config.token_auth_file = self.token_auth_file;
         config.anonymous_auth = self.anonymous_auth;
+        config.encryption_provider_config = self.encryption_provider_config;
         config.watch_cache = self.watch_cache;
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;
