@@ -42,6 +42,7 @@ impl Server {
         options.watch_cache = config.watch_cache;
         options.compaction_interval = config.compaction_interval;
         options.codec = keyring.clone().map(|keyring| keyring as _);
+        options.scrub = keyring.is_some();
         // The store's lock guards the whole directory, so nothing else in it is touched before.
         let store = Store::open(&data_dir.join("store"), options).await?;
         let started = Self::serve(&config, &data_dir, authenticator, keyring, store.clone()).await;

@@ -10,6 +10,8 @@ pub type Result<T, E = Error> = std::result::Result<T, E>;
 /// Shared, because one failure can reach many writers or watchers.
 pub(crate) type Cause = Arc<dyn std::error::Error + Send + Sync>;
 
+const CURES: &str = "run `coracle repair` to keep what is left, or `coracle snapshot restore` to go back to a backup";
+
 /// Why an operation on an open store failed.
 #[derive(Clone, Debug, thiserror::Error)]
 #[non_exhaustive]
@@ -37,6 +39,9 @@ pub enum Error {
     Oversized { size: usize, limit: usize },
     #[error("the store is closed")]
     Closed,
+    /// A file of the store fails its checksum.
+    #[error("the store is corrupt: {0}; stop the server, then {CURES}")]
+    Corrupt(Cause),
     /// The disk or the database failed.
     #[error("the storage backend failed: {0}")]
     Backend(Cause),
@@ -64,12 +69,18 @@ pub enum OpenError {
          run the release that wrote it or use another data directory"
     )]
     UnknownFormat { dir: PathBuf, found: u32, supported: u32 },
-    #[error("the store in {dir:?} is corrupt: {}; restore it from a backup", .detail.escape_debug())]
+    #[error("the store in {dir:?} is corrupt: {}; {CURES}", .detail.escape_debug())]
     Corrupt { dir: PathBuf, detail: String },
     /// Opening would silently lose acknowledged writes.
     #[error(
-        "the write-ahead log {log:?} is corrupt at byte {offset}, and acknowledged writes follow the damage; \
-         restore the store from a backup, or create the file {consent:?} and start again to give those writes up"
+        "the write-ahead log {log:?} is corrupt at byte {offset}, and acknowledged writes follow the damage; {CURES}"
     )]
-    DamagedLog { log: PathBuf, offset: usize, consent: PathBuf },
+    DamagedLog {
+        log: PathBuf,
+        offset: usize,
+        /// Creating this file makes the next opening give those writes up.
+        consent: PathBuf,
+    },
+    #[error("there is no store in {dir:?}; check --data-dir")]
+    Missing { dir: PathBuf },
 }

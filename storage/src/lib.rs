@@ -24,6 +24,7 @@ mod store;
 mod watch;
 
 pub use attributes::Attributes;
+pub use backend::rocks::{DiskSpace, Export, Import, LocalStore, Repair, repair};
 pub use codec::Codec;
 pub use collection::Collection;
 pub use continue_token::{ContinueToken, InvalidContinueToken};

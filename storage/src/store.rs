@@ -29,11 +29,19 @@ pub struct Options {
     pub compaction_interval: Duration,
     /// Gives values another form on disk.
     pub codec: Option<Arc<dyn crate::Codec>>,
+    /// Whether each compaction goes on to take the values that it dropped out of the files. That rewrites all tables.
+    pub scrub: bool,
 }
 
 impl Default for Options {
     fn default() -> Self {
-        Self { watch_cache: true, cache_bytes: 128 << 20, compaction_interval: Duration::from_secs(300), codec: None }
+        Self {
+            watch_cache: true,
+            cache_bytes: 128 << 20,
+            compaction_interval: Duration::from_secs(300),
+            codec: None,
+            scrub: false,
+        }
     }
 }
 
@@ -58,7 +66,7 @@ impl Store {
     pub async fn open(dir: &Path, options: Options) -> Result<Self, OpenError> {
         let cache = Arc::new(Cache::new(if options.watch_cache { options.cache_bytes } else { 0 }));
         let feed = coded::feed(cache.clone(), options.codec.clone());
-        let backend = coded::backend(Arc::new(Rocks::open(dir, feed).await?), options.codec.clone());
+        let backend = coded::backend(Arc::new(Rocks::open(dir, options.scrub, feed).await?), options.codec.clone());
         let core = Core { backend, cache, runtime: Handle::current(), stop: CancellationToken::new() };
         if !options.compaction_interval.is_zero() {
             core.spawn(compaction::run(core.backend.clone(), core.cache.clone(), options.compaction_interval));
@@ -93,6 +101,11 @@ impl Store {
 
     pub fn stats(&self) -> Stats {
         self.core.cache.stats(&self.core.backend.usage())
+    }
+
+    /// The store's files, unless they are on other machines.
+    pub fn local(&self) -> Option<crate::LocalStore> {
+        self.core.backend.local()
     }
 
     /// Finishes the writes that are queued, ends all watches with [`Error::Closed`] and unlocks the directory.

@@ -124,6 +124,10 @@ impl Backend for Coded<dyn Backend> {
         self.inner.usage()
     }
 
+    fn local(&self) -> Option<crate::LocalStore> {
+        self.inner.local()
+    }
+
     async fn close(&self) {
         self.inner.close().await;
     }

@@ -53,6 +53,10 @@ pub(crate) trait Backend: Send + Sync {
 
     fn usage(&self) -> Usage;
 
+    fn local(&self) -> Option<rocks::LocalStore> {
+        None
+    }
+
     async fn close(&self);
 
     /// The first records of `range` at the present, with their values in the form in which they are stored.

@@ -53,12 +53,27 @@ async fn check_repaired(dir: TempDir, kept: usize) {
 }
 
 #[tokio::test]
-async fn a_write_that_was_cut_short_never_happened() {
+async fn a_last_write_that_was_cut_short_is_dropped_and_the_revision_jumps() {
     for last_size in [1000, 100_000] {
-        let dir = damaged(last_size, |log, _| log.truncate(log.len() - 100)).await;
-        let rig = Rig::open(dir, Cache::On.options()).await;
-        assert_eq!(rig.all(At::Present).await.len(), WRITES - 1);
-        assert_eq!(rig.store.revision().await.unwrap().get(), WRITES as u64);
+        check_repaired(damaged(last_size, |log, _| log.truncate(log.len() - 100)).await, WRITES - 1).await;
+    }
+}
+
+#[tokio::test]
+async fn zeros_after_the_last_write_cost_nothing() {
+    check_repaired(damaged(1000, |log, _| log.extend([0; 4096])).await, WRITES).await;
+}
+
+#[tokio::test]
+async fn only_the_last_few_torn_logs_are_kept() {
+    let mut dir = TempDir::new().unwrap();
+    for round in 1..=6 {
+        let rig = Rig::open(dir, Cache::Off.options()).await;
+        assert_eq!(rig.store.local().unwrap().torn_logs().len(), 4.min(round - 1));
+        rig.put("a", "red").await;
+        dir = copy_of(rig.dir.path());
+        let log = fs::File::options().write(true).open(files(dir.path(), "log").iter().max().unwrap()).unwrap();
+        log.set_len(log.metadata().unwrap().len() - 1).unwrap();
     }
 }
 
@@ -85,7 +100,7 @@ async fn damage_before_acknowledged_writes_needs_consent() {
         for _ in 0..2 {
             let error = Store::open(dir.path(), Cache::On.options()).await.err().expect("a refusal");
             assert!(matches!(error, OpenError::DamagedLog { .. }), "{error}");
-            assert!(error.to_string().contains("REPAIR"));
+            assert!(["coracle repair", "snapshot restore"].iter().all(|cure| error.to_string().contains(cure)));
         }
         fs::write(dir.path().join("REPAIR"), "").unwrap();
         check_repaired(dir, record).await;

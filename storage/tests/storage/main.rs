@@ -4,16 +4,20 @@
 mod rig;
 
 mod budget;
+mod churn;
 mod compaction;
 mod concurrency;
+mod damaged_files;
 mod damaged_log;
 mod expiry;
+mod export;
 mod format;
 mod full_disk;
 mod lists;
 mod model;
 mod random_histories;
 mod restart;
+mod scrub;
 mod tokens;
 mod undecodable;
 mod watches;

@@ -1,18 +1,25 @@
-//! The store's directory: its lock and its format marker.
+//! The store's directory: its lock, its format marker and its files.
 
 use std::fs::{self, DirBuilder, File, TryLockError};
 use std::io::{self, ErrorKind, Write};
-use std::os::unix::fs::DirBuilderExt;
+use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
+
+use rustix::fs::{FallocateFlags, fallocate};
+use rustix::io::Errno;
 
 use super::layout::FORMAT_VERSION;
 use crate::OpenError;
 
 /// A file of its own, so that a store of another format is refused before RocksDB touches it.
 const FORMAT_FILE: &str = "FORMAT";
+/// Exists while `repair` builds the store anew.
+pub const REPAIRING_FILE: &str = "REPAIRING";
+/// What opening writes beside the table that it makes of the logs, with room for some writes after it.
+const ROOM_TO_OPEN: u64 = 256 << 10;
 
-/// A directory that this process has locked and that holds a store of the supported format, or none yet.
+/// A directory that this process has locked.
 pub struct Directory {
     path: PathBuf,
     handle: File,
@@ -23,15 +30,37 @@ fn unwritable(dir: &Path, cause: impl std::error::Error + Send + Sync + 'static)
 }
 
 impl Directory {
+    /// One that holds a store of the supported format, or none yet.
     pub fn claim(path: &Path) -> Result<Self, OpenError> {
-        let handle = create(path).and_then(|()| File::open(path)).map_err(|error| unwritable(path, error))?;
+        // It holds secrets.
+        DirBuilder::new().recursive(true).mode(0o700).create(path).map_err(|error| unwritable(path, error))?;
+        let directory = Self::lock(path)?;
+        directory.check_format()?;
+        if !path.join(FORMAT_FILE).exists() {
+            directory
+                .sync_parents()
+                .and_then(|()| directory.write_format())
+                .map_err(|error| unwritable(path, error))?;
+        }
+        Ok(directory)
+    }
+
+    /// One that holds something, in whatever state.
+    pub fn existing(path: &Path) -> Result<Self, OpenError> {
+        match fs::read_dir(path).map(|mut entries| entries.next()) {
+            Ok(Some(_)) => Self::lock(path),
+            Err(error) if error.kind() != ErrorKind::NotFound => Err(unwritable(path, error)),
+            _ => Err(OpenError::Missing { dir: path.to_owned() }),
+        }
+    }
+
+    fn lock(path: &Path) -> Result<Self, OpenError> {
+        let handle = File::open(path).map_err(|error| unwritable(path, error))?;
         handle.try_lock().map_err(|error| match error {
             TryLockError::WouldBlock => OpenError::Locked { dir: path.to_owned() },
             TryLockError::Error(error) => unwritable(path, error),
         })?;
-        let directory = Self { path: path.to_owned(), handle };
-        directory.check_format()?;
-        Ok(directory)
+        Ok(Self { path: path.to_owned(), handle })
     }
 
     pub fn path(&self) -> &Path {
@@ -51,58 +80,93 @@ impl Directory {
         self.handle.sync_all()
     }
 
-    /// The files that RocksDB names `NUMBER.extension`, oldest first.
+    /// Any of them may be new, made by this start or by one that was cut short. One that cannot be read is not.
+    fn sync_parents(&self) -> io::Result<()> {
+        let (path, device) = (self.path.canonicalize()?, self.handle.metadata()?.dev());
+        let parents = path.ancestors().skip(1).map_while(|parent| File::open(parent).ok());
+        let mut parents = parents.take_while(|parent| parent.metadata().is_ok_and(|found| found.dev() == device));
+        parents.try_for_each(|parent| parent.sync_all())
+    }
+
+    /// The files named `NUMBER.extension`, oldest first.
     pub fn numbered(&self, extension: &str) -> Result<Vec<PathBuf>, OpenError> {
         let mut files = Vec::new();
         for entry in fs::read_dir(&self.path).map_err(|error| self.unwritable(error))? {
             let path = entry.map_err(|error| self.unwritable(error))?.path();
-            let number = path.file_stem().and_then(|stem| stem.to_str()?.parse::<u64>().ok());
-            if number.is_some() && path.extension().is_some_and(|found| found == extension) {
-                files.push((number, path));
+            if number(&path).is_some() && path.extension().is_some_and(|found| found == extension) {
+                files.push(path);
             }
         }
-        files.sort();
-        Ok(files.into_iter().map(|(_, path)| path).collect())
+        files.sort_by_key(|path| number(path));
+        Ok(files)
     }
 
-    fn check_format(&self) -> Result<(), OpenError> {
-        let has_data = !self.numbered("log")?.is_empty() || !self.numbered("sst")?.is_empty();
+    fn has_data(&self) -> Result<bool, OpenError> {
+        Ok(!self.numbered("log")?.is_empty() || !self.numbered("sst")?.is_empty())
+    }
+
+    pub fn check_format(&self) -> Result<(), OpenError> {
+        if self.path.join(REPAIRING_FILE).exists() {
+            return Err(self.corrupt("a repair of it was interrupted"));
+        }
         let marker = match fs::read(self.path.join(FORMAT_FILE)) {
             Ok(marker) => marker,
             Err(error) if error.kind() != ErrorKind::NotFound => return Err(self.unwritable(error)),
-            Err(_) if has_data => return Err(self.missing(FORMAT_FILE)),
-            Err(_) => return self.write_format().map_err(|error| self.unwritable(error)),
+            Err(_) if self.has_data()? => return Err(self.missing(FORMAT_FILE)),
+            Err(_) => return Ok(()),
         };
         match String::from_utf8_lossy(&marker).trim().parse() {
-            Ok(FORMAT_VERSION) if has_data => self.check_manifest(),
             Ok(FORMAT_VERSION) => Ok(()),
             Ok(found) => Err(OpenError::UnknownFormat { dir: self.path.clone(), found, supported: FORMAT_VERSION }),
             Err(_) => Err(self.corrupt(format!("its {FORMAT_FILE} file holds no version number"))),
         }
     }
 
-    /// Without `CURRENT`, RocksDB would start an empty database over the data. Without the manifest that it names,
-    /// RocksDB would blame the disk.
-    fn check_manifest(&self) -> Result<(), OpenError> {
-        let current = fs::read(self.path.join("CURRENT")).map_err(|error| match error.kind() {
-            ErrorKind::NotFound => self.missing("CURRENT"),
-            _ => self.unwritable(error),
-        })?;
+    /// `None` if RocksDB has yet to make its database. Without `CURRENT`, it would start an empty one over the data.
+    /// Without the manifest that `CURRENT` names, it would blame the disk.
+    pub fn manifest(&self) -> Result<Option<PathBuf>, OpenError> {
+        let current = match fs::read(self.path.join("CURRENT")) {
+            Ok(current) => current,
+            Err(error) if error.kind() != ErrorKind::NotFound => return Err(self.unwritable(error)),
+            Err(_) if self.has_data()? => return Err(self.missing("CURRENT")),
+            Err(_) => return Ok(None),
+        };
         let manifest = self.path.join(String::from_utf8_lossy(&current).trim());
-        if manifest.is_file() { Ok(()) } else { Err(self.missing("MANIFEST")) }
+        if manifest.is_file() { Ok(Some(manifest)) } else { Err(self.missing("MANIFEST")) }
     }
 
     fn missing(&self, file: &str) -> OpenError {
         self.corrupt(format!("its {file} file is missing"))
     }
 
-    /// The new name becomes durable when RocksDB syncs the directory, which it does before it stores anything.
-    fn write_format(&self) -> io::Result<()> {
-        let draft = self.path.join(FORMAT_FILE).with_extension("new");
+    pub fn write_format(&self) -> io::Result<()> {
+        self.write_file(FORMAT_FILE, &format!("{FORMAT_VERSION}\n"))
+    }
+
+    /// The file is whole or absent at every moment, and durable at the end.
+    pub fn write_file(&self, name: &str, content: &str) -> io::Result<()> {
+        let draft = self.path.join(name).with_extension("new");
         let mut file = File::create(&draft)?;
-        file.write_all(format!("{FORMAT_VERSION}\n").as_bytes())?;
+        file.write_all(content.as_bytes())?;
         file.sync_all()?;
-        fs::rename(draft, self.path.join(FORMAT_FILE))
+        fs::rename(draft, self.path.join(name))?;
+        self.sync()
+    }
+
+    /// Tests whether the disk takes what opening the database writes. Its free space alone does not tell: there are
+    /// quotas, reserves for root, inodes and failing devices.
+    pub fn probe(&self) -> io::Result<()> {
+        let logs = self.numbered("log").unwrap_or_default();
+        let room = ROOM_TO_OPEN + logs.iter().filter_map(|log| log.metadata().ok()).map(|log| log.len()).sum::<u64>();
+        let path = self.path.join("PROBE");
+        let mut file = File::create(&path)?;
+        fs::remove_file(path)?;
+        match fallocate(&file, FallocateFlags::empty(), 0, room) {
+            Ok(()) => file.write_all(&[1])?,
+            Err(Errno::OPNOTSUPP) => file.write_all(&vec![1; room as usize])?,
+            Err(error) => return Err(error.into()),
+        }
+        file.sync_all()
     }
 }
 
@@ -115,13 +179,21 @@ impl Drop for Directory {
     }
 }
 
-/// Creates the directory for its owner alone, since it holds secrets.
-fn create(path: &Path) -> io::Result<()> {
-    if path.is_dir() {
-        return Ok(());
+pub fn number(file: &Path) -> Option<u64> {
+    file.file_stem()?.to_str()?.parse().ok()
+}
+
+/// Copies a file that will not change, by a link if the file system has them: that needs no space.
+pub fn keep(file: &Path, copy: &Path) -> io::Result<()> {
+    if copy.exists() {
+        fs::remove_file(copy)?;
     }
-    DirBuilder::new().recursive(true).mode(0o700).create(path)?;
-    File::open(path.join(".."))?.sync_all()
+    fs::hard_link(file, copy).or_else(|_| copy_synced(file, copy))
+}
+
+pub fn copy_synced(file: &Path, copy: &Path) -> io::Result<()> {
+    fs::copy(file, copy)?;
+    File::open(copy)?.sync_all()
 }
 
 pub fn disk_bytes(path: &Path) -> u64 {

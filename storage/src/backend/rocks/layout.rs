@@ -5,7 +5,7 @@
 //! e DEADLINE REVISION     -> NAME NAME                    collection and key to delete at the deadline
 //! k NAME                  -> mark                         the highest revision dropped from the collection's log
 //! l NAME REVISION         -> PREVIOUS EXISTS key          the log; PREVIOUS is 0 for a create, EXISTS 0 for a delete
-//! m word                  -> revision                     `revision`, `floor`, `epoch`
+//! m word                  -> revision                     `revision`, `floor`, `epoch`, `scrubbed`
 //! o NAME NAME !REVISION   -> 0 | 1 value | 2 DEADLINE value
 //! ```
 //!
@@ -20,15 +20,19 @@ pub const FORMAT_VERSION: u32 = 1;
 
 pub const PRESENT: &[u8] = b"mrevision";
 pub const FLOOR: &[u8] = b"mfloor";
-/// The revision of the last repair. No watch resumes from before it.
+/// The revision of the last recovery, repair or restore. No watch resumes from before it.
 pub const EPOCH: &[u8] = b"mepoch";
+/// The floor at the last scrub.
+pub const SCRUBBED: &[u8] = b"mscrubbed";
+pub const LOGS: &[u8] = b"l";
+pub const OBJECTS: &[u8] = b"o";
 pub const COUNTS: &[u8] = b"c";
 pub const EXPIRIES: &[u8] = b"e";
 
 /// Milliseconds since 1970.
 pub type Deadline = u64;
 
-fn malformed() -> Error {
+pub fn malformed() -> Error {
     Error::backend("a stored record does not follow the format")
 }
 
@@ -118,7 +122,7 @@ impl Expiry {
 }
 
 pub fn log_prefix(collection: &str) -> Vec<u8> {
-    with_name(b"l".to_vec(), collection)
+    with_name(LOGS.to_vec(), collection)
 }
 
 pub fn log_key(collection: &str, revision: Revision) -> Vec<u8> {
@@ -150,7 +154,7 @@ impl LogEntry {
 
 /// What the versions of all keys that start with `prefix` start with.
 pub fn objects_prefix(collection: &str, prefix: &str) -> Vec<u8> {
-    with_escaped(with_name(b"o".to_vec(), collection), prefix)
+    with_escaped(with_name(OBJECTS.to_vec(), collection), prefix)
 }
 
 /// What the versions of one key start with.
@@ -172,11 +176,10 @@ pub fn split_version_key(key: &[u8]) -> Result<(&[u8], Revision)> {
     Ok((prefix, Revision::new(!u64::from_be_bytes(*revision))))
 }
 
-/// The object's key within a `versions_prefix`.
-pub fn object_key(versions_prefix: &[u8]) -> Result<String> {
+/// The collection and the object's key within a `versions_prefix`.
+pub fn names(versions_prefix: &[u8]) -> Result<(String, String)> {
     let mut names = versions_prefix.get(1..).ok_or_else(malformed)?;
-    read_name(&mut names)?;
-    read_name(&mut names)
+    Ok((read_name(&mut names)?, read_name(&mut names)?))
 }
 
 pub const TOMBSTONE: &[u8] = &[0];

@@ -2,26 +2,39 @@
 
 mod batch;
 mod directory;
+mod disk;
+mod export;
 mod layout;
+mod local;
 mod open;
 mod read;
+mod repair;
+mod salvage;
+mod scrub;
+mod shared;
+mod survey;
+mod tuning;
 mod wal;
+mod witness;
 mod writer;
 
-use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 
 use async_trait::async_trait;
-use parking_lot::{Mutex, RwLock};
 use rocksdb::DB;
 use tokio::runtime::Handle;
 use tokio::sync::{Semaphore, oneshot};
 use tokio_util::sync::CancellationToken;
 
 use self::directory::Directory;
+use self::disk::Disk;
+pub use self::export::{Export, Import};
+pub use self::local::{DiskSpace, LocalStore};
 use self::read::{Reader, check_reach};
+pub use self::repair::{Repair, repair};
+use self::shared::{Shared, Summary};
 use self::writer::{Job, Reply, Writer};
 use super::{Backend, Change, Chunk, Feed, Limit, Record, Usage, Write};
 use crate::key_range::KeyRange;
@@ -33,8 +46,8 @@ const QUEUED_WRITES: usize = 1024;
 const CONCURRENT_READS: usize = 4;
 
 pub(crate) struct Rocks {
-    path: PathBuf,
     shared: Arc<Shared>,
+    scrub: bool,
     jobs: mpsc::Sender<Job>,
     queue_places: Arc<Semaphore>,
     read_places: Arc<Semaphore>,
@@ -57,69 +70,34 @@ impl Drop for Rocks {
     }
 }
 
-/// What readers and the writer share.
-struct Shared {
-    /// `None` once closed. Users hold the read lock, so closing waits for them.
-    db: RwLock<Option<DB>>,
-    summary: Mutex<Summary>,
-}
-
-/// A copy of the little that is asked for too often to read from the database. Only the writer changes it.
-struct Summary {
-    present: Revision,
-    floor: Revision,
-    /// Has every collection that was ever written to.
-    objects: BTreeMap<Arc<str>, u64>,
-    /// Why the last write to disk failed.
-    failure: Option<Error>,
-}
-
-impl Summary {
-    fn read(db: &DB) -> Result<Self> {
-        let reader = Reader::new(db);
-        Ok(Self {
-            present: reader.revision(layout::PRESENT, Revision::FIRST)?,
-            floor: reader.revision(layout::FLOOR, Revision::FIRST)?,
-            objects: reader.counts()?,
-            failure: None,
-        })
-    }
-}
-
 impl Rocks {
-    pub async fn open(path: &Path, feed: Arc<dyn Feed>) -> Result<Self, OpenError> {
+    pub async fn open(path: &Path, scrub: bool, feed: Arc<dyn Feed>) -> Result<Self, OpenError> {
         let (dir, runtime) = (path.to_owned(), Handle::current());
-        let opened = tokio::task::spawn_blocking(move || Self::open_blocking(dir, feed, runtime)).await;
+        let opened = tokio::task::spawn_blocking(move || Self::open_blocking(dir, scrub, feed, runtime)).await;
         opened.map_err(|error| OpenError::Unwritable { dir: path.to_owned(), cause: Arc::new(error) })?
     }
 
-    fn open_blocking(path: PathBuf, feed: Arc<dyn Feed>, runtime: Handle) -> Result<Self, OpenError> {
-        let directory = Directory::claim(&path)?;
-        let db = open::open(&directory)?;
-        let summary = Summary::read(&db).map_err(|error| directory.corrupt(error))?;
-        feed.advance(Vec::new(), summary.present);
-        feed.raise_floor(summary.floor);
+    fn open_blocking(path: PathBuf, scrub: bool, feed: Arc<dyn Feed>, runtime: Handle) -> Result<Self, OpenError> {
+        let disk = Disk::open(Directory::claim(&path)?)?;
+        let shared = disk.shared.clone();
+        let (present, floor) = {
+            let summary = shared.summary.lock();
+            (summary.present, summary.floor)
+        };
+        feed.advance(Vec::new(), present);
+        feed.raise_floor(floor);
 
-        let shared = Arc::new(Shared { db: RwLock::new(Some(db)), summary: Mutex::new(summary) });
         let (jobs, queue) = mpsc::channel();
         let stopped = CancellationToken::new();
-        let writer = Writer::new(shared.clone(), feed, queue);
-        let (owner, stopping) = (shared.clone(), stopped.clone().drop_guard());
+        let (writer, stopping) = (Writer::new(disk, feed, queue), stopped.clone().drop_guard());
         let thread = std::thread::Builder::new().name("store-writer".to_owned()).spawn(move || {
-            if let Some(db) = &*owner.db.read() {
-                writer.run(db);
-                // With the log emptied into a table, the next start has nothing to replay.
-                if let Err(error) = db.flush() {
-                    tracing::warn!(%error, "cannot flush the store; the next start replays its log");
-                }
-            }
-            *owner.db.write() = None;
-            drop((directory, stopping));
+            writer.run();
+            drop(stopping);
         });
         let writer = thread.map_err(|error| OpenError::Unwritable { dir: path.clone(), cause: Arc::new(error) })?;
         let (queue_places, read_places) =
             (Semaphore::new(QUEUED_WRITES).into(), Semaphore::new(CONCURRENT_READS).into());
-        Ok(Self { path, shared, jobs, queue_places, read_places, runtime, stopped, writer: Some(writer) })
+        Ok(Self { shared, scrub, jobs, queue_places, read_places, runtime, stopped, writer: Some(writer) })
     }
 
     fn check_open(&self) -> Result<()> {
@@ -127,12 +105,15 @@ impl Rocks {
     }
 
     async fn read<T: Send + 'static>(&self, read: impl FnOnce(&Reader) -> Result<T> + Send + 'static) -> Result<T> {
+        self.with_db(|db| read(&Reader::new(db))).await
+    }
+
+    async fn with_db<T: Send + 'static>(&self, work: impl FnOnce(&DB) -> Result<T> + Send + 'static) -> Result<T> {
         let place = self.read_places.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
         let shared = self.shared.clone();
         let task = self.runtime.spawn_blocking(move || {
             let _place = place;
-            let db = shared.db.read();
-            read(&Reader::new(db.as_ref().ok_or(Error::Closed)?))
+            shared.with_db(work)
         });
         task.await.map_err(|error| if error.is_cancelled() { Error::Closed } else { Error::backend(error) })?
     }
@@ -160,10 +141,12 @@ impl Backend for Rocks {
         limit: Limit,
     ) -> Result<Chunk<Record>> {
         {
-            // Most collections of a small cluster are never written to, and need no thread to say so.
+            // The summary knows of a recovery that a full disk keeps out of the database.
             let summary = self.shared.summary.lock();
+            check_reach(at, summary.floor)?;
+            // Most collections of a small cluster are never written to, and need no thread to say so.
             if !summary.objects.contains_key(collection) {
-                return check_reach(at, summary.floor).map(|()| Chunk { items: Vec::new(), more: false });
+                return Ok(Chunk { items: Vec::new(), more: false });
             }
         }
         let (collection, range) = (collection.clone(), range.clone());
@@ -183,6 +166,7 @@ impl Backend for Rocks {
         through: Revision,
         limit: Limit,
     ) -> Result<Chunk<Change<Record>>> {
+        check_reach(after, self.shared.summary.lock().epoch)?;
         let (collection, range) = (collection.clone(), range.clone());
         self.read(move |reader| reader.changes(&collection, &range, after, through, limit)).await
     }
@@ -193,6 +177,10 @@ impl Backend for Rocks {
 
     async fn compact(&self, floor: Revision) -> Result<()> {
         while !self.submit(|reply| Job::Compact(floor, reply)).await? {}
+        if self.scrub && floor > self.shared.summary.lock().scrubbed {
+            self.with_db(scrub::scrub).await?;
+            self.submit(|reply| Job::Scrubbed(floor, reply)).await?;
+        }
         Ok(())
     }
 
@@ -203,7 +191,11 @@ impl Backend for Rocks {
 
     fn usage(&self) -> Usage {
         let objects = self.shared.summary.lock().objects.clone();
-        Usage { disk_bytes: directory::disk_bytes(&self.path), objects }
+        Usage { disk_bytes: directory::disk_bytes(&self.shared.path), objects }
+    }
+
+    fn local(&self) -> Option<LocalStore> {
+        Some(LocalStore { shared: self.shared.clone(), _lock: None })
     }
 
     async fn close(&self) {

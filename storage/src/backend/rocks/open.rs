@@ -1,113 +1,112 @@
-//! Opens the database, and recovers from a damaged write-ahead log where that loses nothing unnoticed.
+//! Opens the database, and recovers from a torn write-ahead log.
 
 use std::fs::{self, File};
-use std::io;
-use std::path::PathBuf;
+use std::path::Path;
 
-use rocksdb::{
-    BlockBasedOptions, Cache, DB, DBCompressionType, DBRecoveryMode, ErrorKind, LogLevel, Options, WriteBatch,
-};
+use rocksdb::{DB, DBRecoveryMode, ErrorKind, WriteBatch, WriteOptions};
 
 use super::batch::since_1970;
-use super::directory::Directory;
-use super::layout;
+use super::directory::{self, Directory};
 use super::read::Reader;
-use super::wal::{self, Damage, Depth};
-use super::writer::write_synced;
+use super::survey::{CONSENT_FILE, survey};
+use super::witness::{Note, Witness};
+use super::{layout, tuning};
 use crate::{OpenError, Result, Revision};
 
-/// While this file exists, opening drops whatever follows damage in the log. An operator creates it to consent to
-/// that. It also carries a repair over a crash, between dropping the writes and moving the revision.
-const REPAIR_FILE: &str = "REPAIR";
+/// The extension of the copy of a torn log.
+pub const KEPT: &str = "damaged";
+/// Older copies are deleted, so that a box with bad power does not fill its disk.
+const KEPT_LOGS: usize = 4;
 
-pub fn open(directory: &Directory) -> Result<DB, OpenError> {
-    let consent = directory.path().join(REPAIR_FILE);
-    let logs = directory.numbered("log")?;
-    if !consent.exists() {
-        let inspect = |depth| match wal::inspect(&logs, depth).map_err(|error| directory.unwritable(error))? {
-            Some(Damage { log, offset, midway: true }) => {
-                Err(OpenError::DamagedLog { log, offset, consent: consent.clone() })
-            }
-            damage => Ok(damage),
-        };
-        inspect(Depth::Framing)?;
-        // RocksDB's default mode would silently roll back to the damage, and revisions would be used twice.
-        match open_in(directory, DBRecoveryMode::TolerateCorruptedTailRecords) {
-            Err(OpenError::Corrupt { .. }) if inspect(Depth::Checksums)?.is_some() => {}
-            outcome => return outcome,
-        }
-    }
+/// Whether opening gives up the end of the log. Fails if there is more to give up than a last record.
+pub fn needs_recovery(directory: &Directory) -> Result<bool, OpenError> {
+    Ok(directory.path().join(CONSENT_FILE).exists() || survey(directory)?.is_some())
+}
 
-    let begin = || keep_copies(&logs).and_then(|()| File::create(&consent)).and_then(|_| directory.sync());
-    begin().map_err(|error| directory.unwritable(error))?;
+/// Opens a store that needs no recovery.
+pub fn sound(directory: &Directory) -> Result<(DB, Witness), OpenError> {
+    // RocksDB's default mode would silently roll back to any damage, and revisions would be used twice.
+    let db = open_in(directory, DBRecoveryMode::TolerateCorruptedTailRecords)?;
+    witness(directory, &db).map(|witness| (db, witness))
+}
+
+/// Keeps the log, drops its end and moves to a new epoch, which is `promised` if clients have been told of one.
+pub fn recover(directory: &Directory, promised: Option<Revision>) -> Result<(DB, Witness), OpenError> {
+    let (consent, note) = (directory.path().join(CONSENT_FILE), Note::read(directory.path()));
+    keep_logs(directory)?;
+    File::create(&consent).and_then(|_| directory.sync()).map_err(|error| directory.unwritable(error))?;
     let db = open_in(directory, DBRecoveryMode::PointInTime)?;
-    let revision = start_epoch(&db).map_err(|error| directory.unwritable(error))?;
+    let stored = Reader::new(&db).present().map_err(|error| directory.corrupt(error))?;
+    let epoch = promised.unwrap_or_else(|| epoch_after(stored));
+    let witness = start_epoch(directory, &db, WriteBatch::default(), epoch)?;
     fs::remove_file(&consent).and_then(|()| directory.sync()).map_err(|error| directory.unwritable(error))?;
     tracing::warn!(
         dir = ?directory.path(),
-        revision = revision.get(),
-        "repaired the store: writes from the damage in its log on are dropped, the log is kept as *.damaged, \
+        last_intact_revision = stored.get(),
+        acknowledged_writes_lost = note.map_or(0, |note| note.revision.get().saturating_sub(stored.get())),
+        revision = epoch.get(),
+        "recovered from a torn write-ahead log: its damaged end is dropped, the log is kept as *.damaged, \
          and clients will list again"
     );
-    Ok(db)
+    Ok((db, witness))
 }
 
-fn keep_copies(logs: &[PathBuf]) -> io::Result<()> {
-    for log in logs {
-        let copy = log.with_extension("damaged");
-        fs::copy(log, &copy)?;
-        File::open(copy)?.sync_all()?;
+/// Writes nothing. The log is read up to any damage, so a survey must come first.
+pub fn read_only(path: &Path) -> Result<DB, rocksdb::Error> {
+    DB::open_for_read_only(&tuning::options(DBRecoveryMode::PointInTime)?, path, false)
+}
+
+fn keep_logs(directory: &Directory) -> Result<(), OpenError> {
+    let failed = |error| directory.unwritable(error);
+    for log in directory.numbered("log")? {
+        if log.metadata().map_err(failed)?.len() > 0 {
+            directory::keep(&log, &log.with_extension(KEPT)).map_err(failed)?;
+        }
     }
-    Ok(())
+    directory.numbered(KEPT)?.iter().rev().skip(KEPT_LOGS).try_for_each(fs::remove_file).map_err(failed)
 }
 
-/// Moves past any revision that a client can have seen, and expires all history.
-fn start_epoch(db: &DB) -> Result<Revision> {
-    let stored = Reader::new(db).revision(layout::PRESENT, Revision::FIRST)?;
+/// A revision past any that a client can have seen since the store was at `stored`.
+pub fn epoch_after(stored: Revision) -> Revision {
     let clock = u64::try_from(since_1970().as_micros()).unwrap_or_default();
-    let revision = stored.get().saturating_add(1_000_000_000).max(clock);
-    let mut edits = WriteBatch::default();
+    Revision::new(stored.get().saturating_add(1_000_000_000).max(clock))
+}
+
+/// Commits `edits`, moves to `epoch` and expires all history.
+pub fn start_epoch(
+    directory: &Directory,
+    db: &DB,
+    mut edits: WriteBatch,
+    epoch: Revision,
+) -> Result<Witness, OpenError> {
     for key in [layout::PRESENT, layout::FLOOR, layout::EPOCH] {
-        edits.put(key, revision.to_be_bytes());
+        edits.put(key, epoch.get().to_be_bytes());
     }
-    write_synced(db, edits)?;
-    Ok(Revision::new(revision))
+    write_synced(db, edits).map_err(|error| directory.failed(error))?;
+    // The old note may be ahead of what is left, and must not come back after a power cut.
+    let witness = witness(directory, db)?;
+    witness.sync().map(|()| witness).map_err(|error| directory.unwritable(error))
+}
+
+pub fn write_synced(db: &DB, edits: WriteBatch) -> Result<(), rocksdb::Error> {
+    let mut options = WriteOptions::default();
+    options.set_sync(true);
+    db.write_opt(edits, &options)
+}
+
+fn witness(directory: &Directory, db: &DB) -> Result<Witness, OpenError> {
+    let revision = Reader::new(db).present().map_err(|error| directory.corrupt(error))?;
+    let note = Note { sequence: db.latest_sequence_number(), revision };
+    Witness::open(directory.path(), note).map_err(|error| directory.unwritable(error))
 }
 
 fn open_in(directory: &Directory, mode: DBRecoveryMode) -> Result<DB, OpenError> {
-    options(mode).and_then(|options| DB::open(&options, directory.path())).map_err(|error| match error.kind() {
-        ErrorKind::IOError => directory.unwritable(error),
-        _ => directory.corrupt(error),
-    })
+    let opened = tuning::options(mode).and_then(|options| DB::open(&options, directory.path()));
+    opened.map_err(|error| directory.failed(error))
 }
 
-fn options(mode: DBRecoveryMode) -> Result<Options, rocksdb::Error> {
-    // Preallocation makes an empty store take megabytes. The option has no setter.
-    let mut options = Options::default().get_options_from_string("allow_fallocate=false")?;
-    options.create_if_missing(true);
-    options.set_wal_recovery_mode(mode);
-    // The one codec that every supported build of RocksDB has.
-    options.set_compression_type(DBCompressionType::Lz4);
-
-    options.set_write_buffer_size(4 << 20);
-    options.set_arena_block_size(64 << 10);
-    options.set_max_write_buffer_number(3);
-    options.set_target_file_size_base(16 << 20);
-    options.set_max_bytes_for_level_base(32 << 20);
-    options.set_max_manifest_file_size(4 << 20);
-    options.set_max_open_files(256);
-    options.set_table_cache_num_shard_bits(2);
-    options.set_max_file_opening_threads(1);
-    let mut table = BlockBasedOptions::default();
-    table.set_block_cache(&Cache::new_lru_cache(4 << 20));
-    table.set_block_size(16 << 10);
-    options.set_block_based_table_factory(&table);
-
-    // An idle store writes nothing.
-    options.set_stats_dump_period_sec(0);
-    options.set_stats_persist_period_sec(0);
-    options.set_log_level(LogLevel::Warn);
-    options.set_max_log_file_size(1 << 20);
-    options.set_keep_log_file_num(2);
-    Ok(options)
+impl Directory {
+    pub fn failed(&self, error: rocksdb::Error) -> OpenError {
+        if error.kind() == ErrorKind::IOError { self.unwritable(error) } else { self.corrupt(error) }
+    }
 }

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use rocksdb::{DB, DBRawIterator, ReadOptions, Snapshot};
+use rocksdb::{DB, DBRawIterator, ErrorKind, ReadOptions, Snapshot};
 
 use super::layout::{self, Deadline, Expiry, LogEntry, Version};
 use crate::backend::{Change, Chunk, Limit, Record};
@@ -27,8 +27,12 @@ impl<'a> Reader<'a> {
 
     /// The revision stored under `key`, or `default`.
     pub fn revision(&self, key: &[u8], default: Revision) -> Result<Revision> {
-        let stored = self.0.get_pinned(key).map_err(Error::backend)?;
+        let stored = self.0.get_pinned(key).map_err(Error::from_rocks)?;
         stored.map_or(Ok(default), |bytes| layout::read_number(&mut &*bytes).map(Revision::new))
+    }
+
+    pub fn present(&self) -> Result<Revision> {
+        self.revision(layout::PRESENT, Revision::FIRST)
     }
 
     pub fn mark(&self, collection: &str) -> Result<Revision> {
@@ -67,7 +71,7 @@ impl<'a> Reader<'a> {
     pub fn range(&self, collection: &str, range: &KeyRange, at: Revision, limit: Limit) -> Result<Chunk<Record>> {
         let mut objects = self.objects(collection, range, at)?;
         let decode = |prefix: &[u8], revision, value: &[u8]| {
-            Ok(Version::decode(revision, value)?.into_record(layout::object_key(prefix)?.into()))
+            Ok(Version::decode(revision, value)?.into_record(layout::names(prefix)?.1.into()))
         };
         limit.try_take(std::iter::from_fn(|| objects.next(decode).transpose()), Record::size)
     }
@@ -89,7 +93,7 @@ impl<'a> Reader<'a> {
         through: Revision,
         limit: Limit,
     ) -> Result<Chunk<Change<Record>>> {
-        check_reach(after, self.mark(collection)?.max(self.revision(layout::EPOCH, Revision::new(0))?))?;
+        check_reach(after, self.mark(collection)?)?;
         let wanted = |entry: &Result<LogEntry>| entry.as_ref().map_or(true, |entry| range.contains(&entry.key));
         let changes = self.log(collection, after, through).filter(wanted).map(|entry| self.change(collection, entry?));
         limit.try_take(changes, |change| change.states().map(Record::size).sum())
@@ -98,7 +102,8 @@ impl<'a> Reader<'a> {
     fn change(&self, collection: &str, entry: LogEntry) -> Result<Change<Record>> {
         let key = Arc::<str>::from(entry.key);
         let record = |revision| {
-            let bytes = self.0.get_pinned(layout::version_key(collection, &key, revision)).map_err(Error::backend)?;
+            let bytes =
+                self.0.get_pinned(layout::version_key(collection, &key, revision)).map_err(Error::from_rocks)?;
             let bytes = bytes.ok_or_else(|| Error::backend(format!("revision {revision} of {key:?} is missing")))?;
             Ok(Version::decode(revision, &bytes)?.into_record(key.clone()))
         };
@@ -144,9 +149,15 @@ impl<'a> Reader<'a> {
             }
             match cursor.item() {
                 Some((key, value)) => Some(decode(key, value)),
-                None => cursor.status().map_err(Error::backend).err().map(Err),
+                None => cursor.status().map_err(Error::from_rocks).err().map(Err),
             }
         })
+    }
+}
+
+impl Error {
+    pub(super) fn from_rocks(error: rocksdb::Error) -> Self {
+        if error.kind() == ErrorKind::Corruption { Self::Corrupt(Arc::new(error)) } else { Self::backend(error) }
     }
 }
 
@@ -180,6 +191,6 @@ impl Objects<'_> {
                 return Ok(found);
             }
         }
-        self.cursor.status().map_err(Error::backend).map(|()| None)
+        self.cursor.status().map_err(Error::from_rocks).map(|()| None)
     }
 }

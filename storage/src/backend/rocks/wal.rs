@@ -1,11 +1,7 @@
-//! Tells a write-ahead log that a power cut tore from one that is damaged in the middle.
+//! The framing of RocksDB's write-ahead logs and manifests.
 //!
-//! A log is a run of 32 KiB blocks that hold fragments: a checksum (4 bytes), a length (2), a kind (1) and the payload.
-//! A record is one `FULL` fragment, or a `FIRST` and those that continue it. Every record is synced before the next is
-//! written, so an intact record after the damage proves that the damaged one had been acknowledged.
-
-use std::path::PathBuf;
-use std::{fs, io};
+//! A file is a run of 32 KiB blocks that hold fragments: a checksum (4 bytes), a length (2), a kind (1) and the payload.
+//! A record is one `FULL` fragment, or a `FIRST` and those that continue it.
 
 const BLOCK: usize = 32 << 10;
 const HEADER: usize = 7;
@@ -13,51 +9,55 @@ const FULL: u8 = 1;
 const FIRST: u8 = 2;
 const LAST: u8 = 4;
 
-pub struct Damage {
-    pub log: PathBuf,
-    pub offset: usize,
-    /// Whether an intact record follows.
-    pub midway: bool,
+/// The whole records of a file, up to its end or to damage.
+pub struct Records<'a> {
+    file: &'a [u8],
+    offset: usize,
 }
 
-#[derive(Clone, Copy, PartialEq)]
-pub enum Depth {
-    /// Follows the lengths only. That is quick, and finds the damage that RocksDB takes for the end of the log.
-    Framing,
-    Checksums,
+impl<'a> Records<'a> {
+    pub fn new(file: &'a [u8]) -> Self {
+        Self { file, offset: 0 }
+    }
+
+    /// Once the records have run out: where the damage starts, if that was the reason.
+    pub fn damage(&self) -> Option<usize> {
+        (self.offset < self.file.len()).then_some(self.offset)
+    }
+
+    /// Moves on to the next intact start of a record, and says whether there is one.
+    pub fn skip_damage(&mut self) -> bool {
+        let starts_record = |fragment: Fragment| fragment.starts_record() && fragment.is_intact();
+        let mut later = past_padding(self.offset) + 1..self.file.len();
+        let next = later.find(|offset| Fragment::at(self.file, *offset).is_some_and(starts_record));
+        self.offset = next.unwrap_or(self.file.len());
+        next.is_some()
+    }
 }
 
-/// The first damage in `logs`, which are in the order of writing.
-pub fn inspect(logs: &[PathBuf], depth: Depth) -> io::Result<Option<Damage>> {
-    let mut damage: Option<Damage> = None;
-    for log in logs {
-        let bytes = fs::read(log)?;
-        let mut rest = 0;
-        if damage.is_none()
-            && let Some(offset) = first_flaw(&bytes, depth)
-        {
-            damage = Some(Damage { log: log.clone(), offset, midway: false });
-            rest = offset + 1;
-        }
-        if let Some(damage) = &mut damage {
-            let starts_record = |fragment: Fragment| matches!(fragment.kind, FULL | FIRST) && fragment.is_intact();
-            damage.midway |= (rest..bytes.len()).any(|offset| Fragment::at(&bytes, offset).is_some_and(starts_record));
+impl Iterator for Records<'_> {
+    type Item = Vec<u8>;
+
+    fn next(&mut self) -> Option<Vec<u8>> {
+        let (mut record, mut offset) = (Vec::new(), self.offset);
+        loop {
+            let fragment = Fragment::at(self.file, past_padding(offset)).filter(Fragment::is_intact)?;
+            if fragment.starts_record() != (offset == self.offset) {
+                return None;
+            }
+            record.extend_from_slice(fragment.payload);
+            offset = past_padding(offset) + HEADER + fragment.payload.len();
+            if matches!(fragment.kind, FULL | LAST) {
+                self.offset = offset;
+                return Some(record);
+            }
         }
     }
-    Ok(damage)
 }
 
-fn first_flaw(log: &[u8], depth: Depth) -> Option<usize> {
-    let mut offset = 0;
-    while offset < log.len() {
-        let left_in_block = BLOCK - offset % BLOCK;
-        offset += match Fragment::at(log, offset) {
-            _ if left_in_block < HEADER => left_in_block,
-            Some(fragment) if depth == Depth::Framing || fragment.is_intact() => HEADER + fragment.payload.len(),
-            _ => return Some(offset),
-        };
-    }
-    None
+/// The end of a block is left unused if no header fits there.
+fn past_padding(offset: usize) -> usize {
+    if BLOCK - offset % BLOCK < HEADER { offset.next_multiple_of(BLOCK) } else { offset }
 }
 
 struct Fragment<'a> {
@@ -67,19 +67,33 @@ struct Fragment<'a> {
 }
 
 impl<'a> Fragment<'a> {
-    fn at(log: &'a [u8], offset: usize) -> Option<Self> {
-        let block_end = log.len().min(offset - offset % BLOCK + BLOCK);
-        let (&[a, b, c, d, low, high, kind], rest) = log.get(offset..block_end)?.split_first_chunk::<HEADER>()?;
+    fn at(file: &'a [u8], offset: usize) -> Option<Self> {
+        let block_end = file.len().min(offset - offset % BLOCK + BLOCK);
+        let (&[a, b, c, d, low, high, kind], rest) = file.get(offset..block_end)?.split_first_chunk::<HEADER>()?;
         let payload = rest.get(..usize::from(u16::from_le_bytes([low, high])))?;
         (FULL..=LAST).contains(&kind).then_some(Self { checksum: u32::from_le_bytes([a, b, c, d]), kind, payload })
     }
 
-    /// The checksum is a CRC-32C of the kind and the payload, rotated and offset.
-    fn is_intact(&self) -> bool {
-        let step = |crc: u32, _| (crc >> 1) ^ ((crc & 1) * 0x82f6_3b78);
-        let crc = !std::iter::once(&self.kind)
-            .chain(self.payload)
-            .fold(!0, |crc, byte| (0..8).fold(crc ^ u32::from(*byte), step));
-        crc.rotate_right(15).wrapping_add(0xa282_ead8) == self.checksum
+    fn starts_record(&self) -> bool {
+        matches!(self.kind, FULL | FIRST)
     }
+
+    /// The checksum covers the kind and the payload, and is rotated and offset.
+    fn is_intact(&self) -> bool {
+        crc32c(crc32c(0, &[self.kind]), self.payload).rotate_right(15).wrapping_add(0xa282_ead8) == self.checksum
+    }
+}
+
+/// Extends the CRC-32C `crc` by `bytes`.
+pub fn crc32c(crc: u32, bytes: &[u8]) -> u32 {
+    static TABLE: [u32; 256] = {
+        let (mut table, mut step) = ([0; 256], 0);
+        while step < 256 * 8 {
+            let crc = if step % 8 == 0 { step as u32 / 8 } else { table[step / 8] };
+            table[step / 8] = (crc >> 1) ^ ((crc & 1) * 0x82f6_3b78);
+            step += 1;
+        }
+        table
+    };
+    !bytes.iter().fold(!crc, |crc, byte| (crc >> 8) ^ TABLE[usize::from(crc as u8 ^ byte)])
 }

@@ -4,15 +4,16 @@ use std::sync::Arc;
 use std::sync::mpsc::{Receiver, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use rocksdb::{DB, WriteBatch, WriteOptions};
+use rocksdb::{DB, WriteBatch};
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
 use super::Shared;
 use super::batch::{Batch, Staged, deadline_in};
+use super::disk::Disk;
 use super::layout::{self, Deadline};
 use super::read::Reader;
 use crate::backend::{Feed, Write};
-use crate::{Error, Result, Revision};
+use crate::{Result, Revision};
 
 /// A group stops growing at this size, so that its first write does not wait long.
 const GROUP_BYTES: usize = 4 << 20;
@@ -28,6 +29,8 @@ pub enum Job {
     Write(Write, Reply<Revision>),
     /// One step of a compaction. The reply says whether it was the last.
     Compact(Revision, Reply<bool>),
+    /// Notes the floor up to which dropped values are out of the files.
+    Scrubbed(Revision, Reply<()>),
     Stop,
 }
 
@@ -46,6 +49,7 @@ impl<T> Reply<T> {
 
 pub struct Writer {
     shared: Arc<Shared>,
+    disk: Disk,
     feed: Arc<dyn Feed>,
     jobs: Receiver<Job>,
     /// A job that was taken from the queue and could not join a group.
@@ -56,26 +60,36 @@ pub struct Writer {
 }
 
 impl Writer {
-    pub fn new(shared: Arc<Shared>, feed: Arc<dyn Feed>, jobs: Receiver<Job>) -> Self {
-        Self { shared, feed, jobs, deferred: None, next_deadline: Some(0), expiry_failed: None }
+    pub fn new(disk: Disk, feed: Arc<dyn Feed>, jobs: Receiver<Job>) -> Self {
+        let shared = disk.shared.clone();
+        Self { shared, disk, feed, jobs, deferred: None, next_deadline: Some(0), expiry_failed: None }
     }
 
-    /// Works until it is told to stop or nobody is left to send jobs.
-    pub fn run(mut self, db: &DB) {
+    /// Works until it is told to stop or nobody is left to send jobs, and then closes the database.
+    pub fn run(mut self) {
+        let shared = self.shared.clone();
         loop {
+            if self.disk.time_to_retry() == Some(Duration::ZERO) && self.disk.retry(&*self.feed) {
+                self.next_deadline = Some(0);
+            }
             if self.time_to_expiry() == Some(Duration::ZERO) {
-                let failure = self.expire(db).inspect_err(|error| tracing::warn!(%error, "cannot delete expired keys"));
+                let outcome = shared.with_db(|db| self.expire(db));
+                let failure = outcome.inspect_err(|error| tracing::warn!(%error, "cannot delete expired keys"));
                 self.expiry_failed = failure.is_err().then(Instant::now);
             }
-            let job = match (self.deferred.take(), self.time_to_expiry()) {
+            let job = match (self.deferred.take(), self.disk.time_to_retry().or_else(|| self.time_to_expiry())) {
                 (Some(job), _) => Ok(job),
                 (None, Some(wait)) => self.jobs.recv_timeout(wait.min(LONGEST_SLEEP)),
                 (None, None) => self.jobs.recv().map_err(RecvTimeoutError::from),
             };
             match job {
-                Ok(Job::Write(write, reply)) => self.write_group(db, write, reply),
-                Ok(Job::Compact(floor, reply)) => reply.send(self.compact(db, floor)),
-                Ok(Job::Stop) | Err(RecvTimeoutError::Disconnected) => return,
+                Ok(Job::Write(write, reply)) => match &*shared.db.read() {
+                    Some(db) => self.write_group(db, write, reply),
+                    None => reply.send(Err(shared.absence())),
+                },
+                Ok(Job::Compact(floor, reply)) => reply.send(shared.with_db(|db| self.compact(db, floor))),
+                Ok(Job::Scrubbed(floor, reply)) => reply.send(shared.with_db(|db| self.note_scrub(db, floor))),
+                Ok(Job::Stop) | Err(RecvTimeoutError::Disconnected) => return self.disk.close(),
                 Err(RecvTimeoutError::Timeout) => {}
             }
         }
@@ -101,7 +115,7 @@ impl Writer {
         // Even a refusal may rest on an earlier write of the group, so all of them share the commit's fate.
         let committed = self.commit(db, batch.staged);
         for (reply, outcome) in outcomes {
-            reply.send(committed.clone().and(outcome));
+            reply.send(committed.clone().and(outcome).map_err(|error| self.shared.noting(error)));
         }
     }
 
@@ -120,7 +134,7 @@ impl Writer {
             }
         }
         edits.put(layout::PRESENT, revision.get().to_be_bytes());
-        self.sync(db, edits)?;
+        self.disk.write(db, edits, revision)?;
 
         self.next_deadline = self.next_deadline.into_iter().chain(earliest_deadline).min();
         {
@@ -132,18 +146,11 @@ impl Writer {
         Ok(())
     }
 
-    fn sync(&self, db: &DB, edits: WriteBatch) -> Result<()> {
-        let outcome = write_synced(db, edits);
-        let earlier = std::mem::replace(&mut self.shared.summary.lock().failure, outcome.clone().err());
-        match (&outcome, earlier) {
-            (Err(error), None) => tracing::error!(%error, "the store cannot write; reads go on"),
-            (Ok(()), Some(_)) => tracing::info!("the store can write again"),
-            _ => {}
-        }
-        outcome
-    }
-
+    /// `None` too while writes are refused.
     fn time_to_expiry(&self) -> Option<Duration> {
+        if self.disk.time_to_retry().is_some() {
+            return None;
+        }
         let due = Duration::from_millis(self.next_deadline?.saturating_sub(deadline_in(Duration::ZERO)));
         Some(due.max(self.expiry_failed.map_or(Duration::ZERO, |failed| EXPIRY_RETRY.saturating_sub(failed.elapsed()))))
     }
@@ -168,7 +175,7 @@ impl Writer {
 
     /// Raises the floor and drops some log entries at or below it, each with the version that it replaced. Returns
     /// whether none is left. What an interrupted compaction leaves is dropped by the next.
-    fn compact(&self, db: &DB, floor: Revision) -> Result<bool> {
+    fn compact(&mut self, db: &DB, floor: Revision) -> Result<bool> {
         let (old_floor, collections) = {
             let summary = self.shared.summary.lock();
             (summary.floor, summary.objects.keys().cloned().collect::<Vec<_>>())
@@ -197,16 +204,18 @@ impl Writer {
             edits.put(layout::FLOOR, floor.get().to_be_bytes());
         }
         if !edits.is_empty() {
-            self.sync(db, edits)?;
+            self.disk.write(db, edits, self.present())?;
             self.shared.summary.lock().floor = floor;
             self.feed.raise_floor(floor);
         }
         Ok(room > 0)
     }
-}
 
-pub fn write_synced(db: &DB, edits: WriteBatch) -> Result<()> {
-    let mut options = WriteOptions::default();
-    options.set_sync(true);
-    db.write_opt(edits, &options).map_err(Error::backend)
+    fn note_scrub(&mut self, db: &DB, floor: Revision) -> Result<()> {
+        let mut edits = WriteBatch::default();
+        edits.put(layout::SCRUBBED, floor.get().to_be_bytes());
+        self.disk.write(db, edits, self.present())?;
+        self.shared.summary.lock().scrubbed = floor;
+        Ok(())
+    }
 }
