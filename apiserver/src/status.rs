@@ -26,6 +26,9 @@ pub(crate) enum Reason {
     Unknown,
     ServiceUnavailable,
     Timeout,
+    /// A webhook's denial, with its code. It is none of the above, whatever it claims: no caller may take it for a
+    /// lost race or a missing object.
+    Denied(u16),
 }
 
 impl Reason {
@@ -46,6 +49,7 @@ impl Reason {
             Self::InternalError | Self::Unknown => 500,
             Self::ServiceUnavailable => 503,
             Self::Timeout => 504,
+            Self::Denied(code) => code,
         }
     }
 }
@@ -92,11 +96,13 @@ pub(crate) struct ApiError {
     details: Option<Box<Value>>,
     /// The token with which an expired list can go on.
     continue_token: Option<String>,
+    /// The reason that a webhook gave.
+    stated_reason: Option<Box<str>>,
 }
 
 impl ApiError {
     pub(crate) fn new(reason: Reason, message: impl Display) -> Self {
-        ApiError { reason, message: message.to_string(), details: None, continue_token: None }
+        ApiError { reason, message: message.to_string(), details: None, continue_token: None, stated_reason: None }
     }
 
     fn about(self, subject: Subject<'_>) -> Self {
@@ -159,6 +165,20 @@ impl ApiError {
         }
     }
 
+    /// Passes on the code, reason and details of a webhook's normalized Status, which may be null.
+    pub(crate) fn denied(status: &Value, message: String) -> Self {
+        let code = match status["code"].as_i64().unwrap_or_default() {
+            ..400 => 400,
+            code @ 400..1000 => code as u16,
+            _ => 500,
+        };
+        ApiError {
+            details: status.get("details").cloned().map(Box::new),
+            stated_reason: status["reason"].as_str().map(Box::from),
+            ..Self::new(Reason::Denied(code), message)
+        }
+    }
+
     pub(crate) fn too_large(why: impl Display) -> Self {
         Self::new(Reason::RequestEntityTooLarge, format_args!("Request entity too large: {why}"))
     }
@@ -200,8 +220,10 @@ impl ApiError {
             "message": self.message,
             "code": self.reason.code(),
         });
-        if self.reason != Reason::Unknown {
-            status["reason"] = format!("{:?}", self.reason).into();
+        match (self.reason, &self.stated_reason) {
+            (_, Some(stated)) => status["reason"] = (**stated).into(),
+            (Reason::Unknown | Reason::Denied(_), None) => {}
+            (reason, None) => status["reason"] = format!("{reason:?}").into(),
         }
         if let Some(details) = &self.details {
             status["details"] = (**details).clone();

@@ -1,14 +1,21 @@
 //! Admission: plugins that may change or refuse a write after it is authorized and before it is stored.
 //!
 //! Every plugin mutates, in order; the kind's own rules run; then every plugin validates, in the same order.
+//! If a webhook changes the object, every plugin mutates a second time, so that a container it adds is seen too.
 
+mod matching;
 mod plugins;
+mod policy;
+mod webhook;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use futures_util::future::{BoxFuture, try_join_all};
 use serde_json::Value;
 
+pub(crate) use self::policy::ParamAccess;
+use self::webhook::Rounds;
 use crate::registry::{Call, DeleteOptions, Endpoint};
 use crate::status::ApiError;
 
@@ -27,7 +34,7 @@ pub(crate) struct Request<'a> {
     pub(crate) endpoint: &'a Endpoint,
     pub(crate) call: &'a Call,
     pub(crate) operation: Operation,
-    /// Empty while a create with `generateName` is being mutated.
+    /// Empty while a create with `generateName` is being mutated, and for each deletion of a `deletecollection`.
     pub(crate) name: &'a str,
     /// Set for updates and deletions.
     pub(crate) old: Option<&'a Value>,
@@ -38,11 +45,26 @@ pub(crate) struct Request<'a> {
 #[async_trait]
 #[allow(unused_variables)]
 pub(crate) trait Plugin: Send + Sync {
+    /// Waits for the configuration that `handles` reads. It is called once for each write, before any plugin runs.
+    fn catch_up(&self, request: &Request<'_>) -> Option<BoxFuture<'_, Result<(), ApiError>>> {
+        None
+    }
+
     /// Whether to call this plugin at all. Most writes concern none, and are then not copied for review.
     fn handles(&self, request: &Request<'_>) -> bool;
 
     async fn mutate(&self, request: &Request<'_>, object: &mut Value) -> Result<(), ApiError> {
         Ok(())
+    }
+
+    /// In place of `mutate`, for the plugin that decides whether there is a second round.
+    async fn mutate_in_round(
+        &self,
+        request: &Request<'_>,
+        object: &mut Value,
+        rounds: &mut Rounds,
+    ) -> Result<(), ApiError> {
+        self.mutate(request, object).await
     }
 
     async fn validate(&self, request: &Request<'_>, object: &Value) -> Result<(), ApiError> {
@@ -63,11 +85,18 @@ impl Chain {
         self.handlers(request).next().is_some()
     }
 
-    pub(crate) async fn mutate(&self, request: &Request<'_>, object: &mut Value) -> Result<(), ApiError> {
-        for plugin in self.handlers(request).collect::<Vec<_>>() {
-            plugin.mutate(request, object).await?;
+    /// Every write starts here. Returns whether any plugin had a look at the object.
+    pub(crate) async fn mutate(&self, request: &Request<'_>, object: &mut Value) -> Result<bool, ApiError> {
+        try_join_all(self.0.iter().filter_map(|(_, plugin)| plugin.catch_up(request)).collect::<Vec<_>>()).await?;
+        let (plugins, mut rounds) = (self.handlers(request).collect::<Vec<_>>(), Rounds::default());
+        loop {
+            for plugin in &plugins {
+                plugin.mutate_in_round(request, object, &mut rounds).await?;
+            }
+            if !rounds.advance() {
+                return Ok(!plugins.is_empty());
+            }
         }
-        Ok(())
     }
 
     pub(crate) async fn validate(&self, request: &Request<'_>, object: &Value) -> Result<(), ApiError> {

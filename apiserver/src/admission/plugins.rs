@@ -9,7 +9,11 @@ use crate::host::Host;
 
 type Start = fn(&Host, &Arc<Authorizer>) -> Result<Arc<dyn Plugin>, StartError>;
 
-const PLUGINS: &[(&str, Start)] = &[];
+const PLUGINS: &[(&str, Start)] = &[
+    ("MutatingAdmissionWebhook", super::webhook::mutating),
+    ("ValidatingAdmissionPolicy", super::policy::start),
+    ("ValidatingAdmissionWebhook", super::webhook::validating),
+];
 
 impl Chain {
     pub(crate) fn start(host: &Host, authorizer: &Arc<Authorizer>) -> Result<Self, StartError> {

@@ -71,6 +71,9 @@ impl Behaviours {
         all.add("resourceclaims.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
         all.add("resourceclaimtemplates.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
         all.add("pods", Arc::new(pod::PodActions));
+        let param_access = Arc::new(crate::admission::ParamAccess);
+        all.add("validatingadmissionpolicies.admissionregistration.k8s.io", param_access.clone());
+        all.add("validatingadmissionpolicybindings.admissionregistration.k8s.io", param_access);
         all.add("bindings", Arc::new(pod::PodActions));
         all
     }

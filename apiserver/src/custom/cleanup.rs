@@ -40,9 +40,9 @@ pub(super) async fn finish(
     if let Some(objects) = host.registry.collection(name).filter(|objects| objects.resource().custom.is_some()) {
         host.registry.creates.settle(name).await;
         let everything = Selectors::default();
-        let deleted = objects
-            .delete_collection(&Call::system("", ""), &DeleteOptions::default(), &everything, At::Present, None)
-            .await;
+        // A webhook often goes before the definitions that it guards, and must not keep them alive.
+        let call = Call { admitted: true, ..Call::system("", "") };
+        let deleted = objects.delete_collection(&call, &DeleteOptions::default(), &everything, At::Present, None).await;
         let left = objects.collection().list(&Selection::all(), At::Present, Some(1)).await?;
         if !left.entries.is_empty() {
             let (reason, message) = match &deleted {

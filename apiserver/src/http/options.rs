@@ -131,6 +131,7 @@ impl Exchange {
             "Strict" => FieldValidation::Strict,
             _ => FieldValidation::Warn,
         };
+        (self.call.names_manager, self.call.names_validation) = (!manager.is_empty(), !validation.is_empty());
         self.call.field_manager = if manager.is_empty() { self.program_name() } else { manager.str().to_owned() };
         ApiError::check_options(kind, &errors)
     }

@@ -1,5 +1,6 @@
 //! `/metrics`, under kube-apiserver's names. Label values come only from fixed sets, never from a client's text.
 
+mod admission;
 mod sampled;
 
 use std::time::Duration;
@@ -13,6 +14,7 @@ use prometheus_client::metrics::gauge::Gauge;
 use prometheus_client::metrics::histogram::Histogram;
 use prometheus_client::registry::{Metric, Registry};
 
+pub(crate) use self::admission::WebhookCall;
 use crate::health::Health;
 
 pub(crate) type Labels = Vec<(&'static str, String)>;
@@ -58,6 +60,7 @@ pub(crate) struct Metrics {
     in_flight: Family<Labels, Gauge>,
     watch_events: Family<Labels, Counter>,
     sampled: sampled::Sampled,
+    pub(crate) admission: admission::Admission,
 }
 
 /// Counts one in a gauge for as long as it lives.
@@ -95,6 +98,7 @@ impl Metrics {
             in_flight: registered(&mut registry, "apiserver_current_inflight_requests", "Requests being served"),
             watch_events: registered(&mut registry, "apiserver_watch_events", "Events sent to watchers"),
             sampled: sampled::Sampled::new(&mut registry),
+            admission: admission::Admission::new(&mut registry),
             registry: RwLock::new(registry),
         }
     }

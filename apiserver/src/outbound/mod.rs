@@ -6,7 +6,7 @@ mod address;
 mod tls;
 
 use std::sync::Arc;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
@@ -25,6 +25,8 @@ pub(crate) use address::{Address, Resolver, port_name, ready_endpoints};
 pub(crate) use tls::Tls;
 
 const MAX_IDLE_CONNECTIONS: usize = 16;
+/// A firewall may have forgotten an older connection, and a request on it would wait out its whole deadline.
+const MAX_IDLE_TIME: Duration = Duration::from_secs(90);
 const MAX_ANSWER_BYTES: usize = 64 << 20;
 
 #[derive(Debug, thiserror::Error)]
@@ -62,8 +64,8 @@ pub(crate) fn whole_body(body: Full<Bytes>) -> Body {
 pub(crate) struct Peer {
     address: Address,
     tls: Tls,
-    /// Each with the `host:port` that it leads to, since a Service may move.
-    idle: Arc<Mutex<Vec<(String, Sender)>>>,
+    /// Each with the `host:port` that it leads to, since a Service may move, and the time of its last use.
+    idle: Arc<Mutex<Vec<(String, Sender, Instant)>>>,
 }
 
 impl Peer {
@@ -163,6 +165,10 @@ impl Peer {
         self.fetch_json(resolver, request.body(body.to_string().into()).map_err(exchange_failed)?, timeout).await
     }
 
+    pub(crate) fn authority(&self) -> String {
+        self.address.authority()
+    }
+
     /// The certificate that the server showed on the first connection.
     pub(crate) fn certificate(&self) -> Option<&openssl::x509::X509> {
         self.tls.presented.get()
@@ -170,8 +176,8 @@ impl Peer {
 
     fn take_idle(&self, target: &str) -> Option<Sender> {
         let mut idle = self.idle.lock();
-        idle.retain(|(_, sender)| !sender.is_closed());
-        let position = idle.iter().rposition(|(other, _)| other == target)?;
+        idle.retain(|(_, sender, used)| !sender.is_closed() && used.elapsed() < MAX_IDLE_TIME);
+        let position = idle.iter().rposition(|(other, ..)| other == target)?;
         Some(idle.remove(position).1)
     }
 
@@ -186,7 +192,7 @@ impl Peer {
                 if idle.len() == MAX_IDLE_CONNECTIONS {
                     idle.remove(0);
                 }
-                idle.push((target, sender));
+                idle.push((target, sender, Instant::now()));
             }
         });
     }

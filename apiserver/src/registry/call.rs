@@ -38,6 +38,9 @@ pub(crate) struct Call {
     pub(crate) admitted: bool,
     pub(crate) field_manager: String,
     pub(crate) field_validation: FieldValidation,
+    /// Whether the client chose those two. Admission is shown only what it did choose.
+    pub(crate) names_manager: bool,
+    pub(crate) names_validation: bool,
     pub(crate) warnings: Arc<Mutex<Vec<String>>>,
     /// For the audit log. `None` if the request is not recorded there.
     pub(crate) annotations: Option<Arc<Mutex<BTreeMap<String, String>>>>,

@@ -15,6 +15,8 @@ const SUFFIX_ALPHABET: &[u8] = b"bcdfghjklmnpqrstvwxz2456789";
 const SUFFIX_LENGTH: usize = 5;
 const MAX_GENERATED_LENGTH: usize = 63;
 const NAME_ATTEMPTS: usize = 8;
+const SERVER_FIELDS: [&str; 5] =
+    ["uid", "creationTimestamp", "deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"];
 
 impl Endpoint {
     pub(crate) async fn create(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
@@ -22,9 +24,14 @@ impl Endpoint {
         EmptyLists::keeping(&mut object, |object| normalize(object, &resource.ty)).map_err(ApiError::bad_request)?;
         match_url(resource, call, &mut object)?;
         drop_repeated_owners(call, &mut object);
+        // Admission must not take the client's word for these.
+        if let Some(metadata) = object["metadata"].as_object_mut() {
+            metadata.retain(|field, _| !SERVER_FIELDS.contains(&field.as_str()));
+        }
         let mut object = self.view(resource.strategy.as_ref()).track(call, None, object)?;
         self.mutate(call, &mut object, None).await?;
         match_url(resource, call, &mut object)?;
+        drop_repeated_owners(call, &mut object);
         let object = resource.to_stored(object).map_err(ApiError::bad_request)?;
 
         let prefix = meta(&object, "generateName");
@@ -61,6 +68,8 @@ impl Endpoint {
         body["kind"] = kind.into();
         let name = meta(&body, "name").to_owned();
         self.admit(&self.review(call, &name, None), &mut body).await?;
+        // The request was authorized for this name, so a mutation cannot point it at another object.
+        match_url(resource, &Call { name, ..call.clone() }, &mut body)?;
         behaviour.act(self, call, body).await
     }
 

@@ -113,7 +113,7 @@ impl Endpoint {
         Ok(object)
     }
 
-    async fn convert(&self, objects: &mut [Value], api_version: &str) -> Result<(), ApiError> {
+    pub(super) async fn convert(&self, objects: &mut [Value], api_version: &str) -> Result<(), ApiError> {
         let mut others: Vec<&mut Value> =
             objects.iter_mut().filter(|object| object["apiVersion"] != api_version).collect();
         let Some(source) = others.first().map(|object| object["apiVersion"].as_str().unwrap_or_default().to_owned())

@@ -1,6 +1,7 @@
 //! Delete and deletecollection: preconditions, grace periods, finalizers and propagation.
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use coracle_kinds::{FieldErrors, Propagation};
 use coracle_schema::{Cursor, Editor, normalize, time};
@@ -9,8 +10,8 @@ use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
+use super::update::may_retry;
 use super::{Call, Endpoint, Listing, Object, Selectors, meta};
-use crate::admission::{Operation, Request};
 use crate::status::{ApiError, Reason, Subject};
 
 const ORPHAN: &str = "orphan";
@@ -78,26 +79,28 @@ impl DeleteOptions {
 
 impl Endpoint {
     pub(crate) async fn delete(&self, call: &Call, options: &DeleteOptions) -> Result<Deleted, ApiError> {
+        self.delete_as(call, options, &call.name).await
+    }
+
+    /// `requested` is the name in the request, which is what admission is told.
+    async fn delete_as(&self, call: &Call, options: &DeleteOptions, requested: &str) -> Result<Deleted, ApiError> {
         let resource = self.resource();
-        let key = self.key(&call.namespace, &call.name);
+        let (key, started) = (self.key(&call.namespace, &call.name), Instant::now());
         loop {
+            may_retry(started)?;
             let entry = self.collection().get(&key, None).await?;
             let mut entry: Arc<Entry> = entry.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?;
             let old = self.present(Object::Stored(entry.clone())).await?.stored_value(resource)?;
             self.check_deletable(call, options, &old)?;
-            let served = resource.to_served(old.clone()).map_err(ApiError::internal)?;
-            let request = Request {
-                operation: Operation::Delete,
-                delete_options: Some(options),
-                ..self.review(call, &call.name, Some(&served))
-            };
-            self.admit(&request, &mut Value::Null).await?;
             if options.propagation_policy.is_none() && options.orphan_dependents.is_none() {
                 resource.strategy.default_propagation_warning().into_iter().for_each(|text| call.warn(text.to_owned()));
             }
             let mut object = old.clone();
             let step = self.plan(options, &mut Editor::new(&mut object, &resource.stored_ty));
             normalize(&mut object, &resource.stored_ty).map_err(ApiError::internal)?;
+            if !matches!(step, Step::Wait) {
+                self.admit_deletion(call, options, requested, &old).await?;
+            }
 
             let mut last_state = Object::Stored(entry.clone());
             match step {
@@ -143,7 +146,7 @@ impl Endpoint {
         let calls: Vec<(String, String)> =
             calls.map(|(namespace, name)| (namespace.to_owned(), name.to_owned())).collect();
         let deletions = calls.into_iter().map(|(namespace, name)| async move {
-            self.delete(&Call { namespace, name, ..call.clone() }, options).await
+            self.delete_as(&Call { namespace, name, ..call.clone() }, options, "").await
         });
         let mut deletions = stream::iter(deletions).buffer_unordered(CONCURRENT_DELETIONS);
         // Every deletion runs to its end: dropping one half way would skip its clean-up.

@@ -36,6 +36,7 @@ pub(crate) use empty_lists::EmptyLists;
 pub(crate) use object::Object;
 pub(crate) use read::{Listing, Selectors};
 pub(crate) use record::Envelope;
+pub(crate) use review::complete;
 pub(crate) use scale::scale_type;
 pub(crate) use sieve::Sieve;
 use table::Table;

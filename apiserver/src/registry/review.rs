@@ -1,14 +1,30 @@
 //! Hands a write to admission, in the form in which the client sent it.
 
+use std::borrow::Cow;
 use std::sync::Arc;
 
-use coracle_schema::{Type, normalize};
+use coracle_kinds::{Rejection, Resource};
+use coracle_schema::{Cursor, Type, normalize};
 use serde_json::Value;
 
-use super::{Call, Endpoint, meta};
+use super::{Call, DeleteOptions, Endpoint, meta};
 use crate::access::Access;
 use crate::admission::{Operation, Request};
 use crate::status::ApiError;
+
+fn is_own_kind(resource: &Resource, object: &Value) -> bool {
+    object["apiVersion"] == resource.api_version && object["kind"] == resource.kind
+}
+
+/// Prunes and defaults what admission has changed: an object of `resource`, or one that its subresources take.
+pub(crate) fn complete(resource: &Resource, object: &mut Value) -> Result<(), Rejection> {
+    if is_own_kind(resource, object) {
+        normalize(object, &resource.ty)?;
+        return resource.set_defaults(object);
+    }
+    let [api_version, kind] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
+    Ok(Type::kind(api_version, kind).map_or(Ok(()), |ty| normalize(object, ty))?)
+}
 
 impl Endpoint {
     /// An update if there is an `old` object, and otherwise a create.
@@ -17,8 +33,31 @@ impl Endpoint {
         Request { endpoint: self, call, operation, name, old, delete_options: None }
     }
 
-    fn reviewers(&self, request: &Request<'_>) -> Option<Arc<Access>> {
-        self.registry.access.read().clone().filter(|access| !request.call.admitted && access.admission.handles(request))
+    /// All the resources that share this one's objects, itself included.
+    pub(crate) fn faces(&self) -> &[Arc<Resource>] {
+        &self.served.faces
+    }
+
+    /// Takes an object from one of [`Self::faces`] to another. A Scale, or a null, is the same in all.
+    pub(crate) async fn translate<'a>(
+        &self,
+        object: &'a Value,
+        from: &Resource,
+        to: &Resource,
+    ) -> Result<Cow<'a, Value>, ApiError> {
+        if from.api_version == to.api_version || !is_own_kind(from, object) {
+            return Ok(Cow::Borrowed(object));
+        }
+        let mut object = object.clone();
+        if self.custom().is_some() {
+            self.convert(std::slice::from_mut(&mut object), &to.api_version).await?;
+            return Ok(Cow::Owned(object));
+        }
+        from.to_stored(object).and_then(|stored| to.to_served(stored)).map(Cow::Owned).map_err(ApiError::internal)
+    }
+
+    fn reviewers(&self, call: &Call) -> Option<Arc<Access>> {
+        if call.admitted { None } else { self.registry.access.read().clone() }
     }
 
     /// Puts a connection to a pod, node or Service before admission. `options` is such as a whole PodExecOptions.
@@ -26,40 +65,68 @@ impl Endpoint {
         self.admit(&Request { operation: Operation::Connect, ..self.review(call, &call.name, None) }, options).await
     }
 
-    /// Lets plugins change an object of the served version, and completes what they added.
+    /// `old` is in the stored version. The options are shown as the kind completes them: a pod's have its grace period.
+    pub(super) async fn admit_deletion(
+        &self,
+        call: &Call,
+        options: &DeleteOptions,
+        name: &str,
+        old: &Value,
+    ) -> Result<(), ApiError> {
+        let (resource, mut options) = (self.resource(), options.clone());
+        let grace =
+            resource.strategy.grace_period(&Cursor::new(old, &resource.stored_ty), options.grace_period_seconds);
+        options.grace_period_seconds = grace.or(options.grace_period_seconds);
+        if self.served.behaviour.as_ref().is_some_and(|behaviour| behaviour.terminates_first()) {
+            options.uid = Some(meta(old, "uid").to_owned());
+        }
+        let converted = resource.conversion.as_ref().map(|_| resource.to_served(old.clone()));
+        let converted = converted.transpose().map_err(ApiError::internal)?;
+        let request = self.review(call, name, converted.as_ref().or(Some(old)));
+        self.admit(
+            &Request { operation: Operation::Delete, delete_options: Some(&options), ..request },
+            &mut Value::Null,
+        )
+        .await
+    }
+
+    /// The first phase: lets plugins change an object of the served version, and completes what they added.
     pub(super) async fn mutate(&self, call: &Call, object: &mut Value, live: Option<&Value>) -> Result<(), ApiError> {
         let name = meta(object, "name").to_owned();
-        let request = self.review(call, &name, live);
-        if let Some(access) = self.reviewers(&request) {
-            access.admission.mutate(&request, object).await?;
-            normalize(object, &self.resource().ty).map_err(ApiError::internal)?;
-            self.resource().set_defaults(object).map_err(ApiError::internal)?;
+        self.mutate_for(&self.review(call, &name, live), object).await
+    }
+
+    async fn mutate_for(&self, request: &Request<'_>, object: &mut Value) -> Result<(), ApiError> {
+        let Some(access) = self.reviewers(request.call) else { return Ok(()) };
+        if access.admission.mutate(request, object).await? {
+            complete(self.resource(), object).map_err(ApiError::internal)?;
         }
         Ok(())
     }
 
-    /// Lets plugins refuse a checked object. Both objects are in the stored version.
+    /// The second phase: lets plugins refuse a checked object. Both objects are in the stored version.
     pub(super) async fn approve(&self, call: &Call, object: &Value, old: Option<&Value>) -> Result<(), ApiError> {
         let request = self.review(call, meta(object, "name"), old);
-        let Some(access) = self.reviewers(&request) else { return Ok(()) };
-        let chain = &access.admission;
-        if self.resource().conversion.is_none() {
+        let Some(access) = self.reviewers(call) else { return Ok(()) };
+        let (chain, scaled) = (&access.admission, call.subresource == "scale");
+        if self.resource().conversion.is_none() && !scaled {
             return chain.validate(&request, object).await;
         }
-        let served = |object: &Value| self.resource().to_served(object.clone()).map_err(ApiError::internal);
-        let old = old.map(served).transpose()?;
-        chain.validate(&Request { old: old.as_ref(), ..request }, &served(object)?).await
+        if !chain.handles(&request) {
+            return Ok(());
+        }
+        let as_sent = |object: &Value| {
+            let served = self.resource().to_served(object.clone()).map_err(ApiError::internal)?;
+            if scaled { self.scale_view(&served) } else { Ok(served) }
+        };
+        let old = old.map(as_sent).transpose()?;
+        chain.validate(&Request { old: old.as_ref(), ..request }, &as_sent(object)?).await
     }
 
-    /// Both phases at once, for what is not itself stored: a Scale, an action's body, or the null of a deletion.
+    /// Both phases at once, for what is not itself stored: an action's body, or the null of a deletion.
     pub(super) async fn admit(&self, request: &Request<'_>, object: &mut Value) -> Result<(), ApiError> {
-        let Some(access) = self.reviewers(request) else { return Ok(()) };
-        let chain = &access.admission;
-        chain.mutate(request, object).await?;
-        let [api_version, kind] = ["apiVersion", "kind"].map(|field| object[field].as_str().unwrap_or_default());
-        if let Some(ty) = Type::kind(api_version, kind) {
-            normalize(object, ty).map_err(ApiError::internal)?;
-        }
-        chain.validate(request, object).await
+        self.mutate_for(request, object).await?;
+        let Some(access) = self.reviewers(request.call) else { return Ok(()) };
+        access.admission.validate(request, object).await
     }
 }

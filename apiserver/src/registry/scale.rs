@@ -39,7 +39,7 @@ impl Endpoint {
         self.scale_paths().map_or(REPLICAS, |paths| &paths.spec_replicas)
     }
 
-    fn scale_view(&self, parent: &Value) -> Result<Value, ApiError> {
+    pub(super) fn scale_view(&self, parent: &Value) -> Result<Value, ApiError> {
         let Some(Role::Scale(selector)) = self.resource().subresource("scale").map(|scale| &scale.role) else {
             return Err(ApiError::no_route());
         };
@@ -85,7 +85,8 @@ impl Endpoint {
         };
         let mut scale = change.resolve(&view, call, Some(&old_scale))?;
         match_url(resource, call, &mut scale)?;
-        self.admit(&self.review(call, &call.name, Some(&old_scale)), &mut scale).await?;
+        self.mutate(call, &mut scale, Some(&old_scale)).await?;
+        match_url(resource, call, &mut scale)?;
         validate(resource, call, &scale)?;
         let (given, actual) = (meta(&scale, "uid"), meta(live, "uid"));
         if !["", actual].contains(&given) {

@@ -2,6 +2,7 @@
 
 use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use coracle_kinds::{Context, FieldErrors, Role, Strategy};
 use coracle_schema::{Cursor, managed, normalize};
@@ -12,6 +13,14 @@ use super::change::{View, match_url, with_owners_of};
 use super::{Call, Change, Endpoint, Object, meta};
 use crate::behaviours::Transaction;
 use crate::status::{ApiError, Reason};
+
+/// A write outlives its client, and behind a slow webhook it can lose every race for a busy object.
+const LONGEST_CONTEST: Duration = Duration::from_secs(60);
+
+/// Ends a write that began at `started` and has lost a race, once no client waits for it any more.
+pub(super) fn may_retry(started: Instant) -> Result<(), ApiError> {
+    if started.elapsed() < LONGEST_CONTEST { Ok(()) } else { Err(ApiError::timeout("the object keeps changing")) }
+}
 
 pub(crate) struct Updated {
     pub(crate) object: Object,
@@ -129,11 +138,12 @@ impl Endpoint {
         intent: Intent<'_>,
     ) -> Result<Updated, ApiError> {
         let key = self.key(&call.namespace, &call.name);
-        let mut turn = None;
+        let (started, mut turn) = (Instant::now(), None);
         loop {
             if let Some(updated) = self.attempt(call, &key, strategy, intent).await? {
                 return Ok(updated);
             }
+            may_retry(started)?;
             if turn.is_none() {
                 let turns = &self.served.turns;
                 let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&key);
@@ -233,10 +243,7 @@ impl Endpoint {
         let warnings =
             resource.check(call.rules(strategy), &mut object, Some(old)).map_err(self.rejected(&call.name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));
-        // A Scale has been through admission as a Scale.
-        if call.subresource != "scale" {
-            self.approve(call, &object, Some(old)).await?;
-        }
+        self.approve(call, &object, Some(old)).await?;
 
         if self.releases_deletion(&object) {
             let last_state = Object::loose(resource, object)?;

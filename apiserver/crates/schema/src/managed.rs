@@ -21,7 +21,7 @@ mod write;
 
 use serde_json::Value;
 
-pub use entries::same_but_for_times;
+pub use entries::{has_valid_entries, same_but_for_times};
 pub use scale::{absorb_scale_entries, scale_entries};
 pub use write::Write;
 

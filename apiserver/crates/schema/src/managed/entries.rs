@@ -105,6 +105,11 @@ pub(super) fn of(object: &Value) -> Entries {
     decode(list_of(object).clone()).unwrap_or_default()
 }
 
+/// Whether an object's `managedFields` is absent or makes sense.
+pub fn has_valid_entries(object: &Value) -> bool {
+    decode(list_of(object).clone()).is_some()
+}
+
 pub(super) fn take_list(object: &mut Value) -> Value {
     let metadata = object.get_mut("metadata").and_then(Value::as_object_mut);
     metadata.and_then(|metadata| metadata.remove(MANAGED_FIELDS)).unwrap_or_default()
