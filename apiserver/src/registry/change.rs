@@ -8,6 +8,7 @@ use coracle_schema::patch::{self, PatchError};
 use coracle_schema::{Type, normalize, unknown_fields};
 use serde_json::Value;
 
+use super::conversions::Conversions;
 use super::{Call, EmptyLists, Endpoint, meta};
 use crate::status::{ApiError, Reason, Subject};
 
@@ -45,6 +46,8 @@ pub(super) struct View<'a> {
     pub(super) reset_fields: &'a [&'a str],
     /// Set for the resource's own kind, which has defaults and may have other faces.
     pub(super) endpoint: Option<&'a Endpoint>,
+    /// Set if a webhook converts between those faces.
+    pub(super) conversions: Option<&'a Conversions>,
 }
 
 impl Change {
@@ -133,7 +136,7 @@ impl View<'_> {
     }
 
     fn with_writer<T>(&self, call: &Call, write: impl FnOnce(managed::Write<'_>) -> T) -> T {
-        let faces = Faces(self.endpoint.map_or(&[], |endpoint| &endpoint.served.faces));
+        let faces = Faces(self.endpoint.map_or(&[], |endpoint| &endpoint.served.faces), self.conversions);
         let writer = managed::Write::new(self.ownership, self.api_version, &call.field_manager, jiff::Timestamp::now());
         write(writer.subresource(&call.subresource).ignoring(self.reset_fields).converting(&faces))
     }
@@ -175,14 +178,17 @@ impl View<'_> {
 ///
 /// As in kube-apiserver it does not follow into another group: a write to an Event in one of its two groups forgets
 /// the managers of the other.
-struct Faces<'a>(&'a [Arc<Resource>]);
+struct Faces<'a>(&'a [Arc<Resource>], Option<&'a Conversions>);
 
 impl managed::Convert for Faces<'_> {
     fn convert(&self, object: &Value, api_version: &str) -> Option<(Value, &Type)> {
         let source = self.0.iter().find(|face| object["apiVersion"] == face.api_version)?;
         let target = self.0.iter().find(|face| face.api_version == api_version && face.group() == source.group())?;
         if let Some(version) = &target.custom {
-            // A conversion webhook is not asked: each field is taken to be where it is in the other version.
+            if let Some(converted) = self.1.and_then(|conversions| conversions.get(object, api_version)) {
+                return Some((converted, target.ownership()));
+            }
+            // Without a webhook's word, each field is taken to be where it is in the other version.
             let mut object = object.clone();
             object["apiVersion"] = api_version.into();
             return version.prune(&mut object).ok().map(|_| (object, target.ownership()));

@@ -4,6 +4,7 @@
 
 mod call;
 mod change;
+mod conversions;
 mod create;
 mod creates;
 mod custom;

@@ -82,6 +82,7 @@ impl Endpoint {
             kind: "Scale",
             reset_fields: &[],
             endpoint: None,
+            conversions: None,
         };
         let mut scale = change.resolve(&view, call, Some(&old_scale))?;
         match_url(resource, call, &mut scale)?;

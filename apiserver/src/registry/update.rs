@@ -70,7 +70,7 @@ impl Endpoint {
             (Intent::Scale(change), Some(live)) => return self.rescaled(call, change, live).await,
             (Intent::Change(change), _) if live.is_some() || may_create(change) => {
                 self.check_uid(call, change, live)?;
-                change.resolve(&self.view(strategy), call, live)?
+                self.resolve(change, self.view(strategy), call, live).await?
             }
             (Intent::Edit(edit), Some(live)) => {
                 let mut object = live.clone();
@@ -102,6 +102,7 @@ impl Endpoint {
             kind: &resource.kind,
             reset_fields: strategy.reset_fields(),
             endpoint: Some(self),
+            conversions: None,
         }
     }
 

@@ -20,6 +20,7 @@ import (
 	"k8s.io/apimachinery/pkg/util/wait"
 	"k8s.io/apimachinery/pkg/watch"
 	"k8s.io/client-go/dynamic"
+	"k8s.io/client-go/rest"
 	"k8s.io/utils/ptr"
 )
 
@@ -62,7 +63,10 @@ func (c *converter) ServeHTTP(w http.ResponseWriter, r *http.Request) {
 // defineConverted serves the kind in both versions, stored as v1.
 func defineConverted(t *testing.T, hook *httptest.Server) (v1, v2 dynamic.ResourceInterface) {
 	config := startServer(t)
-	namespace := newNamespace(t, config)
+	return defineConvertedIn(t, config, newNamespace(t, config), hook)
+}
+
+func defineConvertedIn(t *testing.T, config *rest.Config, namespace string, hook *httptest.Server) (v1, v2 dynamic.ResourceInterface) {
 	group := namespace + ".example.com"
 	version := func(name, field string) apiextensionsv1.CustomResourceDefinitionVersion {
 		root := apiextensionsv1.JSONSchemaProps{
@@ -143,6 +147,30 @@ func TestAWebhookConvertsBetweenVersions(t *testing.T) {
 		if !ok || string(event.Type)+" "+thing.GetName() != want || thing.Object["new"] != "b" {
 			t.Fatalf("got %v, want %s", event, want)
 		}
+	}
+}
+
+func TestOwnershipFollowsAFieldThroughTheWebhook(t *testing.T) {
+	hook := httptest.NewTLSServer(&converter{})
+	t.Cleanup(hook.Close)
+	v1, v2 := defineConverted(t, hook)
+	apply := func(things dynamic.ResourceInterface, manager string, fields map[string]any) (*unstructured.Unstructured, error) {
+		thing := &unstructured.Unstructured{Object: fields}
+		thing.SetGroupVersionKind(must(things.Get(deadline(t), "a", metav1.GetOptions{})).GroupVersionKind())
+		thing.SetName("c")
+		return things.Apply(deadline(t), "c", thing, metav1.ApplyOptions{FieldManager: manager})
+	}
+
+	must(apply(v2, "first", map[string]any{"new": "one"}))
+	if _, err := apply(v1, "second", map[string]any{"old": "two"}); err == nil || !strings.Contains(err.Error(), `conflict with "first"`) {
+		t.Errorf("the same field in another version gives %v", err)
+	}
+	if thing := must(apply(v1, "first", map[string]any{})); thing.Object["old"] != nil {
+		t.Errorf("an abandoned field stays: %v", thing.Object)
+	}
+	must(apply(v2, "first", map[string]any{"new": "one"}))
+	if owners := must(setField(t, v1, "c", "old", "taken")).GetManagedFields(); len(owners) != 1 || owners[0].Manager == "first" {
+		t.Errorf("after an update the owners are %v", owners)
 	}
 }
 

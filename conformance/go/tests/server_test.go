@@ -55,7 +55,9 @@ type process struct {
 }
 
 func launch(t *testing.T, flags ...string) *process {
-	server := &process{t: t, directory: filepath.Join(t.TempDir(), "data")}
+	server := &process{t: t, directory: filepath.Join(t.TempDir(), "data"), stop: func() {}}
+	// Registered once, so that a restarted server too outlives the clean-up of what the test made.
+	t.Cleanup(func() { server.stop() })
 	server.start("0", flags)
 	return server
 }
@@ -88,7 +90,6 @@ func (p *process) start(port string, flags []string) {
 			t.Logf("the server's log:\n%.4000s", &log)
 		}
 	})
-	t.Cleanup(p.stop)
 	defer time.AfterFunc(patience, kill).Stop()
 	for output.Scan() {
 		if strings.HasPrefix(output.Text(), "export KUBECONFIG=") {

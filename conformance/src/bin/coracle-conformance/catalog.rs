@@ -15,6 +15,7 @@ macro_rules! files {
 }
 
 const BUILT_IN: &[(&str, &str)] = files![
+    "admission_policies",
     "api_services",
     "apply",
     "autoscalers",
