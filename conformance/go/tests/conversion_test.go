@@ -4,6 +4,7 @@ import (
 	"context"
 	"encoding/json"
 	"encoding/pem"
+	"maps"
 	"net/http"
 	"net/http/httptest"
 	"strings"
@@ -151,7 +152,14 @@ func TestAWebhookConvertsBetweenVersions(t *testing.T) {
 }
 
 func TestOwnershipFollowsAFieldThroughTheWebhook(t *testing.T) {
-	hook := httptest.NewTLSServer(&converter{})
+	handler := &converter{}
+	// The reference does not prune what it converts for this purpose.
+	handler.sabotage.Store(ptr.To(func(_ *apiextensionsv1.ConversionResponse, object map[string]any) {
+		stale := map[bool]string{true: "new", false: "old"}[strings.HasSuffix(object["apiVersion"].(string), "/v1")]
+		maps.DeleteFunc(object, func(field string, value any) bool { return field == stale || value == nil })
+		delete(object["metadata"].(map[string]any), "finalizers")
+	}))
+	hook := httptest.NewTLSServer(handler)
 	t.Cleanup(hook.Close)
 	v1, v2 := defineConverted(t, hook)
 	apply := func(things dynamic.ResourceInterface, manager string, fields map[string]any) (*unstructured.Unstructured, error) {
