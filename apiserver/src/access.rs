@@ -16,6 +16,7 @@ pub(crate) struct Access {
 impl Access {
     /// Returns once all three can answer. From then on, the registry's writes pass through admission.
     pub(crate) async fn start(host: &Host, authenticator: Authenticator) -> Result<Arc<Self>, StartError> {
+        authenticator.start(host);
         let authorizer = Arc::new(Authorizer::start(host).await?);
         let admission = Chain::start(host, &authorizer)?;
         let access = Arc::new(Access { authenticator, authorizer, admission });

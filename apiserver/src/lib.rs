@@ -33,6 +33,7 @@ mod status;
 mod version;
 
 pub use aggregation::FrontProxyConfig;
+pub use auth::{AuthenticationConfig, OidcConfig, ServiceAccountConfig};
 pub use config::Config;
 pub use controllers::{Controller, Controllers, UnknownController};
 pub use diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};

@@ -34,7 +34,6 @@ impl Server {
     /// Returns once requests are served. No connection is accepted before. Needs a tokio runtime.
     pub async fn start(config: Config) -> Result<Server, StartError> {
         services::check(&config)?;
-        let authenticator = Authenticator::new(&config)?;
         let keyring = config.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);
         let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
         data_dir::create(&data_dir)?;
@@ -45,7 +44,7 @@ impl Server {
         options.scrub = keyring.is_some();
         // The store's lock guards the whole directory, so nothing else in it is touched before.
         let store = Store::open(&data_dir.join("store"), options).await?;
-        let started = Self::serve(&config, &data_dir, authenticator, keyring, store.clone()).await;
+        let started = Self::serve(&config, &data_dir, keyring, store.clone()).await;
         if started.is_err() {
             store.close().await;
         }
@@ -55,7 +54,6 @@ impl Server {
     async fn serve(
         config: &Config,
         data_dir: &Path,
-        authenticator: Authenticator,
         keyring: Option<Arc<Keyring>>,
         store: Store,
     ) -> Result<Server, StartError> {
@@ -65,9 +63,10 @@ impl Server {
         let advertised = SocketAddr::new(advertise_address(config), address.port());
 
         let authority = pki::load(&data_dir.join("pki"))?;
+        let authenticator = Authenticator::load(config, &data_dir.join("pki"), &authority.certificate, advertised)?;
         let front_proxy = FrontProxy::load(&config.front_proxy, &data_dir.join("pki"))?;
         let serving = authority.issue_server(&host_names(config, advertised.ip()))?;
-        let tls = http::tls_acceptor(&serving, &authority.certificate)?;
+        let tls = http::tls_acceptor(&serving)?;
 
         let mut behaviours = Behaviours::built_in();
         let services = Services::install(config, &store, &mut behaviours);
@@ -91,8 +90,9 @@ impl Server {
         let access = Access::start(&host, authenticator).await?;
         host.spawn(keeper.run());
         let root_ca = String::from_utf8_lossy(&authority.certificate.to_pem()?).into_owned();
+        let trusted = access.authenticator.trust.bundles.subscribe();
         let (aggregator, registered) =
-            aggregation::start(&host, front_proxy, &root_ca).map_err(|error| StartError::Bootstrap(error.into()))?;
+            aggregation::start(&host, front_proxy, trusted).map_err(|error| StartError::Bootstrap(error.into()))?;
         tokio::join!(registered, controllers::start(&host, &aggregator, &root_ca));
 
         let state = State::new(&host, advertised, access, definitions, aggregator);

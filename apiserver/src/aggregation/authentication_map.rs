@@ -1,11 +1,12 @@
 //! Keeps `kube-system/extension-apiserver-authentication`, from which backends learn whom to believe.
 
-use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
-use super::OWNER;
+use super::{FrontProxy, OWNER};
+use crate::auth::Bundles;
 use crate::controllers::Queue;
 use crate::host::Host;
 use crate::informer::Subscription;
@@ -15,14 +16,26 @@ use crate::status::ApiError;
 const NAMESPACE: &str = "kube-system";
 const NAME: &str = "extension-apiserver-authentication";
 
-pub(super) async fn start(host: &Host, config_maps: Endpoint, data: BTreeMap<&'static str, String>) {
-    let data = json!(data);
+pub(super) async fn start(
+    host: &Host,
+    config_maps: Endpoint,
+    front_proxy: Arc<FrontProxy>,
+    trusted: watch::Receiver<Arc<Bundles>>,
+) {
+    let mut reloads = trusted.clone();
+    let data = move || json!(front_proxy.published(&trusted.borrow()));
     // What fails here is tried again, and reported, by the queue.
     if host.first_start {
-        let _ = keep(&config_maps, &data).await;
+        let _ = keep(&config_maps, &data()).await;
     }
     let queue = Queue::new();
     queue.add(NAME);
+    let told = queue.clone();
+    host.spawn(async move {
+        while reloads.changed().await.is_ok() {
+            told.add(NAME);
+        }
+    });
     let told = queue.clone();
     let informer = Subscription::unparsed(OWNER, config_maps.clone(), |_, entry| {
         Ok((entry.key().split_once('/') == Some((NAMESPACE, NAME))).then_some(()))
@@ -32,7 +45,7 @@ pub(super) async fn start(host: &Host, config_maps: Endpoint, data: BTreeMap<&'s
     let shared = Arc::new((config_maps, data, informer));
     queue.start(host, "authentication-trust", move |_| {
         let shared = shared.clone();
-        async move { keep(&shared.0, &shared.1).await }
+        async move { keep(&shared.0, &(shared.1)()).await }
     });
 }
 

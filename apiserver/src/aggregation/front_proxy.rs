@@ -7,12 +7,13 @@ use std::sync::Arc;
 use coracle_kinds::User;
 use hyper::HeaderMap;
 use hyper::header::{HeaderName, HeaderValue};
-use openssl::pkey::PKey;
 use openssl::x509::X509;
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
 use serde_json::json;
 
 use crate::StartError;
+use crate::auth::{Bundles, pem};
+use crate::config_file::ConfigFile;
 use crate::pki::{self, Identity};
 use crate::status::ApiError;
 
@@ -34,7 +35,7 @@ pub struct FrontProxyConfig {
     /// With its key, it takes the place of the generated client certificate.
     pub proxy_client_cert_file: Option<PathBuf>,
     pub proxy_client_key_file: Option<PathBuf>,
-    /// Authorities whose front proxies backends are told to believe.
+    /// Authorities of the front proxies that this server and its backends believe.
     pub client_ca_file: Option<PathBuf>,
     /// The common names that such a proxy may have. Empty allows any.
     pub allowed_names: Vec<String>,
@@ -63,34 +64,22 @@ pub(crate) struct FrontProxy {
     config: FrontProxyConfig,
     pub(super) identity: Arc<Identity>,
     pub(super) intermediates: Vec<X509>,
-    authorities: String,
+    /// The PEM certificate behind a generated identity, or empty.
+    own_authority: String,
 }
 
 fn bad(flag: &'static str, problem: impl ToString) -> StartError {
     StartError::Flag { flag, problem: problem.to_string() }
 }
 
-fn read(flag: &'static str, path: &Path) -> Result<Vec<u8>, StartError> {
-    std::fs::read(path).map_err(|error| bad(flag, format_args!("cannot read {path:?}: {error}")))
-}
-
-/// At least one.
-fn certificates(flag: &'static str, path: &Path) -> Result<Vec<X509>, StartError> {
-    let certificates = X509::stack_from_pem(&read(flag, path)?).ok().filter(|all| !all.is_empty());
-    certificates.ok_or_else(|| bad(flag, format_args!("{path:?} holds no PEM certificate")))
-}
-
-fn given_identity(certificate_file: &Path, key_file: &Path) -> Result<(Identity, Vec<X509>), StartError> {
-    let mut chain = certificates("proxy-client-cert-file", certificate_file)?;
+fn given_identity(certificate_path: &Path, key_path: &Path) -> Result<(Identity, Vec<X509>), StartError> {
+    let mut chain = pem::certificates(&ConfigFile::read("proxy-client-cert-file", certificate_path)?)?;
     let certificate = chain.remove(0);
-    let key = PKey::private_key_from_pem_passphrase(&read("proxy-client-key-file", key_file)?, b"").ok();
-    let key =
-        key.filter(|key| certificate.public_key().is_ok_and(|public| public.public_eq(key))).ok_or_else(|| {
-            bad(
-                "proxy-client-key-file",
-                format_args!("{key_file:?} is not the unencrypted PEM key of {certificate_file:?}"),
-            )
-        })?;
+    let key_file = ConfigFile::read("proxy-client-key-file", key_path)?;
+    let key = pem::private_key(&key_file)?;
+    if !certificate.public_key().is_ok_and(|public| public.public_eq(&key)) {
+        return Err(key_file.problem(format_args!("it is not the key of {certificate_path:?}")));
+    }
     Ok((Identity { certificate, key }, chain))
 }
 
@@ -108,8 +97,7 @@ impl FrontProxy {
                 return Err(bad(flag, format_args!("{name:?} is not a header name")));
             }
         }
-        let given = config.client_ca_file.as_ref().map(|path| certificates("requestheader-client-ca-file", path));
-        let mut authorities = given.transpose()?.unwrap_or_default();
+        let mut own_authority = String::new();
         let (identity, intermediates) = match (&config.proxy_client_cert_file, &config.proxy_client_key_file) {
             (Some(certificate), Some(key)) => given_identity(certificate, key)?,
             (Some(_), None) => return Err(bad("proxy-client-cert-file", "it needs --proxy-client-key-file")),
@@ -117,24 +105,24 @@ impl FrontProxy {
             (None, None) => {
                 // An authority of its own: whoever holds one of its certificates can speak for any user.
                 let authority = pki::load_authority(pki_directory, "front-proxy-ca")?;
-                let any_name = config.allowed_names.is_empty() && !authorities.is_empty();
+                let any_name = config.allowed_names.is_empty() && config.client_ca_file.is_some();
                 if !any_name && !config.allowed_names.iter().any(|name| name == CLIENT_NAME) {
                     config.allowed_names.push(CLIENT_NAME.to_owned());
                 }
-                authorities.push(authority.certificate.clone());
+                own_authority = String::from_utf8_lossy(&authority.certificate.to_pem()?).into_owned();
                 (authority.issue_client(CLIENT_NAME, &[])?, Vec::new())
             }
         };
-        let pems = authorities.iter().map(|authority| authority.to_pem()).collect::<Result<Vec<_>, _>>()?;
-        let authorities = String::from_utf8_lossy(&pems.concat()).into_owned();
-        Ok(FrontProxy { config, identity: Arc::new(identity), intermediates, authorities })
+        Ok(FrontProxy { config, identity: Arc::new(identity), intermediates, own_authority })
     }
 
     /// The data of the ConfigMap that backends read.
-    pub(super) fn published(&self, client_ca: &str) -> BTreeMap<&'static str, String> {
-        let mut data = BTreeMap::from([("client-ca-file", client_ca.to_owned())]);
-        if !self.authorities.is_empty() {
-            data.insert("requestheader-client-ca-file", self.authorities.clone());
+    pub(super) fn published(&self, trusted: &Bundles) -> BTreeMap<&'static str, String> {
+        let mut data = BTreeMap::from([("client-ca-file", trusted.clients.pem.clone())]);
+        let given = trusted.proxies.as_ref().map_or("", |proxies| &proxies.pem);
+        let own = if given.contains(&self.own_authority) { "" } else { &self.own_authority };
+        if !given.is_empty() || !own.is_empty() {
+            data.insert("requestheader-client-ca-file", format!("{given}{own}"));
             data.insert("requestheader-allowed-names", json!(self.config.allowed_names).to_string());
             data.extend(self.config.header_lists().map(|(key, names)| (key, json!(names).to_string())));
         }

@@ -28,6 +28,7 @@ pub(crate) use self::backend::Backend;
 pub(crate) use self::front_proxy::FrontProxy;
 pub use self::front_proxy::FrontProxyConfig;
 pub(crate) use self::openapi::{Swagger, merge_swaggers};
+use crate::auth::Bundles;
 use crate::controllers::Queue;
 use crate::health::Severity;
 use crate::host::Host;
@@ -57,11 +58,10 @@ struct Table {
 pub(crate) fn start(
     host: &Host,
     front_proxy: FrontProxy,
-    client_ca: &str,
+    trusted: watch::Receiver<Arc<Bundles>>,
 ) -> Result<(Aggregator, impl Future<Output = ()> + use<>), ApiError> {
     let endpoint = host.registry.endpoint("apiregistration.k8s.io/v1", "apiservices")?;
     let config_maps = host.registry.endpoint("v1", "configmaps")?;
-    let published = front_proxy.published(client_ca);
     let table = Arc::new(Table {
         backends: RwLock::default(),
         generation: watch::Sender::new(0),
@@ -69,6 +69,7 @@ pub(crate) fn start(
     });
     let checker = Arc::new(Checker::new(host, endpoint.clone(), table.clone()));
     let (front_proxy, queue) = (Arc::new(front_proxy), Queue::new());
+    let published = front_proxy.clone();
     let (own_host, own_table, told) = (host.clone(), table.clone(), queue.clone());
     let api_services = Subscription::new(OWNER, endpoint.clone(), |object| Some(ApiService::read(&object)))
         .on_change(move |name, old, new| {
@@ -82,7 +83,7 @@ pub(crate) fn start(
     let host = host.clone();
     let settle = async move {
         let registered = registration::start(&host, endpoint, queue);
-        tokio::join!(registered, authentication_map::start(&host, config_maps, published));
+        tokio::join!(registered, authentication_map::start(&host, config_maps, published, trusted));
     };
     Ok((Aggregator { api_services, table }, settle))
 }

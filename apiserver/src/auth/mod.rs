@@ -2,13 +2,13 @@
 
 mod authenticate;
 mod authorize;
-mod client_certificate;
 mod question;
-mod token_file;
 
-pub(crate) use authenticate::{Authenticator, with_implied_group};
+pub use authenticate::{AuthenticationConfig, OidcConfig, ServiceAccountConfig};
+pub(crate) use authenticate::{
+    Authenticator, Binding, Bundles, ClientCertificate, Failure, Reference, pem, with_implied_group,
+};
 pub(crate) use authorize::Authorizer;
-pub(crate) use client_certificate::ClientCertificate;
 pub(crate) use question::{About, Decision, Question, ResourceAttributes, Verdict};
 
 /// The group that may do anything.

@@ -2,6 +2,7 @@
 //!
 //! Rules that need only the object are its `Strategy`, in the kinds crate.
 
+mod authentication;
 mod component_status;
 pub(crate) mod namespace;
 mod namespace_gate;
@@ -35,6 +36,11 @@ pub(crate) trait Behaviour: Send + Sync {
     /// Runs after an object has left the store.
     async fn removed(&self, endpoint: &Endpoint, object: &Value) {}
 
+    /// Completes the body of an action, before it is compared with its URL and put before admission.
+    fn receive(&self, call: &Call, body: &mut Value) -> Result<(), ApiError> {
+        Ok(())
+    }
+
     /// Serves a POST to the action subresource that `call` names, or to a resource that cannot be read back.
     /// The answer, usually a Status, goes out with 201.
     async fn act(&self, endpoint: &Endpoint, call: &Call, body: Value) -> Result<Value, ApiError> {
@@ -67,6 +73,9 @@ impl Behaviours {
         let mut all = Behaviours(HashMap::new());
         all.add("componentstatuses", Arc::new(component_status::ComponentStatus));
         all.add(crate::custom::COLLECTION, Arc::new(crate::custom::DefinitionBehaviour));
+        all.add("serviceaccounts", Arc::new(authentication::TokenRequest));
+        all.add("tokenreviews.authentication.k8s.io", Arc::new(authentication::TokenReview));
+        all.add("selfsubjectreviews.authentication.k8s.io", Arc::new(authentication::SelfSubjectReview));
         all.add("namespaces", Arc::new(namespace::Namespace));
         all.add("resourceclaims.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
         all.add("resourceclaimtemplates.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));

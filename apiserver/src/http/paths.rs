@@ -1,9 +1,11 @@
-//! Routes the paths that name no resource: version, health, metrics, diagnostics, discovery and OpenAPI.
+//! Routes the paths that name no resource: version, health, metrics, diagnostics, discovery, OpenAPI and token keys.
 
 use std::time::Instant;
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
+use actix_web::http::header::CACHE_CONTROL;
+use bytes::Bytes;
 use serde_json::json;
 
 use super::exchange::Exchange;
@@ -13,6 +15,7 @@ use crate::status::ApiError;
 use crate::version;
 
 const HEALTH_ENDPOINTS: [&str; 3] = ["healthz", "livez", "readyz"];
+const ISSUER_PATHS: [&str; 2] = ["/.well-known/openid-configuration", "/openid/v1/jwks"];
 
 pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError> {
     let state = &exchange.state;
@@ -21,6 +24,7 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
         // If the definitions cannot be read, the built-in groups are still worth listing.
         let _ = tokio::join!(state.definitions.synced(), state.aggregator.synced());
     }
+    let issuer = state.access.authenticator.service_accounts.discovery.as_ref();
     let response = match segments.as_slice() {
         [""] => {
             let mut paths = state.discovery.paths();
@@ -30,6 +34,7 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
                     .chain(&["metrics", "openapi/v2", "openapi/v3", "version"])
                     .map(|path| format!("/{path}")),
             );
+            paths.extend(issuer.iter().flat_map(|_| ISSUER_PATHS.map(str::to_owned)));
             paths.sort();
             indented(&json!({ "paths": paths }))
         }
@@ -47,6 +52,12 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
             HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(body)
         }
         [endpoint, check @ ..] if HEALTH_ENDPOINTS.contains(endpoint) => health(exchange, endpoint, &check.join("/"))?,
+        [".well-known", "openid-configuration"] => {
+            cacheable(super::media::JSON, &issuer.ok_or_else(ApiError::no_route)?.configuration)
+        }
+        ["openid", "v1", "jwks"] => {
+            cacheable("application/jwk-set+json", &issuer.ok_or_else(ApiError::no_route)?.key_set)
+        }
         ["api", rest @ ..] => state.discovery.serve(exchange, true, rest)?,
         ["apis", rest @ ..] => state.discovery.serve(exchange, false, rest)?,
         ["openapi", rest @ ..] => state.openapi.serve(exchange, rest).await?,
@@ -57,6 +68,13 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
 
 fn indented(value: &serde_json::Value) -> HttpResponse {
     HttpResponse::Ok().content_type(super::media::JSON).body(format!("{value:#}"))
+}
+
+fn cacheable(media_type: &'static str, body: &Bytes) -> HttpResponse {
+    HttpResponse::Ok()
+        .content_type(media_type)
+        .insert_header((CACHE_CONTROL, "public, max-age=3600"))
+        .body(body.clone())
 }
 
 fn health(exchange: &Exchange, endpoint: &str, check: &str) -> Result<HttpResponse, ApiError> {

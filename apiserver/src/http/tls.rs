@@ -4,18 +4,15 @@ use openssl::error::ErrorStack;
 use openssl::ssl::{
     AlpnError, SslAcceptor, SslMethod, SslOptions, SslSessionCacheMode, SslVerifyMode, select_next_proto,
 };
-use openssl::x509::X509;
 
 use crate::pki::Identity;
 
-pub(crate) fn acceptor(serving: &Identity, client_authority: &X509) -> Result<SslAcceptor, ErrorStack> {
+pub(crate) fn acceptor(serving: &Identity) -> Result<SslAcceptor, ErrorStack> {
     let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
     tls.set_certificate(&serving.certificate)?;
     tls.set_private_key(&serving.key)?;
 
-    tls.cert_store_mut().add_cert(client_authority.clone())?;
-    tls.add_client_ca(client_authority)?;
-    // Every certificate passes the handshake. Authentication reads the verdict on it, and answers 401.
+    // Every certificate passes the handshake. Authentication judges it by authorities that may change, and answers 401.
     tls.set_verify_callback(SslVerifyMode::PEER, |_, _| {
         // A bad signature leaves errors in OpenSSL's queue for this thread. The next read that has to wait, on any of
         // the thread's connections, would take them for its own and close.

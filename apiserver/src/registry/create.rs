@@ -52,6 +52,8 @@ impl Endpoint {
 
     /// Runs an action such as `eviction`, or a resource that is nothing but one, and returns its answer.
     pub(crate) async fn act(&self, call: &Call, mut body: Value) -> Result<Value, ApiError> {
+        let behaviour = self.served.behaviour.as_ref().ok_or_else(ApiError::method_not_allowed)?;
+        behaviour.receive(call, &mut body)?;
         let role = self.resource().subresource(&call.subresource).map(|subresource| &subresource.role);
         if let Some(Role::Action { kind, .. }) = role
             && meta(&body, "name") != call.name
@@ -59,7 +61,6 @@ impl Endpoint {
             return Err(ApiError::bad_request(format_args!("name in URL does not match name in {kind} object")));
         }
         match_url(self.resource(), call, &mut body)?;
-        let behaviour = self.served.behaviour.as_ref().ok_or_else(ApiError::method_not_allowed)?;
         let resource = self.resource();
         let own_kind = (resource.api_version.as_str(), resource.kind.as_str());
         let (api_version, kind) =

@@ -16,6 +16,7 @@ mod admission_registration;
 mod api_extensions;
 mod api_registration;
 mod apps;
+mod authentication;
 mod autoscaling;
 mod batch;
 mod certificates;
@@ -48,6 +49,7 @@ pub fn built_in() -> Vec<Resource> {
         api_registration::resources(),
         apps::resources(),
         events::resources(),
+        authentication::resources(),
         autoscaling::resources(),
         batch::resources(),
         certificates::resources(),

@@ -1,5 +1,6 @@
 //! The command line. Flags that kube-apiserver has keep its names and forms.
 
+mod authentication;
 mod diagnostics;
 mod front_proxy;
 
@@ -104,6 +105,8 @@ pub struct Serve {
     #[arg(short = 'v', long = "v", value_name = "LEVEL", default_value = "0")]
     pub verbosity: u8,
     #[command(flatten)]
+    authentication: authentication::AuthenticationFlags,
+    #[command(flatten)]
     front_proxy: front_proxy::FrontProxyFlags,
 }
 
@@ -117,6 +120,7 @@ impl Serve {
         config.token_auth_file = self.token_auth_file;
         config.anonymous_auth = self.anonymous_auth;
         config.encryption_provider_config = self.encryption_provider_config;
+        self.authentication.apply(&mut config.authentication);
         config.watch_cache = self.watch_cache;
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;

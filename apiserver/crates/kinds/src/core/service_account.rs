@@ -5,13 +5,14 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::columns::{self, Column};
-use crate::{Context, Resource, Strategy};
+use crate::{Context, Resource, Strategy, Subresource};
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::string("Secrets", "The number of listed Secrets."), columns::AGE];
 
 pub(super) fn resource() -> Resource {
     let resource = Resource::namespaced("v1", "ServiceAccount", "serviceaccounts", ServiceAccount);
-    Resource { returns_deleted: true, ..resource }.short_names(&["sa"])
+    let token = Subresource::action("token", "authentication.k8s.io/v1", "TokenRequest");
+    Resource { returns_deleted: true, ..resource }.short_names(&["sa"]).with(token)
 }
 
 struct ServiceAccount;

@@ -1,4 +1,4 @@
-//! The flags that say how aggregated API servers learn who is asking.
+//! The flags that say how a front proxy names the user: to this server, and from it to aggregated APIs.
 
 use std::path::PathBuf;
 
@@ -6,7 +6,7 @@ use clap::Args;
 use coracle::FrontProxyConfig;
 
 #[derive(Args)]
-#[command(next_help_heading = "Aggregated APIs")]
+#[command(next_help_heading = "Front proxies and aggregated APIs")]
 pub(super) struct FrontProxyFlags {
     /// The client certificate shown to aggregated APIs [default: one from pki/front-proxy-ca.crt]
     #[arg(long, value_name = "FILE", requires = "proxy_client_key_file")]
@@ -14,19 +14,19 @@ pub(super) struct FrontProxyFlags {
     /// The key of that certificate.
     #[arg(long, value_name = "FILE", requires = "proxy_client_cert_file")]
     proxy_client_key_file: Option<PathBuf>,
-    /// Authorities whose front proxies aggregated APIs are told to believe. This server itself accepts no front proxy.
+    /// Authorities of front proxies, which may name any user in headers. Read again when it changes.
     #[arg(long, value_name = "FILE")]
     requestheader_client_ca_file: Option<PathBuf>,
     /// The common names that such a proxy may have [default: any]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     requestheader_allowed_names: Vec<String>,
-    /// The headers from which aggregated APIs take a user's name.
+    /// The headers in which a proxy gives the user's name.
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X-Remote-User")]
     requestheader_username_headers: Vec<String>,
-    /// The headers from which they take the uid.
+    /// The headers with the uid.
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X-Remote-Uid")]
     requestheader_uid_headers: Vec<String>,
-    /// The headers from which they take the groups.
+    /// The headers with the groups.
     #[arg(long, value_name = "NAMES", value_delimiter = ',', default_value = "X-Remote-Group")]
     requestheader_group_headers: Vec<String>,
     /// How the headers with a user's extra values begin.

@@ -1,15 +1,13 @@
 //! `--token-auth-file`: lines of `token,user,uid,"group1,group2"`.
 
 use std::collections::HashMap;
-use std::io::Read;
 use std::path::Path;
 
 use coracle_kinds::User;
 use openssl::sha::sha256;
 
 use crate::StartError;
-
-const MAX_BYTES: u64 = 16 << 20;
+use crate::config_file::ConfigFile;
 
 /// Users by the hash of their token, so that the time a lookup takes says nothing about any token.
 #[derive(Default)]
@@ -18,20 +16,17 @@ pub(super) struct TokenFile(HashMap<[u8; 32], User>);
 impl TokenFile {
     pub(super) fn load(path: &Path) -> Result<Self, StartError> {
         let failed = |problem: String| StartError::TokenFile { path: path.to_owned(), problem };
-        let mut content = Vec::new();
-        let read = std::fs::File::open(path).and_then(|file| file.take(MAX_BYTES + 1).read_to_end(&mut content));
-        if read.map_err(|error| failed(error.to_string()))? as u64 > MAX_BYTES {
-            return Err(failed(format!("it has more than {MAX_BYTES} bytes")));
-        }
-        Self::parse(&content).map_err(failed)
+        let file = ConfigFile::read("token-auth-file", path).map_err(|error| match error {
+            StartError::File { problem, .. } => failed(problem),
+            other => other,
+        })?;
+        Self::parse(file.text()).map_err(failed)
     }
 
     /// Errors name the line and never quote it: it holds a secret.
-    fn parse(content: &[u8]) -> Result<Self, String> {
-        let text = str::from_utf8(content).ok().filter(|text| !text.contains('\0')).ok_or("it is not UTF-8 text")?;
-        let text = text.replace("\r\n", "\n").replace('\r', "\n");
+    fn parse(text: &str) -> Result<Self, String> {
         let mut users = HashMap::new();
-        for (line, row) in (1..).zip(text.trim_start_matches('\u{feff}').lines()) {
+        for (line, row) in (1..).zip(text.lines()) {
             let mut reader =
                 csv::ReaderBuilder::new().has_headers(false).trim(csv::Trim::All).from_reader(row.trim().as_bytes());
             let Some(record) = reader.records().next() else { continue };
@@ -64,7 +59,7 @@ impl TokenFile {
     }
 
     pub(super) fn user(&self, token: &[u8]) -> Option<&User> {
-        self.0.get(&sha256(token))
+        if self.0.is_empty() { None } else { self.0.get(&sha256(token)) }
     }
 }
 
@@ -73,8 +68,8 @@ mod tests {
     use super::*;
 
     #[test]
-    fn files_saved_on_windows_read_the_same() {
-        let tokens = TokenFile::parse("\u{feff}one,ann,1,\"a,b\"\r\n\r\ntwo,bo,2\r,nobody,3".as_bytes()).unwrap();
+    fn groups_are_optional_and_empty_lines_and_tokens_are_skipped() {
+        let tokens = TokenFile::parse("one,ann,1,\"a,b\"\n\ntwo,bo,2\n,nobody,3").unwrap();
         assert_eq!(tokens.user(b"one").unwrap().groups, ["a", "b"]);
         assert_eq!(tokens.user(b"two").unwrap().uid, "2");
         assert!(tokens.user(b"").is_none());
@@ -83,7 +78,7 @@ mod tests {
     #[test]
     fn an_error_names_the_line_but_not_the_token() {
         for bad in ["a,b,c\nsecret,b", "a,b,c\nsecret,b,c,\"d"] {
-            let error = TokenFile::parse(bad.as_bytes()).err().unwrap();
+            let error = TokenFile::parse(bad).err().unwrap();
             assert!(error.contains("line 2") && !error.contains("secret"), "{error}");
         }
     }

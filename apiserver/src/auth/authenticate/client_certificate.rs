@@ -1,0 +1,120 @@
+//! The certificate that a client showed when it connected.
+//!
+//! The handshake lets any certificate through, so that the client gets a 401 instead of a TLS alert.
+
+use std::cell::RefCell;
+use std::ops::Range;
+use std::rc::Rc;
+use std::sync::Arc;
+
+use coracle_kinds::User;
+use jiff::Timestamp;
+use openssl::asn1::{Asn1Time, Asn1TimeRef};
+use openssl::error::ErrorStack;
+use openssl::hash::MessageDigest;
+use openssl::nid::Nid;
+use openssl::ssl::SslRef;
+use openssl::stack::Stack;
+use openssl::x509::{X509, X509NameEntryRef, X509StoreContext};
+
+use super::CREDENTIAL_ID;
+use super::trust::{Bundle, Bundles, Trust};
+
+const UID_ATTRIBUTE: &str = "1.3.6.1.4.1.57683.2";
+
+pub(crate) struct ClientCertificate {
+    leaf: X509,
+    intermediates: Vec<X509>,
+    standing: RefCell<Option<Rc<Standing>>>,
+}
+
+/// What a certificate is good for. A connection can outlive both its certificate and its authority.
+pub(super) struct Standing {
+    pub(super) user: Result<User, &'static str>,
+    /// Whether it may name another user in headers.
+    pub(super) front_proxy: bool,
+    judged_by: Arc<Bundles>,
+    /// In Unix seconds.
+    holds: Range<i64>,
+}
+
+impl ClientCertificate {
+    pub(crate) fn of(connection: &SslRef) -> Option<Self> {
+        let intermediates = connection.peer_cert_chain().into_iter().flatten().map(ToOwned::to_owned).collect();
+        Some(ClientCertificate { leaf: connection.peer_certificate()?, intermediates, standing: RefCell::default() })
+    }
+
+    pub(super) fn standing(&self, trust: &Trust, proxy_names: &[String]) -> Rc<Standing> {
+        let (now, mut known) = (Timestamp::now().as_second(), self.standing.borrow_mut());
+        known.take_if(|known| !known.holds.contains(&now) || !Arc::ptr_eq(&known.judged_by, &*trust.bundles.borrow()));
+        let judge = || {
+            let bundles = trust.bundles.borrow().clone();
+            Rc::new(self.judge(bundles, proxy_names, now))
+        };
+        known.get_or_insert_with(judge).clone()
+    }
+
+    fn judge(&self, bundles: Arc<Bundles>, proxy_names: &[String], now: i64) -> Standing {
+        let as_client = self.verify(&bundles.clients);
+        let may_proxy = match proxy_names {
+            // Where one authority signs both, only a list of names can tell a proxy from a user.
+            [] => as_client.is_err(),
+            names => {
+                self.texts(Nid::COMMONNAME).and_then(|mut all| all.pop()).is_some_and(|name| names.contains(&name))
+            }
+        };
+        let as_proxy = bundles.proxies.as_ref().filter(|_| may_proxy).and_then(|proxies| self.verify(proxies).ok());
+        // A refusal is looked at again each second, since a certificate that is not valid yet becomes so.
+        let until = [as_client.ok(), as_proxy].into_iter().flatten().min().unwrap_or(now + 1);
+        let user = as_client.and_then(|_| self.user().ok_or("its subject names no user, or several uids"));
+        Standing { user, front_proxy: as_proxy.is_some(), judged_by: bundles, holds: now..until }
+    }
+
+    /// When the first certificate of the chain to an authority expires.
+    fn verify(&self, authorities: &Bundle) -> Result<i64, &'static str> {
+        let verify = || {
+            let mut intermediates = Stack::new()?;
+            self.intermediates.iter().try_for_each(|certificate| intermediates.push(certificate.clone()))?;
+            X509StoreContext::new()?.init(&authorities.store, &self.leaf, &intermediates, |context| {
+                if !context.verify_cert()? {
+                    return Ok(Err(context.error().error_string()));
+                }
+                let mut chain = context.chain().into_iter().flatten();
+                chain.try_fold(i64::MAX, |first, link| unix_time(link.not_after()).map(|end| first.min(end))).map(Ok)
+            })
+        };
+        let outcome = verify();
+        // The next TLS read on this thread would take what a bad signature leaves in the queue for its own failure.
+        drop(ErrorStack::get());
+        outcome.unwrap_or(Err("it cannot be read"))
+    }
+
+    fn texts(&self, attribute: Nid) -> Option<Vec<String>> {
+        self.leaf.subject_name().entries_by_nid(attribute).map(text).collect()
+    }
+
+    /// The common name is the user, and the organisations are the groups.
+    fn user(&self) -> Option<User> {
+        let name = self.texts(Nid::COMMONNAME)?.pop().filter(|name| !name.is_empty())?;
+        let mut user = User::new(name, self.texts(Nid::ORGANIZATIONNAME)?);
+        let entries = self.leaf.subject_name().entries();
+        let mut uids = entries.filter(|entry| entry.object().to_string() == UID_ATTRIBUTE);
+        if let Some(uid) = uids.next() {
+            user.uid = text(uid).filter(|uid| !uid.is_empty() && uids.next().is_none())?;
+        }
+        let digest = self.leaf.digest(MessageDigest::sha256()).ok()?;
+        let fingerprint: String = digest.iter().map(|byte| format!("{byte:02x}")).collect();
+        user.extra.insert(CREDENTIAL_ID.to_owned(), vec![format!("X509SHA256={fingerprint}")]);
+        Some(user)
+    }
+}
+
+/// Decoding the raw bytes keeps a name with a NUL in it whole.
+fn text(entry: &X509NameEntryRef) -> Option<String> {
+    String::from_utf8(entry.data().as_slice().to_vec()).ok()
+}
+
+fn unix_time(time: &Asn1TimeRef) -> Result<i64, ErrorStack> {
+    let since_epoch = Asn1Time::from_unix(0)?.diff(time)?;
+    Ok(i64::from(since_epoch.days) * 86_400 + i64::from(since_epoch.secs))
+}
