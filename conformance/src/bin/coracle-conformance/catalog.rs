@@ -18,6 +18,7 @@ const BUILT_IN: &[(&str, &str)] = files![
     "admission_policies",
     "api_services",
     "apply",
+    "authentication",
     "autoscalers",
     "compaction",
     "create",
