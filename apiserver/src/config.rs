@@ -21,6 +21,9 @@ pub struct Config {
     pub advertise_address: Option<IpAddr>,
     /// One more name for the serving certificate.
     pub external_hostname: Option<String>,
+    pub tls: crate::TlsConfig,
+    /// The stock components whose kubeconfigs are kept under `components/` in the data directory.
+    pub component_credentials: Vec<crate::Component>,
     pub token_auth_file: Option<PathBuf>,
     pub anonymous_auth: bool,
     pub authentication: crate::AuthenticationConfig,
@@ -53,6 +56,8 @@ impl Config {
             secure_port: 6443,
             advertise_address: None,
             external_hostname: None,
+            tls: Default::default(),
+            component_credentials: Vec::new(),
             token_auth_file: None,
             anonymous_auth: true,
             authentication: Default::default(),

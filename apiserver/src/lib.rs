@@ -5,10 +5,12 @@
 
 mod access;
 mod admission;
+mod advertise;
 mod aggregation;
 mod auth;
 mod behaviours;
 mod bootstrap;
+mod certificates;
 mod conditions;
 mod config;
 mod config_file;
@@ -21,7 +23,9 @@ mod health;
 mod host;
 mod http;
 mod informer;
+mod join;
 mod kubeconfig;
+mod liveness;
 mod metrics;
 mod outbound;
 mod pki;
@@ -34,9 +38,12 @@ mod version;
 
 pub use aggregation::FrontProxyConfig;
 pub use auth::{AuthenticationConfig, OidcConfig, ServiceAccountConfig};
+pub use certificates::{Component, TlsConfig};
 pub use config::Config;
 pub use controllers::{Controller, Controllers, UnknownController};
 pub use diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};
 pub use informer::{InformerError, InformerErrorCallback, InformerOptions};
+pub use join::{BootstrapToken, BootstrapTokens, Invitation, TokenError};
+pub use kubeconfig::{KubeconfigError, KubeconfigRequest};
 pub use server::Server;
 pub use start_error::StartError;

@@ -1,7 +1,6 @@
 //! Starts the parts of a server in order, and stops them again.
 
-use std::collections::BTreeSet;
-use std::net::{IpAddr, Ipv4Addr, Ipv6Addr, SocketAddr, UdpSocket};
+use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::Duration;
@@ -12,20 +11,21 @@ use tokio_util::task::TaskTracker;
 
 use crate::access::Access;
 use crate::aggregation::{self, FrontProxy};
-use crate::auth::{Authenticator, MASTERS};
+use crate::auth::Authenticator;
 use crate::behaviours::Behaviours;
-use crate::data_dir::{self, Durability};
+use crate::certificates::{self, Certificates};
 use crate::encryption::{self, Keyring};
 use crate::host::Host;
 use crate::http::{self, Listener, State};
 use crate::registry::Registry;
 use crate::services::{self, Keeper, Services};
-use crate::{Config, Controller, StartError, bootstrap, controllers, custom, kubeconfig, pki};
+use crate::{Config, Controller, StartError, advertise, bootstrap, controllers, custom, data_dir, liveness, pki};
 
 /// A running API server. Dropping it makes it stop; [`Server::stop`] also waits for that.
 pub struct Server {
     address: SocketAddr,
     kubeconfig: PathBuf,
+    authority: Arc<pki::Identity>,
     stopping: CancellationToken,
     supervisor: TaskTracker,
 }
@@ -34,6 +34,7 @@ impl Server {
     /// Returns once requests are served. No connection is accepted before. Needs a tokio runtime.
     pub async fn start(config: Config) -> Result<Server, StartError> {
         services::check(&config)?;
+        certificates::check(&config)?;
         let keyring = config.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);
         let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
         data_dir::create(&data_dir)?;
@@ -59,14 +60,15 @@ impl Server {
     ) -> Result<Server, StartError> {
         encryption::check_keys(&store, keyring.as_deref(), data_dir).await?;
         let listener = Listener::bind(SocketAddr::new(config.bind_address, config.secure_port))?;
-        let address = reachable(listener.address());
-        let advertised = SocketAddr::new(advertise_address(config), address.port());
+        let address = advertise::reachable(listener.address());
+        let (advertised, follow_address) = advertise::follow(config, address.port());
 
-        let authority = pki::load(&data_dir.join("pki"))?;
-        let authenticator = Authenticator::load(config, &data_dir.join("pki"), &authority.certificate, advertised)?;
+        let authority = Arc::new(pki::load(&data_dir.join("pki"))?);
+        let authenticator =
+            Authenticator::load(config, &data_dir.join("pki"), &authority.certificate, *advertised.borrow())?;
         let front_proxy = FrontProxy::load(&config.front_proxy, &data_dir.join("pki"))?;
-        let serving = authority.issue_server(&host_names(config, advertised.ip()))?;
-        let tls = http::tls_acceptor(&serving)?;
+        let certificates = Certificates::load(config, data_dir, authority.clone(), address, advertised.clone())?;
+        let tls = http::tls_acceptor(certificates.serving())?;
 
         let mut behaviours = Behaviours::built_in();
         let services = Services::install(config, &store, &mut behaviours);
@@ -75,25 +77,21 @@ impl Server {
         let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, event_ttl);
         let first_start = store.stats().collections.iter().all(|collection| collection.objects == 0);
         bootstrap::run(&registry).await.map_err(|error| StartError::Bootstrap(error.into()))?;
-        let keeper = Keeper::start(services, registry.clone(), advertised).await;
-
-        let kubeconfig = data_dir.join("admin.kubeconfig");
-        let admin = authority.issue_client("coracle-admin", &[MASTERS])?;
-        let text = kubeconfig::render(address, &authority.certificate.to_pem()?, &admin)?;
-        data_dir::write(&kubeconfig, text.as_bytes(), Durability::Disposable)?;
+        let keeper = Keeper::start(services, registry.clone(), advertised.clone()).await;
 
         let host = Host { keyring, ..Host::new(Arc::new(config.clone()), registry, first_start) };
         let cancel_on_failure = host.stopping.clone().drop_guard();
+        let trust = certificates.start(&host);
+        host.spawn(follow_address);
         let definitions = custom::start(&host).map_err(|error| StartError::Bootstrap(error.into()))?;
         // A failure shows in the informer's check. The server still starts, so that the cause can be dealt with.
         let _ = definitions.synced().await;
         let access = Access::start(&host, authenticator).await?;
         host.spawn(keeper.run());
-        let root_ca = String::from_utf8_lossy(&authority.certificate.to_pem()?).into_owned();
         let trusted = access.authenticator.trust.bundles.subscribe();
         let (aggregator, registered) =
             aggregation::start(&host, front_proxy, trusted).map_err(|error| StartError::Bootstrap(error.into()))?;
-        tokio::join!(registered, controllers::start(&host, &aggregator, &root_ca));
+        tokio::join!(registered, controllers::start(&host, &aggregator, trust));
 
         let state = State::new(&host, advertised, access, definitions, aggregator);
         let serving = listener.serve(tls, Arc::new(state))?;
@@ -110,7 +108,8 @@ impl Server {
         });
         supervisor.close();
         tracing::info!(%address, ?data_dir, version = crate::version::GIT_VERSION, "serving");
-        Ok(Server { address, kubeconfig, stopping, supervisor })
+        let kubeconfig = data_dir.join(crate::kubeconfig::ADMIN_FILE);
+        Ok(Server { address, kubeconfig, authority, stopping, supervisor })
     }
 
     /// Where this machine reaches the server.
@@ -121,6 +120,12 @@ impl Server {
     /// The administrator's kubeconfig.
     pub fn kubeconfig(&self) -> &Path {
         &self.kubeconfig
+    }
+
+    /// Asks for `/livez` on new connections, so that each worker has to answer. An error means that a restart would
+    /// help. Hung workers give no answer at all, so the caller sets the deadline.
+    pub async fn check_liveness(&self) -> Result<(), String> {
+        liveness::check(self.address, &self.authority).await
     }
 
     /// Waits until the server has stopped. Unless it was asked to, that means that its listener failed.
@@ -139,39 +144,4 @@ impl Drop for Server {
     fn drop(&mut self) {
         self.stopping.cancel();
     }
-}
-
-/// A wildcard is no address to connect to.
-fn reachable(bound: SocketAddr) -> SocketAddr {
-    match bound.ip() {
-        IpAddr::V4(Ipv4Addr::UNSPECIFIED) => (Ipv4Addr::LOCALHOST, bound.port()).into(),
-        IpAddr::V6(Ipv6Addr::UNSPECIFIED) => (Ipv6Addr::LOCALHOST, bound.port()).into(),
-        _ => bound,
-    }
-}
-
-fn advertise_address(config: &Config) -> IpAddr {
-    let chosen = config.advertise_address.filter(|address| !address.is_unspecified()).unwrap_or(config.bind_address);
-    if !chosen.is_unspecified() {
-        return chosen;
-    }
-    // Connecting a UDP socket sends nothing. It only makes the kernel choose the default route's source address.
-    let source = |anywhere: &str| {
-        let socket = UdpSocket::bind((chosen, 0))?;
-        socket.connect((anywhere, 9))?;
-        socket.local_addr()
-    };
-    let routed = source("192.0.2.1").or_else(|_| source("2001:db8::1"));
-    routed.unwrap_or_else(|_| reachable((chosen, 0).into())).ip().to_canonical()
-}
-
-/// Every name under which a client may reach the server.
-fn host_names(config: &Config, advertised: IpAddr) -> BTreeSet<String> {
-    let service =
-        ["kubernetes", "kubernetes.default", "kubernetes.default.svc", "kubernetes.default.svc.cluster.local"];
-    let names = service.into_iter().chain(["localhost", "127.0.0.1", "::1"]).map(str::to_owned);
-    let service_ips =
-        config.service_cluster_ip_range.iter().filter_map(|range| range.hosts().find(|ip| *ip != range.network()));
-    let addresses = service_ips.chain([advertised, config.bind_address]).filter(|ip| !ip.is_unspecified());
-    names.chain(addresses.map(|ip| ip.to_string())).chain(config.external_hostname.clone()).collect()
 }

@@ -4,10 +4,12 @@ use std::sync::Arc;
 
 use futures_util::future::join_all;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::queue::Queue;
 use super::{call_as, unless_gone};
 use crate::bootstrap::{self, SYSTEM_NAMESPACES};
+use crate::certificates::Trust;
 use crate::host::Host;
 use crate::informer::Subscription;
 use crate::registry::{Endpoint, Registry, meta};
@@ -22,8 +24,7 @@ const DESCRIPTION: &str = "Contains a CA bundle that can be used to verify the k
 
 pub(super) enum Fixture {
     ServiceAccount,
-    /// Holds the certificate authority, as PEM.
-    RootCa(String),
+    RootCa(watch::Receiver<Trust>),
 }
 
 impl Fixture {
@@ -36,16 +37,16 @@ impl Fixture {
     }
 
     fn is_intact(&self, object: &Value) -> bool {
-        let Fixture::RootCa(pem) = self else { return true };
-        // A bundle with more authorities is left alone: it is a stock publisher's, and the two would never stop.
+        let Fixture::RootCa(trust) = self else { return true };
+        // Another bundle that works is left alone: it is a stock publisher's, and the two would never stop.
         object["data"].as_object().is_some_and(|data| data.len() == 1)
-            && object["data"]["ca.crt"].as_str().is_some_and(|bundle| bundle.contains(pem.trim()))
+            && object["data"]["ca.crt"].as_str().is_some_and(|bundle| trust.borrow().is_met_by(bundle))
             && object["metadata"]["annotations"][DESCRIPTION_KEY].as_str().is_some_and(|text| !text.is_empty())
     }
 
     fn fill(&self, object: &mut Value) {
-        if let Fixture::RootCa(pem) = self {
-            object["data"] = json!({"ca.crt": pem});
+        if let Fixture::RootCa(trust) = self {
+            object["data"] = json!({"ca.crt": trust.borrow().pem});
             object["metadata"]["annotations"][DESCRIPTION_KEY] = DESCRIPTION.into();
         }
     }
@@ -109,6 +110,14 @@ pub(super) async fn start(host: &Host, fixtures: Vec<Fixture>) {
             Some(subscription.start(host))
         })
         .collect();
+    if let (Some(Fixture::RootCa(trust)), Some(all)) = (fixtures.last(), informers.last().cloned()) {
+        let (mut trust, queue) = (trust.clone(), queue.clone());
+        host.spawn(async move {
+            while trust.changed().await.is_ok() {
+                all.items().keys().for_each(|name| queue.add(name.to_string()));
+            }
+        });
+    }
     let shared = Arc::new((namespaces, fixtures, informers));
     queue.start(host, CONTROLLER, move |name| {
         let shared = shared.clone();

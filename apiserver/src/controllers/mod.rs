@@ -9,18 +9,20 @@ mod queue;
 mod selection;
 
 use coracle_kinds::User;
+use tokio::sync::watch;
 
 pub(crate) use queue::Queue;
 pub use selection::{Controller, Controllers, UnknownController};
 
 use crate::aggregation::Aggregator;
 use crate::auth::MASTERS;
+use crate::certificates::Trust;
 use crate::host::Host;
 use crate::registry::Call;
 use crate::status::{ApiError, Reason};
 
 /// Returns once the system namespaces have their default objects, so that the first client finds a settled cluster.
-pub(crate) async fn start(host: &Host, aggregator: &Aggregator, root_ca: &str) {
+pub(crate) async fn start(host: &Host, aggregator: &Aggregator, trust: watch::Receiver<Trust>) {
     let enabled = |controller| host.config.controllers.contains(controller);
     if enabled(Controller::GarbageCollector) {
         garbage::start(host, aggregator);
@@ -29,7 +31,7 @@ pub(crate) async fn start(host: &Host, aggregator: &Aggregator, root_ca: &str) {
         namespace::start(host, aggregator);
     }
     let service_account = enabled(Controller::ServiceAccount).then_some(defaults::Fixture::ServiceAccount);
-    let root_ca = enabled(Controller::RootCaPublisher).then(|| defaults::Fixture::RootCa(root_ca.to_owned()));
+    let root_ca = enabled(Controller::RootCaPublisher).then_some(defaults::Fixture::RootCa(trust));
     defaults::start(host, service_account.into_iter().chain(root_ca).collect()).await;
 }
 

@@ -1,11 +1,11 @@
 //! How long a certificate has left.
 
 use jiff::Timestamp;
-use openssl::asn1::{Asn1Time, Asn1TimeRef};
 use openssl::x509::X509Ref;
 use serde::Serialize;
 
-const DAY: i64 = 24 * 60 * 60;
+use crate::pki::{DAY, Validity};
+
 const LONGEST_NOTICE: i64 = 30 * DAY;
 
 #[derive(Debug, Serialize)]
@@ -15,11 +15,6 @@ pub(super) struct Expiry {
     pub(super) not_after: String,
     /// `expired`, `expires soon` or `not valid yet`.
     pub(super) problem: Option<&'static str>,
-}
-
-fn unix_seconds(time: &Asn1TimeRef) -> Option<i64> {
-    let since = Asn1Time::from_unix(0).ok()?.diff(time).ok()?;
-    Some(i64::from(since.days) * DAY + i64::from(since.secs))
 }
 
 fn problem(first: i64, last: i64, now: i64) -> Option<&'static str> {
@@ -34,7 +29,7 @@ fn problem(first: i64, last: i64, now: i64) -> Option<&'static str> {
 
 impl Expiry {
     pub(super) fn of(name: &'static str, certificate: &X509Ref) -> Option<Self> {
-        let (first, last) = (unix_seconds(certificate.not_before())?, unix_seconds(certificate.not_after())?);
+        let Validity { first, last } = Validity::of(certificate).ok()?;
         // The last day of 9999, which means "does not expire", is past the end of `Timestamp`.
         let not_after =
             Timestamp::from_second(last).map_or("9999-12-31T23:59:59Z".into(), coracle_schema::time::format);

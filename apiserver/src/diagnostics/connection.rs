@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use hyper::header::{ACCEPT, AUTHORIZATION, HeaderValue};
+use hyper::header::{ACCEPT, AUTHORIZATION, CONTENT_TYPE, HeaderValue};
 use hyper::{Method, Request};
 use openssl::pkey::PKey;
 use openssl::x509::X509;
@@ -20,8 +20,10 @@ use crate::pki::Identity;
 
 const MAX_FILE_BYTES: u64 = 8 << 20;
 
-pub(super) struct Connection {
-    pub(super) server: String,
+pub(crate) struct Connection {
+    pub(crate) server: String,
+    /// The authorities that the kubeconfig trusts, as PEM.
+    pub(crate) bundle: Vec<u8>,
     peer: Peer,
     /// The path in the server's URL.
     prefix: String,
@@ -107,7 +109,7 @@ impl<'a> Section<'a> {
 }
 
 impl Connection {
-    pub(super) fn new(kubeconfigs: &[PathBuf], context: Option<&str>, timeout: Duration) -> Result<Self, String> {
+    pub(crate) fn new(kubeconfigs: &[PathBuf], context: Option<&str>, timeout: Duration) -> Result<Self, String> {
         let files = kubeconfigs.iter().map(|path| parse(path)).collect::<Result<Vec<_>, _>>()?;
         let current = files.iter().map(|(_, config)| text(&config["current-context"])).find(|name| !name.is_empty());
         let context = context.or(current).ok_or("the kubeconfig has no current-context")?;
@@ -125,7 +127,8 @@ impl Connection {
                 .ok_or("the certificate authority is not PEM")
         });
         let (authority, identity) = (authority.transpose()?, user.identity()?);
-        let mut tls = Tls::trusting(bundle.unwrap_or_default());
+        let bundle = bundle.unwrap_or_default();
+        let mut tls = Tls::trusting(bundle.clone());
         tls.skip_verification = cluster.fields["insecure-skip-tls-verify"] == true;
         tls.server_name = cluster.text("tls-server-name").map(str::to_owned);
         tls.identity.clone_from(&identity);
@@ -133,15 +136,30 @@ impl Connection {
         let server = cluster.text("server").ok_or("the kubeconfig's cluster has no server")?.to_owned();
         let (peer, path) = Peer::from_url(&server, tls).map_err(|error| error.to_string())?;
         let (prefix, authorization) = (path.trim_end_matches('/').to_owned(), user.authorization()?);
-        Ok(Connection { server, peer, prefix, authorization, timeout, authority, identity })
+        Ok(Connection { server, bundle, peer, prefix, authorization, timeout, authority, identity })
     }
 
-    pub(super) async fn ask(&self, method: Method, path: &str, accept: &str) -> Result<Value, OutboundError> {
+    pub(crate) async fn ask(&self, method: Method, path: &str, accept: &str) -> Result<Value, OutboundError> {
+        self.send(method, path, accept, None).await
+    }
+
+    /// `body` comes with its media type.
+    pub(crate) async fn send(
+        &self,
+        method: Method,
+        path: &str,
+        accept: &str,
+        body: Option<(&str, &Value)>,
+    ) -> Result<Value, OutboundError> {
         let mut request = Request::builder().method(method).uri(format!("{}{path}", self.prefix));
         if let Some(authorization) = &self.authorization {
             request = request.header(AUTHORIZATION, authorization);
         }
-        let request = request.header(ACCEPT, accept).body(Default::default());
+        if let Some((media_type, _)) = body {
+            request = request.header(CONTENT_TYPE, media_type);
+        }
+        let body = body.map(|(_, object)| object.to_string()).unwrap_or_default();
+        let request = request.header(ACCEPT, accept).body(body.into());
         let request = request.map_err(|error| OutboundError::Config(error.to_string()))?;
         self.peer.fetch_json(&Resolver::default(), request, self.timeout).await
     }

@@ -12,6 +12,8 @@ mod stuck;
 mod tests;
 mod text;
 
+pub(crate) use connection::Connection;
 pub use diagnosis::{Diagnosis, DiagnosisError, DiagnosisOptions};
 pub(crate) use document::ServerStatus;
 pub(crate) use stuck::{Cause, Client, Episode, StuckClients};
+pub(crate) use text::inert;

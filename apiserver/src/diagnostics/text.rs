@@ -9,7 +9,7 @@ pub(super) fn clipped(text: &str, limit: usize) -> String {
 }
 
 /// Spells out whatever a terminal would act on or hide: controls, line breaks, direction marks and the like.
-pub(super) fn inert(text: &str) -> String {
+pub(crate) fn inert(text: &str) -> String {
     let mut out = String::new();
     for c in text.chars() {
         if c.is_ascii_graphic() {

@@ -9,6 +9,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_discovery::{ApiResource, ApiSubresource, Catalog};
 use coracle_kinds::Resource;
 use openssl::sha::sha256;
+use tokio::sync::watch;
 
 use super::exchange::Exchange;
 use super::media::Form;
@@ -20,11 +21,15 @@ pub(super) struct Discovery {
     registry: Arc<Registry>,
     aggregator: Aggregator,
     catalog: Derived<Catalog>,
-    server_address: SocketAddr,
+    server_address: watch::Receiver<SocketAddr>,
 }
 
 impl Discovery {
-    pub(super) fn new(registry: Arc<Registry>, aggregator: Aggregator, server_address: SocketAddr) -> Self {
+    pub(super) fn new(
+        registry: Arc<Registry>,
+        aggregator: Aggregator,
+        server_address: watch::Receiver<SocketAddr>,
+    ) -> Self {
         Discovery { registry, aggregator, catalog: Derived::default(), server_address }
     }
 
@@ -58,7 +63,7 @@ impl Discovery {
         let catalog = self.catalog();
         let document = match (core, rest) {
             _ if aggregated => Some(catalog.aggregated(core)),
-            (true, []) => Some(catalog.core_versions(&self.server_address.to_string())),
+            (true, []) => Some(catalog.core_versions(&self.server_address.borrow().to_string())),
             (true, [version]) => catalog.resource_list("", version),
             (false, []) => Some(catalog.group_list()),
             (false, ["", ..]) => None,

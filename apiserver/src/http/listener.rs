@@ -21,7 +21,7 @@ use super::{State, pipeline};
 use crate::StartError;
 use crate::auth::ClientCertificate;
 
-const MAX_WORKERS: usize = 4;
+pub(crate) const MAX_WORKERS: usize = 4;
 const BACKLOG: i32 = 1024;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const HEADER_TIMEOUT: Duration = Duration::from_secs(32);

@@ -4,6 +4,7 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
 use super::discovery::Discovery;
@@ -45,7 +46,7 @@ pub(crate) struct State {
 impl State {
     pub(crate) fn new(
         host: &Host,
-        advertised: SocketAddr,
+        advertised: watch::Receiver<SocketAddr>,
         access: Arc<Access>,
         definitions: Informer<Definition>,
         aggregator: Aggregator,

@@ -3,25 +3,22 @@
 use std::collections::BTreeSet;
 use std::net::IpAddr;
 
-use openssl::asn1::Asn1Time;
+use openssl::asn1::{Asn1Time, Asn1Type};
 use openssl::bn::{BigNum, MsbOption};
 use openssl::ec::{EcGroup, EcKey};
 use openssl::error::ErrorStack;
 use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
-use openssl::pkey::{PKey, Private};
+use openssl::pkey::{Id, PKey, Private};
 use openssl::x509::extension::{
     AuthorityKeyIdentifier, BasicConstraints, ExtendedKeyUsage, KeyUsage, SubjectAlternativeName, SubjectKeyIdentifier,
 };
-use openssl::x509::{X509, X509Builder, X509Name};
+use openssl::x509::{X509, X509Builder, X509Name, X509Ref};
 
-/// RFC 5280's date for "does not expire".
-const FOR_EVER: &str = "99991231235959Z";
-const CLIENT_YEARS: i16 = 10;
-/// A clock that shows an earlier year is wrong, and must not shorten a certificate's life.
-const EARLIEST_YEAR: i16 = 2026;
+use super::validity::{NEVER, asn1_time};
 
 /// A certificate and its key.
+#[derive(Clone)]
 pub(crate) struct Identity {
     pub(crate) certificate: X509,
     pub(crate) key: PKey<Private>,
@@ -32,18 +29,30 @@ pub(super) fn new_key() -> Result<PKey<Private>, ErrorStack> {
     PKey::from_ec_key(EcKey::generate(&curve)?)
 }
 
-fn draft(
-    name: &str,
-    groups: &[&str],
-    key: &PKey<Private>,
-    not_after: &str,
-) -> Result<(X509Builder, X509Name), ErrorStack> {
+/// Whether the key of `issuer` made the signature on `certificate`.
+pub(crate) fn signed(issuer: &X509Ref, certificate: &X509Ref) -> bool {
+    let verdict = issuer.public_key().and_then(|key| certificate.verify(&key));
+    // A bad signature leaves errors in this thread's queue, which a TLS connection would take for its own.
+    drop(ErrorStack::get());
+    verdict.unwrap_or(false)
+}
+
+fn subject(name: &str, groups: &[&str]) -> Result<X509Name, ErrorStack> {
     let mut subject = X509Name::builder()?;
+    // Naming the type lifts OpenSSL's limit of 64 characters, which Kubernetes does not have.
     for group in groups {
-        subject.append_entry_by_nid(Nid::ORGANIZATIONNAME, group)?;
+        subject.append_entry_by_nid_with_type(Nid::ORGANIZATIONNAME, group, Asn1Type::UTF8STRING)?;
     }
-    subject.append_entry_by_nid(Nid::COMMONNAME, name)?;
-    let subject = subject.build();
+    subject.append_entry_by_nid_with_type(Nid::COMMONNAME, name, Asn1Type::UTF8STRING)?;
+    Ok(subject.build())
+}
+
+fn digest_for(key: &PKey<Private>) -> MessageDigest {
+    if [Id::ED25519, Id::ED448].contains(&key.id()) { MessageDigest::null() } else { MessageDigest::sha256() }
+}
+
+fn draft(name: &str, groups: &[&str], key: &PKey<Private>, last: i64) -> Result<(X509Builder, X509Name), ErrorStack> {
+    let subject = subject(name, groups)?;
     let mut serial = BigNum::new()?;
     serial.rand(127, MsbOption::ONE, false)?;
 
@@ -53,7 +62,7 @@ fn draft(
     builder.set_subject_name(&subject)?;
     builder.set_pubkey(key)?;
     builder.set_not_before(&*Asn1Time::from_unix(0)?)?;
-    builder.set_not_after(&*Asn1Time::from_str_x509(not_after)?)?;
+    builder.set_not_after(&*asn1_time(last)?)?;
     let key_identifier = SubjectKeyIdentifier::new().build(&builder.x509v3_context(None, None))?;
     builder.append_extension(key_identifier)?;
     Ok((builder, subject))
@@ -61,18 +70,18 @@ fn draft(
 
 impl Identity {
     pub(super) fn authority(name: &str, key: PKey<Private>) -> Result<Identity, ErrorStack> {
-        let (mut builder, subject) = draft(name, &[], &key, FOR_EVER)?;
+        let (mut builder, subject) = draft(name, &[], &key, NEVER)?;
         builder.set_issuer_name(&subject)?;
         builder.append_extension(BasicConstraints::new().critical().ca().build()?)?;
         builder.append_extension(KeyUsage::new().critical().digital_signature().key_cert_sign().crl_sign().build()?)?;
-        builder.sign(&key, MessageDigest::sha256())?;
+        builder.sign(&key, digest_for(&key))?;
         Ok(Identity { certificate: builder.build(), key })
     }
 
     /// A serving certificate. Its key never leaves memory, so it needs no expiry.
     pub(crate) fn issue_server(&self, hosts: &BTreeSet<String>) -> Result<Identity, ErrorStack> {
         let key = new_key()?;
-        let (mut builder, _) = draft("coracle", &[], &key, FOR_EVER)?;
+        let (mut builder, _) = draft("coracle", &[], &key, NEVER)?;
         let mut names = SubjectAlternativeName::new();
         for host in hosts {
             match host.parse::<IpAddr>() {
@@ -86,12 +95,30 @@ impl Identity {
         self.sign(builder, key)
     }
 
+    /// A client certificate that never expires, for a key that never leaves memory.
     pub(crate) fn issue_client(&self, user: &str, groups: &[&str]) -> Result<Identity, ErrorStack> {
+        self.issue_client_until(user, groups, NEVER)
+    }
+
+    /// `last` is in Unix seconds.
+    pub(crate) fn issue_client_until(&self, user: &str, groups: &[&str], last: i64) -> Result<Identity, ErrorStack> {
         let key = new_key()?;
-        let year = jiff::tz::Offset::UTC.to_datetime(jiff::Timestamp::now()).year().max(EARLIEST_YEAR);
-        let (mut builder, _) = draft(user, groups, &key, &format!("{}1231235959Z", (year + CLIENT_YEARS).min(9999)))?;
+        let (mut builder, _) = draft(user, groups, &key, last)?;
         builder.append_extension(ExtendedKeyUsage::new().client_auth().build()?)?;
         self.sign(builder, key)
+    }
+
+    /// Reads a certificate and its key, if they belong together.
+    pub(crate) fn from_pem(certificate: &[u8], key: &[u8]) -> Option<Identity> {
+        let certificate = X509::from_pem(certificate).ok()?;
+        let key = PKey::private_key_from_pem_passphrase(key, b"").ok()?;
+        certificate.public_key().ok()?.public_eq(&key).then_some(Identity { certificate, key })
+    }
+
+    /// Whether the certificate names exactly this user and these groups.
+    pub(crate) fn names(&self, user: &str, groups: &[&str]) -> bool {
+        let wanted = subject(user, groups).and_then(|name| name.to_der()).ok();
+        wanted.is_some() && wanted == self.certificate.subject_name().to_der().ok()
     }
 
     fn sign(&self, mut builder: X509Builder, key: PKey<Private>) -> Result<Identity, ErrorStack> {
@@ -101,7 +128,7 @@ impl Identity {
         let context = builder.x509v3_context(Some(&self.certificate), None);
         let authority = AuthorityKeyIdentifier::new().keyid(false).build(&context)?;
         builder.append_extension(authority)?;
-        builder.sign(&self.key, MessageDigest::sha256())?;
+        builder.sign(&self.key, digest_for(&self.key))?;
         Ok(Identity { certificate: builder.build(), key })
     }
 }

@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use coracle_storage::{Selection, Start};
 use futures_util::future::{join3, select_all};
+use tokio::sync::watch;
 
 use super::Services;
 use super::own_objects::{NAME, OwnObjects, PLACES};
@@ -27,7 +28,11 @@ impl Keeper {
     /// Makes the objects once, so that the first client finds them. The namespace `default` must exist.
     ///
     /// A failure does not stop the start: its cure may be a request, such as one that deletes an outdated range.
-    pub(crate) async fn start(services: Arc<Services>, registry: Arc<Registry>, address: SocketAddr) -> Self {
+    pub(crate) async fn start(
+        services: Arc<Services>,
+        registry: Arc<Registry>,
+        address: watch::Receiver<SocketAddr>,
+    ) -> Self {
         let mut keeper = Keeper { objects: OwnObjects { services, registry, address }, settled: false };
         keeper.tend().await.unwrap_or_else(|error| report(&error));
         keeper
@@ -54,8 +59,14 @@ impl Keeper {
             let endpoint = self.objects.registry.endpoint(api_version, plural)?;
             watches.push(endpoint.collection().watch(Selection::key(key), Start::Present).await?);
         }
+        self.objects.address.mark_unchanged();
         let outcome = self.tend().await;
-        let change = select_all(watches.iter_mut().map(|watch| Box::pin(watch.next())));
+        let change = async {
+            tokio::select! {
+                (event, ..) = select_all(watches.iter_mut().map(|watch| Box::pin(watch.next()))) => event.map(drop),
+                Ok(()) = self.objects.address.changed() => Ok(()),
+            }
+        };
         if let Err(error) = outcome {
             report(&error);
             // Waiting out the first pause keeps a failure that itself changes something from spinning.
@@ -65,7 +76,7 @@ impl Keeper {
             return Ok(());
         }
         *pause = FIRST_PAUSE;
-        Ok(change.await.0.map(drop)?)
+        Ok(change.await?)
     }
 
     async fn tend(&mut self) -> Result<(), ApiError> {

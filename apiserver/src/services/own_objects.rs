@@ -7,10 +7,12 @@ use coracle_kinds::IpFamily;
 use coracle_schema::time;
 use futures_util::future::try_join;
 use serde_json::{Value, json};
+use tokio::sync::watch;
 
 use super::cluster_ips::readiness;
 use super::{NETWORKING, Services};
 use crate::bootstrap::ensure;
+use crate::controllers::unless_gone;
 use crate::registry::{Call, Change, DeleteOptions, Registry};
 use crate::status::ApiError;
 
@@ -31,7 +33,7 @@ pub(super) struct OwnObjects {
     pub(super) services: Arc<Services>,
     pub(super) registry: Arc<Registry>,
     /// Where the cluster reaches this server.
-    pub(super) address: SocketAddr,
+    pub(super) address: watch::Receiver<SocketAddr>,
 }
 
 impl OwnObjects {
@@ -87,7 +89,8 @@ impl OwnObjects {
     /// With `reset`, an existing Service gets this server's port. Otherwise it may be edited freely.
     pub(super) async fn service(&self, reset: bool) -> Result<(), ApiError> {
         let endpoint = self.registry.endpoint("v1", "services")?;
-        let ports = json!([{"name": "https", "protocol": "TCP", "port": 443, "targetPort": self.address.port()}]);
+        let port = self.address.borrow().port();
+        let ports = json!([{"name": "https", "protocol": "TCP", "port": 443, "targetPort": port}]);
         match endpoint.find(NAMESPACE, NAME).await? {
             None => {
                 let labels = json!({"component": "apiserver", "provider": "kubernetes"});
@@ -111,8 +114,13 @@ impl OwnObjects {
     }
 
     pub(super) async fn endpoints(&self) -> Result<(), ApiError> {
-        let ip = self.address.ip().to_canonical();
-        let ports = json!([{"name": "https", "protocol": "TCP", "port": self.address.port()}]);
+        let address = *self.address.borrow();
+        let ip = address.ip().to_canonical();
+        if ip.is_loopback() {
+            // In a pod, that address is the pod itself.
+            return try_join(self.remove("v1", "endpoints"), self.remove(DISCOVERY, "endpointslices")).await.map(drop);
+        }
+        let ports = json!([{"name": "https", "protocol": "TCP", "port": address.port()}]);
         let subsets = [("subsets", json!([{"addresses": [{"ip": ip.to_string()}], "ports": ports}]))];
         let slice = [
             ("addressType", IpFamily::of(ip).name().into()),
@@ -127,6 +135,11 @@ impl OwnObjects {
         .map(drop)
     }
 
+    async fn remove(&self, api_version: &str, plural: &str) -> Result<(), ApiError> {
+        let endpoint = self.registry.endpoint(api_version, plural)?;
+        unless_gone(endpoint.delete(&Call::system(NAMESPACE, NAME), &DeleteOptions::default()).await)
+    }
+
     /// Makes an object have `label` and `fields`, and leaves the rest of it alone.
     async fn keep(
         &self,
@@ -136,7 +149,7 @@ impl OwnObjects {
         fields: &[(&str, Value)],
     ) -> Result<(), ApiError> {
         let endpoint = self.registry.endpoint(api_version, plural)?;
-        // A server on loopback says so, though clients may not write such an address.
+        // A server on a link-local address says so, though clients may not write such an address.
         let call = Call { unchecked: true, ..Call::system(NAMESPACE, NAME) };
         let amended = |mut object: Value| {
             object["metadata"]["labels"][label.0] = label.1.into();

@@ -4,7 +4,7 @@ use anyhow::{Result, ensure};
 use coracle_conformance::eventually;
 use serde_json::json;
 
-use crate::fixture::{PATIENCE, launch, read};
+use crate::fixture::{PATIENCE, code, launch, read};
 
 const RANGE: &str = "/apis/networking.k8s.io/v1/servicecidrs/kubernetes";
 const SERVICE: &str = "/api/v1/namespaces/default/services/kubernetes";
@@ -13,14 +13,14 @@ const SLICE: &str = "/apis/discovery.k8s.io/v1/namespaces/default/endpointslices
 
 #[tokio::test]
 async fn they_come_back_when_deleted() -> Result<()> {
-    let server = launch(&[]).await?;
+    let server = launch(&["--advertise-address=192.0.2.7"]).await?;
     let client = server.client()?;
     for (path, pointer, expected) in [
         (RANGE, "/status/conditions/0/status", json!("True")),
         (SERVICE, "/spec/clusterIP", json!("10.96.0.1")),
         (SERVICE, "/spec/ports/0/targetPort", json!(server.port())),
         (ENDPOINTS, "/subsets/0/ports/0/port", json!(server.port())),
-        (SLICE, "/endpoints/0/addresses", json!(["127.0.0.1"])),
+        (SLICE, "/endpoints/0/addresses", json!(["192.0.2.7"])),
     ] {
         let before = read(&client, path).await?;
         assert_eq!(before.pointer(pointer), Some(&expected), "{path}");
@@ -51,5 +51,11 @@ async fn a_restart_rewrites_only_what_its_flags_change() -> Result<()> {
         assert_eq!((&read(&client, RANGE).await?, &read(&client, SERVICE).await?), (&range, &service));
     }
     assert!(server.log().contains("differs from --service-cluster-ip-range"), "{}", server.log());
+
+    server.set_flags(&[]);
+    server.restart().await?;
+    for path in [ENDPOINTS, SLICE] {
+        assert_eq!(code(&server.client()?, path).await?, 404, "{path} leads to loopback");
+    }
     Ok(())
 }

@@ -3,6 +3,10 @@
 mod authentication;
 mod diagnostics;
 mod front_proxy;
+mod kubeconfig;
+mod setup;
+mod tls;
+mod token;
 
 use std::net::IpAddr;
 use std::ops::RangeInclusive;
@@ -14,6 +18,9 @@ use coracle::{Config, Controllers};
 use ipnet::IpNet;
 
 pub use self::diagnostics::{Output, Status};
+pub use self::kubeconfig::Kubeconfig;
+pub use self::setup::{Choices, Cni, Setup};
+pub use self::token::{Token, TokenAction};
 use crate::logging::LogFormat;
 
 /// A Kubernetes-compatible API server in one small binary.
@@ -31,6 +38,12 @@ pub enum Command {
     Serve(Box<Serve>),
     /// Say what is wrong with a running server. Exits with 1 if something is, and with 2 if it cannot tell.
     Status(Status),
+    /// Print a kubeconfig for a user, with a certificate from the data directory's authority.
+    Kubeconfig(Kubeconfig),
+    /// Make, list and delete the tokens with which nodes join.
+    Token(Token),
+    /// Set this machine up as a single-box cluster, or as a node of another one, and start its services.
+    Setup(Setup),
 }
 
 #[derive(Args)]
@@ -107,6 +120,8 @@ pub struct Serve {
     #[command(flatten)]
     authentication: authentication::AuthenticationFlags,
     #[command(flatten)]
+    tls: tls::TlsFlags,
+    #[command(flatten)]
     front_proxy: front_proxy::FrontProxyFlags,
 }
 
@@ -117,6 +132,7 @@ impl Serve {
         config.secure_port = self.secure_port;
         config.advertise_address = self.advertise_address;
         config.external_hostname = self.external_hostname;
+        self.tls.apply(&mut config);
         config.token_auth_file = self.token_auth_file;
         config.anonymous_auth = self.anonymous_auth;
         config.encryption_provider_config = self.encryption_provider_config;

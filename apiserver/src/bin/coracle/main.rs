@@ -1,8 +1,12 @@
 //! The `coracle` command.
 
 mod flags;
+mod kubeconfig;
 mod logging;
+mod setup;
 mod status;
+mod systemd;
+mod token;
 
 use std::error::Error;
 use std::io::Write;
@@ -18,11 +22,18 @@ fn main() -> ExitCode {
     let flags = match Cli::parse().command {
         Command::Serve(flags) => *flags,
         Command::Status(flags) => return status::run(flags),
+        Command::Kubeconfig(flags) => return exit_code(kubeconfig::run(flags)),
+        Command::Token(flags) => return exit_code(token::run(flags)),
+        Command::Setup(flags) => return exit_code(setup::run(flags)),
     };
     logging::install(flags.logging_format, flags.verbosity);
     // Connections have threads of their own. This runtime has the store's and the controllers' tasks.
     let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
-    match runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve(flags))) {
+    exit_code(runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve(flags))))
+}
+
+fn exit_code(outcome: Result<(), Box<dyn Error>>) -> ExitCode {
+    match outcome {
         Ok(()) => ExitCode::SUCCESS,
         Err(error) => {
             let _ = writeln!(std::io::stderr(), "coracle: {error}");
@@ -36,12 +47,15 @@ async fn serve(flags: Serve) -> Result<(), Box<dyn Error>> {
     let server = Server::start(flags.into_config()).await?;
     // A closed standard output is no reason to stop serving.
     let _ = writeln!(std::io::stdout(), "export KUBECONFIG={}", shell_word(&server.kubeconfig().to_string_lossy()));
+    systemd::notify("READY=1");
     tokio::select! {
+        never = systemd::feed_watchdog(&server) => match never {},
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
         () = server.stopped() => return Err("the listener failed; the log above says why".into()),
     }
     tracing::info!("stopping");
+    systemd::notify("STOPPING=1");
     server.stop().await;
     Ok(())
 }

@@ -1,0 +1,43 @@
+//! The flags about the server's certificates.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use coracle::{Component, Config};
+
+#[derive(Args)]
+#[command(next_help_heading = "Certificates")]
+pub(super) struct TlsFlags {
+    /// The serving certificate and then its issuers, read again when it changes [default: one from pki/ca.crt]
+    #[arg(long, value_name = "FILE", requires = "tls_private_key_file")]
+    tls_cert_file: Option<PathBuf>,
+    /// The key of that certificate.
+    #[arg(long, value_name = "FILE", requires = "tls_cert_file")]
+    tls_private_key_file: Option<PathBuf>,
+    /// One more name or address for the generated serving certificate. Repeats.
+    #[arg(long, value_name = "HOST", value_delimiter = ',')]
+    tls_san: Vec<String>,
+    /// VersionTLS12 or VersionTLS13 [default: VersionTLS12]
+    #[arg(long, value_name = "VERSION")]
+    tls_min_version: Option<String>,
+    /// The cipher suites for TLS 1.2, by Go's names [default: those with forward secrecy and AEAD]
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    tls_cipher_suites: Vec<String>,
+    /// Keep and renew components/NAME/kubeconfig in the data directory for any of kube-controller-manager,
+    /// kube-scheduler, kube-proxy and kubelet:NODE.
+    #[arg(long, value_name = "LIST", value_delimiter = ',')]
+    component_credentials: Vec<Component>,
+}
+
+impl TlsFlags {
+    pub(super) fn apply(self, config: &mut Config) {
+        // `--flag=` is Go's way to give an empty list.
+        let list = |names: Vec<String>| names.into_iter().filter(|name| !name.is_empty()).collect();
+        config.tls.cert_file = self.tls_cert_file;
+        config.tls.private_key_file = self.tls_private_key_file;
+        config.tls.sans = list(self.tls_san);
+        config.tls.min_version = self.tls_min_version;
+        config.tls.cipher_suites = list(self.tls_cipher_suites);
+        config.component_credentials = self.component_credentials;
+    }
+}

@@ -1,0 +1,170 @@
+//! Keeps the serving certificate and the written credentials right, while the clock, the address and files change.
+
+mod component;
+mod config;
+mod credential;
+mod given;
+mod policy;
+mod serving;
+mod trust;
+
+use std::net::SocketAddr;
+use std::path::Path;
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use parking_lot::Mutex;
+use prometheus_client::metrics::family::Family;
+use prometheus_client::metrics::gauge::Gauge;
+use tokio::sync::watch;
+
+pub use component::Component;
+pub use config::TlsConfig;
+pub(crate) use config::check;
+pub(crate) use serving::{OWN_NAME, Serving};
+pub(crate) use trust::Trust;
+
+use self::credential::Credential;
+use self::given::Source;
+use self::policy::Policy;
+use crate::health::Severity;
+use crate::host::Host;
+use crate::kubeconfig::Cluster;
+use crate::metrics::Labels;
+use crate::pki::{Identity, Validity};
+use crate::{Config, StartError};
+
+/// No portable event tells of a stepped clock, a new route or a swapped symbolic link, so they are looked for.
+pub(crate) const CHECK_INTERVAL: Duration = Duration::from_secs(5);
+
+pub(crate) struct Certificates {
+    authority: Arc<Identity>,
+    authority_validity: Validity,
+    serving: Arc<Serving>,
+    source: Option<Source>,
+    trust: watch::Sender<Trust>,
+    credentials: Vec<Credential>,
+    /// Where this machine reaches the server.
+    address: SocketAddr,
+    advertised: watch::Receiver<SocketAddr>,
+    expiry: Family<Labels, Gauge>,
+    problems: Arc<Mutex<Vec<String>>>,
+}
+
+impl Certificates {
+    pub(crate) fn load(
+        config: &Config,
+        data_dir: &Path,
+        authority: Arc<Identity>,
+        address: SocketAddr,
+        advertised: watch::Receiver<SocketAddr>,
+    ) -> Result<Self, StartError> {
+        let mut source = Source::of(&config.tls);
+        let given = source.as_mut().map(Source::read).transpose()?;
+        let trust = watch::Sender::new(Trust::new(&authority, given.as_ref())?);
+        let serving = Serving::new(config, Policy::new(&config.tls)?, &authority, advertised.borrow().ip(), given)?;
+        let components =
+            config.component_credentials.iter().map(|each| Credential::component(data_dir, each, &authority));
+        Ok(Certificates {
+            authority_validity: Validity::of(&authority.certificate)?,
+            credentials: components.chain([Credential::admin(data_dir, &authority)]).collect(),
+            serving: Arc::new(serving),
+            expiry: Family::default(),
+            problems: Arc::default(),
+            authority,
+            source,
+            trust,
+            address,
+            advertised,
+        })
+    }
+
+    pub(crate) fn serving(&self) -> Arc<Serving> {
+        self.serving.clone()
+    }
+
+    /// Returns once the kubeconfigs are written, or have failed to be. Gives what clients must trust.
+    pub(crate) fn start(mut self, host: &Host) -> watch::Receiver<Trust> {
+        self.expiry = host.metrics.register("coracle_certificate_expiry_seconds", "When it expires, in Unix time");
+        let problems = self.problems.clone();
+        host.health.add("certificates", Severity::Degraded, move || {
+            let problems = problems.lock();
+            if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
+        });
+        self.tend();
+        let trust = self.trust.subscribe();
+        host.spawn(async move {
+            loop {
+                tokio::select! {
+                    () = tokio::time::sleep(CHECK_INTERVAL) => {}
+                    Ok(()) = self.advertised.changed() => {}
+                }
+                self.tend();
+            }
+        });
+        trust
+    }
+
+    /// Does nothing but compare while all is well. What fails is tried again the next time.
+    fn tend(&mut self) {
+        let (now, advertised) = (Timestamp::now().as_second(), self.advertised.borrow().ip());
+        let mut problems = Vec::new();
+        if let Err(error) = self.serving.cover(&self.authority, advertised) {
+            problems.push(format!("cannot issue a serving certificate: {error}"));
+        }
+        if let Err(error) = self.reload() {
+            problems.push(format!("{error}; the previous certificate stays in use"));
+        }
+        for (name, validity) in [("authority", self.authority_validity), ("serving", self.serving.validity())] {
+            let problem = validity.problem(now);
+            problems
+                .extend(problem.map(|problem| format!("the {name} certificate {problem}, by this machine's clock")));
+            self.publish(name, validity.last);
+        }
+        for index in 0..self.credentials.len() {
+            let cluster = self.cluster(&self.credentials[index], now);
+            let credential = &mut self.credentials[index];
+            problems.extend(credential.keep(&self.authority, cluster, now).err());
+            let (name, last) = (credential.name, credential.last());
+            self.publish(name, last);
+        }
+        self.report(problems);
+    }
+
+    fn reload(&mut self) -> Result<(), StartError> {
+        let Some(source) = self.source.as_mut().filter(|source| source.has_changed()) else { return Ok(()) };
+        let given = source.read()?;
+        let trust = Trust::new(&self.authority, Some(&given))?;
+        self.serving.replace(given);
+        self.trust.send_replace(trust);
+        tracing::info!("the serving certificate was read again");
+        Ok(())
+    }
+
+    fn cluster(&self, credential: &Credential, now: i64) -> Cluster {
+        // A component reads its authorities only once, so it must not depend on who signs a given certificate.
+        let avoids_given =
+            self.source.is_some() && (credential.is_component() || !self.serving.given_suits(self.address.ip(), now));
+        Cluster {
+            server: format!("https://{}", self.address),
+            bundle: self.trust.borrow().pem.clone(),
+            server_name: avoids_given.then_some(OWN_NAME),
+        }
+    }
+
+    fn publish(&self, name: &str, last: i64) {
+        self.expiry.get_or_create(&vec![("name", name.to_owned())]).set(last);
+    }
+
+    fn report(&self, problems: Vec<String>) {
+        let mut known = self.problems.lock();
+        for problem in problems.iter().filter(|problem| !known.contains(problem)) {
+            tracing::warn!(problem, "a certificate needs attention");
+        }
+        if problems.is_empty() && !known.is_empty() {
+            tracing::info!("the certificates are in order again");
+        }
+        *known = problems;
+    }
+}

@@ -1,0 +1,99 @@
+//! Chooses the certificate for each handshake.
+
+use std::collections::BTreeSet;
+use std::net::IpAddr;
+
+use openssl::error::ErrorStack;
+use openssl::ssl::{NameType, SslRef};
+use parking_lot::RwLock;
+
+use super::given::Given;
+use super::policy::Policy;
+use crate::Config;
+use crate::pki::{Identity, Validity};
+
+/// A client that asks for this name gets the generated certificate, even if the server was given another.
+pub(crate) const OWN_NAME: &str = "coracle.internal";
+const USUAL_NAMES: [&str; 8] = [
+    OWN_NAME,
+    "kubernetes",
+    "kubernetes.default",
+    "kubernetes.default.svc",
+    "kubernetes.default.svc.cluster.local",
+    "localhost",
+    "127.0.0.1",
+    "::1",
+];
+
+pub(crate) struct Serving {
+    pub(crate) policy: Policy,
+    /// Every name of the generated certificate but the advertised address.
+    names: BTreeSet<String>,
+    /// With the advertised address that it names.
+    generated: RwLock<(Identity, IpAddr)>,
+    generated_validity: Validity,
+    given: RwLock<Option<Given>>,
+}
+
+fn issue(authority: &Identity, names: &BTreeSet<String>, advertised: IpAddr) -> Result<(Identity, IpAddr), ErrorStack> {
+    let names = names.iter().cloned().chain([advertised.to_string()]).collect();
+    Ok((authority.issue_server(&names)?, advertised))
+}
+
+impl Serving {
+    pub(super) fn new(
+        config: &Config,
+        policy: Policy,
+        authority: &Identity,
+        advertised: IpAddr,
+        given: Option<Given>,
+    ) -> Result<Self, ErrorStack> {
+        let ranges = config.service_cluster_ip_range.iter();
+        let service_ips: Vec<_> = ranges.filter_map(|range| range.hosts().find(|ip| *ip != range.network())).collect();
+        if let (Some(given), Some(&address)) = (&given, service_ips.first())
+            && !given.names(address)
+        {
+            tracing::warn!(%address, "--tls-cert-file does not name the `kubernetes` Service, so pods will refuse it");
+        }
+        let addresses = service_ips.into_iter().chain([config.bind_address]).filter(|ip| !ip.is_unspecified());
+        let chosen = config.external_hostname.iter().chain(&config.tls.sans).map(|name| name.to_ascii_lowercase());
+        let names = USUAL_NAMES.map(str::to_owned).into_iter().chain(addresses.map(|ip| ip.to_string())).chain(chosen);
+        let names = names.collect();
+        let generated = issue(authority, &names, advertised)?;
+        let generated_validity = Validity::of(&generated.0.certificate)?;
+        Ok(Serving { policy, names, generated: generated.into(), generated_validity, given: given.into() })
+    }
+
+    pub(crate) fn present(&self, connection: &mut SslRef) -> Result<(), ErrorStack> {
+        let wants_own = connection.servername_raw(NameType::HOST_NAME) == Some(OWN_NAME.as_bytes());
+        if let Some(given) = self.given.read().as_ref().filter(|_| !wants_own) {
+            return given.present(connection);
+        }
+        let (generated, _) = &*self.generated.read();
+        connection.set_certificate(&generated.certificate)?;
+        connection.set_private_key(&generated.key)
+    }
+
+    /// Makes the generated certificate name this address.
+    pub(super) fn cover(&self, authority: &Identity, advertised: IpAddr) -> Result<(), ErrorStack> {
+        if self.generated.read().1 != advertised {
+            let generated = issue(authority, &self.names, advertised)?;
+            *self.generated.write() = generated;
+        }
+        Ok(())
+    }
+
+    pub(super) fn replace(&self, given: Given) {
+        *self.given.write() = Some(given);
+    }
+
+    /// Of the certificate that most clients get.
+    pub(super) fn validity(&self) -> Validity {
+        self.given.read().as_ref().map_or(self.generated_validity, |given| given.validity)
+    }
+
+    /// Whether a client that dials this address would accept the given certificate.
+    pub(super) fn given_suits(&self, address: IpAddr, now: i64) -> bool {
+        self.given.read().as_ref().is_some_and(|given| given.names(address) && given.validity.problem(now).is_none())
+    }
+}

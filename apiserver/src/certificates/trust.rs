@@ -1,0 +1,36 @@
+//! What a client must trust in order to verify this server.
+
+use openssl::error::ErrorStack;
+use openssl::x509::X509;
+
+use super::given::Given;
+use crate::pki::{Identity, signed};
+
+pub(crate) struct Trust {
+    /// The data directory's authority. Then, if a given certificate does not come from it, the last one of its file.
+    pub(crate) pem: String,
+    /// The given certificate and its issuers, if there is one.
+    chain: Vec<X509>,
+}
+
+impl Trust {
+    pub(super) fn new(authority: &Identity, given: Option<&Given>) -> Result<Self, ErrorStack> {
+        let chain = given.map(|given| given.chain.clone()).unwrap_or_default();
+        let mut pem = authority.certificate.to_pem()?;
+        if let Some(top) = chain.last().filter(|_| !anchors(&authority.certificate, &chain)) {
+            pem.extend(top.to_pem()?);
+        }
+        Ok(Trust { pem: String::from_utf8_lossy(&pem).into_owned(), chain })
+    }
+
+    /// Whether somebody else's bundle does as well.
+    pub(crate) fn is_met_by(&self, bundle: &str) -> bool {
+        let candidates = || X509::stack_from_pem(bundle.as_bytes()).unwrap_or_default();
+        bundle.contains(self.pem.trim())
+            || (!self.chain.is_empty() && candidates().iter().any(|candidate| anchors(candidate, &self.chain)))
+    }
+}
+
+fn anchors(candidate: &X509, chain: &[X509]) -> bool {
+    chain.iter().any(|link| link == candidate || signed(candidate, link))
+}
