@@ -6,7 +6,11 @@ CARGO := scripts/with rust rocksdb -- cargo
 RELEASE := cargo rustc --locked --release --package coracle --bin coracle
 SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
 TABLE := apiserver/crates/schema/generated/types.tsv
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/*)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/*) $(addprefix deploy/debian/,build postinst prerm postrm)
+BINARY ?= dist
+BINARY_OF_dist := $(CURDIR)/dist/coracle
+BINARY_OF_build := $(TARGET)/release/coracle
+BINARY_OF_debug := $(TARGET)/debug/coracle
 COMMA := ,
 # The reference's default admission plugins that coracle lacks.
 ABSENT_PLUGINS := ServiceAccount DefaultTolerationSeconds Priority DefaultStorageClass StorageObjectInUseProtection \
@@ -16,7 +20,7 @@ ABSENT_PLUGINS := ServiceAccount DefaultTolerationSeconds Priority DefaultStorag
 export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
 
-.PHONY: run build dist test lint conformance-reference differential bench generate check-generated debug
+.PHONY: run build dist deb test lint check-alerts conformance-reference differential bench generate check-generated debug
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -32,18 +36,25 @@ dist:
 	scripts/with rust static-rocksdb tight-link -- $(RELEASE) --target-dir "$(TARGET)/dist" --
 	install -D "$(TARGET)/dist/release/coracle" dist/coracle
 
+## dist/coracle_VERSION_ARCH.deb, of the binary that `make $(BINARY)` gives: dist, or build or debug for a trial.
+deb: $(BINARY)
+	deploy/debian/build "$(BINARY_OF_$(BINARY))" dist
+
 debug:
 	$(CARGO) build --locked --workspace --all-targets
 
 test: debug
 	scripts/with rust rocksdb kubectl helm kubernetes -- cargo test --locked --workspace --no-fail-fast
-	scripts/with go -- go -C conformance/go test -count=1 ./...
+	scripts/with go kubernetes edge-tools -- go -C conformance/go test -count=1 ./...
 
 lint:
 	scripts/with rust rust-linters -- cargo fmt --all --check
 	scripts/with rust rust-linters rocksdb -- cargo clippy --locked --workspace --all-targets -- -D warnings
 	scripts/with go -- sh -c '! gofmt -l conformance/go | grep . && go -C conformance/go vet ./...'
 	scripts/with shellcheck -- shellcheck $(SHELL_SCRIPTS)
+
+check-alerts:
+	scripts/with promtool -- promtool test rules deploy/prometheus/alerts_test.yaml
 
 ## The black-box suite on stock kube-apiserver, which shows that the cases expect the right answers.
 conformance-reference: debug
@@ -57,10 +68,9 @@ differential: debug
 		"$(TARGET)/debug/coracle-apply-sequences" --left "$$REFERENCE" --right "$$CORACLE"'
 
 ## Start time and idle memory beside the reference, of the binary that `make $(BINARY)` gives: dist or build.
-BINARY ?= dist
 bench: $(BINARY) debug
 	scripts/with kubernetes etcd -- "$(TARGET)/debug/coracle-bench" --reference scripts/reference-server \
-		--coracle "$(if $(filter dist,$(BINARY)),$(CURDIR)/dist/coracle,$(TARGET)/release/coracle)" $(FLAGS)
+		--coracle "$(BINARY_OF_$(BINARY))" $(FLAGS)
 
 ## The table of types, from Kubernetes' Go modules and the reference's OpenAPI.
 generate check-generated: export REFERENCE_FLAGS := --runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true
