@@ -20,7 +20,8 @@ ABSENT_PLUGINS := ServiceAccount DefaultTolerationSeconds Priority DefaultStorag
 export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
 
-.PHONY: run build dist deb test lint check-alerts conformance-reference differential bench generate check-generated debug
+.PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
+.PHONY: generate check-generated debug
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -66,6 +67,11 @@ differential: debug
 	$(SERVERS) reference coracle -- ' \
 		"$(TARGET)/debug/coracle-differential" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS); \
 		"$(TARGET)/debug/coracle-apply-sequences" --left "$$REFERENCE" --right "$$CORACLE"'
+
+## The default roles, and every route as every stock identity, on both servers and compared.
+access-matrix: debug
+	$(SERVERS) reference coracle -- \
+		'"$(TARGET)/debug/coracle-access-matrix" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS)'
 
 ## Start time and idle memory beside the reference, of the binary that `make $(BINARY)` gives: dist or build.
 bench: $(BINARY) debug

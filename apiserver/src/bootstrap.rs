@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::TryFutureExt;
 use futures_util::future::try_join_all;
 use serde_json::{Value, json};
 
@@ -23,8 +24,8 @@ pub(crate) async fn run(registry: &Arc<Registry>) -> Result<(), ApiError> {
         ("scheduling.k8s.io/v1", "priorityclasses", class)
     });
     let objects = namespaces.into_iter().chain(priorities);
-    try_join_all(objects.map(|(api_version, plural, object)| ensure(registry, api_version, plural, object))).await?;
-    Ok(())
+    let ensured = objects.map(|(api_version, plural, object)| ensure(registry, api_version, plural, object));
+    crate::auth::install_defaults(registry, try_join_all(ensured).map_ok(drop)).await
 }
 
 /// Creates an object unless one of its name exists.

@@ -28,6 +28,7 @@ pub struct Config {
     pub anonymous_auth: bool,
     pub authentication: crate::AuthenticationConfig,
     pub encryption_provider_config: Option<PathBuf>,
+    pub authorization: crate::AuthorizationConfig,
     pub watch_cache: bool,
     pub informers: crate::InformerOptions,
     /// How much history is kept. Zero keeps all of it.
@@ -62,6 +63,7 @@ impl Config {
             anonymous_auth: true,
             authentication: Default::default(),
             encryption_provider_config: None,
+            authorization: Default::default(),
             watch_cache: true,
             informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),

@@ -38,6 +38,7 @@ mod version;
 
 pub use aggregation::FrontProxyConfig;
 pub use auth::{AuthenticationConfig, OidcConfig, ServiceAccountConfig};
+pub use auth::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
 pub use certificates::{Component, TlsConfig};
 pub use config::Config;
 pub use controllers::{Controller, Controllers, UnknownController};

@@ -32,7 +32,11 @@ pub struct Server {
 
 impl Server {
     /// Returns once requests are served. No connection is accepted before. Needs a tokio runtime.
-    pub async fn start(config: Config) -> Result<Server, StartError> {
+    pub async fn start(mut config: Config) -> Result<Server, StartError> {
+        if config.anonymous_auth && config.authorization.allows_everyone() {
+            tracing::warn!("anonymous requests are refused, since the authorizer AlwaysAllow is in use");
+            config.anonymous_auth = false;
+        }
         services::check(&config)?;
         certificates::check(&config)?;
         let keyring = config.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);

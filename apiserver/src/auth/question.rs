@@ -1,5 +1,7 @@
 //! What an authorizer is asked, and what it answers.
 
+use std::fmt::Display;
+
 use coracle_kinds::User;
 
 use crate::status::{ApiError, Subject};
@@ -51,6 +53,18 @@ pub(crate) struct Decision {
 }
 
 impl Decision {
+    pub(super) fn allow(reason: impl Into<String>) -> Self {
+        Decision { verdict: Verdict::Allow, ..Decision::no_opinion(reason) }
+    }
+
+    pub(super) fn no_opinion(reason: impl Into<String>) -> Self {
+        Decision { reason: reason.into(), ..Decision::default() }
+    }
+
+    pub(super) fn failed(error: impl Display) -> Self {
+        Decision { error: error.to_string(), ..Decision::default() }
+    }
+
     pub(crate) fn allowed(&self) -> bool {
         self.verdict == Verdict::Allow
     }
@@ -63,12 +77,14 @@ impl<'a> Question<'a> {
 
     /// The 403 for a decision that did not allow.
     pub(crate) fn refusal(&self, decision: &Decision) -> ApiError {
+        // As in the reference, what the request chose cannot pass for HTML.
+        let plain = |text: String| text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;");
         let (user, verb) = (&self.user.name, self.verb);
         let reason = if decision.reason.is_empty() { String::new() } else { format!(": {}", decision.reason) };
         let ResourceAttributes { group, resource, subresource, namespace, name, .. } = match self.about {
             About::Resource(attributes) => attributes,
             About::Path(path) => {
-                let why = format!("User {user:?} cannot {verb} path {path:?}{reason}");
+                let why = plain(format!("User {user:?} cannot {verb} path {path:?}")) + &reason;
                 return ApiError::forbidden(Subject::default(), why);
             }
         };
@@ -77,7 +93,7 @@ impl<'a> Question<'a> {
             "" => "at the cluster scope".to_owned(),
             _ => format!("in the namespace {namespace:?}"),
         };
-        let why = format!("User {user:?} cannot {verb} resource {what:?} in API group {group:?} {scope}{reason}");
-        ApiError::forbidden(Subject { group, kind: resource, name }, why)
+        let why = format!("User {user:?} cannot {verb} resource {what:?} in API group {group:?} {scope}");
+        ApiError::forbidden(Subject { group, kind: resource, name }, plain(why) + &reason)
     }
 }

@@ -79,6 +79,7 @@ impl Behaviours {
         all.add("namespaces", Arc::new(namespace::Namespace));
         all.add("resourceclaims.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
         all.add("resourceclaimtemplates.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
+        crate::auth::add_behaviours(&mut all);
         all.add("pods", Arc::new(pod::PodActions));
         let param_access = Arc::new(crate::admission::ParamAccess);
         all.add("validatingadmissionpolicies.admissionregistration.k8s.io", param_access.clone());

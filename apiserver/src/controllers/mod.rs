@@ -6,6 +6,7 @@ mod defaults;
 mod garbage;
 mod namespace;
 mod queue;
+mod role_aggregation;
 mod selection;
 
 use coracle_kinds::User;
@@ -32,7 +33,12 @@ pub(crate) async fn start(host: &Host, aggregator: &Aggregator, trust: watch::Re
     }
     let service_account = enabled(Controller::ServiceAccount).then_some(defaults::Fixture::ServiceAccount);
     let root_ca = enabled(Controller::RootCaPublisher).then_some(defaults::Fixture::RootCa(trust));
-    defaults::start(host, service_account.into_iter().chain(root_ca).collect()).await;
+    let roles = async {
+        if enabled(Controller::ClusterRoleAggregation) {
+            role_aggregation::start(host).await;
+        }
+    };
+    tokio::join!(defaults::start(host, service_account.into_iter().chain(root_ca).collect()), roles);
 }
 
 /// A call under the name of the stock controller's service account, which is what admission policies exempt.

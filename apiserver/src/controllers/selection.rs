@@ -11,6 +11,7 @@ pub enum Controller {
     ServiceAccount,
     RootCaPublisher,
     EventExpiry,
+    ClusterRoleAggregation,
 }
 
 /// Each controller with its names, which are kube-controller-manager's where that has the controller.
@@ -20,6 +21,7 @@ const NAMES: &[(Controller, &[&str])] = &[
     (Controller::ServiceAccount, &["serviceaccount-controller", "serviceaccount"]),
     (Controller::RootCaPublisher, &["root-ca-certificate-publisher-controller", "root-ca-cert-publisher"]),
     (Controller::EventExpiry, &["event-expiry-controller", "event-expiry"]),
+    (Controller::ClusterRoleAggregation, &["clusterrole-aggregation-controller", "clusterrole-aggregation"]),
 ];
 
 /// A set of controllers, all of them by default.

@@ -26,7 +26,7 @@ pub(crate) struct Connection {
     pub(crate) bundle: Vec<u8>,
     peer: Peer,
     /// The path in the server's URL.
-    prefix: String,
+    path: String,
     authorization: Option<HeaderValue>,
     timeout: Duration,
     authority: Option<X509>,
@@ -115,7 +115,10 @@ impl Connection {
         let context = context.or(current).ok_or("the kubeconfig has no current-context")?;
         let context = Section::find(&files, "context", context)?;
         let cluster = Section::find(&files, "cluster", text(&context.fields["cluster"]))?;
-        let user = Section::find(&files, "user", text(&context.fields["user"]))?;
+        let user = match text(&context.fields["user"]) {
+            "" => Section { fields: &Value::Null, file: context.file },
+            name => Section::find(&files, "user", name)?,
+        };
         cluster.refuse(&["proxy-url"])?;
         user.refuse(&["exec", "auth-provider", "username", "as"])?;
 
@@ -135,15 +138,23 @@ impl Connection {
 
         let server = cluster.text("server").ok_or("the kubeconfig's cluster has no server")?.to_owned();
         let (peer, path) = Peer::from_url(&server, tls).map_err(|error| error.to_string())?;
-        let (prefix, authorization) = (path.trim_end_matches('/').to_owned(), user.authorization()?);
-        Ok(Connection { server, bundle, peer, prefix, authorization, timeout, authority, identity })
+        Ok(Connection {
+            server,
+            bundle,
+            peer,
+            path,
+            authorization: user.authorization()?,
+            timeout,
+            authority,
+            identity,
+        })
     }
 
     pub(crate) async fn ask(&self, method: Method, path: &str, accept: &str) -> Result<Value, OutboundError> {
         self.send(method, path, accept, None).await
     }
 
-    /// `body` comes with its media type.
+    /// `body` comes with its media type. An empty `path` is the server's URL itself, which is how a webhook is named.
     pub(crate) async fn send(
         &self,
         method: Method,
@@ -151,7 +162,8 @@ impl Connection {
         accept: &str,
         body: Option<(&str, &Value)>,
     ) -> Result<Value, OutboundError> {
-        let mut request = Request::builder().method(method).uri(format!("{}{path}", self.prefix));
+        let prefix = if path.is_empty() { &self.path } else { self.path.trim_end_matches('/') };
+        let mut request = Request::builder().method(method).uri(format!("{prefix}{path}"));
         if let Some(authorization) = &self.authorization {
             request = request.header(AUTHORIZATION, authorization);
         }

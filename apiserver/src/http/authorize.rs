@@ -1,26 +1,60 @@
 //! The filter that asks whether the user may make the request.
 
+use coracle_kinds::rules::names::path_segment_name;
+
 use super::exchange::Exchange;
-use crate::auth::{About, Question, ResourceAttributes};
+use super::options;
+use crate::auth::{About, Question, ResourceAttributes, Verdict};
 use crate::status::ApiError;
 
 pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
     let Exchange { info, call, query, state, .. } = exchange;
+    let selects = has_selectors(exchange);
+    let selector = |name| if selects { query.text(name) } else { "" };
+    let selected = selects.then(|| selected_name(exchange)).flatten();
     let about = info.target.as_ref().map_or(About::Path(&info.path), |target| {
+        // A namespace is inside itself, so a RoleBinding there can grant rights on it.
+        let own = target.plural == "namespaces" && target.namespace.is_empty() && !target.malformed;
         About::Resource(ResourceAttributes {
             group: &target.group,
             version: target.version(),
             resource: &target.plural,
             subresource: &target.subresource,
-            namespace: &target.namespace,
-            name: &target.name,
-            field_selector: query.text("fieldSelector"),
-            label_selector: query.text("labelSelector"),
+            namespace: if own { &target.name } else { &target.namespace },
+            name: selected.as_deref().unwrap_or(&target.name),
+            field_selector: selector("fieldSelector"),
+            label_selector: selector("labelSelector"),
         })
     });
-    let question = Question { user: &call.user, verb: info.verb, about };
+    let question = Question { user: &call.user, verb: &info.right, about };
     let decision = state.access.authorizer.decide(&question).await;
+    if decision.verdict != Verdict::Allow && !decision.error.is_empty() {
+        call.annotate("authorization.k8s.io/reason", "internal error");
+        return Err(ApiError::internal(decision.error));
+    }
     call.annotate("authorization.k8s.io/decision", if decision.allowed() { "allow" } else { "forbid" });
     call.annotate("authorization.k8s.io/reason", &decision.reason);
     if decision.allowed() { Ok(()) } else { Err(question.refusal(&decision)) }
+}
+
+/// Whether selectors in the query are sure to narrow what is served.
+fn has_selectors(exchange: &Exchange) -> bool {
+    let (info, raw) = (&exchange.info, exchange.request.query_string());
+    // An aggregated API written in Go drops a parameter that has a semicolon or a broken escape.
+    let is_escape = |rest: &str| rest.as_bytes().get(..2).is_some_and(|hex| hex.iter().all(u8::is_ascii_hexdigit));
+    ["list", "watch", "deletecollection"].contains(&&*info.right)
+        && !info.verb_in_path
+        && !raw.contains(';')
+        && raw.split('%').skip(1).all(is_escape)
+}
+
+/// The one object to which a list or a watch is narrowed.
+fn selected_name(exchange: &Exchange) -> Option<String> {
+    let query = &exchange.query;
+    if exchange.info.right == "deletecollection" || !query.text("fieldSelector").contains("metadata.name") {
+        return None;
+    }
+    query.integer("limit").and(query.integer("timeoutSeconds")).ok()?;
+    let selectors = options::selectors(query).ok()?;
+    selectors.fields.exact("metadata.name").filter(|name| path_segment_name(name, false).is_empty()).map(str::to_owned)
 }

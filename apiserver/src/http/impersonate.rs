@@ -1,10 +1,17 @@
-//! The filter that lets one user act as another.
+//! The filter that lets one user act as another. Each part of the new identity is a right of its own.
 
+use std::collections::BTreeMap;
+
+use actix_web::http::header::HeaderMap;
 use coracle_kinds::User;
+use coracle_kinds::rules::names::{dns_label, dns_subdomain};
 
 use super::exchange::Exchange;
-use crate::auth::{Question, ResourceAttributes, with_implied_group};
+use crate::auth::{ANONYMOUS, Question, ResourceAttributes, UNAUTHENTICATED, with_implied_group};
 use crate::status::ApiError;
+
+/// The group of the rights to take a uid or an extra value.
+const AUTHENTICATION: &str = "authentication.k8s.io";
 
 /// The user that the `Impersonate-` headers name, if there are any.
 pub(super) async fn user(exchange: &Exchange) -> Result<Option<User>, ApiError> {
@@ -12,24 +19,67 @@ pub(super) async fn user(exchange: &Exchange) -> Result<Option<User>, ApiError> 
     if !headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
         return Ok(None);
     }
-    let values = |name: &str| -> Vec<String> {
-        headers.get_all(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned()).collect()
-    };
-    let name = values("impersonate-user").into_iter().next().filter(|name| !name.is_empty());
-    let name = name.ok_or_else(|| ApiError::bad_request("Impersonate- headers need an Impersonate-User header"))?;
-    let attributes = ResourceAttributes { resource: "users", name: &name, ..Default::default() };
-    let question = Question::resource(&exchange.call.user, "impersonate", attributes);
-    let decision = exchange.state.access.authorizer.decide(&question).await;
-    if !decision.allowed() {
-        return Err(question.refusal(&decision));
+    let mut other = read(headers);
+    if other == User::default() {
+        return Ok(None);
     }
-    let mut other = User::new(name, values("impersonate-group"));
-    other.uid = values("impersonate-uid").into_iter().next().unwrap_or_default();
+    if other.name.is_empty() {
+        return Err(ApiError::bad_request("Impersonate- headers need an Impersonate-User header"));
+    }
+    for right in rights(&other) {
+        let question = Question::resource(&exchange.call.user, "impersonate", right);
+        let decision = Box::pin(exchange.state.access.authorizer.decide(&question)).await;
+        if !decision.allowed() {
+            return Err(question.refusal(&decision));
+        }
+    }
+    if let Some((namespace, _)) = service_account(&other.name).filter(|_| other.groups.is_empty()) {
+        other.groups = vec!["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")];
+    }
+    if other.name == ANONYMOUS && !other.groups.iter().any(|group| group == UNAUTHENTICATED) {
+        other.groups.push(UNAUTHENTICATED.to_owned());
+    }
+    Ok(Some(with_implied_group(other)))
+}
+
+fn read(headers: &HeaderMap) -> User {
+    let values = |name: &str| headers.get_all(name).map(|value| String::from_utf8_lossy(value.as_bytes()).into_owned());
+    let mut extra = BTreeMap::<String, Vec<String>>::new();
     for header in headers.keys() {
         if let Some(key) = header.as_str().strip_prefix("impersonate-extra-") {
             let key = percent_encoding::percent_decode_str(key).decode_utf8_lossy().into_owned();
-            other.extra.insert(key, values(header.as_str()));
+            extra.entry(key).or_default().extend(values(header.as_str()));
         }
     }
-    Ok(Some(with_implied_group(other)))
+    let mut user = User::new(values("impersonate-user").next().unwrap_or_default(), values("impersonate-group"));
+    user.uid = values("impersonate-uid").next().unwrap_or_default();
+    user.extra = extra;
+    user
+}
+
+/// The namespace and the name. A user whose name only looks like an account's is an ordinary user.
+fn service_account(user: &str) -> Option<(&str, &str)> {
+    let parts = user.strip_prefix("system:serviceaccount:")?.split_once(':');
+    parts.filter(|(namespace, name)| dns_label(namespace).is_empty() && dns_subdomain(name).is_empty())
+}
+
+fn rights(other: &User) -> Vec<ResourceAttributes<'_>> {
+    let core = |resource, name| ResourceAttributes { resource, name, ..Default::default() };
+    let detail = |resource, name| ResourceAttributes { group: AUTHENTICATION, version: "v1", ..core(resource, name) };
+    let mut rights = vec![match service_account(&other.name) {
+        Some((namespace, name)) => ResourceAttributes { namespace, ..core("serviceaccounts", name) },
+        None => core("users", &other.name),
+    }];
+    for group in &other.groups {
+        rights.push(core("groups", group));
+    }
+    for (key, values) in &other.extra {
+        for value in values {
+            rights.push(ResourceAttributes { subresource: key, ..detail("userextras", value) });
+        }
+    }
+    if !other.uid.is_empty() {
+        rights.push(detail("uids", &other.uid));
+    }
+    rights
 }

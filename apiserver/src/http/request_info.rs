@@ -1,5 +1,7 @@
 //! What a method and a URL ask for. It is worked out once, so a request is authorized as what it is served as.
 
+use std::borrow::Cow;
+
 use actix_web::http::Method;
 
 use super::query::Query;
@@ -8,6 +10,10 @@ use super::query::Query;
 pub(crate) struct RequestInfo {
     /// A Kubernetes verb for a resource, the method in lower case for another path, or empty if there is neither.
     pub(crate) verb: &'static str,
+    /// The verb that the user must be allowed. It differs from `verb` only for requests that no route here takes.
+    pub(crate) right: Cow<'static, str>,
+    /// Whether the path has the old form that starts with `watch` or `proxy`.
+    pub(crate) verb_in_path: bool,
     /// Percent-decoded.
     pub(crate) path: String,
     pub(crate) target: Option<Target>,
@@ -35,11 +41,11 @@ impl Target {
 impl RequestInfo {
     pub(super) fn new(method: &Method, raw_path: &str, query: &Query) -> Self {
         let path = percent_encoding::percent_decode_str(raw_path).decode_utf8_lossy().into_owned();
-        let (target, watch_path) = parse_target(&path).unzip();
+        let (target, path_verb) = parse_target(&path).unzip();
         let collection = target.as_ref().is_some_and(|target| target.name.is_empty());
-        let verb = match (method.as_str(), watch_path) {
-            ("GET", Some(true)) => "watch",
-            (_, Some(true)) => "",
+        let verb_of = |method| match (method, path_verb) {
+            ("GET", Some(Some("watch"))) => "watch",
+            (_, Some(Some(_))) => "",
             ("GET", _) if collection && query.flag("watch") == Some(true) => "watch",
             ("GET", _) if collection => "list",
             ("GET", _) => "get",
@@ -53,21 +59,29 @@ impl RequestInfo {
             ("DELETE", _) => "delete",
             _ => "",
         };
-        RequestInfo { verb, path, target }
+        let verb = verb_of(method.as_str());
+        let right = match path_verb {
+            Some(Some(named)) => named.into(),
+            Some(None) if method == Method::HEAD => verb_of("GET").into(),
+            None if verb.is_empty() => method.as_str().to_ascii_lowercase().into(),
+            _ => verb.into(),
+        };
+        RequestInfo { verb, right, verb_in_path: path_verb.flatten().is_some(), path, target }
     }
 }
 
-/// The resource that a path names, and whether it is under `/watch`.
-fn parse_target(path: &str) -> Option<(Target, bool)> {
-    let segments: Vec<&str> = path.strip_prefix('/')?.trim_end_matches('/').split('/').collect();
+/// The resource that a path names, and the verb that it names, if any.
+fn parse_target(path: &str) -> Option<(Target, Option<&'static str>)> {
+    let segments: Vec<&str> = path.trim_matches('/').split('/').collect();
     let (group, api_version, rest) = match segments.as_slice() {
         ["api", version, rest @ ..] => ("", (*version).to_owned(), rest),
         ["apis", group, version, rest @ ..] => (*group, format!("{group}/{version}"), rest),
         _ => return None,
     };
-    let (watch, rest) = match rest {
-        ["watch", rest @ ..] if !rest.is_empty() => (true, rest),
-        _ => (false, rest),
+    let (verb, rest) = match rest {
+        ["watch", rest @ ..] if !rest.is_empty() => (Some("watch"), rest),
+        ["proxy", rest @ ..] if !rest.is_empty() => (Some("proxy"), rest),
+        _ => (None, rest),
     };
     let (namespace, rest) = match rest {
         ["namespaces", namespace, next, ..] if !["status", "finalize"].contains(next) => (*namespace, &rest[2..]),
@@ -80,10 +94,10 @@ fn parse_target(path: &str) -> Option<(Target, bool)> {
         namespace: namespace.to_owned(),
         plural: (*rest.first()?).to_owned(),
         name: part(1),
-        subresource: part(2),
-        malformed: rest.len() > 3 || segments.contains(&""),
+        subresource: if verb == Some("proxy") { String::new() } else { part(2) },
+        malformed: rest.len() > 3 || segments.contains(&"") || path.starts_with("//") || verb == Some("proxy"),
     };
-    Some((target, watch))
+    Some((target, verb))
 }
 
 #[cfg(test)]

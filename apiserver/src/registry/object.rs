@@ -73,7 +73,17 @@ impl Object {
         struct Head<T> {
             metadata: T,
         }
-        Ok(serde_json::from_slice::<Head<T>>(self.body()?).map_err(ApiError::internal)?.metadata)
+        Ok(self.read::<Head<T>>()?.metadata)
+    }
+
+    /// Reads some fields of the stored version, without building the rest of the object.
+    pub(crate) fn read<T: serde::de::DeserializeOwned>(&self) -> Result<T, ApiError> {
+        serde_json::from_slice(self.body()?).map_err(ApiError::internal)
+    }
+
+    /// Whether a name is anywhere in the stored JSON. An object that lacks it need not be parsed in search of it.
+    pub(crate) fn mentions(&self, name: &str) -> Result<bool, ApiError> {
+        Ok(str::from_utf8(self.body()?).map_err(ApiError::internal)?.contains(name))
     }
 
     /// Writes the stored JSON from its first member on, with `resourceVersion` in its place after `uid`.

@@ -11,6 +11,7 @@ use serde_json::Value;
 
 use super::change::{View, match_url, with_owners_of};
 use super::{Call, Change, Endpoint, Object, meta};
+use crate::auth::{Question, ResourceAttributes, is_master};
 use crate::behaviours::Transaction;
 use crate::status::{ApiError, Reason};
 
@@ -183,6 +184,7 @@ impl Endpoint {
         };
 
         let Some((entry, old)) = entry.zip(old) else {
+            self.authorize_creation(call).await?;
             object["metadata"]["resourceVersion"] = Value::Null;
             return match self.insert(call, object).await {
                 Err(error) if error.reason == Reason::AlreadyExists => Ok(None),
@@ -198,6 +200,19 @@ impl Endpoint {
             transaction.finish(matches!(outcome, Ok(Some(_))) && !call.dry_run).await;
         }
         Ok(outcome?.map(|object| Updated { object, created: false }))
+    }
+
+    /// An update or an apply that makes an object takes the right to create it too.
+    async fn authorize_creation(&self, call: &Call) -> Result<(), ApiError> {
+        if call.admitted || is_master(&call.user) {
+            return Ok(());
+        }
+        let (group, version, resource) = (self.resource().group(), self.resource().version(), &self.resource().plural);
+        let (namespace, name) = (&call.namespace, &call.name);
+        let about = ResourceAttributes { group, version, resource, namespace, name, ..Default::default() };
+        let (question, access) = (Question::resource(&call.user, "create", about), self.registry.access()?);
+        let decision = Box::pin(access.authorizer.decide(&question)).await;
+        if decision.allowed() { Ok(()) } else { Err(question.refusal(&decision)) }
     }
 
     pub(super) async fn begin(

@@ -1,4 +1,4 @@
-//! Only `system:masters` gets past the version and health paths, and only by a credential that the server trusts.
+//! Without a binding, only `system:masters` reaches objects, and only by a credential that the server trusts.
 
 use std::fs;
 use std::os::unix::fs::PermissionsExt;

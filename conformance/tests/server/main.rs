@@ -2,6 +2,8 @@
 
 mod abandoned_watch;
 mod allocation;
+mod authorization;
+mod authorization_webhook;
 mod closed_by_default;
 mod controllers;
 mod definitions;

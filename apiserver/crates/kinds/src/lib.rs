@@ -17,6 +17,7 @@ mod api_extensions;
 mod api_registration;
 mod apps;
 mod authentication;
+mod authorization;
 mod autoscaling;
 mod batch;
 mod certificates;
@@ -50,6 +51,7 @@ pub fn built_in() -> Vec<Resource> {
         apps::resources(),
         events::resources(),
         authentication::resources(),
+        authorization::resources(),
         autoscaling::resources(),
         batch::resources(),
         certificates::resources(),

@@ -1,6 +1,7 @@
 //! The command line. Flags that kube-apiserver has keep its names and forms.
 
 mod authentication;
+mod authorization;
 mod diagnostics;
 mod front_proxy;
 mod kubeconfig;
@@ -87,7 +88,8 @@ pub struct Serve {
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
     event_ttl: Duration,
     /// The built-in controllers to run: * for all, NAME to add one, -NAME to take one out, nothing for none.
-    /// The names are garbagecollector, namespace, serviceaccount, root-ca-cert-publisher and event-expiry.
+    /// The names are garbagecollector, namespace, serviceaccount, root-ca-cert-publisher, clusterrole-aggregation and
+    /// event-expiry.
     #[arg(long, value_name = "LIST", default_value = "*", allow_hyphen_values = true)]
     controllers: Controllers,
     /// Reach webhooks and aggregated APIs at their endpoints instead of their cluster IP, which needs no kube-proxy.
@@ -120,6 +122,8 @@ pub struct Serve {
     #[command(flatten)]
     authentication: authentication::AuthenticationFlags,
     #[command(flatten)]
+    authorization: authorization::AuthorizationFlags,
+    #[command(flatten)]
     tls: tls::TlsFlags,
     #[command(flatten)]
     front_proxy: front_proxy::FrontProxyFlags,
@@ -137,6 +141,7 @@ impl Serve {
         config.anonymous_auth = self.anonymous_auth;
         config.encryption_provider_config = self.encryption_provider_config;
         self.authentication.apply(&mut config.authentication);
+        config.authorization = self.authorization.into_config();
         config.watch_cache = self.watch_cache;
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;

@@ -4,6 +4,7 @@ use std::collections::BTreeSet;
 use std::fmt;
 
 use coracle_schema::{Cursor, Path};
+use serde_json::{Value, json};
 
 use super::SelectorError;
 use crate::FieldErrors;
@@ -106,6 +107,20 @@ impl LabelSelector {
     pub fn from_labels(labels: &Cursor<'_>) -> Result<Self, SelectorError> {
         let requirements = labels.entries().map(|(key, value)| Requirement::new(key, Operator::Equals, &[value.str()]));
         Ok(Self::new(requirements.collect::<Result<_, _>>()?))
+    }
+
+    /// The requirements as `matchExpressions`, which have no way to say `<` and `>`.
+    pub fn expressions(&self) -> Vec<Value> {
+        let expression = |Requirement { key, operator, values }: &Requirement| {
+            Some(match operator {
+                Operator::Equals | Operator::In => json!({"key": key, "operator": "In", "values": values}),
+                Operator::NotEquals | Operator::NotIn => json!({"key": key, "operator": "NotIn", "values": values}),
+                Operator::Exists => json!({"key": key, "operator": "Exists"}),
+                Operator::DoesNotExist => json!({"key": key, "operator": "DoesNotExist"}),
+                Operator::Greater | Operator::Less => return None,
+            })
+        };
+        self.0.iter().filter_map(expression).collect()
     }
 
     pub fn is_empty(&self) -> bool {

@@ -1,0 +1,204 @@
+//! What a kubelet may do: what every node needs, and what its own node and the pods bound to it need.
+//!
+//! Creates and most other writes are allowed here whatever they name. NodeRestriction narrows them, since only
+//! admission sees the object.
+
+mod references;
+mod relation;
+
+use std::sync::{Arc, OnceLock, Weak};
+
+use coracle_kinds::User;
+use coracle_kinds::selector::FieldSelector;
+
+use self::relation::Relation;
+use super::Rule;
+use super::rbac::node_rules;
+use crate::auth::{About, Decision, Question, ResourceAttributes};
+use crate::registry::Registry;
+
+const LEASE_NAMESPACE: &str = "kube-node-lease";
+
+pub(super) struct Nodes {
+    registry: Weak<Registry>,
+    rules: OnceLock<Vec<Rule>>,
+}
+
+/// What can be said without looking at the store.
+enum Ruling {
+    Allow,
+    Pass(String),
+    /// Allowed if the named object is related to the node in this way.
+    If(Relation),
+}
+
+/// The node that a user is. It may be empty.
+pub(super) fn name_of(user: &User) -> Option<&str> {
+    user.name.strip_prefix("system:node:").filter(|_| user.groups.iter().any(|group| group == "system:nodes"))
+}
+
+impl Nodes {
+    pub(super) fn new(registry: &Arc<Registry>) -> Self {
+        Nodes { registry: Arc::downgrade(registry), rules: OnceLock::new() }
+    }
+
+    pub(super) async fn decide(&self, node: &str, question: &Question<'_>) -> Decision {
+        if node.is_empty() {
+            return Decision::no_opinion(format!("unknown node for user {:?}", question.user.name));
+        }
+        let About::Resource(about) = question.about else { return Decision::default() };
+        let relation = match (Asked { node, verb: question.verb, about }).ruling() {
+            None if self.rules.get_or_init(node_rules).iter().any(|rule| rule.allows(question)) => {
+                return Decision::allow("");
+            }
+            None => return Decision::default(),
+            Some(Ruling::Allow) => return Decision::allow(""),
+            Some(Ruling::Pass(reason)) => return Decision::no_opinion(reason),
+            Some(Ruling::If(_)) if about.name.is_empty() => return Decision::no_opinion("No Object name found"),
+            Some(Ruling::If(relation)) => relation,
+        };
+        let Some(registry) = self.registry.upgrade() else { return Decision::failed("the server has stopped") };
+        match relation.holds(&registry, node, about.namespace, about.name).await {
+            Ok(true) => Decision::allow(""),
+            Ok(false) => Decision::no_opinion(format!("no relationship found between node '{node}' and this object")),
+            Err(error) => Decision::failed(error),
+        }
+    }
+}
+
+struct Asked<'a> {
+    node: &'a str,
+    verb: &'a str,
+    about: ResourceAttributes<'a>,
+}
+
+fn pass(reason: &str) -> Ruling {
+    Ruling::Pass(reason.to_owned())
+}
+
+impl Asked<'_> {
+    /// `None` for a resource that is the same to every node.
+    fn ruling(&self) -> Option<Ruling> {
+        Some(match (self.about.group, self.about.resource) {
+            ("", "secrets") => self.read(Relation::Secret),
+            ("", "configmaps") => self.read(Relation::ConfigMap),
+            ("", "persistentvolumeclaims") => match (self.about.subresource, self.verb) {
+                ("status", "update" | "patch") => Ruling::If(Relation::VolumeClaim),
+                ("status", _) => pass("can only get/update/patch this type"),
+                _ => self.get(Relation::VolumeClaim),
+            },
+            ("", "persistentvolumes") => self.get(Relation::Volume),
+            ("", "serviceaccounts") => self.service_account(),
+            ("", "nodes") => self.own_node(),
+            ("", "pods") => self.pod(),
+            ("coordination.k8s.io", "leases") => self.lease(),
+            ("resource.k8s.io", "resourceclaims") => self.get(Relation::ResourceClaim),
+            ("resource.k8s.io", "resourceslices") => self.resource_slice(),
+            ("storage.k8s.io", "csinodes") => self.csi_node(),
+            ("storage.k8s.io", "volumeattachments") => self.get(Relation::VolumeAttachment),
+            _ => return None,
+        })
+    }
+
+    fn get(&self, relation: Relation) -> Ruling {
+        match (self.verb, self.about.subresource) {
+            ("get", "") => Ruling::If(relation),
+            ("get", _) => pass("cannot get subresource"),
+            _ => pass("can only get individual resources of this type"),
+        }
+    }
+
+    fn read(&self, relation: Relation) -> Ruling {
+        match self.about {
+            _ if !["get", "list", "watch"].contains(&self.verb) => pass("can only read resources of this type"),
+            about if !about.subresource.is_empty() => pass("cannot read subresource"),
+            about if about.namespace.is_empty() => pass("can only read namespaced object of this type"),
+            _ => Ruling::If(relation),
+        }
+    }
+
+    fn service_account(&self) -> Ruling {
+        match (self.verb, self.about.subresource, self.about.name.is_empty()) {
+            ("get", "", _) | ("create", "token", false) => Ruling::If(Relation::ServiceAccount),
+            ("create", _, false) => pass("can only create token subresource of serviceaccount"),
+            _ => pass("can only create tokens for individual service accounts"),
+        }
+    }
+
+    fn own_node(&self) -> Ruling {
+        let node = self.node;
+        match (self.about.subresource, self.verb) {
+            ("", "create") | ("" | "status", "update" | "patch") => Ruling::Allow,
+            ("", "get" | "list" | "watch") => match self.about.name {
+                name if name == node => Ruling::Allow,
+                "" => Ruling::Pass(format!("node '{node}' cannot read all nodes, only its own Node object")),
+                name => Ruling::Pass(format!("node '{node}' cannot read '{name}', only its own Node object")),
+            },
+            _ => pass(""),
+        }
+    }
+
+    fn pod(&self) -> Ruling {
+        match (self.about.subresource, self.verb) {
+            ("", "create" | "delete") | ("status", "update" | "patch") | ("eviction", "create") => Ruling::Allow,
+            ("", "list" | "watch") if self.selects_own_node() => Ruling::Allow,
+            ("", "list" | "watch") if self.about.name.is_empty() => {
+                pass("can only list/watch pods with spec.nodeName field selector")
+            }
+            ("", "get" | "list" | "watch") => Ruling::If(Relation::Pod),
+            _ => pass(""),
+        }
+    }
+
+    fn lease(&self) -> Ruling {
+        if !self.is_on_one_object() {
+            pass("can only get, create, update, patch, or delete a node lease")
+        } else if self.about.namespace != LEASE_NAMESPACE {
+            Ruling::Pass(format!("can only access leases in the {LEASE_NAMESPACE:?} system namespace"))
+        } else {
+            self.namesake("node lease")
+        }
+    }
+
+    fn csi_node(&self) -> Ruling {
+        if !self.is_on_one_object() {
+            pass("can only get, create, update, patch, or delete a CSINode")
+        } else if !self.about.subresource.is_empty() {
+            pass("cannot authorize CSINode subresources")
+        } else {
+            self.namesake("CSINode")
+        }
+    }
+
+    fn resource_slice(&self) -> Ruling {
+        match self.verb {
+            _ if !self.about.subresource.is_empty() => pass("cannot authorize ResourceSlice subresources"),
+            "create" => Ruling::Allow,
+            _ if self.is_on_one_object() => Ruling::If(Relation::ResourceSlice),
+            "list" | "watch" | "deletecollection" if self.selects_own_node() => Ruling::Allow,
+            "list" | "watch" | "deletecollection" => {
+                pass("can only list/watch/deletecollection resourceslices with nodeName field selector")
+            }
+            _ => pass(
+                "only the following verbs are allowed for a ResourceSlice: \
+                 get, watch, list, create, update, patch, delete, deletecollection",
+            ),
+        }
+    }
+
+    fn namesake(&self, what: &str) -> Ruling {
+        match self.verb == "create" || self.about.name == self.node {
+            true => Ruling::Allow,
+            false => Ruling::Pass(format!("can only access {what} with the same name as the requesting node")),
+        }
+    }
+
+    fn is_on_one_object(&self) -> bool {
+        ["get", "create", "update", "patch", "delete"].contains(&self.verb)
+    }
+
+    fn selects_own_node(&self) -> bool {
+        let terms = self.about.field_selector.parse::<FieldSelector>().unwrap_or_default().requirements;
+        terms.iter().any(|term| term.equal && term.field == "spec.nodeName" && term.value == self.node)
+    }
+}
