@@ -35,6 +35,7 @@ pub struct Config {
     pub compaction_interval: Duration,
     /// Zero keeps Events for ever.
     pub event_ttl: Duration,
+    pub audit: crate::AuditConfig,
     pub controllers: Controllers,
     /// Whether webhooks and aggregated APIs are reached at their endpoints instead of their cluster IP.
     pub enable_aggregator_routing: bool,
@@ -68,6 +69,7 @@ impl Config {
             informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),
             event_ttl: Duration::from_secs(60 * 60),
+            audit: Default::default(),
             controllers: Controllers::default(),
             enable_aggregator_routing: false,
             front_proxy: Default::default(),

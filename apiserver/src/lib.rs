@@ -7,6 +7,7 @@ mod access;
 mod admission;
 mod advertise;
 mod aggregation;
+mod audit;
 mod auth;
 mod behaviours;
 mod bootstrap;
@@ -37,6 +38,7 @@ mod status;
 mod version;
 
 pub use aggregation::FrontProxyConfig;
+pub use audit::{AuditConfig, AuditMode};
 pub use auth::{AuthenticationConfig, OidcConfig, ServiceAccountConfig};
 pub use auth::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
 pub use certificates::{Component, TlsConfig};

@@ -97,7 +97,7 @@ impl Server {
             aggregation::start(&host, front_proxy, trusted).map_err(|error| StartError::Bootstrap(error.into()))?;
         tokio::join!(registered, controllers::start(&host, &aggregator, trust));
 
-        let state = State::new(&host, advertised, access, definitions, aggregator);
+        let state = State::new(&host, advertised, access, definitions, aggregator)?;
         let serving = listener.serve(tls, Arc::new(state))?;
         let supervisor = TaskTracker::new();
         let stopping = cancel_on_failure.disarm();

@@ -70,7 +70,8 @@ impl Collection {
         let mut rest = range.clone();
         let mut more = true;
         while more && page.entries.len() < limit {
-            let stride = if selection.is_filtered() { STRIDE } else { STRIDE.min(limit - page.entries.len()) };
+            let stride =
+                (limit - page.entries.len()).clamp(if selection.is_filtered() { STRIDE / 8 } else { 1 }, STRIDE);
             let chunk = self.scan(&rest, revision, Limit::items(stride)).await?;
             let mut items = chunk.items.iter();
             let mut last = None;
@@ -91,7 +92,7 @@ impl Collection {
         if more {
             page.next = Some(ContinueToken::new(revision, &rest));
         }
-        if more && !selection.is_filtered() {
+        if more && selection.counted && !selection.is_filtered() {
             let remaining = match self.remainders.take(revision, range) {
                 Some(before) => before.saturating_sub(page.entries.len() as u64),
                 None => self.count(&rest, revision).await?,

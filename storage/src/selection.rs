@@ -14,6 +14,7 @@ pub struct Selection {
     pub(crate) range: KeyRange,
     pub(crate) index: Option<(String, String)>,
     filters: Vec<Filter>,
+    pub(crate) counted: bool,
 }
 
 impl Selection {
@@ -31,7 +32,7 @@ impl Selection {
     }
 
     fn of(range: KeyRange) -> Self {
-        Self { range, index: None, filters: Vec::new() }
+        Self { range, index: None, filters: Vec::new(), counted: true }
     }
 
     /// Keeps the entries that `filter`, and every filter before it, accepts.
@@ -47,6 +48,12 @@ impl Selection {
     pub fn indexed(mut self, field: impl Into<String>, value: impl Into<String>) -> Self {
         self.index = Some((field.into(), value.into()));
         self
+    }
+
+    /// With `false`, pages do not say how many entries follow, which saves counting them.
+    #[must_use]
+    pub fn counted(self, counted: bool) -> Self {
+        Self { counted, ..self }
     }
 
     pub(crate) fn is_filtered(&self) -> bool {

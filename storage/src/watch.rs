@@ -11,7 +11,8 @@ use crate::key_range::KeyRange;
 use crate::store::PATIENCE;
 use crate::{Collection, Entry, Error, Result, Revision, Selection};
 
-const BATCH: Limit = Limit { items: 256, bytes: 1 << 20 };
+/// A watcher whose client has stalled holds one of these, encoded.
+const BATCH: Limit = Limit { items: 256, bytes: 32 << 10 };
 
 /// Where a watch begins.
 #[derive(Clone, Copy, Debug)]

@@ -16,4 +16,4 @@ pub(crate) use connection::Connection;
 pub use diagnosis::{Diagnosis, DiagnosisError, DiagnosisOptions};
 pub(crate) use document::ServerStatus;
 pub(crate) use stuck::{Cause, Client, Episode, StuckClients};
-pub(crate) use text::inert;
+pub(crate) use text::{ascii_json, inert};

@@ -22,7 +22,7 @@ pub(crate) fn inert(text: &str) -> String {
 }
 
 /// The same JSON in printable ASCII. JSON itself asks for escapes only below the space.
-pub(super) fn ascii_json(json: &str) -> String {
+pub(crate) fn ascii_json(json: &str) -> String {
     let mut out = String::new();
     for unit in json.encode_utf16() {
         match u8::try_from(unit) {

@@ -7,11 +7,11 @@ use super::options;
 use crate::auth::{About, Question, ResourceAttributes, Verdict};
 use crate::status::ApiError;
 
-pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
-    let Exchange { info, call, query, state, .. } = exchange;
+/// `selected` is the request's [`selected_name`].
+pub(super) fn question<'a>(exchange: &'a Exchange, selected: Option<&'a str>) -> Question<'a> {
+    let Exchange { info, call, query, .. } = exchange;
     let selects = has_selectors(exchange);
     let selector = |name| if selects { query.text(name) } else { "" };
-    let selected = selects.then(|| selected_name(exchange)).flatten();
     let about = info.target.as_ref().map_or(About::Path(&info.path), |target| {
         // A namespace is inside itself, so a RoleBinding there can grant rights on it.
         let own = target.plural == "namespaces" && target.namespace.is_empty() && !target.malformed;
@@ -21,12 +21,17 @@ pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
             resource: &target.plural,
             subresource: &target.subresource,
             namespace: if own { &target.name } else { &target.namespace },
-            name: selected.as_deref().unwrap_or(&target.name),
+            name: selected.unwrap_or(&target.name),
             field_selector: selector("fieldSelector"),
             label_selector: selector("labelSelector"),
         })
     });
-    let question = Question { user: &call.user, verb: &info.right, about };
+    Question { user: &call.user, verb: &info.right, about }
+}
+
+pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
+    let (Exchange { call, state, .. }, selected) = (exchange, selected_name(exchange));
+    let question = question(exchange, selected.as_deref());
     let decision = state.access.authorizer.decide(&question).await;
     if decision.verdict != Verdict::Allow && !decision.error.is_empty() {
         call.annotate("authorization.k8s.io/reason", "internal error");
@@ -49,7 +54,10 @@ fn has_selectors(exchange: &Exchange) -> bool {
 }
 
 /// The one object to which a list or a watch is narrowed.
-fn selected_name(exchange: &Exchange) -> Option<String> {
+pub(super) fn selected_name(exchange: &Exchange) -> Option<String> {
+    if !has_selectors(exchange) {
+        return None;
+    }
     let query = &exchange.query;
     if exchange.info.right == "deletecollection" || !query.text("fieldSelector").contains("metadata.name") {
         return None;

@@ -1,15 +1,21 @@
 //! One request, with everything that has been learnt about it so far.
 
+use std::rc::Rc;
 use std::sync::Arc;
 
 use actix_web::HttpRequest;
 use actix_web::dev::Payload;
-use actix_web::http::header::{self, HeaderName};
+use actix_web::http::header::{self, HeaderName, HeaderValue};
 
+use super::audit::Trail;
+use super::limits::Claim;
 use super::query::Query;
 use super::{RequestInfo, State};
 use crate::metrics::RequestLabels;
 use crate::registry::Call;
+
+pub(super) const AUDIT_ID: HeaderName = HeaderName::from_static("audit-id");
+const MAX_AUDIT_ID_BYTES: usize = 256;
 
 pub(super) struct Exchange {
     pub(super) state: Arc<State>,
@@ -20,13 +26,21 @@ pub(super) struct Exchange {
     pub(super) call: Call,
     /// Whether the answer leaves a read unfinished: a page with more to come, or an open watch.
     pub(super) read_goes_on: bool,
+    /// The client's own, if it gave one.
+    pub(super) audit_id: HeaderValue,
+    pub(super) trail: Option<Rc<Trail>>,
+    /// Shared with a write that outlives its request.
+    pub(super) seat: Option<Arc<Claim>>,
 }
 
 impl Exchange {
     pub(super) fn new(request: HttpRequest, payload: Payload, state: Arc<State>) -> Self {
         let query = Query::parse(request.query_string());
         let info = RequestInfo::new(request.method(), request.uri().path(), &query);
-        Exchange { state, request, payload, query, info, call: Call::default(), read_goes_on: false }
+        let given = request.headers().get(AUDIT_ID).filter(|id| (1..=MAX_AUDIT_ID_BYTES).contains(&id.len())).cloned();
+        let audit_id = given.or_else(|| HeaderValue::try_from(uuid::Uuid::new_v4().to_string()).ok());
+        let (audit_id, call) = (audit_id.unwrap_or(HeaderValue::from_static("")), Call::default());
+        Exchange { state, request, payload, query, info, call, read_goes_on: false, audit_id, trail: None, seat: None }
     }
 
     /// The first header of a name, or the empty string.

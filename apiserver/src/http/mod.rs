@@ -1,18 +1,23 @@
 //! The HTTP surface. [`pipeline`] lists what happens to a request, in order.
 
+mod audit;
 mod authenticate;
 mod authorize;
 mod body;
 mod decode;
 mod departure;
+mod detach;
 mod discovery;
 mod exchange;
 mod impersonate;
 mod limits;
+mod list;
+mod list_frame;
 mod listener;
 mod media;
 mod openapi;
 mod options;
+mod paced;
 mod paths;
 mod pipeline;
 mod proxy;

@@ -18,6 +18,7 @@ const MATCH: &str = "resourceVersionMatch";
 const EXACT: &str = "Exact";
 const NOT_OLDER_THAN: &str = "NotOlderThan";
 const MAX_MANAGER_BYTES: usize = 128;
+const MAX_SELECTOR_BYTES: usize = 32 << 10;
 
 /// `resourceVersion`, unless it is absent or `0`, which both mean "the present" here.
 pub(super) fn revision(query: &Query) -> Result<Option<Revision>, ApiError> {
@@ -34,9 +35,15 @@ pub(super) fn revision(query: &Query) -> Result<Option<Revision>, ApiError> {
 }
 
 pub(super) fn selectors(query: &Query) -> Result<Selectors, ApiError> {
+    let text = |name: &'static str| match query.text(name) {
+        text if text.len() <= MAX_SELECTOR_BYTES => Ok(text),
+        text => {
+            Err(ApiError::bad_request(format_args!("{name} has {} bytes, limit is {MAX_SELECTOR_BYTES}", text.len())))
+        }
+    };
     Ok(Selectors {
-        labels: query.text("labelSelector").parse().map_err(ApiError::bad_request)?,
-        fields: query.text("fieldSelector").parse().map_err(ApiError::bad_request)?,
+        labels: text("labelSelector")?.parse().map_err(ApiError::bad_request)?,
+        fields: text("fieldSelector")?.parse().map_err(ApiError::bad_request)?,
     })
 }
 

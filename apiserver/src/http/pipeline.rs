@@ -1,20 +1,25 @@
 //! The way of every request.
 
 use std::panic::AssertUnwindSafe;
+use std::sync::Arc;
 use std::time::{Duration, Instant};
 
-use actix_web::http::header::{self, HeaderName, HeaderValue};
+use actix_web::body::{BodySize, MessageBody};
+use actix_web::http::header::{self, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse, web};
 use futures_util::FutureExt;
 
-use super::exchange::Exchange;
-use super::{State, authenticate, authorize, impersonate, paths, proxy, resources};
+use super::exchange::{AUDIT_ID, Exchange};
+use super::paced::{self, Paced};
+use super::{State, audit, authenticate, authorize, impersonate, paths, proxy, resources};
+use crate::audit::Stage;
 use crate::status::ApiError;
 
 pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: web::Data<State>) -> HttpResponse {
     let started = Instant::now();
     let mut exchange = Exchange::new(request, payload.into_inner(), state.into_inner());
     let outcome = AssertUnwindSafe(filter_and_serve(&mut exchange)).catch_unwind().await;
+    let panicked = outcome.is_err();
     let outcome = outcome.unwrap_or_else(|_| Err(ApiError::internal("the handler panicked")));
     super::reads::answered(&exchange, &outcome);
 
@@ -24,6 +29,7 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
         if error.reason.code() == 500 {
             tracing::error!(method, path, user, error = error.message, "a request failed");
         }
+        exchange.trail.iter().for_each(|trail| trail.failed(&error));
         exchange.fail(&error)
     });
     let (code, elapsed) = (response.status().as_u16(), started.elapsed());
@@ -38,17 +44,49 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
     if !headers.contains_key(header::CACHE_CONTROL) {
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache, private"));
     }
-    if let Ok(id) = HeaderValue::try_from(uuid::Uuid::new_v4().to_string()) {
-        headers.insert(HeaderName::from_static("audit-id"), id);
+    headers.insert(AUDIT_ID, exchange.audit_id.clone());
+    hand_over(exchange, response, panicked).await
+}
+
+/// A long body takes its seat along, and an endless one its audit trail too.
+async fn hand_over(exchange: Exchange, response: HttpResponse, panicked: bool) -> HttpResponse {
+    let Exchange { state, info, mut trail, seat, .. } = exchange;
+    let (code, size) = (response.status().as_u16(), response.body().size());
+    let goes_on = info.verb == "watch" && size == BodySize::Stream;
+    if let Some(trail) = &trail {
+        let is_long_running = info.verb == "watch" && code != 401;
+        let stage = match () {
+            () if panicked => Stage::Panic,
+            // That is where the reference records a failed authentication.
+            () if is_long_running || code == 401 => Stage::ResponseStarted,
+            () => Stage::ResponseComplete,
+        };
+        trail.answered(stage, code, is_long_running && !panicked).await;
     }
-    response
+    trail.take_if(|_| !goes_on);
+    let is_long = size == BodySize::Stream || matches!(size, BodySize::Sized(bytes) if bytes > paced::WINDOW as u64);
+    match seat {
+        Some(seat) if is_long => response.map_body(|_, body| {
+            Paced::new(body, Box::new((seat, trail)))
+                .with_patience(state.request_timeout, state.limits.stalled.clone())
+                .boxed()
+        }),
+        None if trail.is_some() => response.map_body(|_, body| Paced::new(body, Box::new(trail)).boxed()),
+        _ => response,
+    }
 }
 
 /// The filters, in order. Nothing reads the body, or says whether a route exists, before authorization.
 async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
     let state = exchange.state.clone();
-    exchange.call.user = authenticate::user(exchange).await?;
+    let identified = authenticate::user(exchange).await.map(|user| exchange.call.user = user);
+    audit::open(exchange);
+    identified?;
+    if let Some(trail) = &exchange.trail {
+        trail.received().await?;
+    }
     if let Some(other) = impersonate::user(exchange).await? {
+        exchange.trail.iter().for_each(|trail| trail.impersonated(&other));
         exchange.call.user = other;
     }
     authorize::check(exchange).await?;
@@ -64,7 +102,7 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
             return paths::serve(exchange).await;
         }
         let mutating = !["get", "list", "watch"].contains(&exchange.info.verb);
-        let _seat = state.limits.admit(mutating).await?;
+        exchange.seat = Some(Arc::new(state.limits.admit(exchange).await?));
         let _counted = state.metrics.in_flight(mutating);
         resources::serve(exchange).await
     };

@@ -6,6 +6,7 @@ use bytes::Bytes;
 use coracle_schema::{Type, json, protobuf, yaml};
 use serde_json::{Value, json};
 
+use super::list_frame::Frame;
 use super::media::{Encoding, Form, Format};
 use super::query::Query;
 use super::table::Tables;
@@ -15,9 +16,25 @@ use crate::status::{ApiError, Reason};
 const METADATA_KIND: &str = "PartialObjectMetadata";
 /// A longer list is encoded off the thread that serves connections.
 const INLINE_ITEMS: usize = 200;
+/// About what an object gains on its way out: its type and its revision.
+const ADDED_BYTES: usize = 128;
 
 fn meta_type(kind: &str) -> Result<&'static Type, ApiError> {
     Type::kind("meta.k8s.io/v1", kind).ok_or_else(|| ApiError::internal(format_args!("no type for {kind:?}")))
+}
+
+fn list_meta() -> &'static Type {
+    Type::named("apimachinery.pkg.apis.meta.v1.ListMeta").unwrap_or(&Type::Any)
+}
+
+fn list_metadata(listing: &Listing) -> Result<Value, ApiError> {
+    let mut metadata = json!({
+        "resourceVersion": listing.revision.map(|revision| revision.to_string()),
+        "continue": listing.continue_token,
+        "remainingItemCount": listing.remaining.filter(|_| listing.continue_token.is_some()),
+    });
+    coracle_schema::normalize(&mut metadata, list_meta()).map_err(ApiError::internal)?;
+    Ok(metadata)
 }
 
 impl Format {
@@ -100,7 +117,7 @@ impl Renderer {
         if self.format.encoding == Encoding::Protobuf {
             return Ok(protobuf::seal(api_version, kind, &self.encoded(object)?));
         }
-        let mut out = Vec::new();
+        let mut out = Vec::with_capacity(object.bytes() + ADDED_BYTES);
         self.write_json(object, true, &mut out)?;
         Ok(out)
     }
@@ -138,44 +155,67 @@ impl Renderer {
     }
 
     fn list_now(&self, listing: &Listing) -> Result<Vec<u8>, ApiError> {
-        let mut metadata = json!({
-            "resourceVersion": listing.revision.map(|revision| revision.to_string()),
-            "continue": listing.continue_token,
-            "remainingItemCount": listing.remaining.filter(|_| listing.continue_token.is_some()),
-        });
-        let list_meta = Type::named("apimachinery.pkg.apis.meta.v1.ListMeta").unwrap_or(&Type::Any);
-        coracle_schema::normalize(&mut metadata, list_meta).map_err(ApiError::internal)?;
+        let mut metadata = list_metadata(listing)?;
         if let Some(tables) = &self.tables {
             return tables.render(&self.endpoint, &metadata, &listing.items);
         }
         let (api_version, kind) = self.item_type();
+        if !self.can_stream() {
+            let items: Result<Vec<Value>, _> = listing.items.iter().map(|item| self.endpoint.value(item)).collect();
+            let ty = Type::kind(api_version, "PartialObjectMetadataList").unwrap_or(&Type::Any);
+            let list = protobuf::encode(&json!({"metadata": metadata, "items": items?}), ty);
+            return Ok(protobuf::seal(api_version, "PartialObjectMetadataList", &list));
+        }
+        let items = self.items(&listing.items)?;
         if self.format.encoding == Encoding::Protobuf {
-            let items = listing.items.iter().map(|item| self.encoded(item)).collect::<Result<Vec<_>, _>>()?;
-            let mut list = protobuf::list(&metadata, items.iter().map(|item| &item[..]));
-            if api_version == "meta.k8s.io/v1beta1" {
-                // This one list has its items in field 1 and its metadata in field 2.
-                let items: Result<Vec<Value>, _> = listing.items.iter().map(|item| self.endpoint.value(item)).collect();
-                let ty = Type::kind(api_version, "PartialObjectMetadataList").unwrap_or(&Type::Any);
-                list = protobuf::encode(&json!({"metadata": metadata, "items": items?}), ty);
-            }
-            return Ok(protobuf::seal(api_version, &format!("{kind}List"), &list));
+            let [head, tail] = protobuf::around_items(api_version, &format!("{kind}List"), &metadata, items.len());
+            return Ok([head, items, tail].concat());
         }
         let custom = self.endpoint.resource().custom.as_ref().filter(|_| self.metadata_version().is_none());
         let list_kind = custom.map_or_else(|| format!("{kind}List"), |custom| custom.list_kind.clone());
         if custom.is_some() && listing.continue_token.is_none() {
             metadata["continue"] = "".into();
         }
-        let mut out = format!(r#"{{"kind":"{list_kind}","apiVersion":"{api_version}","metadata":"#).into_bytes();
-        out.extend(json::encode(&metadata, list_meta));
-        out.extend_from_slice(br#","items":["#);
-        for (index, item) in listing.items.iter().enumerate() {
-            if index > 0 {
-                out.push(b',');
-            }
-            self.write_json(item, custom.is_some() || self.metadata_version().is_some(), &mut out)?;
+        let opening = format!(r#"{{"kind":"{list_kind}","apiVersion":"{api_version}","metadata":"#);
+        let items = items.get(1..).unwrap_or_default();
+        Ok([opening.as_bytes(), &json::encode(&metadata, list_meta()), br#","items":["#, items, b"]}"].concat())
+    }
+
+    /// One kind of list has its items in field 1 and its metadata in field 2.
+    pub(super) fn can_stream(&self) -> bool {
+        self.format.encoding != Encoding::Protobuf || self.metadata_version() != Some("meta.k8s.io/v1beta1")
+    }
+
+    /// Presented objects as they stand in a list: records of protobuf, or JSON with a comma before each.
+    pub(super) fn items(&self, objects: &[Object]) -> Result<Vec<u8>, ApiError> {
+        if let Some(tables) = &self.tables {
+            return tables.rows(&self.endpoint, objects);
         }
-        out.extend_from_slice(b"]}");
+        let with_type = self.endpoint.resource().custom.is_some() || self.metadata_version().is_some();
+        let mut out = Vec::with_capacity(objects.iter().map(|object| object.bytes() + ADDED_BYTES).sum());
+        for object in objects {
+            if self.format.encoding == Encoding::Protobuf {
+                protobuf::push_item(&mut out, &self.encoded(object)?);
+            } else {
+                out.push(b',');
+                self.write_json(object, with_type, &mut out)?;
+            }
+        }
         Ok(out)
+    }
+
+    /// The length of [`Self::items`], in the encoding that has to know it beforehand.
+    pub(super) fn binary_length(&self, objects: &[Object]) -> Result<Option<usize>, ApiError> {
+        let lengths = objects.iter().map(|object| Ok(protobuf::item_length(&self.encoded(object)?)));
+        (self.format.encoding == Encoding::Protobuf).then(|| lengths.sum()).transpose()
+    }
+
+    /// What goes around the items of a streamed list. `listing` has none of them.
+    pub(super) fn frame(&self, listing: &Listing, binary_length: Option<usize>) -> Result<Frame, ApiError> {
+        let Some(length) = binary_length else { return Frame::text(self.format, self.list_now(listing)?) };
+        let (api_version, kind) = self.item_type();
+        let around = protobuf::around_items(api_version, &format!("{kind}List"), &list_metadata(listing)?, length);
+        Ok(Frame::binary(self.format, around, length))
     }
 
     fn metadata_version(&self) -> Option<&'static str> {

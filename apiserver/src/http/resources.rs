@@ -8,6 +8,7 @@ use coracle_schema::Type;
 use serde_json::Value;
 
 use super::decode::{self, Expected};
+use super::detach::detached;
 use super::exchange::Exchange;
 use super::media::{Encoding, Form};
 use super::render::Renderer;
@@ -46,13 +47,7 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
                 if scale { renderer.scale(&endpoint.scale_of(object).await?) } else { renderer.object(object).await? },
             )
         }
-        "list" => {
-            let selectors = options::selectors(&exchange.query)?;
-            let (at, limit) = options::page(&exchange.query)?;
-            let listing = endpoint.list(&exchange.call.namespace, &selectors, at, limit).await?;
-            exchange.read_goes_on = listing.continue_token.is_some();
-            (StatusCode::OK, renderer.list(listing).await?)
-        }
+        "list" => return super::list::serve(exchange, renderer).await,
         "create" => (StatusCode::CREATED, create(exchange, &renderer, role.as_ref()).await?),
         "update" | "patch" => update(exchange, &renderer, role.as_ref()).await?,
         "delete" => delete(exchange, &renderer).await?,
@@ -112,16 +107,6 @@ fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> 
     Ok((endpoint, role))
 }
 
-/// Runs a write to its end even if the client goes away or runs out of time: a write may be several commits.
-async fn detached<T: 'static>(
-    exchange: &Exchange,
-    write: impl AsyncFnOnce(&Call) -> Result<T, ApiError> + 'static,
-) -> Result<T, ApiError> {
-    let call = exchange.call.clone();
-    let task = tokio::task::spawn_local(async move { write(&call).await });
-    task.await.unwrap_or_else(|failure| Err(ApiError::internal(failure)))
-}
-
 async fn read_object(exchange: &mut Exchange, endpoint: &Endpoint, role: Option<&Role>) -> Result<Value, ApiError> {
     let resource = endpoint.resource();
     let (api_version, kind, ty) = match role {
@@ -134,7 +119,20 @@ async fn read_object(exchange: &mut Exchange, endpoint: &Endpoint, role: Option<
     let custom = resource.custom.as_deref().filter(|_| api_version == resource.api_version);
     let encoding = decode::encoding(&exchange.content_type(), custom.is_some())?;
     let body = body::read(&mut exchange.payload).await?;
-    Expected { api_version: Some(api_version), kind, ty, custom }.decode(&exchange.call, encoding, &body)
+    let object =
+        Expected { api_version: Some(api_version), kind, ty, custom }.decode(&exchange.call, encoding, &body)?;
+    if let Some(trail) = &exchange.trail {
+        trail.identify(&object);
+        trail.request_body(|| {
+            let mut object = object.clone();
+            (object["apiVersion"], object["kind"]) = (api_version.into(), kind.into());
+            if kind == resource.kind {
+                resource.set_defaults(&mut object).ok()?;
+            }
+            Some(object)
+        });
+    }
+    Ok(object)
 }
 
 async fn create(exchange: &mut Exchange, renderer: &Renderer, role: Option<&Role>) -> Result<Vec<u8>, ApiError> {
@@ -180,7 +178,13 @@ async fn read_patch(exchange: &mut Exchange, custom: bool) -> Result<Change, Api
         _ => {}
     }
     exchange.read_write_options("PatchOptions", errors)?;
-    decode::patch(kind, force == Some(true), &body::read(&mut exchange.payload).await?)
+    let change = decode::patch(kind, force == Some(true), &body::read(&mut exchange.payload).await?)?;
+    if let (Some(trail), Change::Patch { patch: sent, .. } | Change::Apply { config: sent, .. }) =
+        (&exchange.trail, &change)
+    {
+        trail.request_body(|| Some(sent.clone()));
+    }
+    Ok(change)
 }
 
 async fn delete_options(exchange: &mut Exchange) -> Result<DeleteOptions, ApiError> {
@@ -193,6 +197,11 @@ async fn delete_options(exchange: &mut Exchange) -> Result<DeleteOptions, ApiErr
         .ok_or_else(|| ApiError::new(Reason::InternalError, "no DeleteOptions type"))?;
     let encoding = decode::encoding(&exchange.content_type(), false)?;
     let options = Expected { api_version: None, kind, ty, custom: None }.decode(&Call::default(), encoding, &body)?;
+    if let Some(trail) = &exchange.trail {
+        let mut sent = options.clone();
+        (sent["apiVersion"], sent["kind"]) = ("meta.k8s.io/__internal".into(), kind.into());
+        trail.request_body(|| Some(sent));
+    }
     exchange.read_delete_options(Some(options))
 }
 

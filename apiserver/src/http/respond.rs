@@ -43,6 +43,7 @@ impl Exchange {
 
     /// Sends what a renderer made.
     pub(super) async fn respond(&self, code: StatusCode, format: Format, body: Vec<u8>) -> HttpResponse {
+        self.trail.iter().for_each(|trail| trail.response_body(format.encoding, Some(&body)));
         let mut response = HttpResponse::build(code);
         response.content_type(format.encoding.media_type());
         if body.len() <= GZIP_THRESHOLD {

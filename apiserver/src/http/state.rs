@@ -10,8 +10,10 @@ use tokio_util::sync::CancellationToken;
 use super::discovery::Discovery;
 use super::limits::Limits;
 use super::openapi::OpenApi;
+use crate::StartError;
 use crate::access::Access;
 use crate::aggregation::Aggregator;
+use crate::audit::Auditor;
 use crate::custom::Definition;
 use crate::diagnostics::StuckClients;
 use crate::encryption::Keyring;
@@ -30,6 +32,7 @@ pub(crate) struct State {
     /// Requests wait for it before they take a path for missing, or use a custom resource.
     pub(super) definitions: Informer<Definition>,
     pub(super) aggregator: Aggregator,
+    pub(super) auditor: Option<Arc<Auditor>>,
     pub(super) limits: Limits,
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
@@ -50,14 +53,15 @@ impl State {
         access: Arc<Access>,
         definitions: Informer<Definition>,
         aggregator: Aggregator,
-    ) -> Self {
+    ) -> Result<Self, StartError> {
         let Host { config, registry, health, metrics, stopping, .. } = host.clone();
         let bookmark_interval = match config.compaction_interval {
             Duration::ZERO => LONGEST_BOOKMARK_INTERVAL,
             interval => (interval / 2).clamp(SHORTEST_BOOKMARK_INTERVAL, LONGEST_BOOKMARK_INTERVAL),
         };
-        State {
-            limits: Limits::new(&config),
+        Ok(State {
+            auditor: Auditor::start(host)?,
+            limits: Limits::new(&config, &metrics),
             discovery: Discovery::new(registry.clone(), aggregator.clone(), advertised),
             openapi: OpenApi::new(registry.clone(), aggregator.clone()),
             request_timeout: config.request_timeout,
@@ -71,6 +75,6 @@ impl State {
             clients: StuckClients::new(&metrics),
             metrics,
             stopping,
-        }
+        })
     }
 }

@@ -57,8 +57,13 @@ impl Tables {
         metadata: &Value,
         objects: &[Object],
     ) -> Result<Vec<u8>, ApiError> {
-        let (resource, now) = (endpoint.resource(), Timestamp::now());
-        let mut out = self.open(metadata, Some(resource.strategy.column_definitions()));
+        let opening = self.open(metadata, Some(endpoint.resource().strategy.column_definitions()));
+        Ok(close(opening, &self.rows(endpoint, objects)?))
+    }
+
+    /// Each with a comma before it.
+    pub(super) fn rows(&self, endpoint: &Endpoint, objects: &[Object]) -> Result<Vec<u8>, ApiError> {
+        let (resource, now, mut out) = (endpoint.resource(), Timestamp::now(), Vec::new());
         for object in objects {
             let stored = object.stored_value(resource)?;
             let cursor = Cursor::new(&stored, &resource.stored_ty);
@@ -67,23 +72,23 @@ impl Tables {
             let served = resource.to_served(stored).map_err(ApiError::internal)?;
             self.write_row(cells, conditions, &served, &resource.ty, &mut out);
         }
-        Ok(close(out))
+        Ok(out)
     }
 
     pub(super) fn scale(&self, scale: &Value) -> Vec<u8> {
         let cursor = Cursor::new(scale, scale_type());
         let [desired, available] = ["spec.replicas", "status.replicas"].map(|field| cursor.get(field).int().into());
         let cells = vec![columns::name(&cursor), desired, available, columns::age(&cursor, Timestamp::now())];
-        let mut out = self.open(&version_of(scale), Some(SCALE_COLUMNS.iter().map(Column::definition).collect()));
-        self.write_row(cells, Vec::new(), scale, scale_type(), &mut out);
-        close(out)
+        let mut row = Vec::new();
+        self.write_row(cells, Vec::new(), scale, scale_type(), &mut row);
+        close(self.open(&version_of(scale), Some(SCALE_COLUMNS.iter().map(Column::definition).collect())), &row)
     }
 
     /// A bookmark. Clients look for its annotations in the object of its one row.
     pub(super) fn placeholder(&self, object: &Value) -> Vec<u8> {
-        let mut out = self.open(&version_of(object), None);
-        self.write_row(Vec::new(), Vec::new(), object, &Type::Any, &mut out);
-        close(out)
+        let mut row = Vec::new();
+        self.write_row(Vec::new(), Vec::new(), object, &Type::Any, &mut row);
+        close(self.open(&version_of(object), None), &row)
     }
 
     fn open(&self, metadata: &Value, columns: Option<Vec<Value>>) -> Vec<u8> {
@@ -100,7 +105,7 @@ impl Tables {
     }
 
     fn write_row(&self, cells: Vec<Value>, conditions: Vec<Value>, object: &Value, ty: &Type, out: &mut Vec<u8>) {
-        out.extend_from_slice(br#"{"cells":"#);
+        out.extend_from_slice(br#",{"cells":"#);
         out.extend(json::encode(&cells.into(), &Type::Any));
         if !conditions.is_empty() {
             out.extend_from_slice(br#","conditions":"#);
@@ -116,7 +121,7 @@ impl Tables {
                 json::encode(&partial, Type::kind("meta.k8s.io/v1", kind).unwrap_or(&Type::Any))
             }
         });
-        out.extend_from_slice(b"},");
+        out.push(b'}');
     }
 }
 
@@ -124,8 +129,8 @@ fn version_of(object: &Value) -> Value {
     json!({"resourceVersion": object["metadata"]["resourceVersion"]})
 }
 
-fn close(mut out: Vec<u8>) -> Vec<u8> {
-    out.pop_if(|last| *last == b',');
+fn close(mut out: Vec<u8>, rows: &[u8]) -> Vec<u8> {
+    out.extend_from_slice(rows.get(1..).unwrap_or_default());
     out.extend_from_slice(b"]}");
     out
 }

@@ -40,6 +40,11 @@ impl Object {
         }
     }
 
+    /// What its record takes.
+    pub(crate) fn bytes(&self) -> usize {
+        self.record().len()
+    }
+
     fn record(&self) -> &[u8] {
         match self {
             Object::Stored(entry) => entry.value(),

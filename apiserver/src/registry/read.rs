@@ -82,6 +82,17 @@ impl Endpoint {
         at: At,
         limit: Option<usize>,
     ) -> Result<Listing, ApiError> {
+        self.page(namespace, selectors, at, limit, true).await
+    }
+
+    pub(super) async fn page(
+        &self,
+        namespace: &str,
+        selectors: &Selectors,
+        at: At,
+        limit: Option<usize>,
+        counted: bool,
+    ) -> Result<Listing, ApiError> {
         let selectors = self.in_stored_terms(selectors)?;
         if let Some(all) = self.computed()? {
             let selected = all.into_iter().filter(|value| {
@@ -92,7 +103,8 @@ impl Endpoint {
             return Ok(Listing { items, ..Listing::default() });
         }
         let sieve = self.sieve(&selectors);
-        let mut page = self.collection().list(&self.selection(namespace, selectors), at, limit).await?;
+        let selection = self.selection(namespace, selectors).counted(counted);
+        let mut page = self.collection().list(&selection, at, limit).await?;
         if let Some(sieve) = sieve {
             page.entries = sieve.entries(page.entries).await?;
         }

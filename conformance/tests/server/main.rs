@@ -2,16 +2,20 @@
 
 mod abandoned_watch;
 mod allocation;
+mod audit;
 mod authorization;
 mod authorization_webhook;
 mod closed_by_default;
 mod controllers;
 mod definitions;
+mod encryption;
 mod fixture;
 mod helm;
 mod kill;
 mod kubectl;
 mod kubernetes_service;
+mod long_lists;
+mod overload;
 mod runner;
 mod shell;
 mod shutdown;

@@ -11,6 +11,11 @@ use tokio::time::timeout;
 use crate::fixture::{PATIENCE, SECRETS, binary, create_secret, launch, read};
 
 async fn check(data_dir: &Path, port: u16, flags: &[&str], expected: &[&str]) -> Result<()> {
+    refusal(data_dir, port, flags, expected).await.map(drop)
+}
+
+/// The line with which a start fails, which must hold each expected text.
+pub async fn refusal(data_dir: &Path, port: u16, flags: &[&str], expected: &[&str]) -> Result<String> {
     let mut command = Command::new(binary()?);
     command.args(["serve", "--secure-port", &port.to_string(), "--data-dir"]).arg(data_dir).args(flags);
     let output = timeout(PATIENCE, command.kill_on_drop(true).output()).await.context("it kept running")??;
@@ -19,7 +24,7 @@ async fn check(data_dir: &Path, port: u16, flags: &[&str], expected: &[&str]) ->
     for text in expected {
         assert!(stderr.contains(text), "no {text:?} in {stderr}");
     }
-    Ok(())
+    Ok(stderr)
 }
 
 #[tokio::test]

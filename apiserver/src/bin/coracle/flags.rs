@@ -1,5 +1,6 @@
 //! The command line. Flags that kube-apiserver has keep its names and forms.
 
+mod audit;
 mod authentication;
 mod authorization;
 mod diagnostics;
@@ -126,6 +127,8 @@ pub struct Serve {
     #[command(flatten)]
     tls: tls::TlsFlags,
     #[command(flatten)]
+    audit: audit::AuditFlags,
+    #[command(flatten)]
     front_proxy: front_proxy::FrontProxyFlags,
 }
 
@@ -146,6 +149,7 @@ impl Serve {
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;
         config.event_ttl = self.event_ttl;
+        self.audit.apply(&mut config.audit);
         config.controllers = self.controllers;
         config.enable_aggregator_routing = self.enable_aggregator_routing;
         config.front_proxy = self.front_proxy.into_config();

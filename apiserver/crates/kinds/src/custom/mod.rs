@@ -59,6 +59,11 @@ impl CustomVersion {
         self.schema.prune(object)
     }
 
+    /// Whether the schema has any `x-kubernetes-validations`.
+    pub fn has_rules(&self) -> bool {
+        self.schema.has_rules
+    }
+
     pub fn set_defaults(&self, object: &mut Value) {
         self.schema.set_defaults(object);
     }

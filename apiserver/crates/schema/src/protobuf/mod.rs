@@ -78,6 +78,29 @@ pub fn list<'a>(list_meta: &Value, items: impl Iterator<Item = &'a [u8]>) -> Vec
     out.0
 }
 
+/// What stands before and after the items of a whole list, if those take `length` bytes.
+pub fn around_items(api_version: &str, kind: &str, list_meta: &Value, length: usize) -> [Vec<u8>; 2] {
+    let metadata = list(list_meta, std::iter::empty());
+    let mut head = Writer(seal(api_version, kind, b""));
+    // An empty body and the two empty fields after it take two bytes each.
+    let tail = head.0.split_off(head.0.len() - 4);
+    head.0.pop();
+    head.varint((metadata.len() + length) as u64);
+    [[head.0, metadata].concat(), tail]
+}
+
+/// Adds the bare message of one item to the items of a list.
+pub fn push_item(items: &mut Vec<u8>, item: &[u8]) {
+    let mut out = Writer(std::mem::take(items));
+    out.bytes(2, item);
+    *items = out.0;
+}
+
+/// How many bytes [`push_item`] adds.
+pub fn item_length(item: &[u8]) -> usize {
+    2 + item.len().max(1).ilog2() as usize / 7 + item.len()
+}
+
 /// One event of a watch stream: its length in four bytes, then a bare `WatchEvent` around a whole object.
 pub fn watch_frame(event_type: &str, sealed_object: &[u8]) -> Vec<u8> {
     let mut out = Writer(Vec::with_capacity(sealed_object.len() + 32));

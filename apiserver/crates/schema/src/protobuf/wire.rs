@@ -49,7 +49,7 @@ impl Writer {
         self.varint(u64::from(number) << 3 | wire_type);
     }
 
-    fn varint(&mut self, mut value: u64) {
+    pub(crate) fn varint(&mut self, mut value: u64) {
         while value >= 0x80 {
             self.0.push(value as u8 | 0x80);
             value >>= 7;
