@@ -40,6 +40,7 @@ pub struct Config {
     /// Whether webhooks and aggregated APIs are reached at their endpoints instead of their cluster IP.
     pub enable_aggregator_routing: bool,
     pub front_proxy: crate::FrontProxyConfig,
+    pub kubelet: crate::KubeletConfig,
     pub request_timeout: Duration,
     /// Zero lifts the limit.
     pub max_requests_inflight: usize,
@@ -73,6 +74,7 @@ impl Config {
             controllers: Controllers::default(),
             enable_aggregator_routing: false,
             front_proxy: Default::default(),
+            kubelet: Default::default(),
             request_timeout: Duration::from_secs(60),
             max_requests_inflight: 400,
             max_mutating_requests_inflight: 200,

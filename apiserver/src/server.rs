@@ -17,6 +17,7 @@ use crate::certificates::{self, Certificates};
 use crate::encryption::{self, Keyring};
 use crate::host::Host;
 use crate::http::{self, Listener, State};
+use crate::node::Nodes;
 use crate::registry::Registry;
 use crate::services::{self, Keeper, Services};
 use crate::{Config, Controller, StartError, advertise, bootstrap, controllers, custom, data_dir, liveness, pki};
@@ -73,6 +74,7 @@ impl Server {
         let front_proxy = FrontProxy::load(&config.front_proxy, &data_dir.join("pki"))?;
         let certificates = Certificates::load(config, data_dir, authority.clone(), address, advertised.clone())?;
         let tls = http::tls_acceptor(certificates.serving())?;
+        let nodes = Nodes::load(&config.kubelet, &authority)?;
 
         let mut behaviours = Behaviours::built_in();
         let services = Services::install(config, &store, &mut behaviours);
@@ -97,7 +99,7 @@ impl Server {
             aggregation::start(&host, front_proxy, trusted).map_err(|error| StartError::Bootstrap(error.into()))?;
         tokio::join!(registered, controllers::start(&host, &aggregator, trust));
 
-        let state = State::new(&host, advertised, access, definitions, aggregator)?;
+        let state = State::new(&host, advertised, access, definitions, aggregator, nodes)?;
         let serving = listener.serve(tls, Arc::new(state))?;
         let supervisor = TaskTracker::new();
         let stopping = cancel_on_failure.disarm();

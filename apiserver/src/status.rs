@@ -105,7 +105,7 @@ impl ApiError {
         ApiError { reason, message: message.to_string(), details: None, continue_token: None, stated_reason: None }
     }
 
-    fn about(self, subject: Subject<'_>) -> Self {
+    pub(crate) fn about(self, subject: Subject<'_>) -> Self {
         ApiError { details: Some(Box::new(subject.details())), ..self }
     }
 

@@ -24,8 +24,7 @@ const GROUP: &str = "X-Remote-Group";
 const EXTRA: &str = "X-Remote-Extra-";
 pub(super) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
-/// A websocket's protocol list may hold a bearer token.
-const CREDENTIALS: [&str; 4] = ["authorization", "proxy-authorization", "cookie", "sec-websocket-protocol"];
+const CREDENTIALS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
 const IDENTITY_PREFIXES: [&str; 2] = ["x-remote-", "impersonate-"];
 
 /// Fields are named after the `--proxy-client-*` and `--requestheader-*` flags.
@@ -72,17 +71,6 @@ fn bad(flag: &'static str, problem: impl ToString) -> StartError {
     StartError::Flag { flag, problem: problem.to_string() }
 }
 
-fn given_identity(certificate_path: &Path, key_path: &Path) -> Result<(Identity, Vec<X509>), StartError> {
-    let mut chain = pem::certificates(&ConfigFile::read("proxy-client-cert-file", certificate_path)?)?;
-    let certificate = chain.remove(0);
-    let key_file = ConfigFile::read("proxy-client-key-file", key_path)?;
-    let key = pem::private_key(&key_file)?;
-    if !certificate.public_key().is_ok_and(|public| public.public_eq(&key)) {
-        return Err(key_file.problem(format_args!("it is not the key of {certificate_path:?}")));
-    }
-    Ok((Identity { certificate, key }, chain))
-}
-
 /// The usual name, which is all that some backends read, unless the operator's list leaves it out.
 fn outgoing<'a>(configured: &'a [String], usual: &'a str) -> &'a str {
     let listed = configured.iter().any(|name| name.eq_ignore_ascii_case(usual));
@@ -99,7 +87,10 @@ impl FrontProxy {
         }
         let mut own_authority = String::new();
         let (identity, intermediates) = match (&config.proxy_client_cert_file, &config.proxy_client_key_file) {
-            (Some(certificate), Some(key)) => given_identity(certificate, key)?,
+            (Some(certificate), Some(key)) => pem::identity(
+                &ConfigFile::read("proxy-client-cert-file", certificate)?,
+                &ConfigFile::read("proxy-client-key-file", key)?,
+            )?,
             (Some(_), None) => return Err(bad("proxy-client-cert-file", "it needs --proxy-client-key-file")),
             (None, Some(_)) => return Err(bad("proxy-client-key-file", "it needs --proxy-client-cert-file")),
             (None, None) => {

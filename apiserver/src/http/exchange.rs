@@ -59,6 +59,7 @@ impl Exchange {
     /// A resource that is not served is counted without its name, so that clients cannot mint label values.
     pub(super) fn labels(&self) -> RequestLabels {
         let verb = match self.info.verb {
+            _ if self.info.is_connection() => "CONNECT",
             "get" | "head" => "GET",
             "list" => "LIST",
             "watch" => "WATCH",

@@ -20,6 +20,7 @@ use tokio::net::TcpStream;
 use super::{State, pipeline};
 use crate::StartError;
 use crate::auth::ClientCertificate;
+use crate::streams::SharedStream;
 
 pub(crate) const MAX_WORKERS: usize = 4;
 const BACKLOG: i32 = 1024;
@@ -81,10 +82,13 @@ impl Listener {
                 .h2_initial_connection_window_size(CONNECTION_WINDOW)
                 .h2_max_header_list_size(MAX_HEADER_BYTES)
                 .graceful_shutdown_signal(move || stopping.clone().cancelled_owned())
-                .on_connect_ext(|stream: &TlsStream<TcpStream>, data| {
-                    if let Some(certificate) = ClientCertificate::of(stream.ssl()) {
-                        data.insert(certificate);
-                    }
+                .on_connect_ext(|stream: &SharedStream, data| {
+                    data.insert(stream.handover());
+                    stream.with_ssl(|ssl| {
+                        if let Some(certificate) = ClientCertificate::of(ssl) {
+                            data.insert(certificate);
+                        }
+                    });
                 })
                 .finish(map_config(app, |()| AppConfig::default()));
 
@@ -95,7 +99,7 @@ impl Listener {
                 .map(|stream: TlsStream<TcpStream>| {
                     let h2 = stream.ssl().selected_alpn_protocol() == Some(b"h2");
                     let peer = stream.get_ref().peer_addr().ok();
-                    (stream, if h2 { Protocol::Http2 } else { Protocol::Http1 }, peer)
+                    (SharedStream::new(stream), if h2 { Protocol::Http2 } else { Protocol::Http1 }, peer)
                 })
                 .and_then(http.map_err(|error| tracing::debug!(%error, "a connection failed")))
         };

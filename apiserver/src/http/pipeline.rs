@@ -11,7 +11,7 @@ use futures_util::FutureExt;
 
 use super::exchange::{AUDIT_ID, Exchange};
 use super::paced::{self, Paced};
-use super::{State, audit, authenticate, authorize, impersonate, paths, proxy, resources};
+use super::{State, audit, authenticate, authorize, connect, impersonate, paths, proxy, resources};
 use crate::audit::Stage;
 use crate::status::ApiError;
 
@@ -35,7 +35,7 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
     let (code, elapsed) = (response.status().as_u16(), started.elapsed());
     tracing::debug!(method, path, user, code, ?elapsed, "request");
     // An open watch counts itself when it ends.
-    if info.verb != "watch" || code != 200 {
+    if info.verb != "watch" || ![101, 200].contains(&code) {
         exchange.state.metrics.request_ended(&exchange.labels(), code, elapsed);
     }
 
@@ -52,9 +52,9 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
 async fn hand_over(exchange: Exchange, response: HttpResponse, panicked: bool) -> HttpResponse {
     let Exchange { state, info, mut trail, seat, .. } = exchange;
     let (code, size) = (response.status().as_u16(), response.body().size());
-    let goes_on = info.verb == "watch" && size == BodySize::Stream;
+    let goes_on = info.is_long_running() && size == BodySize::Stream;
     if let Some(trail) = &trail {
-        let is_long_running = info.verb == "watch" && code != 401;
+        let is_long_running = info.is_long_running() && code != 401;
         let stage = match () {
             () if panicked => Stage::Panic,
             // That is where the reference records a failed authentication.
@@ -91,6 +91,9 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     }
     authorize::check(exchange).await?;
 
+    if let Some(route) = connect::route(exchange) {
+        return Box::pin(connect::serve(exchange, route)).await;
+    }
     let timeout = timeout(exchange)?;
     let serve = async {
         if let Some(backend) = proxy::backend(exchange).await {

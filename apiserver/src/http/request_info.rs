@@ -68,6 +68,17 @@ impl RequestInfo {
         };
         RequestInfo { verb, right, verb_in_path: path_verb.flatten().is_some(), path, target }
     }
+
+    /// Whether it is for a subresource that leads to another server.
+    pub(crate) fn is_connection(&self) -> bool {
+        let subresource = self.target.as_ref().map_or("", |target| &target.subresource);
+        ["attach", "exec", "log", "portforward", "proxy"].contains(&subresource)
+    }
+
+    /// Whether the response may last as long as the client likes.
+    pub(crate) fn is_long_running(&self) -> bool {
+        self.verb == "watch" || self.is_connection()
+    }
 }
 
 /// The resource that a path names, and the verb that it names, if any.

@@ -69,7 +69,8 @@ fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> 
     let target = exchange.info.target.as_ref().filter(|target| !target.malformed).ok_or_else(ApiError::no_route)?;
     let endpoint = exchange.state.registry.endpoint(&target.api_version, &target.plural)?;
     let (resource, verb) = (endpoint.resource(), exchange.info.verb);
-    let subresource = resource.subresource(&target.subresource);
+    // A connection comes here only by a path that does not name one properly.
+    let subresource = resource.subresource(&target.subresource).filter(|one| !matches!(one.role, Role::Connect { .. }));
     let (named, in_namespace) = (!target.name.is_empty(), !target.namespace.is_empty());
     let across_namespaces = resource.namespaced && !in_namespace;
 

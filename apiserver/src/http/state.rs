@@ -7,6 +7,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use super::connect::Streams;
 use super::discovery::Discovery;
 use super::limits::Limits;
 use super::openapi::OpenApi;
@@ -21,6 +22,7 @@ use crate::health::Health;
 use crate::host::Host;
 use crate::informer::Informer;
 use crate::metrics::Metrics;
+use crate::node::Nodes;
 use crate::registry::Registry;
 
 const LONGEST_BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
@@ -34,6 +36,8 @@ pub(crate) struct State {
     pub(super) aggregator: Aggregator,
     pub(super) auditor: Option<Arc<Auditor>>,
     pub(super) limits: Limits,
+    pub(super) nodes: Nodes,
+    pub(super) streams: Streams,
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
     pub(super) keyring: Option<Arc<Keyring>>,
@@ -53,6 +57,7 @@ impl State {
         access: Arc<Access>,
         definitions: Informer<Definition>,
         aggregator: Aggregator,
+        nodes: Nodes,
     ) -> Result<Self, StartError> {
         let Host { config, registry, health, metrics, stopping, .. } = host.clone();
         let bookmark_interval = match config.compaction_interval {
@@ -62,6 +67,7 @@ impl State {
         Ok(State {
             auditor: Auditor::start(host)?,
             limits: Limits::new(&config, &metrics),
+            streams: Streams::new(config.kubelet.max_streams),
             discovery: Discovery::new(registry.clone(), aggregator.clone(), advertised),
             openapi: OpenApi::new(registry.clone(), aggregator.clone()),
             request_timeout: config.request_timeout,
@@ -71,6 +77,7 @@ impl State {
             definitions,
             aggregator,
             keyring: host.keyring.clone(),
+            nodes,
             health,
             clients: StuckClients::new(&metrics),
             metrics,

@@ -6,11 +6,11 @@ use std::time::Duration;
 
 use actix_web::HttpResponse;
 use actix_web::dev::Payload;
-use actix_web::http::{ConnectionType, Version, header};
-use bytes::Bytes;
+use actix_web::http::Version;
+use bytes::{Buf, Bytes};
 use coracle_schema::protobuf;
 use coracle_storage::{Event, Revision, Watch};
-use futures_util::stream;
+use futures_util::{FutureExt, StreamExt, stream};
 use prometheus_client::metrics::counter::Counter;
 use serde_json::json;
 use tokio::time::{Instant, sleep_until};
@@ -24,6 +24,7 @@ use super::{State, options};
 use crate::metrics::{Held, RequestLabels};
 use crate::registry::{Object, Sieve};
 use crate::status::ApiError;
+use crate::streams::websocket::{self, Message};
 
 /// How long a watch goes on after its definition has changed or gone.
 const LAST_EVENTS: Duration = Duration::from_millis(500);
@@ -38,9 +39,13 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
         }
         selectors.fields.require("metadata.name", &exchange.call.name);
     }
+    let handshake =
+        exchange.wants_websocket().then(|| exchange.accept_websocket(exchange.websocket_protocols().next()));
+    let handshake = handshake.transpose()?;
     let watch = renderer.endpoint().watch(&exchange.call.namespace, &selectors, options.start).await?;
 
-    let content_type = match renderer.format().encoding {
+    let encoding = renderer.format().encoding;
+    let content_type = match encoding {
         Encoding::Protobuf => "application/vnd.kubernetes.protobuf;stream=watch",
         other => other.media_type(),
     };
@@ -77,13 +82,21 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
             }
         }
     });
-    let mut response = HttpResponse::Ok().content_type(content_type).streaming(chunks);
-    // A client that asks for a WebSocket gets a plain watch. actix sends that unchunked, so the head must say so.
-    if exchange.header(header::UPGRADE).trim().eq_ignore_ascii_case("websocket") {
-        response.head_mut().no_chunking(true);
-        response.head_mut().set_connection_type(ConnectionType::Close);
-    }
-    Ok(response)
+    let Some(head) = handshake else { return Ok(HttpResponse::Ok().content_type(content_type).streaming(chunks)) };
+    let messages = chunks.flat_map(move |Ok(chunk)| stream::iter(messages(chunk, encoding))).boxed_local();
+    exchange.switch(head, Box::new(|client| websocket::send_all(client, messages).boxed_local()))
+}
+
+/// Over a WebSocket each event is a message: a line of JSON, or protobuf without the length that frames it.
+fn messages(mut events: Bytes, encoding: Encoding) -> impl Iterator<Item = Result<Message, String>> {
+    std::iter::from_fn(move || {
+        if encoding == Encoding::Protobuf {
+            let length = events.try_get_u32().ok()?;
+            return Some(Ok(Message::Binary(events.split_to(length as usize))));
+        }
+        let line = events.split_to(events.iter().position(|&byte| byte == b'\n')? + 1);
+        Some(line.try_into().map(Message::Text).map_err(|_| "an event is not UTF-8".to_owned()))
+    })
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]

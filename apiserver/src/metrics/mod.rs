@@ -94,7 +94,7 @@ impl Metrics {
         Metrics {
             durations,
             requests: registered(&mut registry, "apiserver_request", "Requests that have ended"),
-            long_running: registered(&mut registry, "apiserver_longrunning_requests", "Open watches"),
+            long_running: registered(&mut registry, "apiserver_longrunning_requests", "Open watches and streams"),
             in_flight: registered(&mut registry, "apiserver_current_inflight_requests", "Requests being served"),
             watch_events: registered(&mut registry, "apiserver_watch_events", "Events sent to watchers"),
             sampled: sampled::Sampled::new(&mut registry),
@@ -118,6 +118,10 @@ impl Metrics {
 
     pub(crate) fn in_flight(&self, mutating: bool) -> Held {
         Held::new(&self.in_flight, &vec![("request_kind", if mutating { "mutating" } else { "readOnly" }.to_owned())])
+    }
+
+    pub(crate) fn long_running(&self, request: &RequestLabels) -> Held {
+        Held::new(&self.long_running, &request.of_route())
     }
 
     /// Counts an open watch, and gives the counter for its events.

@@ -3,6 +3,7 @@
 //! This side uses hyper and its `http` 1 types, and the listener uses actix's. Redirects are never followed.
 
 mod address;
+mod direct;
 mod tls;
 
 use std::sync::Arc;
@@ -22,6 +23,7 @@ use serde_json::Value;
 use tokio::net::TcpStream;
 
 pub(crate) use address::{Address, Resolver, port_name, ready_endpoints};
+pub(crate) use direct::{Direct, with_cause};
 pub(crate) use tls::Tls;
 
 const MAX_IDLE_CONNECTIONS: usize = 16;

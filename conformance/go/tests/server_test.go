@@ -52,6 +52,7 @@ type process struct {
 	t         *testing.T
 	directory string
 	stop      func()
+	pid       int
 }
 
 func launch(t *testing.T, flags ...string) *process {
@@ -80,6 +81,7 @@ func (p *process) start(port string, flags []string) {
 	command.Stderr = &log
 	output := bufio.NewScanner(must(command.StdoutPipe()))
 	check(t, command.Start())
+	p.pid = command.Process.Pid
 	kill := func() { t.Errorf("the server hangs; killing it: %v", command.Process.Kill()) }
 	p.stop = sync.OnceFunc(func() {
 		defer time.AfterFunc(patience, kill).Stop()

@@ -22,4 +22,3 @@ mod shutdown;
 mod start_errors;
 mod suite;
 mod too_old_watch;
-mod websocket_watch;

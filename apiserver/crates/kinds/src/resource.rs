@@ -79,6 +79,8 @@ pub enum Role {
     Scale(fn(&Cursor<'_>) -> String),
     /// Takes an object of another kind and acts on it, as `eviction` does. The server supplies the action.
     Action { api_version: &'static str, kind: &'static str },
+    /// Leads to another server, as `exec` does. The kind is the one that discovery shows.
+    Connect { kind: &'static str },
 }
 
 impl Subresource {
@@ -92,6 +94,14 @@ impl Subresource {
 
     pub fn action(name: &str, api_version: &'static str, kind: &'static str) -> Self {
         Subresource { name: name.into(), verbs: vec!["create"], role: Role::Action { api_version, kind } }
+    }
+
+    pub fn connect(name: &str, kind: &'static str) -> Self {
+        Subresource { name: name.into(), verbs: vec!["create", "get"], role: Role::Connect { kind } }
+    }
+
+    pub fn proxy(kind: &'static str) -> Self {
+        Subresource::connect("proxy", kind).verbs(&["create", "delete", "get", "patch", "update"])
     }
 
     pub fn verbs(self, verbs: &[&'static str]) -> Self {
@@ -202,6 +212,7 @@ impl Resource {
             Role::Part(_) => (&self.api_version, &self.kind),
             Role::Scale(_) => ("autoscaling/v1", "Scale"),
             Role::Action { api_version, kind } => (api_version, kind),
+            Role::Connect { kind } => (&self.api_version, kind),
         }
     }
 

@@ -7,6 +7,7 @@ use openssl::x509::X509;
 
 use crate::StartError;
 use crate::config_file::ConfigFile;
+use crate::pki::Identity;
 
 const BEGIN: &str = "-----BEGIN ";
 
@@ -63,6 +64,19 @@ pub(super) fn certificates_in(text: &str) -> Result<Vec<X509>, String> {
 /// At least one.
 pub(crate) fn certificates(file: &ConfigFile) -> Result<Vec<X509>, StartError> {
     certificates_in(file.text()).map_err(|problem| file.problem(problem))
+}
+
+/// A certificate with its key, and the certificates that follow it in its file.
+pub(crate) fn identity(
+    certificate_file: &ConfigFile,
+    key_file: &ConfigFile,
+) -> Result<(Identity, Vec<X509>), StartError> {
+    let mut chain = certificates(certificate_file)?;
+    let (certificate, key) = (chain.remove(0), private_key(key_file)?);
+    if !certificate.public_key().is_ok_and(|public| public.public_eq(&key)) {
+        return Err(key_file.problem("it is not the key of the certificate that goes with it"));
+    }
+    Ok((Identity { certificate, key }, chain))
 }
 
 /// The first private key: PKCS#1, SEC1 or PKCS#8.

@@ -69,7 +69,7 @@ impl Authorizer {
 
     /// The first opinion stands. An authorizer that fails ends the chain, since it might have denied.
     pub(crate) async fn decide(&self, question: &Question<'_>) -> Decision {
-        if is_master(question.user) {
+        if is_master(question.user) || crate::node::is_own_kubelet_call(question) {
             return Decision::allow("");
         }
         let (mut reasons, mut errors) = (Vec::new(), Vec::new());

@@ -6,6 +6,7 @@ mod authorization;
 mod diagnostics;
 mod front_proxy;
 mod kubeconfig;
+mod kubelet;
 mod setup;
 mod tls;
 mod token;
@@ -130,6 +131,8 @@ pub struct Serve {
     audit: audit::AuditFlags,
     #[command(flatten)]
     front_proxy: front_proxy::FrontProxyFlags,
+    #[command(flatten)]
+    kubelet: kubelet::KubeletFlags,
 }
 
 impl Serve {
@@ -153,6 +156,7 @@ impl Serve {
         config.controllers = self.controllers;
         config.enable_aggregator_routing = self.enable_aggregator_routing;
         config.front_proxy = self.front_proxy.into_config();
+        config.kubelet = self.kubelet.into_config();
         config.request_timeout = self.request_timeout;
         config.max_requests_inflight = self.max_requests_inflight;
         config.max_mutating_requests_inflight = self.max_mutating_requests_inflight;

@@ -21,6 +21,7 @@ const BUILT_IN: &[(&str, &str)] = files![
     "authentication",
     "autoscalers",
     "compaction",
+    "connections",
     "create",
     "custom_resources",
     "custom_rules",

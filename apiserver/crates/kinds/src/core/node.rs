@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::node_scheduling;
 use crate::columns::{self, Column};
 use crate::rules::{network, resources};
-use crate::{CauseType, Context, FieldErrors, Resource, Strategy};
+use crate::{CauseType, Context, FieldErrors, Resource, Strategy, Subresource};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -25,7 +25,10 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn resource() -> Resource {
-    Resource::cluster("v1", "Node", "nodes", Node).short_names(&["no"]).status(Status)
+    Resource::cluster("v1", "Node", "nodes", Node)
+        .short_names(&["no"])
+        .with(Subresource::proxy("NodeProxyOptions"))
+        .status(Status)
 }
 
 struct Node;

@@ -22,9 +22,14 @@ pub(super) fn resource() -> Resource {
     Resource { returns_deleted: true, ..Resource::namespaced("v1", "Pod", "pods", Pod) }
         .short_names(&["po"])
         .categories(&["all"])
+        .with(Subresource::connect("attach", "PodAttachOptions"))
         .with(Subresource::action("binding", "v1", "Binding"))
         .with(Subresource::part("ephemeralcontainers", ephemeral::EphemeralContainers))
         .with(Subresource::action("eviction", "policy/v1", "Eviction"))
+        .with(Subresource::connect("exec", "PodExecOptions"))
+        .with(Subresource::connect("log", "Pod").verbs(&["get"]))
+        .with(Subresource::connect("portforward", "PodPortForwardOptions"))
+        .with(Subresource::proxy("PodProxyOptions"))
         .with(Subresource::part("resize", resize::Resize))
         .status(status::Status)
 }

@@ -19,7 +19,7 @@ pub use self::families::{IpFamily, settle_ip_families};
 pub use self::shape::ServiceShape;
 use crate::columns::Column;
 use crate::rules::{load_balancer, names};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Resource, Strategy, Subresource};
 
 const DEFAULT_AFFINITY_SECONDS: i64 = 3 * 3600;
 
@@ -32,6 +32,7 @@ pub(super) fn resource() -> Resource {
         ..Resource::namespaced("v1", "Service", "services", Service)
             .short_names(&["svc"])
             .categories(&["all"])
+            .with(Subresource::proxy("ServiceProxyOptions"))
             .status(status::Status)
     }
 }

@@ -1,0 +1,86 @@
+//! How kubelets are found, and with which certificates.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use openssl::x509::X509;
+
+use super::credential::KUBELET_CLIENT;
+use crate::StartError;
+use crate::auth::pem;
+use crate::config_file::ConfigFile;
+use crate::pki::Identity;
+
+const NODE_ADDRESS_TYPES: [&str; 5] = ["Hostname", "InternalDNS", "InternalIP", "ExternalDNS", "ExternalIP"];
+
+/// Fields are named after the `--kubelet-*` flags.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct KubeletConfig {
+    /// With its key, it takes the place of the generated client certificate.
+    pub client_certificate: Option<PathBuf>,
+    /// The key of that certificate.
+    pub client_key: Option<PathBuf>,
+    /// Without it, kubelets' certificates are not checked.
+    pub certificate_authority: Option<PathBuf>,
+    /// The first of these that a Node has is used.
+    pub preferred_address_types: Vec<String>,
+    /// For a Node whose status names none.
+    pub port: u16,
+    /// For connecting to a kubelet, the TLS handshake included.
+    pub timeout: Duration,
+    /// How many logs, commands, port-forwards and proxied requests may be open at once. Zero lifts the limit.
+    pub max_streams: usize,
+}
+
+impl Default for KubeletConfig {
+    fn default() -> Self {
+        KubeletConfig {
+            client_certificate: None,
+            client_key: None,
+            certificate_authority: None,
+            preferred_address_types: NODE_ADDRESS_TYPES.map(str::to_owned).into(),
+            port: 10250,
+            timeout: Duration::from_secs(5),
+            max_streams: 1000,
+        }
+    }
+}
+
+fn bad(flag: &'static str, problem: impl ToString) -> StartError {
+    StartError::Flag { flag, problem: problem.to_string() }
+}
+
+impl KubeletConfig {
+    pub(super) fn check(&self) -> Result<(), StartError> {
+        let types = &self.preferred_address_types;
+        if types.is_empty() || types.iter().any(|name| !NODE_ADDRESS_TYPES.contains(&name.as_str())) {
+            return Err(bad(
+                "kubelet-preferred-address-types",
+                format!("give some of {}", NODE_ADDRESS_TYPES.join(",")),
+            ));
+        }
+        Ok(())
+    }
+
+    /// The client certificate, and those that are sent after it.
+    pub(super) fn identity(&self, authority: &Identity) -> Result<(Identity, Vec<X509>), StartError> {
+        let (certificate_file, key_file) = match (&self.client_certificate, &self.client_key) {
+            (Some(certificate), Some(key)) => (certificate, key),
+            (Some(_), None) => return Err(bad("kubelet-client-certificate", "it needs --kubelet-client-key")),
+            (None, Some(_)) => return Err(bad("kubelet-client-key", "it needs --kubelet-client-certificate")),
+            (None, None) => return Ok((authority.issue_client(KUBELET_CLIENT, &[])?, Vec::new())),
+        };
+        pem::identity(
+            &ConfigFile::read("kubelet-client-certificate", certificate_file)?,
+            &ConfigFile::read("kubelet-client-key", key_file)?,
+        )
+    }
+
+    /// As PEM. Empty if none are given.
+    pub(super) fn authorities(&self) -> Result<Vec<u8>, StartError> {
+        let Some(path) = &self.certificate_authority else { return Ok(Vec::new()) };
+        let authorities = pem::certificates(&ConfigFile::read("kubelet-certificate-authority", path)?)?;
+        Ok(authorities.iter().map(|authority| authority.to_pem()).collect::<Result<Vec<_>, _>>()?.concat())
+    }
+}

@@ -1,0 +1,108 @@
+//! The way to kubelets, and to the pods, Services and nodes behind the `proxy` subresources.
+
+mod config;
+mod credential;
+mod targets;
+
+use std::sync::Arc;
+
+use serde_json::Value;
+
+pub use config::KubeletConfig;
+pub(crate) use credential::is_own_kubelet_call;
+pub(crate) use targets::ProxyTarget;
+
+use crate::StartError;
+use crate::outbound::{Direct, Tls};
+use crate::pki::Identity;
+use crate::registry::Registry;
+use crate::status::{ApiError, Reason};
+
+pub(crate) struct Nodes {
+    config: KubeletConfig,
+    kubelet: Arc<Tls>,
+    unverified_kubelet: Arc<Tls>,
+    /// For anything but a kubelet. It shows no certificate, and a pod has none that could be checked.
+    anonymous: Arc<Tls>,
+}
+
+impl Nodes {
+    /// `authority` issues the client certificate if none is given.
+    pub(crate) fn load(config: &KubeletConfig, authority: &Identity) -> Result<Self, StartError> {
+        config.check()?;
+        let (identity, intermediates) = config.identity(authority)?;
+        let (identity, authorities) = (Arc::new(identity), config.authorities()?);
+        let tls = |authorities: Vec<u8>, identified: bool| {
+            let mut tls = Tls::trusting(authorities);
+            tls.skip_verification = tls.ca_bundle.is_empty();
+            if identified {
+                (tls.identity, tls.intermediates) = (Some(identity.clone()), intermediates.clone());
+            }
+            Arc::new(tls)
+        };
+        Ok(Nodes {
+            config: config.clone(),
+            kubelet: tls(authorities, true),
+            unverified_kubelet: tls(Vec::new(), true),
+            anonymous: tls(Vec::new(), false),
+        })
+    }
+
+    pub(crate) async fn kubelet(&self, registry: &Arc<Registry>, node: &str, verify: bool) -> Result<Direct, ApiError> {
+        let node = read(registry, "nodes", "", node).await?;
+        let addresses = || items(&node["status"]["addresses"]);
+        let mut preferred = self.config.preferred_address_types.iter();
+        let Some(address) = preferred.find_map(|wanted| addresses().find(|address| address["type"] == *wanted)) else {
+            let known: Vec<_> =
+                addresses().map(|one| format!("{{{} {}}}", text(&one["type"]), text(&one["address"]))).collect();
+            let message = format!("no preferred addresses found; known addresses: [{}]", known.join(" "));
+            return Err(ApiError::new(Reason::Unknown, message));
+        };
+        Ok(Direct {
+            host: text(&address["address"]).to_owned(),
+            port: port(&node["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"]).unwrap_or(self.config.port),
+            checked: Vec::new(),
+            tls: Some(if verify { &self.kubelet } else { &self.unverified_kubelet }.clone()),
+            timeout: self.config.timeout,
+        })
+    }
+}
+
+/// An object of the core group.
+pub(crate) async fn read(
+    registry: &Arc<Registry>,
+    plural: &str,
+    namespace: &str,
+    name: &str,
+) -> Result<Value, ApiError> {
+    let endpoint = registry.endpoint("v1", plural)?;
+    endpoint.find(namespace, name).await?.ok_or_else(|| ApiError::not_found(endpoint.subject(name)))
+}
+
+/// The container that was asked for, or the only one.
+pub(crate) fn container<'a>(pod: &'a Value, asked: &'a str) -> Result<&'a str, ApiError> {
+    let names = |list: &'static str| items(&pod["spec"][list]).map(|container| text(&container["name"]));
+    let all: Vec<&str> = ["initContainers", "containers", "ephemeralContainers"].into_iter().flat_map(names).collect();
+    let pod_name = text(&pod["metadata"]["name"]);
+    match (asked, names("containers").collect::<Vec<_>>().as_slice()) {
+        ("", [only]) => Ok(only),
+        ("", _) => Err(ApiError::bad_request(format_args!(
+            "a container name must be specified for pod {pod_name}, choose one of: [{}]",
+            all.join(" ")
+        ))),
+        _ if all.contains(&asked) => Ok(asked),
+        _ => Err(ApiError::bad_request(format_args!("container {asked} is not valid for pod {pod_name}"))),
+    }
+}
+
+pub(crate) fn items(list: &Value) -> impl Iterator<Item = &Value> {
+    list.as_array().into_iter().flatten()
+}
+
+pub(crate) fn text(value: &Value) -> &str {
+    value.as_str().unwrap_or_default()
+}
+
+fn port(value: &Value) -> Option<u16> {
+    value.as_u64()?.try_into().ok().filter(|&port| port > 0)
+}

@@ -1,0 +1,67 @@
+//! Relays an exec or attach between a SPDY client and a kubelet.
+//!
+//! A command's outcome is a Status on the error stream, and client-go takes a connection that ends without one for a
+//! success. So this follows the frames, and writes a failure there if the kubelet has written nothing.
+
+use std::cell::Cell;
+use std::fmt::Display;
+
+use tokio::io::split;
+use tokio_util::sync::CancellationToken;
+
+use super::relay::{Inlet, both_ways, linger, send};
+use super::spdy::{Frame, Frames, Openings, SYN_STREAM};
+use super::{Pipe, SHUTTING_DOWN};
+use crate::status::ApiError;
+
+/// The first version in which every command ends with a Status.
+pub(crate) const COMMAND_PROTOCOL: &str = "v4.channel.k8s.io";
+
+pub(super) fn cut_short(cause: impl Display) -> ApiError {
+    ApiError::internal(format_args!("the connection to the kubelet ended before the command did: {cause}"))
+}
+
+pub(super) const STREAM_CLOSED: &str = "it closed the stream without a status";
+
+pub(crate) async fn relay_command(mut client: Pipe, kubelet: Pipe, stopping: CancellationToken) {
+    let ((from_client, mut to_client), (from_kubelet, to_kubelet)) = (split(&mut client), split(kubelet));
+    // The error stream, from when the client opens it until something is written on it.
+    let owed = &Cell::new(None);
+    let upward = async move {
+        let (mut frames, mut inlet) = (Frames::new(from_client), Inlet(Some(to_kubelet)));
+        let mut openings = Some(Openings::new());
+        while let Ok(frame) = frames.next().await {
+            if let (Frame::Control { kind: SYN_STREAM, body, .. }, Some(reader)) = (&frame, &mut openings) {
+                let found = reader.has_type(body, "error").ok();
+                owed.set((found == Some(true)).then(|| frame.id()));
+                openings.take_if(|_| found != Some(false));
+            }
+            inlet.write(&frame.encode()).await;
+        }
+        inlet.close().await;
+    };
+    let verdict = |error: ApiError| {
+        let bytes = error.to_status().to_string().into();
+        owed.take().map(|stream| Frame::Data { stream, last: false, bytes }.encode()).unwrap_or_default()
+    };
+    let downward = async move {
+        let mut frames = Frames::new(from_kubelet);
+        let failure = loop {
+            let frame = match stopping.run_until_cancelled(frames.next()).await {
+                Some(Ok(frame)) => frame,
+                Some(Err(error)) => break cut_short(error),
+                None => break ApiError::internal(SHUTTING_DOWN),
+            };
+            if matches!(&frame, Frame::Data { stream, bytes, .. } if owed.get() == Some(*stream) && !bytes.is_empty()) {
+                owed.set(None);
+            }
+            if owed.get().is_some_and(|stream| frame.ends(stream)) {
+                send(&mut to_client, &verdict(cut_short(STREAM_CLOSED))).await?;
+            }
+            send(&mut to_client, &frame.encode()).await?;
+        };
+        send(&mut to_client, &verdict(failure)).await
+    };
+    both_ways(upward, downward).await;
+    linger(&mut client).await;
+}
