@@ -29,6 +29,7 @@ pub struct Config {
     pub authentication: crate::AuthenticationConfig,
     pub encryption_provider_config: Option<PathBuf>,
     pub authorization: crate::AuthorizationConfig,
+    pub admission: crate::AdmissionConfig,
     pub watch_cache: bool,
     pub informers: crate::InformerOptions,
     /// How much history is kept. Zero keeps all of it.
@@ -66,6 +67,7 @@ impl Config {
             authentication: Default::default(),
             encryption_provider_config: None,
             authorization: Default::default(),
+            admission: Default::default(),
             watch_cache: true,
             informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),

@@ -39,6 +39,7 @@ mod status;
 mod streams;
 mod version;
 
+pub use admission::AdmissionConfig;
 pub use aggregation::FrontProxyConfig;
 pub use audit::{AuditConfig, AuditMode};
 pub use auth::{AuthenticationConfig, OidcConfig, ServiceAccountConfig};

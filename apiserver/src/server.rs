@@ -38,6 +38,7 @@ impl Server {
             tracing::warn!("anonymous requests are refused, since the authorizer AlwaysAllow is in use");
             config.anonymous_auth = false;
         }
+        config.admission.check()?;
         services::check(&config)?;
         certificates::check(&config)?;
         let keyring = config.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);

@@ -3,6 +3,8 @@
 //! Every plugin mutates, in order; the kind's own rules run; then every plugin validates, in the same order.
 //! If a webhook changes the object, every plugin mutates a second time, so that a container it adds is seen too.
 
+mod built_in;
+mod config;
 mod matching;
 mod plugins;
 mod policy;
@@ -14,6 +16,8 @@ use async_trait::async_trait;
 use futures_util::future::{BoxFuture, try_join_all};
 use serde_json::Value;
 
+pub(crate) use self::built_in::Charges;
+pub use self::config::AdmissionConfig;
 pub(crate) use self::policy::ParamAccess;
 use self::webhook::Rounds;
 use crate::registry::{Call, DeleteOptions, Endpoint};
@@ -85,8 +89,8 @@ impl Chain {
         self.handlers(request).next().is_some()
     }
 
-    /// Every write starts here. Returns whether any plugin had a look at the object.
-    pub(crate) async fn mutate(&self, request: &Request<'_>, object: &mut Value) -> Result<bool, ApiError> {
+    /// Every write starts here. A plugin that may leave the object without its defaults completes it itself.
+    pub(crate) async fn mutate(&self, request: &Request<'_>, object: &mut Value) -> Result<(), ApiError> {
         try_join_all(self.0.iter().filter_map(|(_, plugin)| plugin.catch_up(request)).collect::<Vec<_>>()).await?;
         let (plugins, mut rounds) = (self.handlers(request).collect::<Vec<_>>(), Rounds::default());
         loop {
@@ -94,7 +98,7 @@ impl Chain {
                 plugin.mutate_in_round(request, object, &mut rounds).await?;
             }
             if !rounds.advance() {
-                return Ok(!plugins.is_empty());
+                return Ok(());
             }
         }
     }

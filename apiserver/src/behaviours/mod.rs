@@ -4,7 +4,7 @@
 
 mod authentication;
 mod component_status;
-pub(crate) mod namespace;
+mod namespace;
 mod namespace_gate;
 mod pod;
 

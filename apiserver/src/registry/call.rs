@@ -22,7 +22,7 @@ pub(crate) enum FieldValidation {
     Strict,
 }
 
-/// Clones share their warnings and annotations.
+/// Clones share their warnings, annotations and charges.
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Call {
     pub(crate) user: User,
@@ -41,6 +41,7 @@ pub(crate) struct Call {
     /// Whether the client chose those two. Admission is shown only what it did choose.
     pub(crate) names_manager: bool,
     pub(crate) names_validation: bool,
+    pub(crate) charges: crate::admission::Charges,
     pub(crate) warnings: Arc<Mutex<Vec<String>>>,
     /// For the audit log. `None` if the request is not recorded there.
     pub(crate) annotations: Option<Arc<Mutex<BTreeMap<String, String>>>>,

@@ -7,7 +7,6 @@ use serde_json::Value;
 
 use super::change::{drop_repeated_owners, match_url};
 use super::{Call, EmptyLists, Endpoint, Object, meta};
-use crate::behaviours::namespace;
 use crate::status::{ApiError, Reason};
 
 /// No vowels and no look-alike digits, so that a suffix spells no word.
@@ -78,13 +77,9 @@ impl Endpoint {
     pub(super) async fn insert(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
         let name = meta(&object, "name").to_owned();
         let _definition_held = self.admit_custom(&name).await?;
-        let _in_flight = if self.resource().namespaced {
-            let guard = self.registry.creates.enter(&call.namespace).await;
-            namespace::admit_content(self, &call.namespace, &name).await?;
-            Some(guard)
-        } else {
-            None
-        };
+        // NamespaceLifecycle takes its last look at the namespace while this is held.
+        let _in_flight =
+            if self.resource().namespaced { Some(self.registry.creates.enter(&call.namespace).await) } else { None };
         let transaction = self.begin(call, &mut object, None).await?;
         let outcome = self.commit_new(call, &name, object).await;
         if let Some(transaction) = transaction {
@@ -133,7 +128,7 @@ impl Endpoint {
     }
 }
 
-fn generate_name(prefix: &str) -> String {
+pub(crate) fn generate_name(prefix: &str) -> String {
     let mut name = prefix[..prefix.floor_char_boundary(MAX_GENERATED_LENGTH - SUFFIX_LENGTH)].to_owned();
     name.extend((0..SUFFIX_LENGTH).map(|_| char::from(SUFFIX_ALPHABET[fastrand::usize(..SUFFIX_ALPHABET.len())])));
     name

@@ -32,6 +32,7 @@ use tokio::sync::{Mutex, watch};
 
 pub(crate) use call::{Call, FieldValidation, read_dry_run};
 pub(crate) use change::{Change, PatchKind};
+pub(crate) use create::generate_name;
 pub(crate) use custom::CustomResource;
 pub(crate) use delete::{DeleteOptions, Deleted};
 pub(crate) use empty_lists::EmptyLists;

@@ -90,7 +90,7 @@ impl Endpoint {
         .await
     }
 
-    /// The first phase: lets plugins change an object of the served version, and completes what they added.
+    /// The first phase: lets plugins change an object of the served version.
     pub(super) async fn mutate(&self, call: &Call, object: &mut Value, live: Option<&Value>) -> Result<(), ApiError> {
         let name = meta(object, "name").to_owned();
         self.mutate_for(&self.review(call, &name, live), object).await
@@ -98,10 +98,7 @@ impl Endpoint {
 
     async fn mutate_for(&self, request: &Request<'_>, object: &mut Value) -> Result<(), ApiError> {
         let Some(access) = self.reviewers(request.call) else { return Ok(()) };
-        if access.admission.mutate(request, object).await? {
-            complete(self.resource(), object).map_err(ApiError::internal)?;
-        }
-        Ok(())
+        access.admission.mutate(request, object).await
     }
 
     /// The second phase: lets plugins refuse a checked object. Both objects are in the stored version.

@@ -37,9 +37,11 @@ mod storage;
 mod workload;
 
 pub use crate::core::service::{IpFamily, ServiceShape, settle_ip_families};
+pub use certificates::requested_user;
 pub use errors::{CauseType, FieldError, FieldErrors};
 pub use lifecycle::Rejection;
 pub use namespace_gate::NamespaceGate;
+pub use pod_spec::resources::container_totals;
 pub use resource::{Propagation, Resource, Role, Subresource};
 pub use strategy::{Context, Conversion, Strategy, User};
 

@@ -9,7 +9,7 @@ use coracle_schema::{Editor, normalize, time};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::{Behaviour, namespace};
+use super::Behaviour;
 use crate::registry::{Call, Endpoint, Object, meta};
 use crate::status::{self, ApiError};
 
@@ -20,7 +20,6 @@ pub(super) struct PodActions;
 impl Behaviour for PodActions {
     async fn act(&self, endpoint: &Endpoint, call: &Call, body: Value) -> Result<Value, ApiError> {
         let name = meta(&body, "name");
-        namespace::admit_content(endpoint, &call.namespace, name).await?;
         let pods = endpoint.registry().endpoint("v1", "pods")?;
         let pod_call = call.about(&call.namespace, name);
         match call.subresource.as_str() {

@@ -1,5 +1,6 @@
 //! The command line. Flags that kube-apiserver has keep its names and forms.
 
+mod admission;
 mod audit;
 mod authentication;
 mod authorization;
@@ -130,6 +131,8 @@ pub struct Serve {
     #[command(flatten)]
     audit: audit::AuditFlags,
     #[command(flatten)]
+    admission: admission::AdmissionFlags,
+    #[command(flatten)]
     front_proxy: front_proxy::FrontProxyFlags,
     #[command(flatten)]
     kubelet: kubelet::KubeletFlags,
@@ -151,6 +154,7 @@ impl Serve {
         config.watch_cache = self.watch_cache;
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;
+        config.admission = self.admission.into_config();
         config.event_ttl = self.event_ttl;
         self.audit.apply(&mut config.audit);
         config.controllers = self.controllers;

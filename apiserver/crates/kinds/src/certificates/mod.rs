@@ -4,6 +4,7 @@ mod pem;
 mod signing_request;
 mod signing_status;
 
+pub use self::pem::requested_user;
 use crate::Resource;
 
 pub(crate) fn resources() -> Vec<Resource> {

@@ -3,7 +3,10 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use openssl::error::ErrorStack;
+use openssl::nid::Nid;
 use openssl::x509::{X509, X509Req};
+
+use crate::User;
 
 struct Block {
     label: String,
@@ -40,14 +43,29 @@ fn clear_errors() {
     drop(ErrorStack::get());
 }
 
-/// The first block must be a request that is signed by the key that it holds.
-pub(super) fn check_request(pem: &[u8]) -> Result<(), &'static str> {
+fn parse_request(pem: &[u8]) -> Result<X509Req, &'static str> {
     let block = blocks(pem).into_iter().next().filter(|block| block.label == "CERTIFICATE REQUEST");
     let der = block.ok_or("PEM block type must be CERTIFICATE REQUEST")?.der;
     let request = X509Req::from_der(&der).map_err(|_| "x509: malformed certificate request")?;
     if !request.to_der().is_ok_and(|whole| whole.len() == der.len()) {
         return Err("asn1: syntax error: trailing data");
     }
+    Ok(request)
+}
+
+/// Who a certificate that is made from this request, in PEM, would authenticate as.
+pub fn requested_user(pem: &[u8]) -> Result<User, &'static str> {
+    let request = parse_request(pem)?;
+    let [names, groups] = [Nid::COMMONNAME, Nid::ORGANIZATIONNAME].map(|nid| {
+        request.subject_name().entries_by_nid(nid).map(|entry| entry.data().to_string()).collect::<Result<Vec<_>, _>>()
+    });
+    let (mut names, groups) = names.ok().zip(groups.ok()).ok_or("x509: malformed subject")?;
+    Ok(User::new(names.pop().unwrap_or_default(), groups))
+}
+
+/// The first block must be a request that is signed by the key that it holds.
+pub(super) fn check_request(pem: &[u8]) -> Result<(), &'static str> {
+    let request = parse_request(pem)?;
     let verified = request.public_key().and_then(|key| request.verify(&key)).unwrap_or(false);
     clear_errors();
     if verified { Ok(()) } else { Err("x509: signature verification failure") }

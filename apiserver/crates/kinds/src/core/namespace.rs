@@ -58,11 +58,6 @@ impl Strategy for Namespace {
         &["status"]
     }
 
-    fn forbid_deletion(&self, object: &Cursor<'_>) -> Option<String> {
-        let permanent = ["default", "kube-public", "kube-system"].contains(&object.get("metadata.name").str());
-        permanent.then(|| "this namespace may not be deleted".to_owned())
-    }
-
     fn holds_deletion(&self, object: &Cursor<'_>) -> bool {
         !object.get("spec.finalizers").is_empty()
     }

@@ -19,7 +19,7 @@ pub(crate) fn has_pod_level(spec: &Cursor<'_>) -> bool {
 }
 
 /// The most that a pod's containers need at any one time. `list` is `resources.requests` or `resources.limits`.
-pub(crate) fn container_totals<'a>(spec: &Cursor<'a>, list: &str) -> BTreeMap<&'a str, Quantity> {
+pub fn container_totals<'a>(spec: &Cursor<'a>, list: &str) -> BTreeMap<&'a str, Quantity> {
     let plus = |totals: &BTreeMap<&str, Quantity>, name: &str, field: &Cursor<'_>| {
         totals.get(name).map_or(amount(field), |total| total.clone() + amount(field))
     };
@@ -31,12 +31,13 @@ pub(crate) fn container_totals<'a>(spec: &Cursor<'a>, list: &str) -> BTreeMap<&'
     let (mut sidecars, mut starting) = (BTreeMap::new(), Vec::new());
     for container in spec.get("initContainers").items() {
         for (name, field) in container.get(list).entries() {
-            let needed = plus(&sidecars, name, &field);
             if is_sidecar(&container) {
                 running.insert(name, plus(&running, name, &field));
-                sidecars.insert(name, needed.clone());
+                sidecars.insert(name, plus(&sidecars, name, &field));
+            } else {
+                // A sum is written in the notation of its first term.
+                starting.push((name, sidecars.get(name).map_or(amount(&field), |them| amount(&field) + them.clone())));
             }
-            starting.push((name, needed));
         }
     }
     for (name, needed) in starting {

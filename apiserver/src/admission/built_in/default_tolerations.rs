@@ -1,0 +1,43 @@
+//! DefaultTolerationSeconds: a pod outlasts a short outage of its node.
+
+use async_trait::async_trait;
+use coracle_schema::Cursor;
+use serde_json::{Value, json};
+
+use super::node_taint::NOT_READY;
+use crate::admission::{AdmissionConfig, Plugin, Request};
+use crate::status::ApiError;
+
+/// The seconds for each taint.
+pub(crate) struct DefaultTolerationSeconds([(&'static str, i64); 2]);
+
+impl DefaultTolerationSeconds {
+    pub(crate) fn new(config: &AdmissionConfig) -> Self {
+        DefaultTolerationSeconds([
+            (NOT_READY, config.default_not_ready_toleration_seconds),
+            ("node.kubernetes.io/unreachable", config.default_unreachable_toleration_seconds),
+        ])
+    }
+}
+
+#[async_trait]
+impl Plugin for DefaultTolerationSeconds {
+    fn handles(&self, request: &Request<'_>) -> bool {
+        request.writes() && request.target() == ("pods", "")
+    }
+
+    async fn mutate(&self, request: &Request<'_>, pod: &mut Value) -> Result<(), ApiError> {
+        let mut pod = request.editor(pod);
+        for (key, seconds) in self.0 {
+            let covers = |own: Cursor<'_>| {
+                ["", key].contains(&own.get("key").str()) && ["", "NoExecute"].contains(&own.get("effect").str())
+            };
+            if !pod.get("spec.tolerations").items().any(covers) {
+                let added =
+                    json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds});
+                pod.push("spec.tolerations", added);
+            }
+        }
+        Ok(())
+    }
+}
