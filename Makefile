@@ -11,11 +11,6 @@ BINARY ?= dist
 BINARY_OF_dist := $(CURDIR)/dist/coracle
 BINARY_OF_build := $(TARGET)/release/coracle
 BINARY_OF_debug := $(TARGET)/debug/coracle
-COMMA := ,
-# The reference's default admission plugins that coracle lacks.
-ABSENT_PLUGINS := ServiceAccount DefaultTolerationSeconds Priority DefaultStorageClass StorageObjectInUseProtection \
-	TaintNodesByCondition RuntimeClass DefaultIngressClass LimitRanger ResourceQuota PodSecurity \
-	PersistentVolumeClaimResize CertificateSubjectRestriction
 
 export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
@@ -62,7 +57,6 @@ conformance-reference: debug
 	$(SERVERS) reference -- '"$(TARGET)/debug/coracle-conformance" --kubeconfig "$$REFERENCE" $(FLAGS)'
 
 ## Generated objects and random apply sequences, sent to both servers and compared.
-differential: export REFERENCE_FLAGS := --disable-admission-plugins=$(subst $() ,$(COMMA),$(ABSENT_PLUGINS))
 differential: debug
 	$(SERVERS) reference coracle -- ' \
 		"$(TARGET)/debug/coracle-differential" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS); \

@@ -114,6 +114,7 @@ apiVersion: v1
 kind: Pod
 metadata: {name: resources}
 spec:
+  runtimeClassName: differential
   overhead: {cpu: 10m}
   resources: {limits: {cpu: "4", memory: 2Gi}, requests: {cpu: "2"}}
   initContainers: [{name: init, image: "example.com/init:1", resources: {requests: {cpu: "1"}}}]
@@ -209,10 +210,10 @@ metadata: {name: nodes}
 spec:
   schedulerName: custom
   schedulingGates: [{name: example.com/quota}]
-  priorityClassName: high
+  priorityClassName: differential
   priority: 100
   preemptionPolicy: Never
-  runtimeClassName: sandbox
+  runtimeClassName: differential
   nodeSelector: {disk: ssd}
   tolerations:
     - {key: dedicated, operator: Equal, value: web, effect: NoSchedule}

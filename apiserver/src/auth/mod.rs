@@ -9,7 +9,7 @@ pub(crate) use authenticate::{
     Authenticator, Binding, Bundles, ClientCertificate, Failure, Reference, pem, with_implied_group,
 };
 pub use authorize::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
-pub(crate) use authorize::{Authorizer, Rule, add_behaviours, install_defaults, is_master};
+pub(crate) use authorize::{Authorizer, Rule, add_behaviours, install_defaults, is_master, node_name};
 pub(crate) use question::{About, Decision, Question, ResourceAttributes, Verdict};
 
 /// The group that may do anything.

@@ -11,11 +11,11 @@ use tokio::time::{Instant, sleep};
 
 use crate::fixture::{PATIENCE, SECRETS, await_code, code, create_secret, launch, read, version};
 
-async fn create(client: &Client, path: &str, object: Value) -> Result<Value> {
+pub async fn create(client: &Client, path: &str, object: Value) -> Result<Value> {
     client.post(path).json(&object).send().await?.expect(201)?.json()
 }
 
-async fn create_namespace(client: &Client, name: &str) -> Result<String> {
+pub async fn create_namespace(client: &Client, name: &str) -> Result<String> {
     create(client, "/api/v1/namespaces", json!({"metadata": {"name": name}})).await?;
     Ok(format!("/api/v1/namespaces/{name}"))
 }

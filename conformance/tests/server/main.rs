@@ -1,10 +1,12 @@
 //! Tests that start real `coracle serve` processes.
 
 mod abandoned_watch;
+mod admission;
 mod allocation;
 mod audit;
 mod authorization;
 mod authorization_webhook;
+mod certificate_requests;
 mod closed_by_default;
 mod controllers;
 mod definitions;
@@ -16,6 +18,7 @@ mod kubectl;
 mod kubernetes_service;
 mod long_lists;
 mod overload;
+mod quota;
 mod runner;
 mod shell;
 mod shutdown;

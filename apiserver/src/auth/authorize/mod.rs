@@ -12,6 +12,7 @@ use coracle_kinds::User;
 use self::config::Step;
 pub use self::config::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
 use self::node::Nodes;
+pub(crate) use self::node::name_of as node_name;
 use self::rbac::{Held, Rbac};
 pub(crate) use self::rbac::{Rule, install_defaults};
 use self::webhook::Webhook;

@@ -64,6 +64,12 @@ async fn run(options: &Options) -> Result<bool> {
     for server in &servers {
         let created = server.post("/api/v1/namespaces").json(&json!({"metadata": {"name": namespace}}));
         created.send().await?.expect(201).context("cannot create a namespace to work in")?;
+        // Pods need the account. The volume for its token would have a random name.
+        let account =
+            "{apiVersion: v1, kind: ServiceAccount, metadata: {name: default}, automountServiceAccountToken: false}";
+        let apply = server.patch(format!("/api/v1/namespaces/{namespace}/serviceaccounts/default?fieldManager=setup"));
+        let applied = apply.content_type("application/apply-patch+yaml").body(account).send().await?;
+        anyhow::ensure!(matches!(applied.code, 200 | 201), "cannot create the default service account: {applied:?}");
     }
 
     let mut tallies = vec![Tally::default(); subjects.len()];

@@ -15,11 +15,13 @@ macro_rules! files {
 }
 
 const BUILT_IN: &[(&str, &str)] = files![
+    "admission",
     "admission_policies",
     "api_services",
     "apply",
     "authentication",
     "autoscalers",
+    "certificates",
     "compaction",
     "connections",
     "create",
@@ -40,9 +42,12 @@ const BUILT_IN: &[(&str, &str)] = files![
     "namespace_controllers",
     "namespaces",
     "node_authorizer",
+    "node_restriction",
     "ownership",
     "patch",
+    "pod_security",
     "pods",
+    "quotas",
     "rbac",
     "scale",
     "selectors",

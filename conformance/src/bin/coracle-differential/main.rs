@@ -8,6 +8,7 @@ mod report;
 mod schema;
 mod stored;
 mod subject;
+mod surroundings;
 mod trial;
 mod values;
 
@@ -77,10 +78,14 @@ async fn run(options: &Options) -> Result<ExitCode> {
     for server in &servers {
         let request = server.post("/api/v1/namespaces").json(&json!({"metadata": {"name": namespace}}));
         request.send().await?.expect(201).context("cannot create a namespace to work in")?;
+        surroundings::provide(server, &namespace).await?;
     }
     let compared = compare(&servers, &subjects, &namespace, options).await;
     let mut removed = Ok(());
     for server in &servers {
+        for (path, _) in surroundings::objects(&namespace) {
+            removed = removed.and(stored::remove(server, &path).await);
+        }
         removed = removed.and(stored::remove(server, &format!("/api/v1/namespaces/{namespace}")).await);
     }
     let reports = compared?;

@@ -10,6 +10,9 @@ use crate::subject::items;
 /// Members that a server fills from its own pools, unless the request names a value.
 const ALLOCATED: [&str; 4] = ["clusterIP", "clusterIPs", "healthCheckNodePort", "nodePort"];
 
+/// Admission gives a pod a volume that is named with this and five random characters.
+pub const TOKEN_VOLUME: &str = "kube-api-access-";
+
 /// One way in which two answers differ.
 pub struct Difference {
     /// The same for differences that are likely to have one cause.
@@ -36,7 +39,7 @@ pub struct Outcome {
 impl Outcome {
     /// `requests` are the bodies that the two servers got. They differ only in values that the servers chose before.
     pub fn new(answer: &Answer, requests: [&Value; 2]) -> Self {
-        let mut object = answer.body.clone();
+        let mut object = without_token_volume_names(&answer.body);
         let (mut message, mut causes) = (String::new(), BTreeMap::<_, BTreeSet<_>>::new());
         if (200..300).contains(&answer.code) {
             Mask::new(&object, requests).apply("", &mut object);
@@ -185,6 +188,18 @@ fn drop_requester(object: &mut Value) {
     {
         spec.retain(|name, _| !["username", "uid", "extra"].contains(&name.as_str()));
     }
+}
+
+/// The name also shows in messages and in the keys of `managedFields`.
+fn without_token_volume_names(body: &Value) -> Value {
+    let whole = body.to_string();
+    let mut parts = whole.split(TOKEN_VOLUME);
+    let first = parts.next().unwrap_or_default().to_owned();
+    let masked = parts.fold(first, |masked, part| {
+        let suffix = part.bytes().take(5).take_while(u8::is_ascii_alphanumeric).count();
+        masked + TOKEN_VOLUME + &part[suffix..]
+    });
+    serde_json::from_str(&masked).unwrap_or_else(|_| body.clone())
 }
 
 fn without_uids(message: &str) -> String {

@@ -7,6 +7,7 @@ use anyhow::{Result, ensure};
 use coracle_conformance::Client;
 use serde_json::{Value, json};
 
+use crate::outcome::TOKEN_VOLUME;
 use crate::subject::{Subject, items};
 
 /// A form of `seed` that can be stored on a server which other runs use too.
@@ -116,6 +117,7 @@ fn chosen_values<'a>(left: &'a Value, right: &'a Value, chosen: bool, pairs: &mu
         (Value::Array(left), Value::Array(right)) => {
             left.iter().zip(right).for_each(|(left, right)| chosen_values(left, right, chosen, pairs));
         }
+        (Value::String(name), Value::String(_)) if name.starts_with(TOKEN_VOLUME) => pairs.push((left, right)),
         _ if chosen && left != right && !left.is_null() && !right.is_null() => pairs.push((left, right)),
         _ => {}
     }

@@ -15,10 +15,9 @@ use serde_json::Value;
 
 use super::certificates::SIGNING_REQUESTS;
 use crate::admission::{Operation, Plugin, Request};
-use crate::auth::Authorizer;
+use crate::auth::{Authorizer, node_name};
 use crate::status::{ApiError, Subject};
 
-const USER_PREFIX: &str = "system:node:";
 const LEASE_NAMESPACE: &str = "kube-node-lease";
 const KUBELET_SIGNERS: [&str; 2] = ["kubernetes.io/kubelet-serving", "kubernetes.io/kube-apiserver-client-kubelet"];
 /// What a kubelet reports while it grows a volume.
@@ -40,10 +39,6 @@ impl From<ApiError> for Refusal {
 
 fn refuse(why: impl Into<String>) -> Result<(), Refusal> {
     Err(Refusal::Forbidden(why.into()))
-}
-
-fn node_name(user: &User) -> Option<&str> {
-    user.name.strip_prefix(USER_PREFIX).filter(|_| user.groups.iter().any(|group| group == "system:nodes"))
 }
 
 /// A pod or a node that the write refers to. The reference names a missing one in the singular.

@@ -33,7 +33,7 @@ enum Ruling {
 }
 
 /// The node that a user is. It may be empty.
-pub(super) fn name_of(user: &User) -> Option<&str> {
+pub(crate) fn name_of(user: &User) -> Option<&str> {
     user.name.strip_prefix("system:node:").filter(|_| user.groups.iter().any(|group| group == "system:nodes"))
 }
 
