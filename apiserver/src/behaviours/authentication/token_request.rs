@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 
 use super::{answer, audiences, track};
 use crate::auth::{Binding, Reference};
-use crate::behaviours::{Behaviour, namespace};
+use crate::behaviours::Behaviour;
 use crate::registry::{Call, Endpoint, meta};
 use crate::status::{ApiError, Subject};
 
@@ -45,7 +45,6 @@ impl Behaviour for TokenRequest {
 
     async fn act(&self, accounts: &Endpoint, call: &Call, mut request: Value) -> Result<Value, ApiError> {
         let Call { namespace, name, .. } = call;
-        namespace::admit_content(accounts, namespace, name).await?;
         let account = reference(&existing(accounts, "serviceaccounts", namespace, name).await?);
         let expected = meta(&request, "uid");
         if !expected.is_empty() && expected != account.uid {
