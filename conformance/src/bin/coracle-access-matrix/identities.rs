@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 
 use anyhow::Result;
-use coracle_conformance::{Client, Request};
+use coracle_conformance::{Client, Protocol, Request};
 
 use crate::defaults::Defaults;
 use crate::probes::ABSENT;
@@ -39,7 +39,11 @@ pub fn all(defaults: &Defaults) -> BTreeSet<Identity> {
 
 impl Identity {
     pub fn client(&self, administrator: &Client) -> Result<Client> {
-        if self.name == ANONYMOUS { administrator.anonymous() } else { Ok(administrator.clone()) }
+        if self.name != ANONYMOUS {
+            return Ok(administrator.clone());
+        }
+        // The reference closes an HTTP/2 connection after each anonymous request.
+        Ok(administrator.anonymous()?.with_protocol(Protocol::Http1))
     }
 
     pub fn assume(&self, request: Request) -> Request {
