@@ -162,6 +162,18 @@ cases:
     - {body: {metadata: {finalizers: null}}}
     - {body: {metadata: {labels: {a: b}}}, fails: 403 Forbidden}
 
+- name: a rule too large to check is refused
+  beyond: the reference works through the whole product of the lists
+  steps:
+  - {do: PATCH <roles>/own, body: {rules: [{apiGroups: [rbac.authorization.k8s.io], resources: [roles], verbs: [create]}]}}
+  - do: POST <roles>
+    headers: *user
+    body:
+      metadata: {name: a}
+      rules: [{verbs: &all [a, b, c, d, e, f, g, h, i, j, k, l, m, o, p, q, r, s, t, u, v, w], apiGroups: *all, resources: *all, resourceNames: *all}]
+    fails: 403 Forbidden
+    message: ...too many to check for escalation
+
 - name: nobody binds a role with more than they have
   steps:
   - do: PATCH <roles>/own

@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use coracle_storage::Error as StorageError;
+use coracle_storage::{At, Entry, Error as StorageError, Selection};
 use futures_util::future::try_join_all;
 use serde::Deserialize;
 use serde_json::{Value, json};
@@ -19,6 +19,7 @@ use crate::status::{ApiError, Reason};
 const AUTO_UPDATE: &str = "rbac.authorization.kubernetes.io/autoupdate";
 const BOOTSTRAPPING: &str = "kubernetes.io/bootstrapping";
 /// Another server on the same store may be doing the same.
+const RACES: [Reason; 3] = [Reason::AlreadyExists, Reason::Conflict, Reason::NotFound];
 const ATTEMPTS: usize = 4;
 
 /// What matters here of a stored role or binding.
@@ -44,51 +45,64 @@ pub(crate) async fn install_defaults(
     registry: &Arc<Registry>,
     namespaces: impl Future<Output = Result<(), ApiError>>,
 ) -> Result<(), ApiError> {
-    let (cluster, namespaced): (Vec<_>, Vec<_>) = defaults::all().into_iter().partition(|it| it.namespace.is_empty());
+    let all = defaults::all();
+    let install = |plural| install_resource(registry, plural, &all);
     let namespaced = async {
         namespaces.await?;
-        try_join_all(namespaced.iter().map(|default| default.install(registry))).await
+        try_join_all(["roles", "rolebindings"].map(install)).await
     };
-    tokio::try_join!(namespaced, try_join_all(cluster.iter().map(|default| default.install(registry)))).map(drop)
+    tokio::try_join!(namespaced, try_join_all(["clusterroles", "clusterrolebindings"].map(install))).map(drop)
+}
+
+async fn install_resource(registry: &Arc<Registry>, plural: &str, all: &[DefaultObject]) -> Result<(), ApiError> {
+    let endpoint = registry.endpoint(API_VERSION, plural)?;
+    // The cache is still cold, so one list is far cheaper than a read of each. If it fails, each is read after all.
+    let selection = Selection::prefix(if endpoint.resource().namespaced { "kube-" } else { "" });
+    let listed = endpoint.collection().list(&selection, At::Present, None).await.ok();
+    let listed = listed.as_ref().map(|page| page.entries.as_slice());
+    let defaults = all.iter().filter(|default| default.plural() == plural);
+    try_join_all(defaults.map(|default| default.install(&endpoint, listed)).collect::<Vec<_>>()).await.map(drop)
 }
 
 impl DefaultObject {
-    async fn install(&self, registry: &Arc<Registry>) -> Result<(), ApiError> {
-        let plural = match (&self.content, self.namespace) {
+    fn plural(&self) -> &'static str {
+        match (&self.content, self.namespace) {
             (Content::Role { .. }, "") => "clusterroles",
             (Content::Role { .. }, _) => "roles",
             (Content::Binding { .. }, "") => "clusterrolebindings",
             (Content::Binding { .. }, _) => "rolebindings",
+        }
+    }
+
+    async fn install(&self, endpoint: &Endpoint, mut listed: Option<&[Arc<Entry>]>) -> Result<(), ApiError> {
+        let key = match self.namespace {
+            "" => self.name.to_owned(),
+            namespace => format!("{namespace}/{}", self.name),
         };
-        let endpoint = registry.endpoint(API_VERSION, plural)?;
         let mut attempts = 1;
         loop {
-            match self.reconcile(&endpoint).await {
-                Err(error)
-                    if [Reason::AlreadyExists, Reason::Conflict, Reason::NotFound].contains(&error.reason)
-                        && attempts < ATTEMPTS =>
-                {
-                    attempts += 1
-                }
+            let entry = match listed.take() {
+                Some(all) => all.binary_search_by(|entry| entry.key().cmp(&key)).ok().map(|at| all[at].clone()),
+                None => match endpoint.collection().get(&key, None).await {
+                    // Its informer reports it, and only a running server can remove it.
+                    Err(StorageError::Undecodable { .. }) => return Ok(()),
+                    found => found?,
+                },
+            };
+            match self.reconcile(endpoint, entry.map(Object::Stored)).await {
+                Err(error) if RACES.contains(&error.reason) && attempts < ATTEMPTS => attempts += 1,
                 outcome => return outcome,
             }
         }
     }
 
-    async fn reconcile(&self, endpoint: &Endpoint) -> Result<(), ApiError> {
-        let key =
-            if self.namespace.is_empty() { self.name.into() } else { format!("{}/{}", self.namespace, self.name) };
-        let object = match endpoint.collection().get(&key, None).await {
-            // Its informer reports it, and only a running server can remove it.
-            Err(StorageError::Undecodable { .. }) => return Ok(()),
-            found => found?.map(Object::Stored),
-        };
+    async fn reconcile(&self, endpoint: &Endpoint, object: Option<Object>) -> Result<(), ApiError> {
         let Some(object) = object else { return Box::pin(self.create(endpoint)).await };
         let stored: Stored = object.read()?;
         if stored.metadata.annotations.get(AUTO_UPDATE).is_some_and(|value| value == "false") {
             return Ok(());
         }
-        let patch = self.lacking(&stored)?;
+        let patch = self.lacking(&stored);
         match &self.content {
             // A binding's role cannot be changed.
             Content::Binding { role, .. } if *role != stored.role_ref => Box::pin(self.replace(endpoint)).await,
@@ -98,7 +112,7 @@ impl DefaultObject {
     }
 
     async fn create(&self, endpoint: &Endpoint) -> Result<(), ApiError> {
-        let mut object = self.lacking(&Stored::default())?;
+        let mut object = self.lacking(&Stored::default());
         object["metadata"]["name"] = self.name.into();
         if let Content::Binding { role, .. } = &self.content {
             object["roleRef"] = json!(role);
@@ -123,7 +137,7 @@ impl DefaultObject {
     }
 
     /// A merge patch, or null.
-    fn lacking(&self, stored: &Stored) -> Result<Value, ApiError> {
+    fn lacking(&self, stored: &Stored) -> Value {
         let mut patch = Value::Null;
         let Metadata { labels, annotations } = &stored.metadata;
         if !annotations.contains_key(AUTO_UPDATE) {
@@ -147,10 +161,13 @@ impl DefaultObject {
                 if held.is_empty() && !rules.is_empty() {
                     patch["rules"] = json!(rules);
                 } else if held != rules {
-                    let absent = missing(held, rules).map_err(ApiError::internal)?;
+                    // A role that is too large to compare must not stop the start.
+                    let absent = match missing(held, rules) {
+                        Ok(rights) => rights.into_iter().map(Rule::from).collect(),
+                        Err(_) => rules.clone(),
+                    };
                     if !absent.is_empty() {
-                        let all = held.iter().cloned().chain(absent.into_iter().map(Rule::from));
-                        patch["rules"] = json!(all.collect::<Vec<_>>());
+                        patch["rules"] = json!([held, &absent].concat());
                     }
                 }
                 let selectors = stored.aggregation_rule["clusterRoleSelectors"].as_array().map_or(&[][..], |it| it);
@@ -164,6 +181,6 @@ impl DefaultObject {
                 }
             }
         }
-        Ok(patch)
+        patch
     }
 }

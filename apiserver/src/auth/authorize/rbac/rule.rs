@@ -1,11 +1,15 @@
 //! One rule of a role: what it allows, and how much of it other rules allow too.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::auth::{About, Question};
 
 /// The most single rights that are compared for one write. A rule stands for the product of its lists.
 const MAX_RIGHTS: usize = 200_000;
+/// Each of them may be compared with every item of the rules that are held.
+const MAX_COMPARISONS: usize = 500_000_000;
 
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase", default)]
@@ -29,8 +33,8 @@ pub(super) enum Right<'a> {
 }
 
 #[derive(Debug, thiserror::Error)]
-#[error("the rules grant more than {MAX_RIGHTS} separate rights, which is too many to check for escalation")]
-pub(super) struct TooMany;
+#[error("the rules grant more than {0} separate rights, which is too many to check for escalation")]
+pub(super) struct TooMany(usize);
 
 fn lists(list: &[String], wanted: &str) -> bool {
     list.iter().any(|item| item == "*" || item == wanted)
@@ -96,6 +100,10 @@ impl Rule {
         }
     }
 
+    fn items(&self) -> usize {
+        self.verbs.len() + self.api_groups.len() + self.resources.len() + self.resource_names.len() + self.paths.len()
+    }
+
     fn count(&self) -> usize {
         let objects = [self.api_groups.len(), self.resources.len(), self.resource_names.len().max(1)];
         let things = objects.into_iter().fold(1, usize::saturating_mul).saturating_add(self.paths.len());
@@ -140,10 +148,11 @@ impl From<Right<'_>> for Rule {
 
 /// The rights that `wanted` grants and `held` does not.
 pub(super) fn missing<'a>(held: &[Rule], wanted: &'a [Rule]) -> Result<Vec<Right<'a>>, TooMany> {
-    let (mut absent, mut budget) = (Vec::new(), MAX_RIGHTS);
-    let same: std::collections::HashSet<&Rule> = held.iter().collect();
+    let limit = MAX_RIGHTS.min(MAX_COMPARISONS / held.iter().map(Rule::items).sum::<usize>().max(1));
+    let (mut absent, mut budget) = (Vec::new(), limit);
+    let same: HashSet<&Rule> = held.iter().collect();
     for rule in wanted.iter().filter(|rule| !same.contains(rule)) {
-        budget = budget.checked_sub(rule.count()).ok_or(TooMany)?;
+        budget = budget.checked_sub(rule.count()).ok_or(TooMany(limit))?;
         rule.each_right(&mut |right| absent.extend(Some(right).filter(|_| !held.iter().any(|own| own.has(right)))));
     }
     Ok(absent)
