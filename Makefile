@@ -16,7 +16,7 @@ export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
 
 .PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
-.PHONY: generate check-generated debug
+.PHONY: kill-rounds generate check-generated debug
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -66,6 +66,10 @@ differential: debug
 access-matrix: debug
 	$(SERVERS) reference coracle -- \
 		'"$(TARGET)/debug/coracle-access-matrix" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS)'
+
+## 1,000 times kill -9 under concurrent writers. No acknowledged write may be lost, and no revision reused.
+kill-rounds: debug
+	"$(TARGET)/debug/coracle-crash" --coracle "$(CORACLE_BIN)" $(FLAGS)
 
 ## Start time and idle memory beside the reference, of the binary that `make $(BINARY)` gives: dist or build.
 bench: $(BINARY) debug

@@ -34,6 +34,7 @@ pub struct Config {
     pub informers: crate::InformerOptions,
     /// How much history is kept. Zero keeps all of it.
     pub compaction_interval: Duration,
+    pub snapshots: crate::SnapshotSchedule,
     /// Zero keeps Events for ever.
     pub event_ttl: Duration,
     pub audit: crate::AuditConfig,
@@ -71,6 +72,7 @@ impl Config {
             watch_cache: true,
             informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),
+            snapshots: Default::default(),
             event_ttl: Duration::from_secs(60 * 60),
             audit: Default::default(),
             controllers: Controllers::default(),

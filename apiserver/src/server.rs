@@ -44,6 +44,7 @@ impl Server {
         let keyring = config.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);
         let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
         data_dir::create(&data_dir)?;
+        crate::snapshot::refuse_unfinished(&data_dir)?;
         let mut options = coracle_storage::Options::default();
         options.watch_cache = config.watch_cache;
         options.compaction_interval = config.compaction_interval;
@@ -83,7 +84,7 @@ impl Server {
             if config.controllers.contains(Controller::EventExpiry) { config.event_ttl } else { Duration::ZERO };
         let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, event_ttl);
         let first_start = store.stats().collections.iter().all(|collection| collection.objects == 0);
-        bootstrap::run(&registry).await.map_err(|error| StartError::Bootstrap(error.into()))?;
+        let postponed = bootstrap::begin(&registry).await?;
         let keeper = Keeper::start(services, registry.clone(), advertised.clone()).await;
 
         let host = Host { keyring, ..Host::new(Arc::new(config.clone()), registry, first_start) };
@@ -95,6 +96,9 @@ impl Server {
         let _ = definitions.synced().await;
         let access = Access::start(&host, authenticator).await?;
         host.spawn(keeper.run());
+        host.spawn(postponed);
+        crate::diagnostics::disk::watch(&host);
+        crate::snapshot::start(&host)?;
         let trusted = access.authenticator.trust.bundles.subscribe();
         let (aggregator, registered) =
             aggregation::start(&host, front_proxy, trusted).map_err(|error| StartError::Bootstrap(error.into()))?;

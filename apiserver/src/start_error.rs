@@ -10,9 +10,11 @@ pub enum StartError {
     #[error("cannot listen on {address}: {source}; {}", listen_cure(source))]
     Listen { address: SocketAddr, source: io::Error },
     #[error(
-        "cannot use {path:?} in the data directory: {source}; fix its owner and permissions, or choose another --data-dir"
+        "cannot use {path:?} in the data directory: {source}; check its owner, permissions and free space, or choose another --data-dir"
     )]
     DataDir { path: PathBuf, source: io::Error },
+    #[error("a restore into {path:?} has not finished; run `coracle snapshot restore` again")]
+    UnfinishedRestore { path: PathBuf },
     #[error(transparent)]
     Store(#[from] coracle_storage::OpenError),
     #[error(

@@ -4,6 +4,7 @@
 mod certificates;
 mod connection;
 mod diagnosis;
+pub(crate) mod disk;
 mod document;
 mod groups;
 mod screen;

@@ -1,6 +1,7 @@
 //! `/metrics`, under kube-apiserver's names. Label values come only from fixed sets, never from a client's text.
 
 mod admission;
+mod live;
 mod sampled;
 
 use std::time::Duration;

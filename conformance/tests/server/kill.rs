@@ -1,14 +1,10 @@
 //! `kill -9` loses no acknowledged write, no continue token and no watch position.
 
-use std::cell::RefCell;
-use std::collections::HashMap;
-
-use anyhow::{Context, Result, ensure};
-use coracle_conformance::eventually;
-use futures_util::future::join_all;
+use anyhow::{Context, Result};
 use serde_json::json;
+use tokio::process::Command;
 
-use crate::fixture::{PATIENCE, SECRETS, create_secret, launch, next_event, read, version, watch_secrets};
+use crate::fixture::{SECRETS, binary, create_secret, launch, next_event, read, version, watch_secrets};
 
 #[tokio::test]
 async fn a_token_and_a_watch_position_outlive_it() -> Result<()> {
@@ -44,37 +40,9 @@ async fn a_token_and_a_watch_position_outlive_it() -> Result<()> {
 
 #[tokio::test]
 async fn every_acknowledged_write_is_there() -> Result<()> {
-    let mut server = launch(&[]).await?;
-    let acknowledged = RefCell::new(HashMap::new());
-    for round in 1..=3 {
-        let (client, acknowledged) = (&server.client()?, &acknowledged);
-        // Each writer goes on until the server dies under it.
-        let writers = join_all((0..8).map(|writer| async move {
-            for index in 0.. {
-                let name = format!("s-{round}-{writer}-{index}");
-                let Ok(secret) = create_secret(client, &name).await else { break };
-                acknowledged.borrow_mut().insert(name, secret["metadata"].clone());
-            }
-        }));
-        let goal = acknowledged.borrow().len() + 60;
-        let killer = async {
-            let is_busy = async || {
-                ensure!(acknowledged.borrow().len() >= goal, "the writers made too little progress");
-                Ok(())
-            };
-            eventually(PATIENCE, is_busy).await.and(server.kill().await)
-        };
-        tokio::join!(writers, killer).1?;
-
-        server.restart().await?;
-        let list = read(&server.client()?, SECRETS).await?;
-        let items = list["items"].as_array().context("the list has no items")?;
-        for (name, metadata) in acknowledged.borrow().iter() {
-            assert!(items.iter().any(|item| item["metadata"] == *metadata), "{name} was lost in round {round}");
-        }
-        let mut versions = items.iter().map(version).collect::<Result<Vec<_>>>()?;
-        versions.sort_unstable();
-        assert!(versions.is_sorted_by(|a, b| a < b), "a revision was used twice");
-    }
+    let mut rounds = Command::new(env!("CARGO_BIN_EXE_coracle-crash"));
+    let output =
+        rounds.args(["--rounds=8", "--seed=1", "--coracle"]).arg(binary()?).kill_on_drop(true).output().await?;
+    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
     Ok(())
 }

@@ -9,6 +9,7 @@ mod front_proxy;
 mod kubeconfig;
 mod kubelet;
 mod setup;
+mod snapshots;
 mod tls;
 mod token;
 
@@ -48,6 +49,11 @@ pub enum Command {
     Token(Token),
     /// Set this machine up as a single-box cluster, or as a node of another one, and start its services.
     Setup(Setup),
+    /// Save a data directory to one file, or restore it.
+    #[command(subcommand)]
+    Snapshot(crate::snapshot::Action),
+    /// Keep what can be read of a damaged store, and say what is lost.
+    Repair(crate::repair::Flags),
 }
 
 #[derive(Args)]
@@ -136,6 +142,8 @@ pub struct Serve {
     front_proxy: front_proxy::FrontProxyFlags,
     #[command(flatten)]
     kubelet: kubelet::KubeletFlags,
+    #[command(flatten)]
+    snapshots: snapshots::SnapshotFlags,
 }
 
 impl Serve {
@@ -155,6 +163,7 @@ impl Serve {
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;
         config.admission = self.admission.into_config();
+        self.snapshots.apply(&mut config.snapshots);
         config.event_ttl = self.event_ttl;
         self.audit.apply(&mut config.audit);
         config.controllers = self.controllers;

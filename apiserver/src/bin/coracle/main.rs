@@ -3,7 +3,9 @@
 mod flags;
 mod kubeconfig;
 mod logging;
+mod repair;
 mod setup;
+mod snapshot;
 mod status;
 mod systemd;
 mod token;
@@ -25,6 +27,8 @@ fn main() -> ExitCode {
         Command::Kubeconfig(flags) => return exit_code(kubeconfig::run(flags)),
         Command::Token(flags) => return exit_code(token::run(flags)),
         Command::Setup(flags) => return exit_code(setup::run(flags)),
+        Command::Snapshot(action) => return exit_code(snapshot::run(action)),
+        Command::Repair(flags) => return exit_code(repair::run(flags)),
     };
     logging::install(flags.logging_format, flags.verbosity);
     // Connections have threads of their own. This runtime has the store's and the controllers' tasks.

@@ -82,10 +82,17 @@ impl Directory {
 
     /// Any of them may be new, made by this start or by one that was cut short. One that cannot be read is not.
     fn sync_parents(&self) -> io::Result<()> {
-        let (path, device) = (self.path.canonicalize()?, self.handle.metadata()?.dev());
-        let parents = path.ancestors().skip(1).map_while(|parent| File::open(parent).ok());
-        let mut parents = parents.take_while(|parent| parent.metadata().is_ok_and(|found| found.dev() == device));
-        parents.try_for_each(|parent| parent.sync_all())
+        let (mut path, mut child) = (self.path.join(".."), self.handle.metadata()?);
+        while let Ok(directory) = File::open(&path) {
+            let parent = directory.metadata()?;
+            if parent.dev() != child.dev() || parent.ino() == child.ino() {
+                break;
+            }
+            directory.sync_all()?;
+            path.push("..");
+            child = parent;
+        }
+        Ok(())
     }
 
     /// The files named `NUMBER.extension`, oldest first.
