@@ -1,8 +1,8 @@
 //! Files in the data directory. Only their owner can read them, and each is replaced whole if the disk has room.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, DirBuilder, File, OpenOptions, Permissions};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt};
+use std::os::unix::fs::{DirBuilderExt, FileExt, OpenOptionsExt, PermissionsExt};
 use std::path::Path;
 
 use rustix::io::Errno;
@@ -58,11 +58,17 @@ pub(crate) fn read(path: &Path) -> Result<Option<Vec<u8>>, StartError> {
 pub(crate) fn write(path: &Path, content: &[u8], durability: Durability) -> Result<(), StartError> {
     match replace(path, content, durability) {
         Err(error) if durability == Durability::Disposable && is_the_disks_fault(&error) => {
-            if overwrite(path, content).is_err() {
-                tracing::warn!(?path, %error, "cannot write a file; it is missing or out of date until the next start");
-            }
+            tracing::warn!(?path, %error, "cannot write a file; it is missing or out of date until the next start");
             Ok(())
         }
+        outcome => outcome.map_err(failed(path)),
+    }
+}
+
+/// For a file that must change on a full disk too, and that the next start mends if it is torn.
+pub(crate) fn rewrite(path: &Path, content: &[u8]) -> Result<(), StartError> {
+    match replace(path, content, Durability::Synced) {
+        Err(error) if is_the_disks_fault(&error) && overwrite(path, content).is_ok() => Ok(()),
         outcome => outcome.map_err(failed(path)),
     }
 }
@@ -93,6 +99,7 @@ fn is_the_disks_fault(error: &io::Error) -> bool {
 /// Uses the blocks that the file has. It grows first, so that the old content stays if there is no room.
 fn overwrite(path: &Path, content: &[u8]) -> io::Result<()> {
     let file = OpenOptions::new().write(true).open(path)?;
+    file.set_permissions(Permissions::from_mode(0o600))?;
     let old = file.metadata()?.len();
     let growth = vec![b'\n'; (content.len() as u64).saturating_sub(old) as usize];
     file.write_all_at(&growth, old)?;

@@ -113,10 +113,10 @@ fn replace(path: &Path, content: &[u8]) -> Result<(), StartError> {
     let Ok(metadata) = fs::metadata(path) else {
         path.parent().map(data_dir::create).transpose()?;
         // There is nothing to lose, and the next start mends what a power cut leaves.
-        return data_dir::write(path, content, Durability::Disposable);
+        return data_dir::replace(path, content, Durability::Disposable).map_err(data_dir::failed(path));
     };
     if metadata.permissions().mode() & 0o777 == 0o600 && fs::read(path).is_ok_and(|stored| stored == content) {
         return Ok(());
     }
-    data_dir::write(path, content, Durability::Synced)
+    data_dir::rewrite(path, content)
 }

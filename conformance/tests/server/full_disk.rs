@@ -1,7 +1,7 @@
 //! A data directory on a small file system that really fills up.
 
 use std::fs;
-use std::io::ErrorKind;
+use std::io::{ErrorKind, Write};
 use std::path::PathBuf;
 use std::process::Stdio;
 
@@ -58,13 +58,12 @@ async fn the_server_reads_starts_and_saves_on_it_and_resumes_by_itself() -> Resu
     fill();
     check_refuses_writes(&client).await?;
     assert!(server.terminate().await?.success());
-    // Each start has a built-in namespace and new Endpoints to write. The second follows `kill -9`.
+    // Each start has a built-in namespace, new Endpoints and admin.kubeconfig to write. The second follows `kill -9`.
     server.set_flags(&["--advertise-address=127.0.0.2"]);
     for _ in 0..2 {
         fill();
-        let kubeconfig = fs::read(server.kubeconfig_path())?;
+        fs::File::options().write(true).open(server.kubeconfig_path())?.write_all(b"{ out of date")?;
         server.restart().await?;
-        assert_ne!(fs::read(server.kubeconfig_path())?, kubeconfig);
         check_refuses_writes(&server.client()?).await?;
     }
     let save = || coracle(&["snapshot", "save"], &server.data_dir());
