@@ -15,7 +15,7 @@ use crate::command::{coracle, degraded, fails, metric, succeeds};
 use crate::fixture::{PATIENCE, SECRETS, await_code, create_secret, launch, next_event, read, version, watch_secrets};
 
 const CAPACITY: u64 = 16 << 20;
-const RESTORED_AT_START: &str = "/api/v1/namespaces/kube-node-lease";
+const RESTORED_AT_START: &str = "/apis/rbac.authorization.k8s.io/v1/clusterroles/system:heapster";
 
 /// A tmpfs in a mount namespace that lasts as long as the process, and the way into it from outside.
 async fn small_disk() -> Result<(Child, PathBuf)> {
@@ -58,7 +58,7 @@ async fn the_server_reads_starts_and_saves_on_it_and_resumes_by_itself() -> Resu
     fill();
     check_refuses_writes(&client).await?;
     assert!(server.terminate().await?.success());
-    // Each start has a built-in namespace, new Endpoints and admin.kubeconfig to write. The second follows `kill -9`.
+    // Each start has a built-in role, new Endpoints and admin.kubeconfig to write. The second follows `kill -9`.
     server.set_flags(&["--advertise-address=127.0.0.2"]);
     for _ in 0..2 {
         fill();
