@@ -29,4 +29,5 @@ mod shutdown;
 mod snapshots;
 mod start_errors;
 mod suite;
+mod tokens;
 mod too_old_watch;

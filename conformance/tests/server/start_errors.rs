@@ -105,3 +105,29 @@ async fn ranges_that_services_cannot_use() -> Result<()> {
     }
     Ok(())
 }
+
+#[tokio::test]
+async fn authentication_settings_that_cannot_be_used() -> Result<()> {
+    let dir = tempfile::tempdir()?;
+    let file = |name: &str, text: &str| {
+        fs::write(dir.path().join(name), text).map(|()| dir.path().join(name).display().to_string())
+    };
+    let damaged = file("damaged.pem", "\n-----BEGIN CERTIFICATE-----\nAAAA\n-----END CERTIFICATE-----\n")?;
+    let head = "apiVersion: apiserver.config.k8s.io/v1\nkind: AuthenticationConfiguration\n";
+    let issuer = "jwt:\n- issuer: {url: 'https://127.0.0.1:1', audiences: [a]}\n";
+    let misspelt = file("misspelt.yaml", &format!("{head}anonymus: {{enabled: false}}\n"))?;
+    let unprefixed = file("claim.yaml", &format!("{head}{issuer}  claimMappings: {{username: {{claim: sub}}}}\n"))?;
+    for (flag, value, why) in [
+        ("--client-ca-file", &*damaged, "line 2"),
+        ("--service-account-key-file", &*damaged, "line 2"),
+        ("--service-account-signing-key-file", &*damaged, "no PEM private key"),
+        ("--service-account-max-token-expiration", "5m", "1 hour"),
+        ("--service-account-jwks-uri", "http://example.com", "https"),
+        ("--oidc-issuer-url", "https://127.0.0.1:1", "--oidc-client-id"),
+        ("--authentication-config", &*misspelt, "line 3"),
+        ("--authentication-config", &*unprefixed, "line 5"),
+    ] {
+        check(&dir.path().join("data"), 0, &[flag, value], &[why]).await?;
+    }
+    Ok(())
+}
