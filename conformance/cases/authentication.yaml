@@ -126,6 +126,14 @@ cases:
   - {do: DELETE <core>/secrets/a}
   - {do: GET /version, anonymous: true, headers: {authorization: Bearer <t.status.token>}}
 
+- name: a token does not outlast a deletion for long
+  needs: time
+  steps:
+  - {do: POST <core>/secrets, body: {metadata: {name: a, finalizers: [example.com/hold]}}}
+  - {do: POST <token>, body: {spec: {boundObjectRef: {apiVersion: v1, kind: Secret, name: a}}}, as: t}
+  - {do: DELETE <core>/secrets/a}
+  - {do: GET /version, anonymous: true, headers: {authorization: Bearer <t.status.token>}, fails: 401 Unauthorized, eventually: true}
+
 - name: a deleted account is refused on the next request
   beyond: the reference goes on accepting a token for ten seconds
   steps:

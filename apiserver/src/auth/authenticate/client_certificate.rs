@@ -9,7 +9,6 @@ use std::sync::Arc;
 
 use coracle_kinds::User;
 use jiff::Timestamp;
-use openssl::asn1::{Asn1Time, Asn1TimeRef};
 use openssl::error::ErrorStack;
 use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
@@ -19,6 +18,7 @@ use openssl::x509::{X509, X509NameEntryRef, X509StoreContext};
 
 use super::CREDENTIAL_ID;
 use super::trust::{Bundle, Bundles, Trust};
+use crate::pki::Validity;
 
 const UID_ATTRIBUTE: &str = "1.3.6.1.4.1.57683.2";
 
@@ -80,7 +80,7 @@ impl ClientCertificate {
                     return Ok(Err(context.error().error_string()));
                 }
                 let mut chain = context.chain().into_iter().flatten();
-                chain.try_fold(i64::MAX, |first, link| unix_time(link.not_after()).map(|end| first.min(end))).map(Ok)
+                chain.try_fold(i64::MAX, |first, link| Validity::of(link).map(|valid| first.min(valid.last))).map(Ok)
             })
         };
         let outcome = verify();
@@ -112,9 +112,4 @@ impl ClientCertificate {
 /// Decoding the raw bytes keeps a name with a NUL in it whole.
 fn text(entry: &X509NameEntryRef) -> Option<String> {
     String::from_utf8(entry.data().as_slice().to_vec()).ok()
-}
-
-fn unix_time(time: &Asn1TimeRef) -> Result<i64, ErrorStack> {
-    let since_epoch = Asn1Time::from_unix(0)?.diff(time)?;
-    Ok(i64::from(since_epoch.days) * 86_400 + i64::from(since_epoch.secs))
 }

@@ -10,8 +10,10 @@ pub(crate) mod pem;
 mod request_header;
 mod service_account;
 mod structured;
+mod token_cache;
 mod token_file;
 mod trust;
+mod webhook;
 
 use std::net::SocketAddr;
 use std::path::Path;
@@ -30,6 +32,7 @@ use self::structured::{Anonymous, Structured};
 use self::token_file::TokenFile;
 pub(crate) use self::trust::Bundles;
 use self::trust::Trust;
+use self::webhook::Webhook;
 use super::{ANONYMOUS, AUTHENTICATED, UNAUTHENTICATED};
 use crate::host::Host;
 use crate::registry::{Call, Registry};
@@ -46,6 +49,7 @@ pub(crate) struct Authenticator {
     tokens: TokenFile,
     bootstrap_tokens: bool,
     issuers: Vec<Arc<oidc::Issuer>>,
+    webhook: Option<Webhook>,
     anonymous: Anonymous,
 }
 
@@ -85,12 +89,14 @@ impl Authenticator {
             tokens: config.token_auth_file.as_deref().map(TokenFile::load).transpose()?.unwrap_or_default(),
             bootstrap_tokens: config.authentication.enable_bootstrap_token_auth,
             issuers,
+            webhook: Webhook::load(&config.authentication)?,
             anonymous,
         })
     }
 
     pub(crate) fn start(&self, host: &Host) {
         self.trust.report_to(&host.health);
+        self.webhook.iter().for_each(|webhook| webhook.report_to(&host.health));
         self.issuers.iter().enumerate().for_each(|(index, issuer)| issuer.start(host, index));
     }
 
@@ -140,17 +146,33 @@ impl Authenticator {
     ) -> Result<(User, Vec<String>), Failure> {
         let own = &self.service_accounts.audiences;
         let wanted = if audiences.is_empty() { own } else { audiences };
+        let outcome = match (self.review_here(registry, call, token, wanted).await, &self.webhook) {
+            (Err(failure @ (Failure::Unknown | Failure::Refused(_))), Some(webhook)) => {
+                let outcome = Box::pin(webhook.review(token, own, wanted)).await;
+                outcome.map_err(|later| if matches!(failure, Failure::Unknown) { later } else { failure })
+            }
+            (outcome, _) => outcome,
+        };
+        outcome.map(|(user, audiences)| (with_implied_group(user), audiences))
+    }
+
+    async fn review_here(
+        &self,
+        registry: &Arc<Registry>,
+        call: &Call,
+        token: &[u8],
+        wanted: &[String],
+    ) -> Result<(User, Vec<String>), Failure> {
         let user = match self.tokens.user(token) {
             Some(user) => user.clone(),
             None => match self.service_accounts.review(registry, call, token, wanted).await {
-                Ok((user, audiences)) => return Ok((with_implied_group(user), audiences)),
-                Err(Failure::Unknown) => self.foreign_user(registry, call, token).await?,
-                Err(failure) => return Err(failure),
+                Err(Failure::Unknown) => Box::pin(self.foreign_user(registry, call, token)).await?,
+                outcome => return outcome,
             },
         };
-        // Only service account tokens can be meant for someone other than this server.
-        let audiences = shared(own, wanted);
-        if audiences.is_empty() { Err(Failure::Unknown) } else { Ok((with_implied_group(user), audiences)) }
+        // These tokens are meant for this server alone.
+        let audiences = shared(&self.service_accounts.audiences, wanted);
+        if audiences.is_empty() { Err(Failure::Unknown) } else { Ok((user, audiences)) }
     }
 
     /// The user of a token that this server did not sign.

@@ -15,6 +15,11 @@ pub struct AuthenticationConfig {
     pub api_audiences: Vec<String>,
     /// `--authentication-config`: an AuthenticationConfiguration.
     pub config_file: Option<PathBuf>,
+    /// A kubeconfig that says how to reach the server that is asked about unknown tokens.
+    pub token_webhook_config_file: Option<PathBuf>,
+    /// `v1` or `v1beta1`.
+    pub token_webhook_version: String,
+    pub token_webhook_cache_ttl: Duration,
     pub service_account: ServiceAccountConfig,
     pub oidc: OidcConfig,
 }
@@ -26,6 +31,9 @@ impl Default for AuthenticationConfig {
             enable_bootstrap_token_auth: true,
             api_audiences: Vec::new(),
             config_file: None,
+            token_webhook_config_file: None,
+            token_webhook_version: "v1beta1".to_owned(),
+            token_webhook_cache_ttl: Duration::from_secs(120),
             service_account: ServiceAccountConfig::default(),
             oidc: OidcConfig::default(),
         }

@@ -3,14 +3,12 @@
 mod keys;
 mod provider;
 mod scheme;
-mod verified;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use serde_json::Value;
 
 pub(super) use self::keys::{PublicKey, SigningKey};
 pub(super) use self::scheme::{SCHEMES, Scheme};
-pub(super) use self::verified::Verified;
 
 /// How far the clocks of an issuer and of this server may differ, in seconds.
 pub(super) const LEEWAY: i64 = 60;

@@ -13,12 +13,13 @@ use serde_json::Value;
 use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
-use crate::auth::authenticate::jose::{PublicKey, Token, Verified};
+use crate::auth::authenticate::jose::{PublicKey, Token};
+use crate::auth::authenticate::token_cache::TokenCache;
 use crate::outbound::{OutboundError, Peer, Resolver, Tls, exchange_failed};
 
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_RETRY_INTERVAL: Duration = Duration::from_secs(30);
-/// How long a key that the issuer has withdrawn may go unnoticed.
+/// Older keys are fetched again when they are used, so that a withdrawn one does not count for ever.
 const MAX_AGE: Duration = Duration::from_secs(10 * 60);
 const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_KEYS: usize = 256;
@@ -44,7 +45,7 @@ struct State {
 struct KeySet {
     keys: Vec<PublicKey>,
     fetched: Instant,
-    verified: Verified<()>,
+    verified: TokenCache<()>,
 }
 
 impl KeySet {
@@ -112,7 +113,7 @@ impl KeySource {
                 state.tried = Some(began);
                 state.problem = outcome.as_ref().err().cloned();
                 if let Ok(keys) = outcome {
-                    state.keys = Some(Arc::new(KeySet { keys, fetched: began, verified: Verified::new() }));
+                    state.keys = Some(Arc::new(KeySet { keys, fetched: began, verified: TokenCache::new() }));
                 }
             });
             sleep(MIN_INTERVAL).await;

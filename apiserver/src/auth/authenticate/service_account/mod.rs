@@ -17,7 +17,8 @@ use serde::Deserialize;
 
 pub(crate) use self::bound::{Binding, Reference};
 use self::discovery::Discovery;
-use super::jose::{PublicKey, SigningKey, Token, Verified};
+use super::jose::{PublicKey, SigningKey, Token};
+use super::token_cache::TokenCache;
 use super::{Failure, ServiceAccountConfig, pem, refused, shared};
 use crate::config_file::ConfigFile;
 use crate::data_dir::{self, Durability};
@@ -32,7 +33,7 @@ pub(crate) struct ServiceAccounts {
     pub(crate) discovery: Option<Discovery>,
     signing_key: SigningKey,
     keys: Vec<PublicKey>,
-    verified: Verified<Arc<Claims>>,
+    verified: TokenCache<Arc<Claims>>,
 }
 
 enum Claims {
@@ -68,7 +69,7 @@ impl ServiceAccounts {
             config,
             signing_key,
             keys,
-            verified: Verified::new(),
+            verified: TokenCache::new(),
         })
     }
 
@@ -93,9 +94,10 @@ impl ServiceAccounts {
                 "token audiences [{meant_for}] is invalid for the target audiences [{wanted}]"
             )));
         }
+        // Unboxed, the rare paths would add their size to the future of every request.
         let user = match &*claims {
             Claims::Bound(claims) => claims.user(registry, call).await?,
-            Claims::Legacy(claims) => claims.user(registry, call, token, self.config.lookup).await?,
+            Claims::Legacy(claims) => Box::pin(claims.user(registry, call, token, self.config.lookup)).await?,
         };
         Ok((user, audiences))
     }

@@ -80,7 +80,10 @@ impl Structured {
         }
         if let Some(anonymous) = document.anonymous {
             if anonymous.value.enabled && !self.anonymous.enabled {
-                return Err(file.problem_at(&anonymous, "anonymous contradicts --anonymous-auth=false"));
+                return Err(file.problem_at(
+                    &anonymous,
+                    "anonymous cannot be enabled with --anonymous-auth=false or the authorizer AlwaysAllow",
+                ));
             }
             if !anonymous.value.enabled && !anonymous.value.conditions.is_empty() {
                 return Err(file.problem_at(&anonymous, "anonymous has conditions, but is not enabled"));

@@ -21,6 +21,15 @@ pub(super) struct AuthenticationFlags {
     /// An AuthenticationConfiguration: issuers of tokens, and the paths that are open to anonymous requests.
     #[arg(long, value_name = "FILE")]
     authentication_config: Option<PathBuf>,
+    /// A kubeconfig that says how to reach the server that is asked about unknown tokens.
+    #[arg(long, value_name = "FILE")]
+    authentication_token_webhook_config_file: Option<PathBuf>,
+    /// The version of the TokenReviews that it is sent: v1 or v1beta1.
+    #[arg(long, value_name = "VERSION", default_value = "v1beta1")]
+    authentication_token_webhook_version: String,
+    /// How long its answers are remembered.
+    #[arg(long, value_name = "DURATION", default_value = "2m", value_parser = duration)]
+    authentication_token_webhook_cache_ttl: Duration,
     /// A service account token must be meant for one of these [default: the issuers]
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     api_audiences: Vec<String>,
@@ -88,6 +97,9 @@ impl AuthenticationFlags {
         config.client_ca_file = self.client_ca_file;
         config.enable_bootstrap_token_auth = self.enable_bootstrap_token_auth;
         config.config_file = self.authentication_config;
+        config.token_webhook_config_file = self.authentication_token_webhook_config_file;
+        config.token_webhook_version = self.authentication_token_webhook_version;
+        config.token_webhook_cache_ttl = self.authentication_token_webhook_cache_ttl;
         config.api_audiences = self.api_audiences.into_iter().filter(|audience| !audience.is_empty()).collect();
 
         let accounts = &mut config.service_account;

@@ -1,4 +1,4 @@
-//! Remembers which tokens have a good signature, since checking one costs more than serving most requests.
+//! Remembers what was found out about tokens, since checking a signature costs more than serving most requests.
 
 use std::collections::HashMap;
 
@@ -10,12 +10,12 @@ const GENERATION: usize = 2048;
 /// Whoever asks for a token chooses its audiences, and so its size.
 const MAX_TOKEN_BYTES: usize = 16 << 10;
 
-/// What was read from each token, by the token's hash. One that goes unused for a generation is forgotten.
-pub(crate) struct Verified<T>(Mutex<[HashMap<[u8; 32], T>; 2]>);
+/// By the hash of the token. One that goes unused for a generation is forgotten.
+pub(crate) struct TokenCache<T>(Mutex<[HashMap<[u8; 32], T>; 2]>);
 
-impl<T: Clone> Verified<T> {
+impl<T: Clone> TokenCache<T> {
     pub(crate) fn new() -> Self {
-        Verified(Mutex::new([HashMap::new(), HashMap::new()]))
+        TokenCache(Mutex::new([HashMap::new(), HashMap::new()]))
     }
 
     pub(crate) fn get(&self, token: &[u8]) -> Option<T> {
@@ -48,7 +48,7 @@ mod tests {
 
     #[test]
     fn a_token_in_use_outlasts_any_number_of_others() {
-        let verified = Verified::new();
+        let verified = TokenCache::new();
         verified.insert(b"busy", 0);
         for number in 0..3 * GENERATION {
             verified.insert(&number.to_be_bytes(), number);
