@@ -9,14 +9,15 @@ use openssl::pkey::{PKey, Private};
 use openssl::ssl::{Ssl, SslContext, SslMethod, SslRef};
 use openssl::x509::X509;
 
-use super::TlsConfig;
-use crate::StartError;
 use crate::config_file::ConfigFile;
-use crate::pki::Validity;
+use crate::pki::{Validity, signed};
+use crate::{Config, StartError};
 
 pub(super) struct Given {
     /// The server's certificate, and then its issuers. Never empty.
     pub(super) chain: Vec<X509>,
+    /// What clients are told to trust: the last of the chain, or its issuer if that is known.
+    pub(super) anchor: X509,
     key: PKey<Private>,
     pub(super) validity: Validity,
     addresses: Vec<IpAddr>,
@@ -44,13 +45,21 @@ fn stamp(path: &Path) -> Stamp {
 pub(super) struct Source {
     certificate: PathBuf,
     key: PathBuf,
+    client_ca: Option<PathBuf>,
     /// Of both files, if the last reading succeeded.
     stamps: Option<[Stamp; 2]>,
 }
 
 impl Source {
-    pub(super) fn of(config: &TlsConfig) -> Option<Self> {
-        Some(Source { certificate: config.cert_file.clone()?, key: config.private_key_file.clone()?, stamps: None })
+    pub(super) fn of(config: &Config) -> Option<Self> {
+        let (certificate, key) = (config.tls.cert_file.clone()?, config.tls.private_key_file.clone()?);
+        Some(Source { certificate, key, client_ca: config.authentication.client_ca_file.clone(), stamps: None })
+    }
+
+    /// kubeadm's file has no chain, and its issuer is the clients' authority. Trusting that outlasts a renewal.
+    fn issuer_of(&self, certificate: &X509) -> Option<X509> {
+        let file = ConfigFile::read("client-ca-file", self.client_ca.as_ref()?).ok()?;
+        X509::stack_from_pem(file.text().as_bytes()).ok()?.into_iter().find(|issuer| signed(issuer, certificate))
     }
 
     fn present_stamps(&self) -> [Stamp; 2] {
@@ -86,7 +95,9 @@ impl Source {
         };
         let names = certificate.subject_alt_names().into_iter().flatten();
         let addresses = names.filter_map(|name| address(name.ipaddress()?).ok()).collect();
-        let given = Given { chain, key, validity, addresses };
+        let top = chain.last().unwrap_or(certificate);
+        let anchor = self.issuer_of(top).unwrap_or_else(|| top.clone());
+        let given = Given { chain, anchor, key, validity, addresses };
         // A key that is too weak for OpenSSL would otherwise fail every handshake.
         let mut rehearsal = Ssl::new(&SslContext::builder(SslMethod::tls_server())?.build())?;
         given.present(&mut rehearsal).map_err(|error| {

@@ -60,7 +60,7 @@ impl Certificates {
         address: SocketAddr,
         advertised: watch::Receiver<SocketAddr>,
     ) -> Result<Self, StartError> {
-        let mut source = Source::of(&config.tls);
+        let mut source = Source::of(config);
         let given = source.as_mut().map(Source::read).transpose()?;
         let trust = watch::Sender::new(Trust::new(&authority, given.as_ref())?);
         let serving = Serving::new(config, Policy::new(&config.tls)?, &authority, advertised.borrow().ip(), given)?;

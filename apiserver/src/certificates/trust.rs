@@ -7,7 +7,7 @@ use super::given::Given;
 use crate::pki::{Identity, signed};
 
 pub(crate) struct Trust {
-    /// The data directory's authority. Then, if a given certificate does not come from it, the last one of its file.
+    /// The data directory's authority. Then, if a given certificate does not come from it, its anchor.
     pub(crate) pem: String,
     /// The given certificate and its issuers, if there is one.
     chain: Vec<X509>,
@@ -17,8 +17,8 @@ impl Trust {
     pub(super) fn new(authority: &Identity, given: Option<&Given>) -> Result<Self, ErrorStack> {
         let chain = given.map(|given| given.chain.clone()).unwrap_or_default();
         let mut pem = authority.certificate.to_pem()?;
-        if let Some(top) = chain.last().filter(|_| !anchors(&authority.certificate, &chain)) {
-            pem.extend(top.to_pem()?);
+        if let Some(given) = given.filter(|_| !anchors(&authority.certificate, &chain)) {
+            pem.extend(given.anchor.to_pem()?);
         }
         Ok(Trust { pem: String::from_utf8_lossy(&pem).into_owned(), chain })
     }
