@@ -53,6 +53,8 @@ type process struct {
 	directory string
 	stop      func()
 	pid       int
+	// More variables for the server.
+	environment []string
 }
 
 func launch(t *testing.T, flags ...string) *process {
@@ -77,6 +79,7 @@ func (p *process) restart(flags ...string) {
 func (p *process) start(port string, flags []string) {
 	t, arguments := p.t, append([]string{"serve", "--data-dir", p.directory, "--secure-port", port}, flags...)
 	command := exec.Command(requiredVariable(t, "CORACLE_BIN"), arguments...)
+	command.Env = append(os.Environ(), p.environment...)
 	var log strings.Builder
 	command.Stderr = &log
 	output := bufio.NewScanner(must(command.StdoutPipe()))
