@@ -41,7 +41,7 @@ debug:
 
 test: debug
 	scripts/with rust rocksdb kubectl helm kubernetes -- cargo test --locked --workspace --no-fail-fast
-	scripts/with go kubernetes edge-tools -- go -C conformance/go test -count=1 ./...
+	scripts/with go kubernetes edge-tools -- go -C conformance/go test -count=1 -parallel=8 ./...
 
 lint:
 	scripts/with rust rust-linters -- cargo fmt --all --check
