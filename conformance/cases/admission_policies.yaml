@@ -199,3 +199,35 @@ cases:
     fails: 422 Invalid
   - {do: POST <policies>?dryRun=All, from: <policy>, body: {metadata: {name: <ns>-2, labels: {case: <ns>}}, spec: {validations: [{expression: "true"}]}}}
   - {do: POST <bindings>?dryRun=All, from: <binding>, body: {metadata: {name: <ns>-2, labels: {case: <ns>}}}}
+  - {do: POST /apis/authentication.k8s.io/v1/selfsubjectreviews, body: {metadata: {labels: {case: <ns>}}}}
+
+- name: whoever names params must be able to read them
+  steps:
+  - do: POST /apis/rbac.authorization.k8s.io/v1/clusterroles
+    body:
+      metadata: {name: <ns>}
+      rules:
+      - {apiGroups: [admissionregistration.k8s.io], resources: ["*"], verbs: [create, patch]}
+      - {apiGroups: [""], resources: [configmaps], verbs: [get]}
+      - {apiGroups: [""], resources: [secrets], resourceNames: [mine], verbs: [get]}
+  - do: POST /apis/rbac.authorization.k8s.io/v1/clusterrolebindings
+    body: {metadata: {name: <ns>}, roleRef: {kind: ClusterRole, name: <ns>}, subjects: [{kind: User, name: <ns>}]}
+  - do: POST <policies>
+    from: <policy>
+    body: {spec: {paramKind: <maps>, validations: [{expression: "true"}]}}
+    headers: &user {Impersonate-User: <ns>}
+    eventually: true
+  - do: PATCH <policies>/<ns>
+    body: {spec: {paramKind: {kind: Secret}}}
+    headers: *user
+    invalid: [Forbidden spec.paramKind]
+    message: '...user &{<ns>  [system:authenticated] map[]} must have "get" permission on all objects of the referenced paramKind (kind=Secret, apiVersion=v1)'
+  - {do: PATCH <policies>/<ns>, body: {spec: {paramKind: {kind: Secret}}}}
+  - {do: PATCH <policies>/<ns>, body: {spec: {failurePolicy: Ignore}}, headers: *user}
+  - {do: POST <bindings>, from: <binding>, body: {spec: {paramRef: {name: mine, parameterNotFoundAction: Allow}}}, headers: *user}
+  - do: PATCH <bindings>/<ns>
+    headers: *user
+    invalid: [Forbidden spec.paramRef]
+    each:
+    - {body: {spec: {paramRef: {name: theirs}}}, message: '...does not have "get" permission on the object referenced by paramRef'}
+    - {body: {spec: {policyName: <ns>-absent}}, message: "...unable to get policy <ns>-absent to determine minimum required permissions and user ... for all groups, versions and resources"}

@@ -83,6 +83,11 @@ impl Endpoint {
         };
         match_url(self.resource(), call, &mut object)?;
         self.mutate(call, &mut object, live).await?;
+        if live.is_some() && meta(&object, "name") != call.name {
+            let (name, mut errors) = (meta(&object, "name"), FieldErrors::default());
+            errors.invalid_value("metadata.name", name, "field is immutable");
+            return Err(self.rejected(name)(errors.into()));
+        }
         Ok(object)
     }
 

@@ -104,6 +104,7 @@ func TestMutationsAreCompletedAndContained(t *testing.T) {
 	}
 	for operations, code := range map[string]int{
 		`[{op: remove, path: /absent/key}]`:                      500,
+		`[{op: add, path: /kind, value: Secret}]`:                500,
 		`[{op: add, path: /data, value: 1}]`:                     500,
 		`[{op: add, path: /data, value: {"bad key": v}}]`:        422,
 		`[{op: add, path: /metadata/namespace, value: default}]`: 400,
@@ -112,9 +113,7 @@ func TestMutationsAreCompletedAndContained(t *testing.T) {
 		r.expect(dryConfigMap, `{metadata: {name: b}}`, code, `{}`)
 	}
 	patching(`[{op: add, path: /metadata/name, value: other}]`)
-	if answer := r.send("PUT CORE/configmaps/a", `{metadata: {name: a}}`); answer.code/100 != 4 {
-		t.Errorf("a renaming update gives %v", answer)
-	}
+	r.expect("PUT CORE/configmaps/a", `{metadata: {name: a}}`, 422, `{message: 'ConfigMap "other" is invalid: metadata.name: Invalid value: "other": field is immutable'}`)
 }
 
 func TestWebhooksAreReinvokedOnceAfterAChange(t *testing.T) {
@@ -134,6 +133,19 @@ func TestWebhooksAreReinvokedOnceAfterAChange(t *testing.T) {
 		r.expect(dryConfigMap, `{metadata: {name: a}}`, 201, `{}`)
 		r.expectCalls(row[1])
 	}
+}
+
+func TestBuiltInPluginsSeeWhatAWebhookAdds(t *testing.T) {
+	r := newHookRig(t, startServer(t))
+	r.install("Mutating", "a", `{name: m, reinvocationPolicy: IfNeeded, `+ruleFor("", "v1", "[pods]")+`}`)
+	r.handle("m", func(c *hookCall) {
+		if len(dig(c.request, "object", "spec", "containers").([]any)) == 1 {
+			c.patch(`[{op: add, path: /spec/containers/-, value: {name: side, image: "example.com/side:1"}}]`)
+		}
+	})
+	r.expect("POST CORE/pods?dryRun=All", `{metadata: {name: p}, spec: `+hookPod+`}`, 201,
+		`{spec: {volumes: [{name: kube-api-access-...}], containers: [{name: c}, {volumeMounts: [{name: kube-api-access-...}]}]}}`)
+	r.expectCalls("m m")
 }
 
 func TestValidatingWebhooksRunAtOnceOnKeptConnections(t *testing.T) {

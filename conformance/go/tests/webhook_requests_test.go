@@ -66,6 +66,9 @@ func TestEveryWriteReachesWebhooks(t *testing.T) {
 		{"POST CORE/pods", `{metadata: {name: p}, spec: ` + hookPod + `}`, `{name: p}`, `{object: {status: {phase: null}}}`, `{object: {status: {phase: Pending}}}`},
 		{"POST CORE/pods/p/binding", `{metadata: {name: p}, target: {name: node}}`,
 			`{operation: CREATE, name: p, subResource: binding, kind: {kind: Binding}, object: {target: {name: node}}}`, "", ""},
+		{"POST CORE/serviceaccounts/default/token", `{spec: {}}`,
+			`{operation: CREATE, name: default, subResource: token, kind: {group: authentication.k8s.io, kind: TokenRequest},
+			object: {spec: {expirationSeconds: 3600}}}`, "", ""},
 		{"DELETE CORE/pods/p?dryRun=All", "", `{dryRun: true, options: {gracePeriodSeconds: 30, dryRun: [All]}}`, "", ""},
 		{"POST CORE/pods/p/eviction", `{apiVersion: policy/v1, kind: Eviction, metadata: {name: p}}`,
 			`{operation: CREATE, name: p, subResource: eviction, kind: {group: policy, version: v1, kind: Eviction}, options: {kind: CreateOptions}}`, "", ""},
@@ -84,6 +87,18 @@ func TestEveryWriteReachesWebhooks(t *testing.T) {
 				r.expectRequest(calls[index], own)
 			}
 		}
+	}
+}
+
+func TestAWebhookCanRefuseAConnection(t *testing.T) {
+	r := newHookRig(t, startServer(t))
+	r.expect("POST CORE/pods", `{metadata: {name: p}, spec: `+hookPod+`}`, 201, `{}`)
+	r.install("Validating", "a", `{name: v, `+ruleFor("", "v1", "[pods/exec]")+`}`)
+	r.handle("v", func(c *hookCall) { c.verdict["allowed"], c.verdict["status"] = false, document{"code": 403} })
+	r.expect("POST CORE/pods/p/exec?command=ls&command=-l&stdout=true", "", 403, `{message: admission webhook...}`)
+	for _, call := range r.expectCalls("v") {
+		r.expectRequest(call, `{operation: CONNECT, name: p, subResource: exec, kind: {version: v1, kind: PodExecOptions},
+			object: {kind: PodExecOptions, command: [ls, -l], stdout: true}, oldObject: null, options: null}`)
 	}
 }
 

@@ -112,6 +112,9 @@ async fn patched(hook: &Hook, view: &View<'_>, operations: &Value) -> Result<Opt
     let mut object = before.clone();
     patch::json(&mut object, operations).map_err(|error| unfit(&error))?;
     for field in ["apiVersion", "kind"] {
+        if object[field].as_str().is_some_and(|changed| before[field] != changed) {
+            return Err(unfit(&format_args!("{field} must stay {}", before[field])));
+        }
         object[field] = before[field].clone();
     }
     complete(view.face, &mut object).map_err(|error| unfit(&error))?;
