@@ -8,6 +8,8 @@ import (
 	"path/filepath"
 	"testing"
 	"time"
+
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 const schedulerCredentials = "--component-credentials=kube-scheduler"
@@ -53,6 +55,13 @@ func TestAServerThatFirstStartsIn1970FollowsItsClockBothWays(t *testing.T) {
 	server, step := launchIn(t, "1970")
 	server.awaitWorkingCredentials()
 	first, old := server.credentialFiles(), server.config()
+	// Made once, as a running component's client is.
+	scheduler := clientNamed(loadConfig(t, server.componentKubeconfig("kube-scheduler")), "scheduler")
+	schedulerLists := func() bool {
+		_, err := scheduler.CoreV1().Nodes().List(deadline(t), metav1.ListOptions{})
+		return err == nil
+	}
+	waitUntil(t, "the scheduler lists", schedulerLists)
 	step("2030")
 	server.restart(schedulerCredentials)
 	if !bytes.Equal(server.credentialFiles(), first) {
@@ -63,6 +72,9 @@ func TestAServerThatFirstStartsIn1970FollowsItsClockBothWays(t *testing.T) {
 	expectParts(t, userOn(t, old), "Unauthorized")
 	server.awaitWorkingCredentials()
 	server.expectExpiry("admin", certificateOf(t, server.config()))
+	// client-go would drop its old connection within five minutes. A restart does so at once.
+	server.restart(schedulerCredentials)
+	waitUntil(t, "the same client lists with the renewed certificate", schedulerLists)
 	renewed := server.credentialFiles()
 	for _, year := range []string{"2027", "1970"} {
 		step(year)
