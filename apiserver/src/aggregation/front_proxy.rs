@@ -148,16 +148,21 @@ impl FrontProxy {
     }
 
     fn is_claim(&self, header: &str) -> bool {
-        let config = &self.config;
-        let mut names = config.username_headers.iter().chain(&config.uid_headers).chain(&config.group_headers);
-        let mut prefixes = config.extra_headers_prefix.iter().map(String::as_str).chain(IDENTITY_PREFIXES);
         CREDENTIALS.contains(&header)
-            || names.any(|name| name.eq_ignore_ascii_case(header))
-            || prefixes.any(|prefix| header.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix)))
+            || IDENTITY_PREFIXES.iter().any(|prefix| header.starts_with(prefix))
+            || self.config.names_user(header)
     }
 }
 
 impl FrontProxyConfig {
+    /// Whether a front proxy may say in this header who is asking.
+    pub(crate) fn names_user(&self, header: &str) -> bool {
+        let mut names = self.username_headers.iter().chain(&self.uid_headers).chain(&self.group_headers);
+        let begins =
+            |prefix: &String| header.get(..prefix.len()).is_some_and(|start| start.eq_ignore_ascii_case(prefix));
+        names.any(|name| name.eq_ignore_ascii_case(header)) || self.extra_headers_prefix.iter().any(begins)
+    }
+
     /// Each under the name of its flag, which is also its key in the ConfigMap.
     fn header_lists(&self) -> [(&'static str, &[String]); 4] {
         [

@@ -68,8 +68,9 @@ fn outgoing(exchange: &Exchange, uri: &str, body: Body) -> Result<Request<Body>,
     let incoming = &exchange.request;
     let mut request = Request::builder().method(incoming.method().as_str()).uri(uri).body(body)?;
     let headers = request.headers_mut();
+    let front_proxy = &exchange.state.access.authenticator.front_proxy;
     for (name, value) in incoming.headers() {
-        if !CREDENTIALS.iter().any(|start| name.as_str().starts_with(start)) {
+        if !CREDENTIALS.iter().any(|start| name.as_str().starts_with(start)) && !front_proxy.names_user(name.as_str()) {
             headers.try_append(HeaderName::try_from(name.as_str())?, HeaderValue::from_bytes(value.as_bytes())?)?;
         }
     }

@@ -5,10 +5,14 @@ package tests
 import (
 	"crypto/x509"
 	"crypto/x509/pkix"
+	"net/http"
+	"net/http/httptest"
 	"os"
 	"strings"
 	"testing"
 	"time"
+
+	corev1 "k8s.io/api/core/v1"
 )
 
 const publishedTrust = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication"
@@ -99,4 +103,14 @@ func TestTheProxysOwnKeyMayHaveAnyUsualForm(t *testing.T) {
 	waitUntil(t, "the generated proxy to be withdrawn", func() bool {
 		return !strings.Contains(answerTo(t, server.config(), publishedTrust), "front-proxy-client")
 	})
+}
+
+func TestAPodSeesNoHeaderThatNamesAUser(t *testing.T) {
+	if !isolated(t) {
+		return
+	}
+	n := startNode(t, launch(t, "--requestheader-username-headers=X-Who", "--requestheader-extra-headers-prefix=X-About-").config(), podAddress)
+	n.addPod("site", podAddress, corev1.ContainerPort{ContainerPort: servePod(t, (*httptest.Server).Start, http.HandlerFunc(describeRequest))})
+	seen := answerTo(t, n.config, n.path("pods/site")+"/proxy/", "X-Who", "forged", "X-About-Team", "forged", "X-Other", "kept")
+	expectText(t, seen, "200 ", "X-Other:[kept]", "!forged")
 }

@@ -45,7 +45,7 @@ const CREDENTIAL_ID: &str = "authentication.kubernetes.io/credential-id";
 pub(crate) struct Authenticator {
     pub(crate) trust: Trust,
     pub(crate) service_accounts: ServiceAccounts,
-    front_proxy: FrontProxyConfig,
+    pub(crate) front_proxy: FrontProxyConfig,
     tokens: TokenFile,
     bootstrap_tokens: bool,
     issuers: Vec<Arc<oidc::Issuer>>,

@@ -37,7 +37,7 @@ pub(crate) struct ServiceAccounts {
 }
 
 enum Claims {
-    Bound(bound::Claims),
+    Bound(Box<bound::Claims>),
     Legacy(legacy::Claims),
 }
 
@@ -117,7 +117,7 @@ impl ServiceAccounts {
         let claims = if is_legacy {
             legacy::Claims::deserialize(&token.claims).map(Claims::Legacy)
         } else {
-            bound::Claims::deserialize(&token.claims).map(Claims::Bound)
+            Box::<bound::Claims>::deserialize(&token.claims).map(Claims::Bound)
         };
         let claims = Arc::new(claims.map_err(|_| refused("service account token claims could not be validated"))?);
         self.verified.insert(text, claims.clone());
