@@ -77,7 +77,7 @@ async fn default_classes_apply_from_the_next_request() -> Result<()> {
 #[tokio::test]
 async fn flags_switch_and_tune_plugins() -> Result<()> {
     let server = launch(&[
-        "--disable-admission-plugins=ServiceAccount,NamespaceLifecycle,EventRateLimit",
+        "--disable-admission-plugins=ServiceAccount,NamespaceLifecycle,PodSecurity,EventRateLimit",
         "--enable-admission-plugins=AlwaysPullImages,NodeRestriction,MutatingAdmissionPolicy",
         "--enable-admission-plugins=DenyServiceExternalIPs",
         "--default-not-ready-toleration-seconds=1",
