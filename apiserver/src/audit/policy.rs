@@ -5,11 +5,10 @@ use std::path::Path;
 use coracle_kinds::rules::names::dns_subdomain;
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Serialize};
-use serde_saphyr::Spanned;
 
 use crate::StartError;
 use crate::auth::{About, Question, ResourceAttributes};
-use crate::config_file::ConfigFile;
+use crate::config_file::{ConfigFile, Spanned};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 pub(crate) enum Level {

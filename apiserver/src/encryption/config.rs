@@ -5,12 +5,11 @@ use std::path::Path;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use serde::de::IgnoredAny;
 use serde::{Deserialize, Deserializer};
-use serde_saphyr::Spanned;
 
 use super::cipher::{Key, Provider};
 use super::{Entry, FLAG, Keyring, Pattern};
 use crate::StartError;
-use crate::config_file::ConfigFile;
+use crate::config_file::{ConfigFile, Spanned};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

@@ -6,13 +6,12 @@ use std::path::PathBuf;
 use coracle_kinds::rules::names;
 use serde::Deserialize;
 use serde::de::IgnoredAny;
-use serde_saphyr::Spanned;
 
 use super::pod_security::{PodSecuritySettings, Policy};
 use super::quota::LimitedResource;
 use crate::StartError;
 use crate::admission::AdmissionConfig;
-use crate::config_file::ConfigFile;
+use crate::config_file::{ConfigFile, Spanned};
 
 const FLAG: &str = "admission-control-config-file";
 

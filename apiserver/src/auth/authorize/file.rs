@@ -6,13 +6,12 @@ use std::time::Duration;
 use coracle_kinds::rules::cel::Program;
 use coracle_kinds::rules::names::dns_subdomain;
 use serde::Deserialize;
-use serde_saphyr::Spanned;
 
 use super::config::Step;
 use super::webhook::{self, LONGEST_TIMEOUT, OnFailure, Settings};
 use super::{AuthorizationConfig, AuthorizationWebhookVersion};
 use crate::StartError;
-use crate::config_file::ConfigFile;
+use crate::config_file::{ConfigFile, Spanned};
 
 const MAX_CONDITIONS: usize = 64;
 

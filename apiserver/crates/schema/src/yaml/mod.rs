@@ -2,11 +2,13 @@
 
 mod document;
 mod expand;
+mod lines;
 mod plain;
 mod writer;
 
 use std::borrow::Cow;
 
+pub use self::lines::Lines;
 pub use self::writer::encode;
 use crate::error::DecodeError;
 use crate::json;

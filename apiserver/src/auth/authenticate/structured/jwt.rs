@@ -3,13 +3,12 @@
 use coracle_kinds::rules::cel::Program;
 use coracle_kinds::rules::names::dns_subdomain;
 use serde::Deserialize;
-use serde_saphyr::Spanned;
 
 use crate::StartError;
 use crate::auth::authenticate::jose::SCHEMES;
 use crate::auth::authenticate::oidc::{ClaimRule, Issuer, KeySource, Mapping, Rule, Source, check_url};
 use crate::auth::authenticate::pem;
-use crate::config_file::ConfigFile;
+use crate::config_file::{ConfigFile, Spanned};
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]

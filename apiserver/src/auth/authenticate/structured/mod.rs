@@ -5,11 +5,10 @@ mod jwt;
 use std::sync::Arc;
 
 use serde::Deserialize;
-use serde_saphyr::Spanned;
 
 use super::OidcConfig;
 use super::oidc::Issuer;
-use crate::config_file::ConfigFile;
+use crate::config_file::{ConfigFile, Spanned};
 use crate::{Config, StartError};
 
 const API_VERSIONS: [&str; 3] =
