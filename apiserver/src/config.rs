@@ -14,6 +14,8 @@ use crate::Controllers;
 #[non_exhaustive]
 pub struct Config {
     pub data_dir: PathBuf,
+    /// Whether the server works in a directory of its own inside `data_dir`, which it removes when it stops.
+    pub temporary: bool,
     pub bind_address: IpAddr,
     /// 0 picks a free port.
     pub secure_port: u16,
@@ -54,9 +56,16 @@ pub struct Config {
 }
 
 impl Config {
+    /// For a test: a free port on loopback, and a directory that goes when the server does.
+    pub fn temporary() -> Self {
+        Config { temporary: true, secure_port: 0, ..Config::new(std::env::temp_dir()) }
+    }
+
+    /// The defaults of `coracle serve`, with the data kept in `data_dir`.
     pub fn new(data_dir: impl Into<PathBuf>) -> Self {
         Config {
             data_dir: data_dir.into(),
+            temporary: false,
             bind_address: Ipv4Addr::LOCALHOST.into(),
             secure_port: 6443,
             advertise_address: None,

@@ -45,6 +45,12 @@ impl Host {
         }
     }
 
+    pub(crate) async fn end_tasks(&self) {
+        self.stopping.cancel();
+        self.tasks.close();
+        self.tasks.wait().await;
+    }
+
     /// Runs a task until it ends or the server stops. The store closes only after that.
     pub(crate) fn spawn(&self, task: impl Future<Output: Send + 'static> + Send + 'static) {
         self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));

@@ -1,7 +1,17 @@
 //! A Kubernetes-compatible API server.
 //!
-//! [`Server::start`] takes a [`Config`] and serves until [`Server::stop`]. The library holds no global state,
-//! installs no signal handler and never exits the process.
+//! ```
+//! # #[tokio::main(flavor = "current_thread")]
+//! # async fn main() -> Result<(), coracle::StartError> {
+//! let server = coracle::Server::start(coracle::Config::temporary()).await?;
+//! assert!(server.health().ready);
+//! println!("export KUBECONFIG={}", server.kubeconfig().display());
+//! server.stop().await;
+//! # Ok(()) }
+//! ```
+//!
+//! With the feature `kube`, `Server::client` gives a `kube::Client`. Servers in one process share nothing. The library
+//! installs no signal handler, logger or allocator, and never exits the process. It logs through `tracing`.
 
 mod access;
 mod admission;
@@ -20,6 +30,7 @@ mod custom;
 mod data_dir;
 mod diagnostics;
 mod encryption;
+mod handle;
 mod health;
 mod host;
 mod http;
@@ -49,10 +60,10 @@ pub use certificates::{Component, TlsConfig};
 pub use config::Config;
 pub use controllers::{Controller, Controllers, UnknownController};
 pub use diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};
+pub use handle::{HealthReport, Server};
 pub use informer::{InformerError, InformerErrorCallback, InformerOptions};
 pub use join::{BootstrapToken, BootstrapTokens, Invitation, TokenError};
 pub use kubeconfig::{KubeconfigError, KubeconfigRequest};
 pub use node::KubeletConfig;
-pub use server::Server;
 pub use snapshot::{Snapshot, SnapshotError, SnapshotSchedule};
 pub use start_error::StartError;

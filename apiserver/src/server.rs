@@ -2,7 +2,7 @@
 
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
 use coracle_storage::Store;
@@ -15,25 +15,30 @@ use crate::auth::Authenticator;
 use crate::behaviours::Behaviours;
 use crate::certificates::{self, Certificates};
 use crate::encryption::{self, Keyring};
+use crate::health::Health;
 use crate::host::Host;
 use crate::http::{self, Listener, State};
 use crate::node::Nodes;
 use crate::registry::Registry;
 use crate::services::{self, Keeper, Services};
-use crate::{Config, Controller, StartError, advertise, bootstrap, controllers, custom, data_dir, liveness, pki};
+use crate::{Config, Controller, StartError, advertise, bootstrap, controllers, custom, data_dir, pki};
 
-/// A running API server. Dropping it makes it stop; [`Server::stop`] also waits for that.
-pub struct Server {
-    address: SocketAddr,
-    kubeconfig: PathBuf,
-    authority: Arc<pki::Identity>,
-    stopping: CancellationToken,
-    supervisor: TaskTracker,
+/// The parts of a server that its handle needs.
+pub(crate) struct Running {
+    pub(crate) address: SocketAddr,
+    pub(crate) data_dir: PathBuf,
+    pub(crate) authority: Arc<pki::Identity>,
+    pub(crate) health: Health,
+    pub(crate) stopping: CancellationToken,
+    /// Cuts short the time that requests get after `stopping`.
+    pub(crate) hurry: CancellationToken,
+    /// Empty once everything has stopped.
+    pub(crate) supervisor: TaskTracker,
 }
 
-impl Server {
-    /// Returns once requests are served. No connection is accepted before. Needs a tokio runtime.
-    pub async fn start(mut config: Config) -> Result<Server, StartError> {
+impl Running {
+    /// Returns once requests are served.
+    pub(crate) async fn start(mut config: Config) -> Result<Running, StartError> {
         if config.anonymous_auth && config.authorization.allows_everyone() {
             tracing::warn!("anonymous requests are refused, since the authorizer AlwaysAllow is in use");
             config.anonymous_auth = false;
@@ -52,8 +57,13 @@ impl Server {
         options.scrub = keyring.is_some();
         // The store's lock guards the whole directory, so nothing else in it is touched before.
         let store = Store::open(&data_dir.join("store"), options).await?;
-        let started = Self::serve(&config, &data_dir, keyring, store.clone()).await;
+        let host = OnceLock::new();
+        let started = Self::serve(&config, &data_dir, keyring, store.clone(), &host).await;
         if started.is_err() {
+            if let Some(host) = host.get() {
+                host.end_tasks().await;
+                host.registry.set_access(None);
+            }
             store.close().await;
         }
         started
@@ -64,7 +74,8 @@ impl Server {
         data_dir: &Path,
         keyring: Option<Arc<Keyring>>,
         store: Store,
-    ) -> Result<Server, StartError> {
+        to_end_on_failure: &OnceLock<Host>,
+    ) -> Result<Running, StartError> {
         encryption::check_keys(&store, keyring.as_deref(), data_dir).await?;
         let listener = Listener::bind(SocketAddr::new(config.bind_address, config.secure_port))?;
         let address = advertise::reachable(listener.address());
@@ -88,7 +99,7 @@ impl Server {
         let keeper = Keeper::start(services, registry.clone(), advertised.clone()).await;
 
         let host = Host { keyring, ..Host::new(Arc::new(config.clone()), registry, first_start) };
-        let cancel_on_failure = host.stopping.clone().drop_guard();
+        to_end_on_failure.get_or_init(|| host.clone());
         let trust = certificates.start(&host);
         host.spawn(follow_address);
         let definitions = custom::start(&host).map_err(|error| StartError::Bootstrap(error.into()))?;
@@ -105,53 +116,22 @@ impl Server {
         tokio::join!(registered, controllers::start(&host, &aggregator, trust));
 
         let state = State::new(&host, advertised, access, definitions, aggregator, nodes)?;
-        let serving = listener.serve(tls, Arc::new(state))?;
+        let (health, stopping, hurry) = (host.health.clone(), host.stopping.clone(), CancellationToken::new());
+        let serving = listener.serve(tls, Arc::new(state), hurry.clone())?;
         let supervisor = TaskTracker::new();
-        let stopping = cancel_on_failure.disarm();
-        let cancel_at_end = stopping.clone().drop_guard();
         supervisor.spawn(async move {
             serving.await;
-            drop(cancel_at_end);
-            host.tasks.close();
-            host.tasks.wait().await;
+            host.end_tasks().await;
             store.close().await;
             host.registry.set_access(None);
         });
         supervisor.close();
         tracing::info!(%address, ?data_dir, version = crate::version::GIT_VERSION, "serving");
-        let kubeconfig = data_dir.join(crate::kubeconfig::ADMIN_FILE);
-        Ok(Server { address, kubeconfig, authority, stopping, supervisor })
-    }
-
-    /// Where this machine reaches the server.
-    pub fn address(&self) -> SocketAddr {
-        self.address
-    }
-
-    /// The administrator's kubeconfig.
-    pub fn kubeconfig(&self) -> &Path {
-        &self.kubeconfig
-    }
-
-    /// Asks for `/livez` on new connections, so that each worker has to answer. An error means that a restart would
-    /// help. Hung workers give no answer at all, so the caller sets the deadline.
-    pub async fn check_liveness(&self) -> Result<(), String> {
-        liveness::check(self.address, &self.authority).await
-    }
-
-    /// Waits until the server has stopped. Unless it was asked to, that means that its listener failed.
-    pub async fn stopped(&self) {
-        self.supervisor.wait().await;
-    }
-
-    /// Ends watches cleanly, gives other requests a second to finish, and closes the store.
-    pub async fn stop(self) {
-        self.stopping.cancel();
-        self.stopped().await;
+        Ok(Running { address, data_dir: data_dir.to_owned(), authority, health, stopping, hurry, supervisor })
     }
 }
 
-impl Drop for Server {
+impl Drop for Running {
     fn drop(&mut self) {
         self.stopping.cancel();
     }

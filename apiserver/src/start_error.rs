@@ -27,6 +27,8 @@ pub enum StartError {
     TokenFile { path: PathBuf, problem: String },
     #[error("cannot use --{flag} {path:?}: {problem}")]
     File { flag: &'static str, path: PathBuf, problem: String },
+    #[error("cannot start the server's threads: {0}; check the limits on processes and open files")]
+    Threads(io::Error),
     #[error("bad value for --{flag}: {problem}")]
     Flag { flag: &'static str, problem: String },
     #[error("cannot write the built-in objects: {0}; check the data directory's disk")]

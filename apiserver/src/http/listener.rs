@@ -16,7 +16,10 @@ use actix_web::{App, web};
 use openssl::ssl::SslAcceptor;
 use socket2::{Domain, Socket, TcpKeepalive, Type};
 use tokio::net::TcpStream;
+use tokio::time::{sleep, timeout};
+use tokio_util::sync::CancellationToken;
 
+use super::connections::Connections;
 use super::{State, pipeline};
 use crate::StartError;
 use crate::auth::ClientCertificate;
@@ -28,11 +31,16 @@ const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 const HEADER_TIMEOUT: Duration = Duration::from_secs(32);
 /// Also the period and the deadline of HTTP/2 pings.
 const KEEP_ALIVE: Duration = Duration::from_secs(90);
-const SHUTDOWN_SECONDS: u64 = 1;
+/// How long requests may go on at a shutdown, and at one that is in a hurry.
+const GRACE: Duration = Duration::from_secs(1);
+const SHORT_GRACE: Duration = Duration::from_millis(50);
+/// What the kernel keeps for a client that does not read, and for how long.
+const UNSENT_BYTES: u32 = 32 << 10;
+const UNSENT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 const MAX_STREAMS: u32 = 1000;
 const STREAM_WINDOW: u32 = 256 << 10;
 const CONNECTION_WINDOW: u32 = 4 << 20;
-const MAX_HEADER_BYTES: u32 = 1 << 20;
+const MAX_HEADER_BYTES: u32 = 128 << 10;
 
 /// A socket that has its port but refuses connections, until [`Listener::serve`].
 pub(crate) struct Listener {
@@ -45,9 +53,11 @@ impl Listener {
         let bind = || {
             let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
             socket.set_reuse_address(true)?;
-            // Connections inherit both. Keep-alive finds an HTTP/1.1 watcher whose machine vanished.
+            // Connections inherit these. Keep-alive finds an HTTP/1.1 watcher whose machine vanished.
             socket.set_tcp_nodelay(true)?;
             socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEP_ALIVE))?;
+            socket.set_tcp_notsent_lowat(UNSENT_BYTES)?;
+            socket.set_tcp_user_timeout(Some(UNSENT_TIMEOUT))?;
             socket.bind(&address.into())?;
             let address = socket.local_addr()?.as_socket().unwrap_or(address);
             io::Result::Ok(Listener { socket, address })
@@ -59,17 +69,19 @@ impl Listener {
         self.address
     }
 
-    /// The future serves until the state's `stopping` token is cancelled.
+    /// The future serves until the state's `stopping` token is cancelled. `hurry` cuts the grace after that short.
     pub(crate) fn serve(
         self,
         tls: SslAcceptor,
         state: Arc<State>,
+        hurry: CancellationToken,
     ) -> Result<impl Future<Output = ()> + Send, StartError> {
         let failed = |source| StartError::Listen { address: self.address, source };
         self.socket.listen(BACKLOG).map_err(failed)?;
-        let stopping = state.stopping.clone();
+        let (stopping, connections) = (state.stopping.clone(), Connections::new());
+        let (counted, in_use) = (connections.clone(), Arc::downgrade(&state));
         let service = move || {
-            let stopping = state.stopping.clone();
+            let (stopping, counted) = (state.stopping.clone(), counted.clone());
             let app = App::new().app_data(web::Data::from(state.clone())).default_service(web::to(pipeline::handle));
             let http = HttpService::build()
                 .keep_alive(KEEP_ALIVE)
@@ -82,7 +94,8 @@ impl Listener {
                 .h2_initial_connection_window_size(CONNECTION_WINDOW)
                 .h2_max_header_list_size(MAX_HEADER_BYTES)
                 .graceful_shutdown_signal(move || stopping.clone().cancelled_owned())
-                .on_connect_ext(|stream: &SharedStream, data| {
+                .on_connect_ext(move |stream: &SharedStream, data| {
+                    data.insert(counted.opened());
                     data.insert(stream.handover());
                     stream.with_ssl(|ssl| {
                         if let Some(certificate) = ClientCertificate::of(ssl) {
@@ -103,17 +116,39 @@ impl Listener {
                 })
                 .and_then(http.map_err(|error| tracing::debug!(%error, "a connection failed")))
         };
+        let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS));
         let server = actix_server::Server::build()
-            .workers(std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS)))
-            .shutdown_timeout(SHUTDOWN_SECONDS)
-            .shutdown_signal(stopping.cancelled_owned())
+            .workers(workers)
+            .max_concurrent_connections(connections.most_accepted() / workers)
+            .disable_signals()
             .listen("coracle", self.socket.into(), service)
             .map_err(failed)?
             .run();
-        Ok(async {
-            if let Err(error) = server.await {
+        let handle = server.handle();
+        // actix's own graceful stop looks at its connections only once a second.
+        let stop = async move {
+            stopping.cancelled().await;
+            handle.pause().await;
+            let grace = async {
+                let _ = timeout(GRACE - SHORT_GRACE, hurry.cancelled()).await;
+                sleep(SHORT_GRACE).await;
+            };
+            tokio::select! { () = connections.all_closed() => {} () = grace => {} }
+            handle.stop(false).await;
+            std::future::pending().await
+        };
+        Ok(async move {
+            let outcome: io::Result<()> = tokio::select! { outcome = server => outcome, never = stop => never };
+            if let Err(error) = outcome {
                 tracing::error!(%error, "the listener failed");
             }
+            // The workers end after that, and nothing joins them. Each lets go of the state as it does.
+            let _ = timeout(GRACE, async {
+                while in_use.strong_count() > 0 {
+                    sleep(Duration::from_millis(1)).await;
+                }
+            })
+            .await;
         })
     }
 }

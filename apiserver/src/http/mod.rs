@@ -5,6 +5,7 @@ mod authenticate;
 mod authorize;
 mod body;
 mod connect;
+mod connections;
 mod decode;
 mod departure;
 mod detach;

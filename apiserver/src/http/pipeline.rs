@@ -9,6 +9,7 @@ use actix_web::http::header::{self, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse, web};
 use futures_util::FutureExt;
 
+use super::connections::Connection;
 use super::exchange::{AUDIT_ID, Exchange};
 use super::paced::{self, Paced};
 use super::{State, audit, authenticate, authorize, connect, impersonate, paths, proxy, resources};
@@ -90,6 +91,9 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
         exchange.call.user = other;
     }
     authorize::check(exchange).await?;
+    if let (Some(connection), Some(_)) = (exchange.request.conn_data::<Connection>(), &exchange.info.target) {
+        connection.take_place()?;
+    }
 
     if let Some(route) = connect::route(exchange) {
         return Box::pin(connect::serve(exchange, route)).await;

@@ -43,6 +43,11 @@ pub enum Command {
     Serve(Box<Serve>),
     /// Say what is wrong with a running server. Exits with 1 if something is, and with 2 if it cannot tell.
     Status(Status),
+    /// Fill a directory for KUBEBUILDER_ASSETS, so that controller-runtime's envtest runs on coracle.
+    Envtest {
+        /// Made if it is missing.
+        dir: PathBuf,
+    },
     /// Print a kubeconfig for a user, with a certificate from the data directory's authority.
     Kubeconfig(Kubeconfig),
     /// Make, list and delete the tokens with which nodes join.

@@ -1,5 +1,6 @@
 //! The `coracle` command.
 
+mod envtest;
 mod flags;
 mod kubeconfig;
 mod logging;
@@ -16,14 +17,20 @@ use std::process::ExitCode;
 
 use clap::Parser;
 use coracle::Server;
+use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::flags::{Cli, Command, Serve};
 
 fn main() -> ExitCode {
-    let flags = match Cli::parse().command {
+    let arguments = match envtest::arguments() {
+        Ok(Some(arguments)) => arguments,
+        other => return exit_code(other.map(drop)),
+    };
+    let flags = match Cli::parse_from(arguments).command {
         Command::Serve(flags) => *flags,
         Command::Status(flags) => return status::run(flags),
+        Command::Envtest { dir } => return exit_code(envtest::fill(&dir)),
         Command::Kubeconfig(flags) => return exit_code(kubeconfig::run(flags)),
         Command::Token(flags) => return exit_code(token::run(flags)),
         Command::Setup(flags) => return exit_code(setup::run(flags)),
@@ -31,8 +38,12 @@ fn main() -> ExitCode {
         Command::Repair(flags) => return exit_code(repair::run(flags)),
     };
     logging::install(flags.logging_format, flags.verbosity);
-    // Connections have threads of their own. This runtime has the store's and the controllers' tasks.
-    let runtime = tokio::runtime::Builder::new_multi_thread().worker_threads(2).enable_all().build();
+    // Many systems start a process with room for only 1024 connections, and let it ask for more.
+    let files = getrlimit(Resource::Nofile);
+    if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }) {
+        tracing::warn!(%error, "cannot raise the limit on open files");
+    }
+    let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
     exit_code(runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve(flags))))
 }
 
