@@ -1,5 +1,7 @@
 //! Reads a request's body, up to a limit.
 
+use std::time::Duration;
+
 use actix_web::dev::Payload;
 use futures_util::StreamExt;
 
@@ -8,6 +10,8 @@ use crate::status::ApiError;
 pub(crate) const MAX_BODY_BYTES: usize = 3 << 20;
 /// A client that is still sending would see a broken connection instead of the 413, so some excess is read and dropped.
 const MAX_DISCARDED_BYTES: usize = 32 << 20;
+const MAX_REFUSED_BYTES: usize = 64 << 10;
+const REFUSED_PATIENCE: Duration = Duration::from_millis(250);
 
 pub(super) async fn read(payload: &mut Payload) -> Result<Vec<u8>, ApiError> {
     let (mut body, mut received) = (Vec::new(), 0);
@@ -24,4 +28,18 @@ pub(super) async fn read(payload: &mut Payload) -> Result<Vec<u8>, ApiError> {
         return Err(ApiError::too_large(format_args!("limit is {MAX_BODY_BYTES}")));
     }
     Ok(body)
+}
+
+/// Lets a small body arrive before its request is refused. HTTP/2 counts data on an answered stream as an error,
+/// and after 1024 of those closes the connection, with all its watches.
+pub(super) async fn discard(payload: &mut Payload) {
+    let mut received = 0;
+    let drain = async {
+        while received <= MAX_REFUSED_BYTES
+            && let Some(Ok(chunk)) = payload.next().await
+        {
+            received += chunk.len();
+        }
+    };
+    let _ = tokio::time::timeout(REFUSED_PATIENCE, drain).await;
 }

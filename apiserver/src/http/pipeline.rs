@@ -23,6 +23,9 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
     let panicked = outcome.is_err();
     let outcome = outcome.unwrap_or_else(|_| Err(ApiError::internal("the handler panicked")));
     super::reads::answered(&exchange, &outcome);
+    if outcome.is_err() && exchange.request.version() == actix_web::http::Version::HTTP_2 {
+        super::body::discard(&mut exchange.payload).await;
+    }
 
     let Exchange { request, info, call, .. } = &exchange;
     let (method, path, user) = (request.method().as_str(), &info.path, &call.user.name);
