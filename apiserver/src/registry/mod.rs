@@ -21,6 +21,7 @@ mod table;
 mod undecodable;
 mod update;
 
+use std::any::Any;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -56,7 +57,9 @@ pub(crate) struct Registry {
     /// Replaced whole when resources come and go.
     table: watch::Sender<Arc<Table>>,
     /// Unset while the server writes its first objects, and again once the store has closed, since it refers back here.
-    access: RwLock<Option<Arc<Access>>>,
+    /// It is an [`Access`]. Naming the type would make this one recursive, and the compiler would then spend minutes
+    /// on proving futures `Send`.
+    access: RwLock<Option<Arc<dyn Any + Send + Sync>>>,
     pub(crate) creates: creates::Creates,
 }
 
@@ -110,11 +113,15 @@ impl Registry {
     }
 
     pub(crate) fn set_access(&self, access: Option<Arc<Access>>) {
-        *self.access.write() = access;
+        *self.access.write() = access.map(|access| access as _);
+    }
+
+    fn gates(&self) -> Option<Arc<Access>> {
+        self.access.read().clone()?.downcast().ok()
     }
 
     pub(crate) fn access(&self) -> Result<Arc<Access>, ApiError> {
-        self.access.read().clone().ok_or_else(|| ApiError::new(Reason::ServiceUnavailable, "the server is not serving"))
+        self.gates().ok_or_else(|| ApiError::new(Reason::ServiceUnavailable, "the server is not serving"))
     }
 
     pub(crate) fn resource_changes(&self) -> ResourceChanges {

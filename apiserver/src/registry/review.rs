@@ -57,7 +57,7 @@ impl Endpoint {
     }
 
     fn reviewers(&self, call: &Call) -> Option<Arc<Access>> {
-        if call.admitted { None } else { self.registry.access.read().clone() }
+        if call.admitted { None } else { self.registry.gates() }
     }
 
     /// Puts a connection to a pod, node or Service before admission. `options` is such as a whole PodExecOptions.
