@@ -1,5 +1,5 @@
 # What is answered before any kubelet or pod is dialled.
-let: {pods: <core>/pods}
+let: {pods: <core>/pods, admission: /apis/admissionregistration.k8s.io/v1}
 setup:
 - {do: POST <core>/serviceaccounts, body: {metadata: {name: runner}}}
 - do: POST <pods>
@@ -83,3 +83,24 @@ cases:
     - {do: GET <core>/services/none/proxy/, fails: 404 NotFound, message: '... "none" not found'}
   - {do: POST <core>/endpoints, body: {metadata: {name: web}}}
   - {do: "GET <core>/services/web:80/proxy/", fails: 503 ServiceUnavailable, message: 'no endpoints available for service "web"'}
+
+- name: admission sees the options
+  steps:
+  - do: POST <admission>/validatingadmissionpolicies
+    body:
+      metadata: {name: <ns>}
+      spec:
+        matchConstraints:
+          namespaceSelector: {matchLabels: {kubernetes.io/metadata.name: <ns>}}
+          resourceRules:
+          - {apiGroups: [""], apiVersions: [v1], operations: [CONNECT], resources: [pods/exec, pods/proxy, pods/log]}
+        validations:
+        - expression: "false"
+          messageExpression: >-
+            request.kind.kind + ' ' + request.name + ' ' +
+            (has(object.path) ? object.path : object.command.join('+') + ' ' + string(object.stdin && !has(object.tty)))
+  - do: POST <admission>/validatingadmissionpolicybindings
+    body: {metadata: {name: <ns>}, spec: {policyName: <ns>, validationActions: [Deny]}}
+  - {do: POST <pods>/one/exec?command=a&command=b&stdin=true&tty=false, eventually: true, fails: 422 Invalid, message: "... PodExecOptions one a+b true"}
+  - {do: "GET <pods>/one:80/proxy/a/b/", fails: 422 Invalid, message: "... PodProxyOptions one:80 /a/b/"}
+  - {do: GET <pods>/one/log, code: 204}

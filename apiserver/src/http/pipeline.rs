@@ -44,6 +44,7 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
     }
 
     exchange.add_warnings(&mut response);
+    exchange.close_if_declined(&mut response);
     let headers = response.headers_mut();
     if !headers.contains_key(header::CACHE_CONTROL) {
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache, private"));

@@ -2,8 +2,8 @@
 
 use std::convert::Infallible;
 
-use actix_web::body::BodyStream;
-use actix_web::http::{Method, StatusCode, Version, header};
+use actix_web::body::{BodySize, BodyStream, MessageBody};
+use actix_web::http::{ConnectionType, Method, StatusCode, Version, header};
 use actix_web::{HttpResponse, HttpResponseBuilder};
 use bytes::Bytes;
 use futures_util::future::LocalBoxFuture;
@@ -71,6 +71,15 @@ impl Exchange {
         let nothing =
             handover.run(session).into_stream().filter_map(|()| future::ready(None::<Result<Bytes, Infallible>>));
         Ok(head.body(BodyStream::new(nothing)))
+    }
+
+    /// After a request for a WebSocket, actix reads no further request and sends no chunks, whatever the answer is.
+    pub(super) fn close_if_declined(&self, response: &mut HttpResponse) {
+        if response.status() != StatusCode::SWITCHING_PROTOCOLS && self.wants_websocket() {
+            let endless = response.body().size() == BodySize::Stream;
+            response.head_mut().no_chunking(endless);
+            response.head_mut().set_connection_type(ConnectionType::Close);
+        }
     }
 
     /// Joins the client to a backend that has agreed, until `end`, or passes on its refusal.

@@ -84,7 +84,8 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
     });
     let Some(head) = handshake else { return Ok(HttpResponse::Ok().content_type(content_type).streaming(chunks)) };
     let messages = chunks.flat_map(move |Ok(chunk)| stream::iter(messages(chunk, encoding))).boxed_local();
-    exchange.switch(head, Box::new(|client| websocket::send_all(client, messages).boxed_local()))
+    let patience = exchange.state.request_timeout;
+    exchange.switch(head, Box::new(move |client| websocket::send_all(client, messages, patience).boxed_local()))
 }
 
 /// Over a WebSocket each event is a message: a line of JSON, or protobuf without the length that frames it.

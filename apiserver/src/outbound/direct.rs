@@ -19,6 +19,9 @@ use crate::streams::Pipe;
 const KEEP_ALIVE: TcpKeepalive =
     TcpKeepalive::new().with_time(Duration::from_secs(15)).with_interval(Duration::from_secs(5));
 
+/// It also bounds the head of an answer.
+const LARGEST_READ: usize = 128 << 10;
+
 pub(crate) struct Direct {
     pub(crate) host: String,
     pub(crate) port: u16,
@@ -40,7 +43,11 @@ impl Direct {
         request.headers_mut().entry(HOST).or_insert(authority);
         let late = || OutboundError::Connect { target: self.authority(), source: std::io::ErrorKind::TimedOut.into() };
         let pipe = tokio::time::timeout(self.timeout, self.connect()).await.map_err(|_| late())??;
-        let (mut sender, connection) = http1::handshake(TokioIo::new(pipe)).await.map_err(exchange_failed)?;
+        let (mut sender, connection) = http1::Builder::new()
+            .max_buf_size(LARGEST_READ)
+            .handshake(TokioIo::new(pipe))
+            .await
+            .map_err(exchange_failed)?;
         tokio::spawn(connection.with_upgrades());
         sender.send_request(request).await.map_err(|error| exchange_failed(with_cause(&error)))
     }

@@ -7,6 +7,7 @@ use std::cell::Cell;
 use std::fmt::Display;
 
 use tokio::io::split;
+use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
 
 use super::relay::{Inlet, both_ways, linger, send};
@@ -27,8 +28,9 @@ pub(crate) async fn relay_command(mut client: Pipe, kubelet: Pipe, stopping: Can
     let ((from_client, mut to_client), (from_kubelet, to_kubelet)) = (split(&mut client), split(kubelet));
     // The error stream, from when the client opens it until something is written on it.
     let owed = &Cell::new(None);
+    let stalled = &Notify::new();
     let upward = async move {
-        let (mut frames, mut inlet) = (Frames::new(from_client), Inlet(Some(to_kubelet)));
+        let (mut frames, mut inlet) = (Frames::new(from_client), Inlet::new(to_kubelet, Some(stalled)));
         let mut openings = Some(Openings::new());
         while let Ok(frame) = frames.next().await {
             if let (Frame::Control { kind: SYN_STREAM, body, .. }, Some(reader)) = (&frame, &mut openings) {
@@ -47,10 +49,13 @@ pub(crate) async fn relay_command(mut client: Pipe, kubelet: Pipe, stopping: Can
     let downward = async move {
         let mut frames = Frames::new(from_kubelet);
         let failure = loop {
-            let frame = match stopping.run_until_cancelled(frames.next()).await {
-                Some(Ok(frame)) => frame,
-                Some(Err(error)) => break cut_short(error),
-                None => break ApiError::internal(SHUTTING_DOWN),
+            let frame = tokio::select! {
+                frame = frames.next() => match frame {
+                    Ok(frame) => frame,
+                    Err(error) => break cut_short(error),
+                },
+                () = stalled.notified() => Frame::ping(2),
+                () = stopping.cancelled() => break ApiError::internal(SHUTTING_DOWN),
             };
             if matches!(&frame, Frame::Data { stream, bytes, .. } if owed.get() == Some(*stream) && !bytes.is_empty()) {
                 owed.set(None);

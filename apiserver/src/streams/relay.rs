@@ -3,10 +3,11 @@
 use std::pin::pin;
 use std::time::Duration;
 
-use bytes::BytesMut;
+use bytes::{Bytes, BytesMut};
 use futures_util::{SinkExt, StreamExt};
-use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, split};
-use tokio::time::timeout;
+use tokio::io::{AsyncRead, AsyncReadExt, AsyncWrite, AsyncWriteExt, WriteHalf, split};
+use tokio::sync::Notify;
+use tokio::time::{sleep, timeout};
 use tokio_util::sync::CancellationToken;
 
 use super::websocket::{self, Message};
@@ -14,6 +15,7 @@ use super::{PIECE, Pipe, SHUTTING_DOWN};
 
 /// How long a backend may go on answering a client that has stopped sending.
 const LAST_ANSWER: Duration = Duration::from_secs(2);
+const HEARTBEAT: Duration = Duration::from_secs(1);
 /// Longer than the 5 s between client-go's pings.
 const SILENCE: Duration = Duration::from_secs(6);
 pub(super) const LONGEST_FAREWELL: Duration = Duration::from_secs(300);
@@ -39,19 +41,37 @@ pub(super) async fn both_ways<T>(upward: impl Future<Output = ()>, downward: imp
 }
 
 /// The way to a backend. One that takes no more may still have output to deliver, so a failed write ends nothing.
-pub(super) struct Inlet<W>(pub(super) Option<W>);
+pub(super) struct Inlet<'a> {
+    backend: Option<WriteHalf<Pipe>>,
+    stalled: Option<&'a Notify>,
+}
 
-impl<W: AsyncWrite + Unpin> Inlet<W> {
+impl<'a> Inlet<'a> {
+    /// While the backend does not read, a client's pings and its departure wait behind its input. `stalled` is told
+    /// time and again, so that the client can be sent something: that keeps it from giving up, or shows it to be gone.
+    pub(super) fn new(backend: WriteHalf<Pipe>, stalled: Option<&'a Notify>) -> Self {
+        Inlet { backend: Some(backend), stalled }
+    }
+
     pub(super) async fn write(&mut self, bytes: &[u8]) {
-        if let Some(backend) = &mut self.0
-            && send(backend, bytes).await.is_err()
-        {
-            self.0 = None;
-        }
+        let Some(backend) = &mut self.backend else { return };
+        let heartbeat = async {
+            let Some(stalled) = self.stalled else { return std::future::pending().await };
+            loop {
+                sleep(HEARTBEAT).await;
+                stalled.notify_one();
+            }
+        };
+        let failed = tokio::select! {
+            biased;
+            outcome = send(backend, bytes) => outcome.is_err(),
+            never = heartbeat => never,
+        };
+        self.backend.take_if(|_| failed);
     }
 
     pub(super) async fn close(self) {
-        if let Some(mut backend) = self.0 {
+        if let Some(mut backend) = self.backend {
             let _ = backend.shutdown().await;
         }
     }
@@ -73,7 +93,7 @@ async fn piece<'a>(from: &mut (impl AsyncRead + Unpin), buffer: &'a mut BytesMut
 pub(crate) async fn relay(mut client: Pipe, backend: Pipe) {
     let ((mut from_client, mut to_client), (mut from_backend, to_backend)) = (split(&mut client), split(backend));
     let upward = async move {
-        let (mut inlet, mut buffer) = (Inlet(Some(to_backend)), BytesMut::new());
+        let (mut inlet, mut buffer) = (Inlet::new(to_backend, None), BytesMut::new());
         while let Ok(bytes @ [_, ..]) = piece(&mut from_client, &mut buffer).await {
             inlet.write(bytes).await;
         }
@@ -93,8 +113,9 @@ pub(crate) async fn relay(mut client: Pipe, backend: Pipe) {
 pub(crate) async fn tunnel(client: Pipe, backend: Pipe, stopping: CancellationToken) {
     let mut socket = websocket::two_way(client).await;
     let ((mut to_client, mut from_client), (mut from_backend, to_backend)) = ((&mut socket).split(), split(backend));
+    let stalled = &Notify::new();
     let upward = async move {
-        let mut inlet = Inlet(Some(to_backend));
+        let mut inlet = Inlet::new(to_backend, Some(stalled));
         while let Some(Ok(message)) = from_client.next().await {
             if let Message::Binary(bytes) = message {
                 inlet.write(&bytes).await;
@@ -106,8 +127,14 @@ pub(crate) async fn tunnel(client: Pipe, backend: Pipe, stopping: CancellationTo
         let mut buffer = BytesMut::new();
         // A kubelet never ends a port-forward that works: the client does.
         loop {
-            let Ok([_, ..]) = piece(&mut from_backend, &mut buffer).await else { break };
-            if to_client.send(Message::Binary(buffer.split().freeze())).await.is_err() {
+            let message = tokio::select! {
+                read = piece(&mut from_backend, &mut buffer) => match read {
+                    Ok(bytes @ [_, ..]) => Message::Binary(Bytes::copy_from_slice(bytes)),
+                    _ => break,
+                },
+                () = stalled.notified() => Message::Pong(Bytes::new()),
+            };
+            if to_client.send(message).await.is_err() {
                 break;
             }
         }

@@ -35,6 +35,11 @@ pub(super) enum Frame {
 }
 
 impl Frame {
+    /// A client's are odd, and a server's even.
+    pub(super) fn ping(number: u32) -> Self {
+        Frame::Control { kind: PING, flags: 0, body: number.to_be_bytes().to_vec().into() }
+    }
+
     pub(super) fn encode(&self) -> Vec<u8> {
         let (word, flags, payload) = match self {
             Frame::Data { stream, last, bytes } => (*stream, u8::from(*last), bytes),

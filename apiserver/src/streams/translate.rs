@@ -2,14 +2,13 @@
 //!
 //! The first byte of a message is its channel. `[255, CHANNEL]` closes one, which is how a command sees its input end.
 
-use std::pin::pin;
 use std::time::Duration;
 
 use bytes::Bytes;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
 use serde_json::Value;
-use tokio::io::{ReadHalf, WriteHalf, split};
+use tokio::io::{ReadHalf, split};
 use tokio::sync::{Mutex, Notify, mpsc};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
@@ -32,7 +31,6 @@ const STREAM_TYPES: [(u8, &str); 5] =
     [(STATUS, "error"), (STDIN, "stdin"), (STDOUT, "stdout"), (STDERR, "stderr"), (RESIZE, "resize")];
 
 const OPENING_TIMEOUT: Duration = Duration::from_secs(30);
-const HEARTBEAT: Duration = Duration::from_secs(2);
 const LARGEST_STATUS: usize = 1 << 20;
 
 /// What the client asked to be connected to.
@@ -96,9 +94,11 @@ async fn run(socket: &mut WebSocket, channels: Channels, kubelet: Pipe) -> Resul
     let ((to_client, from_client), (from_kubelet, to_kubelet)) = (socket.split(), split(kubelet));
     let (pings, pings_to_answer) = mpsc::channel(1);
     let session = Session { channels, to_client: Mutex::new(to_client), opened: Notify::new(), pings };
+    let stalled = Notify::new();
     tokio::select! {
         status = session.output(from_kubelet) => status,
-        Err(error) = session.input(from_client, Inlet(Some(to_kubelet)), pings_to_answer) => Err(error),
+        Err(error) = session.input(from_client, Inlet::new(to_kubelet, Some(&stalled)), pings_to_answer) => Err(error),
+        error = session.heartbeat(&stalled) => Err(error),
     }
 }
 
@@ -114,6 +114,16 @@ struct Session<'a> {
 impl Session<'_> {
     async fn send(&self, message: Message) -> Result<(), ApiError> {
         self.to_client.lock().await.send(message).await.map_err(ApiError::internal)
+    }
+
+    /// Ends when the client turns out to be gone.
+    async fn heartbeat(&self, stalled: &Notify) -> ApiError {
+        loop {
+            stalled.notified().await;
+            if let Err(error) = self.send(Message::Pong(Bytes::new())).await {
+                return error;
+            }
+        }
     }
 
     /// Gives the command's Status, once all that came before it has been passed on.
@@ -159,7 +169,7 @@ impl Session<'_> {
     async fn input(
         &self,
         mut client: SplitStream<&mut WebSocket>,
-        mut kubelet: Inlet<WriteHalf<Pipe>>,
+        mut kubelet: Inlet<'_>,
         mut pings: mpsc::Receiver<Frame>,
     ) -> Result<(), ApiError> {
         let streams: Vec<_> = self.channels.streams().map(|(_, stream, name)| (stream, name)).collect();
@@ -170,15 +180,14 @@ impl Session<'_> {
             let received = tokio::select! {
                 received = client.next() => received.ok_or_else(|| ApiError::bad_request("the client has left"))?,
                 Some(ping) = pings.recv() => {
-                    self.write(&mut kubelet, ping).await?;
+                    kubelet.write(&ping.encode()).await;
                     continue;
                 }
             };
             let bytes = match received.map_err(ApiError::bad_request)? {
                 // Passed on, a client's heartbeat keeps the kubelet from taking a quiet command for an abandoned one.
                 Message::Ping(_) => {
-                    let body = Bytes::from_static(&[0, 0, 0, 1]);
-                    self.write(&mut kubelet, Frame::Control { kind: PING, flags: 0, body }).await?;
+                    kubelet.write(&Frame::ping(1).encode()).await;
                     continue;
                 }
                 data @ (Message::Binary(_) | Message::Text(_)) => data.into_data(),
@@ -187,7 +196,7 @@ impl Session<'_> {
             match bytes[..] {
                 [CLOSE, channel @ (STDIN | RESIZE)] => {
                     if let Some(stream) = self.channels.stream(channel) {
-                        self.write(&mut kubelet, Frame::Data { stream, last: true, bytes: Bytes::new() }).await?;
+                        kubelet.write(&Frame::Data { stream, last: true, bytes: Bytes::new() }.encode()).await;
                     }
                 }
                 [CLOSE] | [CLOSE, _, _, ..] => {
@@ -196,23 +205,13 @@ impl Session<'_> {
                 [channel @ (STDIN | RESIZE), ref data @ ..] => {
                     let Some(stream) = self.channels.stream(channel) else { continue };
                     for piece in data.chunks(PIECE) {
-                        self.write(&mut kubelet, Frame::Data { stream, last: false, bytes: bytes.slice_ref(piece) })
-                            .await?;
+                        kubelet
+                            .write(&Frame::Data { stream, last: false, bytes: bytes.slice_ref(piece) }.encode())
+                            .await;
                     }
                 }
                 _ => {}
             }
         }
-    }
-
-    /// While a command does not read, the client's pings and its departure wait behind its input. Pongs that it did not
-    /// ask for keep a living client from giving up, and fail if it has gone.
-    async fn write(&self, kubelet: &mut Inlet<WriteHalf<Pipe>>, frame: Frame) -> Result<(), ApiError> {
-        let bytes = frame.encode();
-        let mut writing = pin!(kubelet.write(&bytes));
-        while timeout(HEARTBEAT, &mut writing).await.is_err() {
-            self.send(Message::Pong(Bytes::new())).await?;
-        }
-        Ok(())
     }
 }

@@ -1,7 +1,10 @@
 //! The server's end of a WebSocket whose handshake is done.
 
+use std::time::Duration;
+
 use futures_util::stream::LocalBoxStream;
 use futures_util::{SinkExt, StreamExt};
+use tokio::time::timeout;
 use tokio_tungstenite::WebSocketStream;
 pub(crate) use tokio_tungstenite::tungstenite::Message;
 use tokio_tungstenite::tungstenite::protocol::frame::coding::CloseCode;
@@ -43,19 +46,25 @@ pub(super) async fn close(mut socket: WebSocket, outcome: Result<(), String>) {
             CloseFrame { code: CloseCode::Error, reason: why[..why.floor_char_boundary(LONGEST_REASON)].into() }
         }
     };
-    let _ = tokio::time::timeout(LONGEST_FAREWELL, socket.send(Message::Close(Some(frame)))).await;
+    let _ = timeout(LONGEST_FAREWELL, socket.send(Message::Close(Some(frame)))).await;
     linger(socket.get_mut()).await;
 }
 
-/// Sends messages until they end, one of them is a failure, or the client leaves.
-pub(crate) async fn send_all(client: Pipe, mut messages: LocalBoxStream<'static, Result<Message, String>>) {
+/// Sends messages until they end, one of them is a failure, or the client leaves or does not take one within `patience`.
+pub(crate) async fn send_all(
+    client: Pipe,
+    mut messages: LocalBoxStream<'static, Result<Message, String>>,
+    patience: Duration,
+) {
     let mut socket = open(client, 512, LARGEST_CHATTER).await;
     let (mut to_client, mut from_client) = (&mut socket).split();
     let sending = async move {
-        while let Some(message) = messages.next().await {
-            to_client.send(message?).await.map_err(|error| error.to_string())?;
+        loop {
+            match messages.next().await.transpose() {
+                Ok(Some(message)) => timeout(patience, to_client.send(message)).await.ok()?.ok()?,
+                end => return Some(end.map(drop)),
+            }
         }
-        Ok(())
     };
     // Reading is what answers pings.
     let listening = async move {
@@ -64,7 +73,9 @@ pub(crate) async fn send_all(client: Pipe, mut messages: LocalBoxStream<'static,
     };
     let outcome = tokio::select! {
         outcome = sending => outcome,
-        outcome = listening => outcome,
+        outcome = listening => Some(outcome),
     };
-    close(socket, outcome).await;
+    if let Some(outcome) = outcome {
+        close(socket, outcome).await;
+    }
 }

@@ -141,13 +141,13 @@ func (n *mockNode) addRoutes() {
 		if err != nil {
 			http.Error(w, err.Error(), http.StatusBadRequest)
 		} else if r.PathValue("verb") == "attach" {
-			commands.ServeAttach(w, r, n, "", "", "", options, patience, patience, protocols.SupportedStreamingProtocols)
+			commands.ServeAttach(w, r, n, "", "", "", options, time.Hour, patience, protocols.SupportedStreamingProtocols)
 		} else {
-			commands.ServeExec(w, r, n, "", "", "", r.URL.Query()["command"], options, patience, patience, protocols.SupportedStreamingProtocols)
+			commands.ServeExec(w, r, n, "", "", "", r.URL.Query()["command"], options, time.Hour, patience, protocols.SupportedStreamingProtocols)
 		}
 	})
 	n.routes.HandleFunc("/portForward/{namespace}/{pod}", func(w http.ResponseWriter, r *http.Request) {
-		forwarding.ServePortForward(w, r, n, "", "", must(forwarding.NewV4Options(r)), patience, patience, forwarding.SupportedProtocols)
+		forwarding.ServePortForward(w, r, n, "", "", must(forwarding.NewV4Options(r)), time.Hour, patience, forwarding.SupportedProtocols)
 	})
 }
 
@@ -164,10 +164,12 @@ func (n *mockNode) ExecInContainer(_ context.Context, _ string, _ types.UID, _ s
 	case "sizes":
 		fmt.Fprint(out, <-sizes, <-sizes)
 	case "tick":
-		// It never reads its input.
 		for ; err == nil; time.Sleep(20 * time.Millisecond) {
 			_, err = fmt.Fprintln(out, "tick")
 		}
+	case "sleep":
+		// It neither reads nor writes.
+		<-n.t.Context().Done()
 	case "tar":
 		if strings.Contains(command[1], "x") {
 			archive := must(io.ReadAll(in))

@@ -13,8 +13,10 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync/atomic"
 	"testing"
 
+	"github.com/gorilla/websocket"
 	authorization "k8s.io/api/authorization/v1"
 	rbac "k8s.io/api/rbac/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
@@ -129,6 +131,77 @@ func TestABrokenStreamIsAnErrorAndLeavesNothingOpen(t *testing.T) {
 		expectText(t, fmt.Sprint(<-outcome), "error dialing backend", "refused")
 	}
 	expectNothingOpen()
+}
+
+// unread counts what is taken of an endless input.
+type unread struct{ taken atomic.Int64 }
+
+func (u *unread) Read(buffer []byte) (int, error) {
+	u.taken.Add(int64(len(buffer)))
+	return len(buffer), nil
+}
+
+func TestInputThatNobodyReadsHoldsItsSenderBack(t *testing.T) {
+	t.Parallel()
+	server := launch(t)
+	n := startNode(t, server.config(), "127.0.0.1")
+	before := server.sockets()
+	for _, transport := range transports {
+		// The client reaches the server through a relay, so that it can be made to vanish.
+		relay, vanish := must(net.Listen("tcp", "127.0.0.1:0")), make(chan func(), 1)
+		go func() {
+			client, upstream := must(relay.Accept()), must(net.Dial("tcp", strings.TrimPrefix(n.config.Host, "https://")))
+			vanish <- func() { _, _, _ = upstream.Close(), client.Close(), relay.Close() }
+			go func() { _, _ = io.Copy(client, upstream) }()
+			_, _ = io.Copy(upstream, client)
+		}()
+		remote, input := &mockNode{config: rest.CopyConfig(n.config), namespace: n.namespace}, &unread{}
+		remote.config.Host = "https://" + relay.Addr().String()
+		go func() {
+			_ = remote.stream(t.Context(), transport, "exec?command=sleep", remotecommand.StreamOptions{Stdin: input})
+		}()
+		var last, unchanged int64
+		awaitState(t, "stalled=true", func() string {
+			if taken := input.taken.Load(); taken != last || taken == 0 {
+				last, unchanged = taken, 0
+			}
+			unchanged++
+			return fmt.Sprintf("stalled=%t after %d bytes", unchanged > 10, last)
+		})
+		if last > 2*largeCopy {
+			t.Errorf("%s: %d bytes are taken, and nobody reads them", transport, last)
+		}
+		(<-vanish)()
+	}
+	awaitState(t, "<0 more>", func() string { return fmt.Sprintf("<%d more>", max(0, server.sockets()-before)) })
+}
+
+func TestNonsenseOnAStreamGetsAnAnswer(t *testing.T) {
+	t.Parallel()
+	n := startNode(t, launch(t).config(), "127.0.0.1")
+	socket := dialWebSocket(t, n.config, n.path("pods/web/exec?command=cat&stdin=1&stdout=1"), "v5.channel.k8s.io")
+	for _, message := range []string{"", "\x09ignored", "\x04no terminal", "\xff\x09", "\xff"} {
+		check(t, socket.WriteMessage(websocket.BinaryMessage, []byte(message)))
+	}
+	expectText(t, transcript(socket), "a close signal must name one channel")
+
+	n.routes.HandleFunc("/exec/{namespace}/web/app", func(w http.ResponseWriter, _ *http.Request) {
+		connection, _, err := http.NewResponseController(w).Hijack()
+		check(t, err)
+		defer connection.Close()
+		fmt.Fprint(connection, "HTTP/1.1 101 Switching Protocols\r\nConnection: Upgrade\r\nUpgrade: SPDY/3.1\r\n",
+			"X-Stream-Protocol-Version: v4.channel.k8s.io\r\n\r\n", strings.Repeat("\xff", 100))
+		_, _ = io.Copy(io.Discard, connection)
+	})
+	err := n.stream(deadline(t), "websocket", "exec?command=echo", remotecommand.StreamOptions{Stdout: io.Discard})
+	expectText(t, fmt.Sprint(err), "a SPDY control frame is too large, or of another version")
+
+	plain := rest.CopyConfig(n.config)
+	plain.NextProtos = []string{"http/1.1"}
+	expectText(t, answerTo(t, plain, n.path("pods/web/exec")), "400 ", "Upgrade request required")
+	for path, want := range map[string]string{"pods?watch=1": "400 ", "pods/web/log": "400 ", "pods": `200 {"`} {
+		expectText(t, answerTo(t, plain, n.path(path), "Connection", "Upgrade", "Upgrade", "websocket"), want)
+	}
 }
 
 func TestStreamsOutlastTheRequestTimeoutAndEndAtShutdown(t *testing.T) {

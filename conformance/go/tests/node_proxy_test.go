@@ -112,7 +112,8 @@ func TestProxiesReachPodsServicesAndNodes(t *testing.T) {
 		}
 		expectText(t, send("GET", target+"/proxy/a//b%20c%FF/../d%3F/?x=%2F&timeout=soon", "", "Authorization", "Bearer secret", "X-Other", "kept",
 			"Impersonate-User", "someone", "Impersonate-Group", "system:masters"),
-			"200 GET /a/d%3F/?x=%2F&timeout=soon ", "X-Other:[kept]", "X-Forwarded-Uri:["+target+"/proxy/a/d%3F/]", "!secret", "!Impersonate", "!Access-Control")
+			"200 GET /a/d%3F/?x=%2F&timeout=soon ", "X-Other:[kept]", "!secret", "!Impersonate", "!Access-Control")
+		expectText(t, send("GET", target+"/proxy/a%20b/", ""), "X-Forwarded-Uri:["+target+"/proxy/a%20b/]")
 		expectText(t, send("HEAD", target+"/proxy/", ""), "200  map[", "Content-Length:[", "!Content-Length:[0]")
 		expectText(t, send("GET", target+"/proxy?a=b", ""), "301 ", "Location:["+target+"/proxy/?a=b]")
 		socket := dialWebSocket(t, n.config, target+"/proxy/talk", "chat")

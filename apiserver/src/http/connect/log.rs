@@ -1,6 +1,7 @@
 //! `pods/log`: a container's log from its kubelet, as plain text or over a WebSocket.
 
 use std::io;
+use std::time::Duration;
 
 use actix_web::HttpResponse;
 use base64::prelude::{BASE64_STANDARD, Engine};
@@ -119,6 +120,7 @@ fn over_websocket(exchange: &Exchange, chunks: Chunks) -> Result<HttpResponse, A
         Ok(bytes) => Ok(Message::Binary(bytes)),
         Err(error) => Err(format!("the log was cut short: {error}")),
     });
-    let session = Box::new(|client| websocket::send_all(client, messages.boxed_local()).boxed_local());
+    // A person may page through a log at any pace.
+    let session = Box::new(|client| websocket::send_all(client, messages.boxed_local(), Duration::MAX).boxed_local());
     exchange.switch(exchange.accept_websocket(protocol)?, session)
 }

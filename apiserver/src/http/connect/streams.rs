@@ -1,16 +1,14 @@
 //! Bounds and counts the connections that are open through the server. Each takes two sockets and a few buffers.
 
-use std::pin::Pin;
 use std::sync::Arc;
-use std::task::{Context, Poll};
 
 use actix_web::HttpResponse;
-use actix_web::body::{BodySize, BoxBody, MessageBody};
-use bytes::Bytes;
+use actix_web::body::MessageBody;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
 use crate::auth::is_master;
 use crate::http::exchange::Exchange;
+use crate::http::paced::Paced;
 use crate::metrics::Held;
 use crate::status::{ApiError, Reason};
 
@@ -47,23 +45,6 @@ impl Streams {
 impl Open {
     /// Keeps the stream open until the response's body is over.
     pub(in crate::http) fn during(self, response: HttpResponse) -> HttpResponse {
-        response.map_body(|_, body| BoxBody::new(Lasting { body, _open: self }))
-    }
-}
-
-struct Lasting {
-    body: BoxBody,
-    _open: Open,
-}
-
-impl MessageBody for Lasting {
-    type Error = Box<dyn std::error::Error>;
-
-    fn size(&self) -> BodySize {
-        self.body.size()
-    }
-
-    fn poll_next(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<Option<Result<Bytes, Self::Error>>> {
-        Pin::new(&mut self.body).poll_next(context)
+        response.map_body(|_, body| Paced::new(body, Box::new(self)).boxed())
     }
 }
