@@ -38,6 +38,6 @@ mod watch;
 
 pub(crate) use body::MAX_BODY_BYTES;
 pub(crate) use listener::{Listener, MAX_WORKERS};
-pub(crate) use request_info::{RequestInfo, Target};
+pub(crate) use request_info::RequestInfo;
 pub(crate) use state::State;
 pub(crate) use tls::acceptor as tls_acceptor;
