@@ -97,6 +97,36 @@ async fn a_manifest_that_is_cut_garbled_or_deleted_costs_nothing() {
 }
 
 #[tokio::test]
+async fn a_record_that_a_power_cut_tore_off_the_manifest_needs_no_help() {
+    let intact = image(IN_LOG).await;
+    for torn in [&b"\x01\x02\x03\x04\x03\x00\x01abc"[..], b"\x01\x02\x03\x04\x40\x00\x01abc", &[0; 512]] {
+        let dir = copy_of(intact.path());
+        edit(only(dir.path(), "MANIFEST"), |bytes| bytes.extend(torn));
+        let rig = Rig::open(dir, Cache::Off.options()).await;
+        assert_eq!(rig.all(exact(IN_TABLE + IN_LOG + 1)).await.len() as u64, IN_TABLE + IN_LOG);
+    }
+}
+
+/// Whichever record the damage is in, the store is refused or has everything.
+#[tokio::test]
+async fn no_cut_or_garbling_of_a_manifest_loses_anything_unnoticed() {
+    let rig = Rig::open(image(IN_LOG).await, Cache::Off.options()).await;
+    rig.put("flushed at the stop", "red").await;
+    rig.store.close().await;
+    let length = fs::read(only(rig.dir.path(), "MANIFEST")).unwrap().len();
+    for (offset, cut) in (0..length).step_by(23).flat_map(|offset| [(offset, false), (offset, true)]) {
+        let dir = copy_of(rig.dir.path());
+        edit(only(dir.path(), "MANIFEST"), |bytes| if cut { bytes.truncate(offset) } else { bytes[offset] ^= 0xff });
+        match Store::open(dir.path(), Cache::Off.options()).await {
+            Ok(store) => store.close().await,
+            Err(_) => drop(repair(dir.path()).unwrap()),
+        }
+        let objects = Rig::open(dir, Cache::Off.options()).await.all(At::Present).await.len();
+        assert_eq!(objects as u64, IN_TABLE + IN_LOG + 1, "at {offset}, cut: {cut}");
+    }
+}
+
+#[tokio::test]
 async fn a_table_that_is_deleted_or_cut() {
     let cases: [fn(PathBuf); 2] =
         [|table| fs::remove_file(table).unwrap(), |table| edit(table, |bytes| bytes.truncate(99))];

@@ -65,6 +65,15 @@ async fn zeros_after_the_last_write_cost_nothing() {
 }
 
 #[tokio::test]
+async fn old_records_behind_a_torn_one_are_no_acknowledged_writes() {
+    let dir = damaged(1000, |log, records| {
+        log[records[WRITES - 1] + 50] ^= 0xff;
+        log.extend_from_within(..records[2]);
+    });
+    check_repaired(dir.await, WRITES - 1).await;
+}
+
+#[tokio::test]
 async fn only_the_last_few_torn_logs_are_kept() {
     let mut dir = TempDir::new().unwrap();
     for round in 1..=6 {

@@ -203,6 +203,12 @@ pub fn copy_synced(file: &Path, copy: &Path) -> io::Result<()> {
     File::open(copy)?.sync_all()
 }
 
+pub fn cut(file: &Path, length: usize) -> io::Result<()> {
+    let file = File::options().write(true).open(file)?;
+    file.set_len(length as u64)?;
+    file.sync_all()
+}
+
 pub fn disk_bytes(path: &Path) -> u64 {
     // A file that vanishes during the walk takes no space.
     let files = fs::read_dir(path).into_iter().flatten().flatten();

@@ -1,14 +1,13 @@
 //! The writer's hold on the disk. After a failed write it refuses further ones, tests the disk every second, and
 //! opens the database anew once that can succeed. RocksDB itself resumes only after some failures.
 
-use std::fs::File;
 use std::io::ErrorKind;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rocksdb::{DB, WriteBatch};
 
-use super::directory::Directory;
+use super::directory::{Directory, cut};
 use super::read::Reader;
 use super::survey::{Torn, survey};
 use super::witness::{Note, Witness};
@@ -147,10 +146,7 @@ impl Disk {
             Some(Torn { acknowledged: true, .. }) => {
                 Err(self.directory.corrupt("the disk has lost the end of the write-ahead log"))
             }
-            Some(Torn { log, offset, .. }) => {
-                let cut = |file: File| file.set_len(offset as u64).and_then(|()| file.sync_all());
-                File::options().write(true).open(log).and_then(cut).map_err(|error| self.directory.unwritable(error))
-            }
+            Some(Torn { log, offset, .. }) => cut(&log, offset).map_err(|error| self.directory.unwritable(error)),
         }
     }
 

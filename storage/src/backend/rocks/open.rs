@@ -9,6 +9,7 @@ use super::batch::since_1970;
 use super::directory::{self, Directory};
 use super::read::Reader;
 use super::survey::{CONSENT_FILE, survey};
+use super::wal::Records;
 use super::witness::{Note, Witness};
 use super::{layout, tuning};
 use crate::{OpenError, Result, Revision};
@@ -101,8 +102,26 @@ fn witness(directory: &Directory, db: &DB) -> Result<Witness, OpenError> {
 }
 
 fn open_in(directory: &Directory, mode: DBRecoveryMode) -> Result<DB, OpenError> {
-    let opened = tuning::options(mode).and_then(|options| DB::open(&options, directory.path()));
+    let open = || tuning::options(mode).and_then(|options| DB::open(&options, directory.path()));
+    let opened = match open() {
+        Err(error) if error.kind() == ErrorKind::Corruption && cut_torn_manifest(directory)? => open(),
+        opened => opened,
+    };
     opened.map_err(|error| directory.failed(error))
+}
+
+/// RocksDB deletes files only after the record that replaces them is synced. So a last record that a power cut garbled
+/// is not needed. Any other leaves a log or a table missing, which the survey or RocksDB notices.
+fn cut_torn_manifest(directory: &Directory) -> Result<bool, OpenError> {
+    let Some(manifest) = directory.manifest()? else { return Ok(false) };
+    let bytes = fs::read(&manifest).map_err(|error| directory.unwritable(error))?;
+    let mut records = Records::new(&bytes);
+    let has_records = records.by_ref().count() > 0;
+    let Some(offset) = records.damage().filter(|_| has_records && records.skip_damage().is_none()) else {
+        return Ok(false);
+    };
+    tracing::warn!(?manifest, offset, "the last record of the manifest is torn, and is dropped");
+    directory::cut(&manifest, offset).map(|()| true).map_err(|error| directory.unwritable(error))
 }
 
 impl Directory {

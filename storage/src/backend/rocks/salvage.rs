@@ -74,7 +74,7 @@ pub fn logged_writes(logs: &[PathBuf]) -> std::io::Result<Vec<(String, LogEntry)
         let mut records = Records::new(&bytes);
         loop {
             records.by_ref().for_each(|record| WriteBatch::from_data(&record).iterate(&mut writes));
-            if !records.skip_damage() {
+            if records.skip_damage().is_none() {
                 break;
             }
         }

@@ -47,7 +47,9 @@ pub fn survey(directory: &Directory) -> Result<Option<Torn>, OpenError> {
         }
         if let Some(offset) = records.damage() {
             torn.get_or_insert((log, offset));
-            midway |= records.skip_damage();
+            // After a power cut, some file systems show blocks of a deleted log here.
+            let is_stale = |start: &[u8]| edits_of(start).is_some_and(|(first, _)| first <= sequence);
+            midway |= !std::iter::from_fn(|| records.skip_damage()).all(is_stale);
         }
         if let Some((log, offset)) = torn.take_if(|_| midway) {
             return Err(OpenError::DamagedLog { log, offset, consent: directory.path().join(CONSENT_FILE) });

@@ -25,13 +25,13 @@ impl<'a> Records<'a> {
         (self.offset < self.file.len()).then_some(self.offset)
     }
 
-    /// Moves on to the next intact start of a record, and says whether there is one.
-    pub fn skip_damage(&mut self) -> bool {
-        let starts_record = |fragment: Fragment| fragment.starts_record() && fragment.is_intact();
-        let mut later = past_padding(self.offset) + 1..self.file.len();
-        let next = later.find(|offset| Fragment::at(self.file, *offset).is_some_and(starts_record));
-        self.offset = next.unwrap_or(self.file.len());
-        next.is_some()
+    /// Moves on to the next intact start of a record, and gives that much of it.
+    pub fn skip_damage(&mut self) -> Option<&'a [u8]> {
+        let (file, later) = (self.file, past_padding(self.offset) + 1..self.file.len());
+        let mut fragments = later.filter_map(|offset| Some((offset, Fragment::at(file, offset)?)));
+        let next = fragments.find(|(_, fragment)| fragment.starts_record() && fragment.is_intact());
+        self.offset = next.as_ref().map_or(file.len(), |(offset, _)| *offset);
+        next.map(|(_, fragment)| fragment.payload)
     }
 }
 
