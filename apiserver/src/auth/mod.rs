@@ -2,6 +2,7 @@
 
 mod authenticate;
 mod authorize;
+mod digest_cache;
 mod question;
 
 pub use authenticate::{AuthenticationConfig, OidcConfig, ServiceAccountConfig};

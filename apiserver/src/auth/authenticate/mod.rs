@@ -10,7 +10,6 @@ pub(crate) mod pem;
 mod request_header;
 mod service_account;
 mod structured;
-mod token_cache;
 mod token_file;
 mod trust;
 mod webhook;

@@ -9,9 +9,9 @@ use parking_lot::Mutex;
 use serde_json::{Value, json};
 
 use super::jose::strings;
-use super::token_cache::TokenCache;
 use super::{AuthenticationConfig, Failure, refused, shared};
 use crate::StartError;
+use crate::auth::digest_cache::DigestCache;
 use crate::diagnostics::Connection;
 use crate::health::{Health, Severity};
 use crate::outbound::OutboundError;
@@ -24,7 +24,7 @@ pub(super) struct Webhook {
     connection: Connection,
     api_version: String,
     ttl: Duration,
-    answers: TokenCache<Arc<Answer>>,
+    answers: DigestCache<Arc<Answer>>,
     /// Of the last call.
     problem: Arc<Mutex<Option<String>>>,
 }
@@ -51,7 +51,7 @@ impl Webhook {
             connection,
             api_version: format!("authentication.k8s.io/{version}"),
             ttl: config.token_webhook_cache_ttl,
-            answers: TokenCache::new(),
+            answers: DigestCache::new(),
             problem: Arc::default(),
         }))
     }

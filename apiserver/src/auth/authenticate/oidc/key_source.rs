@@ -14,7 +14,7 @@ use tokio::sync::{Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::auth::authenticate::jose::{PublicKey, Token};
-use crate::auth::authenticate::token_cache::TokenCache;
+use crate::auth::digest_cache::DigestCache;
 use crate::outbound::{OutboundError, Peer, Resolver, Tls, exchange_failed};
 
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
@@ -45,7 +45,7 @@ struct State {
 struct KeySet {
     keys: Vec<PublicKey>,
     fetched: Instant,
-    verified: TokenCache<()>,
+    verified: DigestCache<()>,
 }
 
 impl KeySet {
@@ -113,7 +113,7 @@ impl KeySource {
                 state.tried = Some(began);
                 state.problem = outcome.as_ref().err().cloned();
                 if let Ok(keys) = outcome {
-                    state.keys = Some(Arc::new(KeySet { keys, fetched: began, verified: TokenCache::new() }));
+                    state.keys = Some(Arc::new(KeySet { keys, fetched: began, verified: DigestCache::new() }));
                 }
             });
             sleep(MIN_INTERVAL).await;

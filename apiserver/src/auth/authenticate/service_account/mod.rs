@@ -18,8 +18,8 @@ use serde::Deserialize;
 pub(crate) use self::bound::{Binding, Reference};
 use self::discovery::Discovery;
 use super::jose::{PublicKey, SigningKey, Token};
-use super::token_cache::TokenCache;
 use super::{Failure, ServiceAccountConfig, pem, refused, shared};
+use crate::auth::digest_cache::DigestCache;
 use crate::config_file::ConfigFile;
 use crate::data_dir::{self, Durability};
 use crate::registry::{Call, Registry};
@@ -33,7 +33,7 @@ pub(crate) struct ServiceAccounts {
     pub(crate) discovery: Option<Discovery>,
     signing_key: SigningKey,
     keys: Vec<PublicKey>,
-    verified: TokenCache<Arc<Claims>>,
+    verified: DigestCache<Arc<Claims>>,
 }
 
 enum Claims {
@@ -69,7 +69,7 @@ impl ServiceAccounts {
             config,
             signing_key,
             keys,
-            verified: TokenCache::new(),
+            verified: DigestCache::new(),
         })
     }
 

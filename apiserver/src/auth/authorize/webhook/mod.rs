@@ -1,10 +1,9 @@
 //! Asks another server, with a SubjectAccessReview, and remembers its answers for a while.
 
-mod cache;
 mod conditions;
 
 use std::path::Path;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use coracle_kinds::rules::cel::Program;
 use coracle_kinds::selector::{FieldSelector, LabelSelector};
@@ -12,13 +11,14 @@ use hyper::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
-use self::cache::Cache;
 use super::AuthorizationWebhookVersion as Version;
+use crate::auth::digest_cache::DigestCache;
 use crate::auth::{About, Decision, Question, ResourceAttributes, Verdict};
 use crate::diagnostics::Connection;
 use crate::outbound::OutboundError;
 
 pub(super) const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
+const MAX_REMEMBERED_REASON: usize = 1024;
 const JSON: &str = "application/json";
 /// Before each further attempt, after a failure that may pass.
 const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
@@ -45,7 +45,8 @@ pub(super) enum OnFailure {
 
 pub(super) struct Webhook {
     settings: Settings,
-    cache: Cache,
+    /// With the time at which each was given.
+    cache: DigestCache<(Decision, Instant)>,
 }
 
 #[derive(Default, Deserialize)]
@@ -62,7 +63,7 @@ pub(super) fn connect(kubeconfig: &Path, timeout: Duration) -> Result<Connection
 
 impl Webhook {
     pub(super) fn new(settings: Settings) -> Self {
-        Webhook { settings, cache: Cache::default() }
+        Webhook { settings, cache: DigestCache::new() }
     }
 
     pub(super) fn may_fail(&self) -> bool {
@@ -78,14 +79,17 @@ impl Webhook {
             Err(error) => return Decision::failed(format_args!("a condition of a webhook failed: {error}")),
         }
         let review = review(version, spec);
-        let key = openssl::sha::sha256(review.to_string().as_bytes());
-        if let Some(decision) = self.cache.get(&key) {
+        let key = review.to_string().into_bytes();
+        let ttl = |decision: &Decision| if decision.allowed() { authorized_ttl } else { unauthorized_ttl };
+        if let Some((decision, _)) = self.cache.get(&key).filter(|(decision, given)| given.elapsed() < ttl(decision)) {
             return decision;
         }
         let answer = tokio::time::timeout(timeout, self.ask(&review)).await.unwrap_or(Err(OutboundError::Timeout));
         match answer.map_err(|error| error.to_string()).and_then(|answer| read(&answer)) {
             Ok(decision) => {
-                self.cache.put(key, &decision, if decision.allowed() { authorized_ttl } else { unauthorized_ttl });
+                if decision.reason.len() <= MAX_REMEMBERED_REASON {
+                    self.cache.insert(&key, (decision.clone(), Instant::now()));
+                }
                 decision
             }
             Err(error) => Decision::failed(format_args!("the authorization webhook failed: {error}")),
