@@ -14,9 +14,10 @@ BINARY_OF_debug := $(TARGET)/debug/coracle
 
 export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
+export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
-.PHONY: kill-rounds generate check-generated debug
+.PHONY: kill-rounds generate check-generated debug envtest check-embedding
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -41,7 +42,9 @@ debug:
 
 test: debug
 	scripts/with rust rocksdb kubectl helm kubernetes -- cargo test --locked --workspace --no-fail-fast
+	scripts/with kubectl -- "$(CORACLE_BIN)" envtest "$(KUBEBUILDER_ASSETS)"
 	scripts/with go kubernetes edge-tools -- go -C conformance/go test -count=1 -parallel=8 ./...
+	CORACLE_CONTROLLERS=garbagecollector,namespace scripts/with go -- go -C conformance/go test -count=1 ./operator
 
 lint:
 	scripts/with rust rust-linters -- cargo fmt --all --check
@@ -71,10 +74,19 @@ access-matrix: debug
 kill-rounds: debug
 	"$(TARGET)/debug/coracle-crash" --coracle "$(CORACLE_BIN)" $(FLAGS)
 
+## The operator suite on envtest's usual programs and on the binary of `make $(BINARY)`, with the time of each.
+envtest: $(BINARY)
+	CORACLE_BIN="$(BINARY_OF_$(BINARY))" scripts/with go kubectl kubernetes etcd -- scripts/compare-envtest
+
+## The example operator, built outside the workspace from a git URL.
+check-embedding:
+	scripts/with rust rocksdb -- scripts/check-embedding
+
 ## Start time and idle memory beside the reference, of the binary that `make $(BINARY)` gives: dist or build.
 bench: $(BINARY) debug
+	scripts/with rust trimmed-rocksdb tight-link -- cargo rustc --locked --release --package coracle --example start_times --
 	scripts/with kubernetes etcd -- "$(TARGET)/debug/coracle-bench" --reference scripts/reference-server \
-		--coracle "$(BINARY_OF_$(BINARY))" $(FLAGS)
+		--coracle "$(BINARY_OF_$(BINARY))" --embedded "$(TARGET)/release/examples/start_times" $(FLAGS)
 
 ## The table of types, from Kubernetes' Go modules and the reference's OpenAPI.
 generate check-generated: export REFERENCE_FLAGS := --runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true

@@ -5,11 +5,12 @@ mod summary;
 
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
-use std::process::ExitCode;
+use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
-use anyhow::{Context, Result, bail};
+use anyhow::{Context, Result, bail, ensure};
 use clap::Parser;
+use tokio::process::Command;
 use tokio::signal::unix::{SignalKind, signal};
 
 use crate::server::{Sample, Server};
@@ -17,7 +18,7 @@ use crate::summary::Summary;
 
 /// Measures start time and idle memory of coracle and of kube-apiserver with its etcd. Linux only.
 ///
-/// The two take turns, each on an empty directory. The exit code is 0 when both targets are met, 1 when one is missed,
+/// The two take turns, each on an empty directory. The exit code is 0 when all targets are met, 1 when one is missed,
 /// and 2 when a measurement failed.
 #[derive(Parser)]
 #[command(name = "coracle-bench", version)]
@@ -29,6 +30,9 @@ struct Arguments {
     /// DIR/etcd.pid and DIR/kube-apiserver.pid, and stops both processes on SIGTERM
     #[arg(long, value_name = "SCRIPT")]
     reference: PathBuf,
+    /// The `start_times` example, which starts servers inside its own process and prints the milliseconds of each
+    #[arg(long, value_name = "BIN")]
+    embedded: Option<PathBuf>,
     /// How often each server is started
     #[arg(long, value_name = "N", default_value = "5")]
     rounds: NonZeroUsize,
@@ -73,7 +77,13 @@ async fn run(arguments: Arguments) -> Result<bool> {
         ours.push(coracle);
         theirs.push(reference);
     }
-    let summary = Summary::new(&ours, &theirs);
+    let mut summary = Summary::new(&ours, &theirs);
+    if let Some(program) = &arguments.embedded {
+        let output = Command::new(program).stderr(Stdio::inherit()).kill_on_drop(true).output().await?;
+        let starts = String::from_utf8(output.stdout)?.lines().map(str::parse).collect::<Result<Vec<f64>, _>>()?;
+        ensure!(output.status.success() && !starts.is_empty(), "{} failed", program.display());
+        summary.add_embedded(starts);
+    }
     print!("\n{summary}");
     Ok(summary.meets_targets())
 }

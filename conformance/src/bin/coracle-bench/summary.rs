@@ -7,8 +7,9 @@ use crate::server::Sample;
 /// How many times smaller than the reference's figure coracle's has to be.
 const START_TARGET: f64 = 15.0;
 const MEMORY_TARGET: f64 = 12.0;
+const EMBEDDED_TARGET: f64 = 40.0;
 
-pub struct Summary([Row; 2]);
+pub struct Summary(Vec<Row>);
 
 struct Row {
     name: &'static str,
@@ -29,10 +30,18 @@ impl Summary {
             let [coracle, reference] = [coracle, reference].map(|samples| median(samples.iter().map(figure).collect()));
             Row { name, coracle, reference, target }
         };
-        Self([
+        Self(vec![
             row("start to ready, ms", START_TARGET, |sample| sample.ready_ms),
             row("idle RSS, MiB", MEMORY_TARGET, |sample| sample.idle_mib),
         ])
+    }
+
+    /// Every one of these starts has to meet the target, against the reference's median.
+    pub fn add_embedded(&mut self, starts_ms: Vec<f64>) {
+        let (slowest, reference) = (starts_ms.iter().copied().fold(f64::NAN, f64::max), self.0[0].reference);
+        for (name, coracle) in [("embedded start, ms", median(starts_ms)), ("  the slowest", slowest)] {
+            self.0.push(Row { name, coracle, reference, target: EMBEDDED_TARGET });
+        }
     }
 
     pub fn meets_targets(&self) -> bool {
