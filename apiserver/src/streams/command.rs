@@ -5,13 +5,14 @@
 
 use std::cell::Cell;
 use std::fmt::Display;
+use std::time::{Duration, Instant};
 
 use tokio::io::split;
-use tokio::sync::Notify;
+use tokio::sync::{Notify, mpsc};
 use tokio_util::sync::CancellationToken;
 
 use super::relay::{Inlet, both_ways, linger, send};
-use super::spdy::{Frame, Frames, Openings, SYN_STREAM};
+use super::spdy::{Frame, Frames, Openings, PING, SYN_STREAM};
 use super::{Pipe, SHUTTING_DOWN};
 use crate::status::ApiError;
 
@@ -24,11 +25,32 @@ pub(super) fn cut_short(cause: impl Display) -> ApiError {
 
 pub(super) const STREAM_CLOSED: &str = "it closed the stream without a status";
 
+/// Whether a client's ping may go on to the kubelet, which takes a command without traffic for an abandoned one.
+///
+/// A kubelet closes its socket as soon as it has written a command's output. A ping would then reset the connection,
+/// and discard what has yet to be read. So pings go only to a kubelet that has been silent for a while.
+#[derive(Default)]
+pub(super) struct Silence(Cell<Option<Instant>>);
+
+impl Silence {
+    pub(super) async fn until<T>(&self, reading: impl Future<Output = T>) -> T {
+        self.0.set(Some(Instant::now()));
+        let read = reading.await;
+        self.0.set(None);
+        read
+    }
+
+    pub(super) fn is_long(&self) -> bool {
+        self.0.get().is_some_and(|since| since.elapsed() > Duration::from_secs(3))
+    }
+}
+
 pub(crate) async fn relay_command(mut client: Pipe, kubelet: Pipe, stopping: CancellationToken) {
     let ((from_client, mut to_client), (from_kubelet, to_kubelet)) = (split(&mut client), split(kubelet));
     // The error stream, from when the client opens it until something is written on it.
     let owed = &Cell::new(None);
-    let stalled = &Notify::new();
+    let (stalled, silence) = (&Notify::new(), &Silence::default());
+    let (pings, mut pings_to_answer) = mpsc::channel(1);
     let upward = async move {
         let (mut frames, mut inlet) = (Frames::new(from_client), Inlet::new(to_kubelet, Some(stalled)));
         let mut openings = Some(Openings::new());
@@ -38,7 +60,12 @@ pub(crate) async fn relay_command(mut client: Pipe, kubelet: Pipe, stopping: Can
                 owed.set((found == Some(true)).then(|| frame.id()));
                 openings.take_if(|_| found != Some(false));
             }
-            inlet.write(&frame.encode()).await;
+            if matches!(frame, Frame::Control { kind: PING, .. }) && !frame.id().is_multiple_of(2) && !silence.is_long()
+            {
+                let _ = pings.try_send(frame);
+            } else {
+                inlet.write(&frame.encode()).await;
+            }
         }
         inlet.close().await;
     };
@@ -50,10 +77,11 @@ pub(crate) async fn relay_command(mut client: Pipe, kubelet: Pipe, stopping: Can
         let mut frames = Frames::new(from_kubelet);
         let failure = loop {
             let frame = tokio::select! {
-                frame = frames.next() => match frame {
+                frame = silence.until(frames.next()) => match frame {
                     Ok(frame) => frame,
                     Err(error) => break cut_short(error),
                 },
+                Some(ping) = pings_to_answer.recv() => ping,
                 () = stalled.notified() => Frame::ping(2),
                 () = stopping.cancelled() => break ApiError::internal(SHUTTING_DOWN),
             };

@@ -16,8 +16,8 @@ use super::{PIECE, Pipe, SHUTTING_DOWN};
 /// How long a backend may go on answering a client that has stopped sending.
 const LAST_ANSWER: Duration = Duration::from_secs(2);
 const HEARTBEAT: Duration = Duration::from_secs(1);
-/// Longer than the 5 s between client-go's pings.
-const SILENCE: Duration = Duration::from_secs(6);
+/// Well above the 5 s between client-go's pings.
+const SILENCE: Duration = Duration::from_secs(12);
 pub(super) const LONGEST_FAREWELL: Duration = Duration::from_secs(300);
 
 /// Ends a connection. Closing a socket to which the client still writes would reset it, and discard whatever the

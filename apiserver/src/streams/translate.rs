@@ -13,7 +13,7 @@ use tokio::sync::{Mutex, Notify, mpsc};
 use tokio::time::timeout;
 use tokio_util::sync::CancellationToken;
 
-use super::command::{STREAM_CLOSED, cut_short};
+use super::command::{STREAM_CLOSED, Silence, cut_short};
 use super::relay::{Inlet, LONGEST_FAREWELL};
 use super::spdy::{self, Frame, Frames, PING, SYN_REPLY};
 use super::websocket::{self, Message, WebSocket};
@@ -93,7 +93,13 @@ pub(crate) async fn translate(
 async fn run(socket: &mut WebSocket, channels: Channels, kubelet: Pipe) -> Result<Value, ApiError> {
     let ((to_client, from_client), (from_kubelet, to_kubelet)) = (socket.split(), split(kubelet));
     let (pings, pings_to_answer) = mpsc::channel(1);
-    let session = Session { channels, to_client: Mutex::new(to_client), opened: Notify::new(), pings };
+    let session = Session {
+        channels,
+        to_client: Mutex::new(to_client),
+        opened: Notify::new(),
+        silence: Silence::default(),
+        pings,
+    };
     let stalled = Notify::new();
     tokio::select! {
         status = session.output(from_kubelet) => status,
@@ -107,6 +113,7 @@ struct Session<'a> {
     to_client: Mutex<SplitSink<&'a mut WebSocket, Message>>,
     /// Told when the kubelet has accepted every stream. It drops what is sent before.
     opened: Notify,
+    silence: Silence,
     /// The kubelet's, to be sent back.
     pings: mpsc::Sender<Frame>,
 }
@@ -133,7 +140,7 @@ impl Session<'_> {
         let mut open: Vec<u32> =
             [STDOUT, STDERR, STATUS].iter().filter_map(|&each| self.channels.stream(each)).collect();
         let cause = loop {
-            let frame = match frames.next().await {
+            let frame = match self.silence.until(frames.next()).await {
                 Ok(frame) => frame,
                 Err(error) => break error.to_string(),
             };
@@ -185,8 +192,7 @@ impl Session<'_> {
                 }
             };
             let bytes = match received.map_err(ApiError::bad_request)? {
-                // Passed on, a client's heartbeat keeps the kubelet from taking a quiet command for an abandoned one.
-                Message::Ping(_) => {
+                Message::Ping(_) if self.silence.is_long() => {
                     kubelet.write(&Frame::ping(1).encode()).await;
                     continue;
                 }

@@ -19,7 +19,9 @@ import (
 	"path/filepath"
 	"regexp"
 	"strings"
+	"sync"
 	"testing"
+	"time"
 
 	"github.com/gorilla/websocket"
 	"k8s.io/apimachinery/pkg/util/httpstream"
@@ -221,4 +223,30 @@ func TestKubectlReachesAPod(t *testing.T) {
 	connection := must(net.Dial("tcp", regexp.MustCompile(`127[\d.:]+`).FindString(must(announcement.ReadString('\n')))))
 	defer connection.Close()
 	expectText(t, must(bufio.NewReader(connection).ReadString('\n')), "8080")
+}
+
+// dawdler takes long enough over a download for the client to send several pings meanwhile.
+type dawdler struct{ taken int }
+
+func (d *dawdler) Write(piece []byte) (int, error) {
+	time.Sleep(time.Duration(len(piece)) * time.Second / (1 << 20))
+	d.taken += len(piece)
+	return len(piece), nil
+}
+
+func TestASlowReaderGetsTheEndOfADownload(t *testing.T) {
+	t.Parallel()
+	n, archive := startNode(t, launch(t).config(), "127.0.0.1"), make([]byte, 14<<20)
+	n.archive.Store(&archive)
+	var downloads sync.WaitGroup
+	for _, transport := range transports {
+		downloads.Add(1)
+		go func() {
+			defer downloads.Done()
+			var reader dawdler
+			err := n.stream(deadline(t), transport, "exec?command=tar&command=c", remotecommand.StreamOptions{Stdout: &reader})
+			expectText(t, fmt.Sprint(transport, " ", reader.taken, err), fmt.Sprint(len(archive), nil))
+		}()
+	}
+	downloads.Wait()
 }
