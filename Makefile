@@ -41,7 +41,7 @@ debug:
 	$(CARGO) build --locked --workspace --all-targets
 
 test: debug
-	scripts/with rust rocksdb kubectl helm kubernetes -- cargo test --locked --workspace --no-fail-fast
+	scripts/with rust rocksdb kubectl helm kubernetes etcd -- cargo test --locked --workspace --no-fail-fast
 	scripts/with kubectl -- "$(CORACLE_BIN)" envtest "$(KUBEBUILDER_ASSETS)"
 	scripts/with go kubernetes edge-tools -- go -C conformance/go test -count=1 -parallel=8 ./...
 	CORACLE_CONTROLLERS=garbagecollector,namespace scripts/with go -- go -C conformance/go test -count=1 ./operator

@@ -42,12 +42,21 @@ pub enum Error {
     /// A file of the store fails its checksum.
     #[error("the store is corrupt: {0}; stop the server, then {CURES}")]
     Corrupt(Cause),
+    /// Nothing was written.
+    #[error("etcd is unavailable: {0}")]
+    Unavailable(Cause),
+    #[error("etcd did not confirm the write, which may or may not take effect: {0}")]
+    OutcomeUnknown(Cause),
     /// The disk or the database failed.
     #[error("the storage backend failed: {0}")]
     Backend(Cause),
 }
 
 impl Error {
+    pub(crate) fn unavailable(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
+        Self::Unavailable(cause.into().into())
+    }
+
     pub(crate) fn backend(cause: impl Into<Box<dyn std::error::Error + Send + Sync>>) -> Self {
         Self::Backend(cause.into().into())
     }
@@ -71,6 +80,8 @@ pub enum OpenError {
     UnknownFormat { dir: PathBuf, found: u32, supported: u32 },
     #[error("the store in {dir:?} is corrupt: {}; {CURES}", .detail.escape_debug())]
     Corrupt { dir: PathBuf, detail: String },
+    #[error("cannot use etcd: {}; check that it runs, its endpoints and the certificates", .0.escape_debug())]
+    Etcd(String),
     /// Opening would silently lose acknowledged writes.
     #[error(
         "the write-ahead log {log:?} is corrupt at byte {offset}, and acknowledged writes follow the damage; {CURES}"

@@ -24,7 +24,8 @@ mod store;
 mod watch;
 
 pub use attributes::Attributes;
-pub use backend::rocks::{DiskSpace, Export, Import, LocalStore, Repair, repair};
+pub use backend::etcd::{Decoded, EtcdOptions, Layout};
+pub use backend::rocks::{DiskSpace, Export, Import, LocalStore, Repair, create_successor, repair};
 pub use codec::Codec;
 pub use collection::Collection;
 pub use continue_token::{ContinueToken, InvalidContinueToken};

@@ -10,10 +10,11 @@ use tokio::runtime::Handle;
 use tokio::time::Instant;
 use tokio_util::sync::CancellationToken;
 
+use crate::backend::etcd::Etcd;
 use crate::backend::rocks::Rocks;
 use crate::backend::{Backend, coded};
 use crate::cache::Cache;
-use crate::{Collection, Describe, Error, OpenError, Result, Revision, Stats, compaction};
+use crate::{Collection, Describe, Error, EtcdOptions, OpenError, Result, Revision, Stats, compaction};
 
 /// How long a request waits for a revision that is ahead of the store.
 pub(crate) const PATIENCE: Duration = Duration::from_secs(3);
@@ -67,11 +68,22 @@ impl Store {
         let cache = Arc::new(Cache::new(if options.watch_cache { options.cache_bytes } else { 0 }));
         let feed = coded::feed(cache.clone(), options.codec.clone());
         let backend = coded::backend(Arc::new(Rocks::open(dir, options.scrub, feed).await?), options.codec.clone());
+        Ok(Self::over(backend, cache, &options))
+    }
+
+    /// Opens the store under a prefix in etcd, which others may be using too. It waits some seconds for etcd to come
+    /// up. The layout stands in for [`Options::codec`]. The calling runtime needs sockets, and must outlive the store.
+    pub async fn connect(etcd: &EtcdOptions, options: Options) -> Result<Self, OpenError> {
+        let cache = Arc::new(Cache::new(if options.watch_cache { options.cache_bytes } else { 0 }));
+        Ok(Self::over(Arc::new(Etcd::connect(etcd, cache.clone()).await?), cache, &options))
+    }
+
+    fn over(backend: Arc<dyn Backend>, cache: Arc<Cache>, options: &Options) -> Self {
         let core = Core { backend, cache, runtime: Handle::current(), stop: CancellationToken::new() };
         if !options.compaction_interval.is_zero() {
             core.spawn(compaction::run(core.backend.clone(), core.cache.clone(), options.compaction_interval));
         }
-        Ok(Self { core: Arc::new(core), collections: Arc::default() })
+        Self { core: Arc::new(core), collections: Arc::default() }
     }
 
     /// The collection called `name`. Asking again gives the same collection, which keeps its first `describe`.
@@ -94,7 +106,7 @@ impl Store {
         self.core.backend.compact(revision).await
     }
 
-    /// Fails if the store is closed or its last write to disk failed. Reads may still work.
+    /// Fails if the store is closed, etcd is away or the last write to disk failed. Reads may still work.
     pub fn health(&self) -> Result<()> {
         self.core.backend.health()
     }

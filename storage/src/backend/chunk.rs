@@ -1,5 +1,7 @@
 //! Long reads come in bounded pieces.
 
+use super::Change;
+
 /// The most that one piece holds. The item that crosses `bytes` is included, so a piece is never empty by its limit.
 #[derive(Clone, Copy)]
 pub(crate) struct Limit {
@@ -28,6 +30,24 @@ impl Limit {
             }
             bytes += size(&item);
             items.push(item);
+        }
+        Chunk { items, more: false }
+    }
+
+    /// Like `take`, but never cuts within a revision, since a watch goes on after the last one that it has seen.
+    pub fn take_changes<T>(
+        self,
+        source: impl Iterator<Item = Change<T>>,
+        size: impl Fn(&Change<T>) -> usize,
+    ) -> Chunk<Change<T>> {
+        let (mut items, mut bytes) = (Vec::<Change<T>>::new(), 0);
+        for change in source {
+            let is_full = items.len() >= self.items || bytes >= self.bytes;
+            if is_full && items.last().is_none_or(|last| last.revision != change.revision) {
+                return Chunk { items, more: true };
+            }
+            bytes += size(&change);
+            items.push(change);
         }
         Chunk { items, more: false }
     }

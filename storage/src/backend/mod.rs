@@ -6,6 +6,7 @@
 
 mod chunk;
 pub(crate) mod coded;
+pub(crate) mod etcd;
 pub(crate) mod rocks;
 
 use std::collections::BTreeMap;
@@ -73,6 +74,15 @@ pub(crate) trait Feed: Send + Sync {
     fn raise_floor(&self, floor: Revision);
 }
 
+/// Follows a backend whose history it may lose track of.
+pub(crate) trait Follower: Feed {
+    /// The last state of a key that the feed has had, if it is at hand.
+    fn peek(&self, collection: &str, key: &str) -> Option<Record>;
+
+    /// The changes that lead to `present` are unknown, and it may even be earlier than before.
+    fn start_over(&self, present: Revision);
+}
+
 /// A key's value as one write left it.
 #[derive(Clone)]
 pub(crate) struct Record {
@@ -87,7 +97,7 @@ impl Record {
     }
 }
 
-/// What one write did to its key. At least one of the two states exists.
+/// What one write did to its key. At least one of the two states exists. In etcd, changes can share a revision.
 #[derive(Clone)]
 pub(crate) struct Change<T> {
     pub revision: Revision,

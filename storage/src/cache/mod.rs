@@ -19,7 +19,7 @@ pub(crate) use self::load::load;
 use self::objects::Objects;
 use self::shelf::{Contents, Shelf};
 pub(crate) use self::watchers::Watcher;
-use crate::backend::{Change, Chunk, Committed, Feed, Limit, Usage};
+use crate::backend::{Change, Chunk, Committed, Feed, Follower, Limit, Record, Usage};
 use crate::describe::{Describer, Item};
 use crate::key_range::KeyRange;
 use crate::quota::Quota;
@@ -111,7 +111,7 @@ impl Cache {
         let state = self.state.read();
         let changes = state.shelves.get(name)?.history.after(after)?.take_while(|change| change.revision <= through);
         let changes = changes.filter(|change| change.key().is_some_and(|key| range.contains(key)));
-        Some(limit.take(changes.cloned(), |change| change.states().map(|item| item.record().size()).sum()))
+        Some(limit.take_changes(changes.cloned(), |change| change.states().map(|item| item.record().size()).sum()))
     }
 
     /// Adds a watcher. It is told of the changes after the returned revision.
@@ -141,6 +141,8 @@ impl Cache {
     fn finish_load(&self, name: &str, objects: Option<Objects>, revision: Revision) {
         let mut state = self.state.write();
         match (state.shelves.get_mut(name), objects) {
+            // The backend went back in time during the load.
+            (Some(shelf), _) if revision > self.revision() => shelf.contents = Contents::Unread,
             (Some(shelf), Some(objects)) => shelf.install(objects, revision),
             (Some(shelf), None) => shelf.decline(),
             (None, _) => {}
@@ -223,5 +225,18 @@ impl Feed for Cache {
         let mut state = self.state.write();
         state.floor = floor;
         state.shelves.values_mut().for_each(|shelf| shelf.history.forget_through(floor));
+    }
+}
+
+impl Follower for Cache {
+    fn peek(&self, collection: &str, key: &str) -> Option<Record> {
+        Some(self.state.read().shelves.get(collection)?.objects()?.get(key)?.record().clone())
+    }
+
+    fn start_over(&self, present: Revision) {
+        let mut state = self.state.write();
+        state.floor = Revision::FIRST;
+        state.shelves.values_mut().for_each(|shelf| shelf.start_over(self.revision(), present));
+        self.revision.send_replace(present);
     }
 }

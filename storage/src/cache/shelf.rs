@@ -45,6 +45,16 @@ impl Shelf {
         }
     }
 
+    /// Forgets everything. `reached` is the last revision that the shelf had.
+    pub fn start_over(&mut self, reached: Revision, present: Revision) {
+        if !matches!(self.contents, Contents::Loading) {
+            self.contents = Contents::Unread;
+        }
+        self.history = History::new(present);
+        self.last_change = present;
+        self.watchers.expire(reached, present);
+    }
+
     pub fn objects(&self) -> Option<&Objects> {
         match &self.contents {
             Contents::Loaded(objects) => Some(objects),

@@ -64,6 +64,8 @@ struct News {
     /// The first and the last change that concern the watch and that it has not asked about.
     pending: Option<(Revision, Revision)>,
     closed: bool,
+    /// Why the changes from the first pending one on are unknown.
+    lost: Option<Error>,
 }
 
 impl Watcher {
@@ -76,6 +78,9 @@ impl Watcher {
         loop {
             {
                 let mut news = self.news.lock();
+                if let Some(error) = &news.lost {
+                    return Err(error.clone());
+                }
                 if let Some(pending) = news.pending.take() {
                     return Ok(pending);
                 }
@@ -161,6 +166,16 @@ impl Watchers {
                     None => groups.values().for_each(tell),
                 }
             }
+        }
+    }
+
+    /// Ends every watch, none of which may claim to have got beyond `reached`.
+    pub fn expire(&self, reached: Revision, present: Revision) {
+        for watcher in self.facets.values().flat_map(HashMap::values).flat_map(HashMap::values) {
+            let mut news = watcher.news.lock();
+            news.pending.get_or_insert((reached.next(), reached.next()));
+            news.lost = Some(Error::Expired { requested: reached, floor: present });
+            watcher.wake();
         }
     }
 

@@ -19,16 +19,10 @@ async fn expiry_is_a_delete_and_outlives_the_process(rig: Rig) {
 }
 
 async fn an_update_replaces_the_time_to_live(rig: Rig) {
-    // The update is queued right behind the create, so it cannot lose a race against the clock.
-    let created = coracle_storage::Revision::new(2);
-    let (_, kept) = tokio::join!(
-        biased;
-        rig.things.create("kept", bytes("red"), Some(Duration::from_secs(1))),
-        rig.things.update("kept", created, bytes("blue"), None),
-    );
-    kept.unwrap();
+    let created = rig.things.create("kept", bytes("red"), Some(Duration::from_secs(2))).await.unwrap();
+    rig.things.update("kept", created.revision(), bytes("blue"), None).await.unwrap();
     let lasting = rig.put("gone", "red").await;
-    rig.things.update("gone", lasting, bytes("blue"), Some(Duration::from_secs(1))).await.unwrap();
+    rig.things.update("gone", lasting, bytes("blue"), Some(Duration::from_secs(2))).await.unwrap();
     expect(&mut rig.watch(Selection::all(), after(5)).await, &["-gone=blue@5 at 6"]).await;
     assert_eq!(rig.all(At::Present).await, ["kept=blue@3"]);
 }
@@ -38,5 +32,7 @@ async fn many_keys_expire_at_once(rig: Rig) {
     let creates = keys.iter().map(|key| rig.things.create(key, bytes("red"), SHORT));
     futures_util::future::try_join_all(creates).await.unwrap();
     until(|| rig.stats().objects == 0).await;
-    assert_eq!(rig.store.revision().await.unwrap().get(), 1201);
+    // In etcd, keys that expire together share a revision.
+    let least = if rig.etcd.is_some() { 602 } else { 1201 };
+    assert!((least..=1201).contains(&rig.store.revision().await.unwrap().get()));
 }

@@ -56,11 +56,13 @@ pub struct Model {
     writes: Vec<Write>,
     pub revision: u64,
     pub floor: u64,
+    /// Up to here the store does not know which collection was written, and goes by the floor. Only etcd forgets.
+    pub forgotten: u64,
 }
 
 impl Model {
     pub fn new() -> Self {
-        Self { writes: Vec::new(), revision: 1, floor: 1 }
+        Self { writes: Vec::new(), revision: 1, floor: 1, forgotten: 0 }
     }
 
     pub fn get(&self, key: &str) -> Option<Object> {
@@ -89,7 +91,8 @@ impl Model {
 
     /// The last write that compaction has dropped.
     pub fn mark(&self) -> u64 {
-        self.writes.iter().map(|write| write.revision).rfind(|revision| *revision <= self.floor).unwrap_or(0)
+        let dropped = self.writes.iter().map(|write| write.revision).rfind(|revision| *revision <= self.floor);
+        dropped.unwrap_or(0).max(self.forgotten.min(self.floor))
     }
 
     /// The events after `revision`, each with its own.

@@ -14,16 +14,16 @@ scenarios!(the_store_agrees_with_the_model);
 
 const STEPS: usize = 400;
 
-fn seeds() -> Range<u64> {
-    let Ok(seeds) = std::env::var("CORACLE_SEEDS") else { return 0..6 };
+fn seeds(rig: &Rig) -> Range<u64> {
+    let Ok(seeds) = std::env::var("CORACLE_SEEDS") else { return 0..if rig.etcd.is_some() { 2 } else { 6 } };
     let (from, to) = seeds.split_once("..").expect("CORACLE_SEEDS is FROM..TO");
     from.parse().unwrap()..to.parse().unwrap()
 }
 
 async fn the_store_agrees_with_the_model(rig: Rig) {
-    for seed in seeds() {
+    for seed in seeds(&rig) {
         println!("seed {seed}");
-        let mut rig = Rig::new(rig.options.clone()).await;
+        let mut rig = rig.another().await;
         let mut run = Run { rng: Rng::with_seed(seed), model: Model::new(), pagers: Vec::new(), followers: Vec::new() };
         for _ in 0..STEPS {
             match run.rng.u32(0..100) {
@@ -116,6 +116,7 @@ impl Run {
     async fn restart(&mut self, rig: Rig) -> Rig {
         self.followers.iter_mut().for_each(|follower| follower.bookmark(&self.model));
         let rig = if self.rng.bool() { rig.restart().await } else { rig.crash().await };
+        self.model.forgotten = if rig.etcd.is_some() { self.model.revision } else { 0 };
         for follower in std::mem::take(&mut self.followers) {
             self.resume(&rig, follower.query, follower.seen).await;
         }

@@ -1,4 +1,4 @@
-//! A store in a temporary directory, and short ways to say what it holds.
+//! A store in a temporary directory or in an etcd of its own, and short ways to say what it holds.
 
 use std::fmt::Debug;
 use std::fs;
@@ -12,6 +12,8 @@ use coracle_storage::{
     Start, Store, Watch,
 };
 use tempfile::TempDir;
+
+use crate::etcd_process::Etcd;
 
 const DEADLINE: Duration = Duration::from_secs(30);
 
@@ -36,15 +38,18 @@ impl Cache {
     }
 }
 
-/// Runs each `async fn(Rig)` with the cache on, off and tiny.
+/// Runs each `async fn(Rig)` on both backends, with the cache on, off and tiny.
 macro_rules! scenarios {
     ($($name:ident),* $(,)?) => {
-        $(mod $name { scenarios!(@run $name: cache_on On, cache_off Off, cache_tiny Tiny); })*
+        $(mod $name {
+            scenarios!(@run $name new: cache_on On, cache_off Off, cache_tiny Tiny);
+            scenarios!(@run $name on_etcd: etcd_cache_on On, etcd_cache_off Off, etcd_cache_tiny Tiny);
+        })*
     };
-    (@run $name:ident: $($test:ident $cache:ident),*) => {
+    (@run $name:ident $rig:ident: $($test:ident $cache:ident),*) => {
         $(#[tokio::test]
         async fn $test() {
-            super::$name(crate::rig::Rig::new(crate::rig::Cache::$cache.options()).await).await;
+            super::$name(crate::rig::Rig::$rig(crate::rig::Cache::$cache.options()).await).await;
         })*
     };
 }
@@ -76,7 +81,9 @@ pub struct Rig {
     pub store: Store,
     pub things: Collection,
     pub options: Options,
+    /// Unused on etcd.
     pub dir: TempDir,
+    pub etcd: Option<Etcd>,
 }
 
 impl Rig {
@@ -84,9 +91,29 @@ impl Rig {
         Self::open(TempDir::new().unwrap(), options).await
     }
 
+    pub async fn on_etcd(options: Options) -> Self {
+        Self::attach(TempDir::new().unwrap(), Some(Etcd::start().await), options).await
+    }
+
+    /// An empty one with the same backend and options.
+    pub async fn another(&self) -> Self {
+        let options = self.options.clone();
+        if self.etcd.is_some() { Self::on_etcd(options).await } else { Self::new(options).await }
+    }
+
     pub async fn open(dir: TempDir, options: Options) -> Self {
-        let store = Store::open(dir.path(), options.clone()).await.unwrap();
-        let rig = Self { things: store.collection("things", Arc::new(Words { strict: true })), store, options, dir };
+        Self::attach(dir, None, options).await
+    }
+
+    /// Another handle to the data, for when `store` is closed.
+    pub async fn reopen(&self) -> Store {
+        open(&self.dir, self.etcd.as_ref(), &self.options).await
+    }
+
+    async fn attach(dir: TempDir, etcd: Option<Etcd>, options: Options) -> Self {
+        let store = open(&dir, etcd.as_ref(), &options).await;
+        let rig =
+            Self { things: store.collection("things", Arc::new(Words { strict: true })), store, options, dir, etcd };
         // The cache loads in the background. Without this wait, a short scenario could be over before it has.
         rig.things.get("", None).await.unwrap();
         if rig.options.watch_cache && rig.options.cache_bytes == Options::default().cache_bytes {
@@ -97,14 +124,14 @@ impl Rig {
 
     pub async fn restart(self) -> Self {
         self.store.close().await;
-        Self::open(self.dir, self.options).await
+        Self::attach(self.dir, self.etcd, self.options).await
     }
 
     /// Goes on from what a killed process would leave.
     pub async fn crash(self) -> Self {
         let image = copy_of(self.dir.path());
         self.store.close().await;
-        Self::open(image, self.options).await
+        Self::attach(image, self.etcd, self.options).await
     }
 
     pub fn collection(&self, name: &str) -> Collection {
@@ -140,6 +167,13 @@ impl Rig {
 
     pub async fn watch(&self, selection: Selection, start: Start) -> Watch {
         self.things.watch(selection, start).await.unwrap()
+    }
+}
+
+async fn open(dir: &TempDir, etcd: Option<&Etcd>, options: &Options) -> Store {
+    match etcd {
+        Some(etcd) => Store::connect(&etcd.options("/registry"), options.clone()).await.unwrap(),
+        None => Store::open(dir.path(), options.clone()).await.unwrap(),
     }
 }
 

@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use coracle_storage::{At, Revision, Selection, Start, Store};
+use coracle_storage::{At, Revision, Selection, Start};
 
 use crate::rig::*;
 
@@ -10,7 +10,7 @@ scenarios!(a_bad_record_fails_the_reads_that_reach_it_and_can_be_deleted);
 
 async fn a_bad_record_fails_the_reads_that_reach_it_and_can_be_deleted(rig: Rig) {
     rig.store.close().await;
-    let lenient = Store::open(rig.dir.path(), rig.options.clone()).await.unwrap();
+    let lenient = rig.reopen().await;
     let things = lenient.collection("things", Arc::new(Words { strict: false }));
     for (key, value) in [("a/good", "red"), ("b/bad", "?"), ("c/worse", "!")] {
         put(&things, key, value).await;

@@ -101,7 +101,7 @@ impl<'a> Reader<'a> {
 
     fn change(&self, collection: &str, entry: LogEntry) -> Result<Change<Record>> {
         let key = Arc::<str>::from(entry.key);
-        let record = |revision| {
+        let record = |revision| -> Result<Record> {
             let bytes =
                 self.0.get_pinned(layout::version_key(collection, &key, revision)).map_err(Error::from_rocks)?;
             let bytes = bytes.ok_or_else(|| Error::backend(format!("revision {revision} of {key:?} is missing")))?;
