@@ -32,6 +32,7 @@ pub struct Config {
     pub encryption_provider_config: Option<PathBuf>,
     pub authorization: crate::AuthorizationConfig,
     pub admission: crate::AdmissionConfig,
+    pub etcd: crate::EtcdConfig,
     pub watch_cache: bool,
     pub informers: crate::InformerOptions,
     /// How much history is kept. Zero keeps all of it.
@@ -78,6 +79,7 @@ impl Config {
             encryption_provider_config: None,
             authorization: Default::default(),
             admission: Default::default(),
+            etcd: Default::default(),
             watch_cache: true,
             informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),

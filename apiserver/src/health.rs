@@ -43,7 +43,7 @@ impl Health {
         let (open, writable, stopping) = (store.clone(), store.clone(), stopping.clone());
         // Probes and dashboards know the store's check by this name.
         health.add("etcd", Severity::Unready, move || match open.health() {
-            Err(error @ StorageError::Closed) => Err(error.to_string()),
+            Err(error @ (StorageError::Closed | StorageError::Unavailable(_))) => Err(error.to_string()),
             _ => Ok(()),
         });
         health.add("store-writes", Severity::Degraded, move || writable.health().map_err(|error| error.to_string()));

@@ -21,7 +21,7 @@ use crate::http::{self, Listener, State};
 use crate::node::Nodes;
 use crate::registry::Registry;
 use crate::services::{self, Keeper, Services};
-use crate::{Config, Controller, StartError, advertise, bootstrap, controllers, custom, data_dir, pki};
+use crate::{Config, Controller, StartError, advertise, bootstrap, custom, data_dir, etcd, pki, replicas};
 
 /// The parts of a server that its handle needs.
 pub(crate) struct Running {
@@ -56,9 +56,9 @@ impl Running {
         options.codec = keyring.clone().map(|keyring| keyring as _);
         options.scrub = keyring.is_some();
         // The store's lock guards the whole directory, so nothing else in it is touched before.
-        let store = Store::open(&data_dir.join("store"), options).await?;
+        let (store, etcd) = etcd::open_store(&config.etcd, &data_dir, keyring.clone(), options).await?;
         let host = OnceLock::new();
-        let started = Self::serve(&config, &data_dir, keyring, store.clone(), &host).await;
+        let started = Self::serve(&config, &data_dir, keyring, store.clone(), etcd, &host).await;
         if started.is_err() {
             if let Some(host) = host.get() {
                 host.end_tasks().await;
@@ -74,9 +74,10 @@ impl Running {
         data_dir: &Path,
         keyring: Option<Arc<Keyring>>,
         store: Store,
+        etcd: Option<etcd::Attachment>,
         to_end_on_failure: &OnceLock<Host>,
     ) -> Result<Running, StartError> {
-        encryption::check_keys(&store, keyring.as_deref(), data_dir).await?;
+        encryption::check_keys(&store, keyring.as_deref(), data_dir, &config.etcd.root()).await?;
         let listener = Listener::bind(SocketAddr::new(config.bind_address, config.secure_port))?;
         let address = advertise::reachable(listener.address());
         let (advertised, follow_address) = advertise::follow(config, address.port());
@@ -94,8 +95,10 @@ impl Running {
         let event_ttl =
             if config.controllers.contains(Controller::EventExpiry) { config.event_ttl } else { Duration::ZERO };
         let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, event_ttl);
+        etcd.iter().for_each(|etcd| etcd.serve(&registry));
         let first_start = store.stats().collections.iter().all(|collection| collection.objects == 0);
         let postponed = bootstrap::begin(&registry).await?;
+        let replica = replicas::join(config, &store, advertised.clone(), data_dir, &authority.certificate).await?;
         let keeper = Keeper::start(services, registry.clone(), advertised.clone()).await;
 
         let host = Host { keyring, ..Host::new(Arc::new(config.clone()), registry, first_start) };
@@ -113,7 +116,7 @@ impl Running {
         let trusted = access.authenticator.trust.bundles.subscribe();
         let (aggregator, registered) =
             aggregation::start(&host, front_proxy, trusted).map_err(|error| StartError::Bootstrap(error.into()))?;
-        tokio::join!(registered, controllers::start(&host, &aggregator, trust));
+        tokio::join!(registered, replicas::start_controllers(replica.as_ref(), &host, &aggregator, trust));
 
         let state = State::new(&host, advertised, access, definitions, aggregator, nodes)?;
         let (health, stopping, hurry) = (host.health.clone(), host.stopping.clone(), CancellationToken::new());
@@ -122,7 +125,11 @@ impl Running {
         supervisor.spawn(async move {
             serving.await;
             host.end_tasks().await;
+            if let Some(replica) = replica {
+                replica.leave().await;
+            }
             store.close().await;
+            drop(etcd);
             host.registry.set_access(None);
         });
         supervisor.close();

@@ -260,6 +260,9 @@ impl From<StorageError> for ApiError {
             StorageError::Closed => {
                 Self::new(Reason::ServiceUnavailable, "the server is shutting down").with_retry_after(1)
             }
+            // Neither has `Retry-After`, on which client-go would repeat a request that may have done some of its work.
+            error @ StorageError::Unavailable(_) => Self::new(Reason::ServiceUnavailable, error),
+            error @ StorageError::OutcomeUnknown(_) => Self::timeout(error),
             other => Self::internal(other),
         }
     }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use serde_json::{Value, json};
 use tokio::sync::watch;
 
-use super::{FrontProxy, OWNER};
+use super::{FrontProxy, OWNER, shared_trust};
 use crate::auth::Bundles;
 use crate::controllers::Queue;
 use crate::host::Host;
@@ -22,11 +22,11 @@ pub(super) async fn start(
     front_proxy: Arc<FrontProxy>,
     trusted: watch::Receiver<Arc<Bundles>>,
 ) {
-    let mut reloads = trusted.clone();
+    let (mut reloads, is_shared) = (trusted.clone(), host.config.etcd.is_used());
     let data = move || json!(front_proxy.published(&trusted.borrow()));
     // What fails here is tried again, and reported, by the queue.
     if host.first_start {
-        let _ = keep(&config_maps, &data()).await;
+        let _ = keep(&config_maps, &data(), is_shared).await;
     }
     let queue = Queue::new();
     queue.add(NAME);
@@ -45,18 +45,19 @@ pub(super) async fn start(
     let shared = Arc::new((config_maps, data, informer));
     queue.start(host, "authentication-trust", move |_| {
         let shared = shared.clone();
-        async move { keep(&shared.0, &(shared.1)()).await }
+        async move { keep(&shared.0, &(shared.1)(), is_shared).await }
     });
 }
 
-async fn keep(config_maps: &Endpoint, data: &Value) -> Result<(), ApiError> {
+async fn keep(config_maps: &Endpoint, data: &Value, is_shared: bool) -> Result<(), ApiError> {
+    let wanted = |object: &Value| if is_shared { shared_trust::merged(&object["data"], data) } else { data.clone() };
     let call = Call::system(NAMESPACE, NAME);
     let repair = |object: &mut Value| {
-        object["data"] = data.clone();
+        object["data"] = wanted(object);
         Ok(())
     };
     match config_maps.find(NAMESPACE, NAME).await? {
-        Some(stored) if stored["data"] == *data => Ok(()),
+        Some(stored) if stored["data"] == wanted(&stored) => Ok(()),
         Some(_) => config_maps.edit(&call, repair).await.map(drop),
         None => config_maps.create(&call, json!({"metadata": {"name": NAME}, "data": data})).await.map(drop),
     }

@@ -12,6 +12,7 @@ mod objects;
 mod openapi;
 mod ranking;
 mod registration;
+mod shared_trust;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;

@@ -16,7 +16,7 @@ use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
-use crate::health::Severity;
+use crate::health::{Health, Severity};
 use crate::host::Host;
 use crate::status::{ApiError, Reason};
 
@@ -43,6 +43,15 @@ struct State<K> {
     retries: BTreeSet<(Instant, K)>,
     /// The tasks of [`Queue::add_when`].
     waits: HashMap<K, DropGuard>,
+}
+
+/// A controller's check goes with it, since a replica starts its controllers anew for each turn at leading.
+struct Registered(Health, u64);
+
+impl Drop for Registered {
+    fn drop(&mut self) {
+        self.0.remove(self.1);
+    }
 }
 
 struct Failure {
@@ -102,14 +111,15 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
         Work: Future<Output = Result<(), ApiError>> + Send,
     {
         let queue = self.clone();
-        host.health.add(&format!("controller/{name}"), Severity::Degraded, move || {
+        let check = host.health.add(&format!("controller/{name}"), Severity::Degraded, move || {
             match queue.state.lock().failing.iter().find(|(_, failure)| failure.count >= FAILURES_TO_REPORT) {
                 Some((key, failure)) => Err(format!("{key:?} has failed {} times: {}", failure.count, failure.error)),
                 None => Ok(()),
             }
         });
-        let queue = self.clone();
+        let (queue, check) = (self.clone(), Registered(host.health.clone(), check));
         host.spawn(async move {
+            let _check = check;
             let mut running = FuturesUnordered::new();
             loop {
                 let (keys, retry) = queue.state.lock().take(CONCURRENCY - running.len());

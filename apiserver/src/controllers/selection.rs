@@ -39,6 +39,11 @@ impl Controllers {
     pub fn contains(&self, controller: Controller) -> bool {
         self.0.contains(&controller)
     }
+
+    /// Events expire in the store, on every replica alike.
+    pub(crate) fn need_a_leader(&self) -> bool {
+        self.0.iter().any(|controller| *controller != Controller::EventExpiry)
+    }
 }
 
 impl Default for Controllers {

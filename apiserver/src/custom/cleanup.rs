@@ -39,6 +39,7 @@ pub(super) async fn finish(
     // A definition that shadows a built-in resource was never served, and those objects are not its own.
     if let Some(objects) = host.registry.collection(name).filter(|objects| objects.resource().custom.is_some()) {
         host.registry.creates.settle(name).await;
+        crate::replicas::await_creates(host).await;
         let everything = Selectors::default();
         // A webhook often goes before the definitions that it guards, and must not keep them alive.
         let call = Call { admitted: true, ..Call::system("", "") };

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use super::{ETCD_PREFIX, FLAG, IDENTITY, Keyring, Pattern, etcd_label};
 use crate::StartError;
 use crate::data_dir::{self, Durability};
+use crate::etcd::paths;
 use crate::registry::Envelope;
 
 /// Lists the resources that a configuration has ever named, so that a start has no others to read through.
@@ -29,16 +30,20 @@ pub(crate) struct KeyUse {
 
 /// Over the collections that the configuration names.
 pub(crate) async fn count(store: &Store, keyring: &Keyring) -> Result<Vec<KeyUse>, coracle_storage::Error> {
-    count_in(store, keyring, &|collection| keyring.covers(collection)).await
+    // Only the counts are shown, so nothing has to be decrypted under its key in etcd.
+    count_in(store, keyring, "", &|collection| keyring.covers(collection)).await
 }
 
 async fn count_in(
     store: &Store,
     keyring: &Keyring,
+    etcd_root: &str,
     wanted: &(dyn Fn(&str) -> bool + Sync),
 ) -> Result<Vec<KeyUse>, coracle_storage::Error> {
     let mut all = Vec::new();
-    for collection in store.stored_collections().iter().filter(|collection| wanted(collection)) {
+    for collection in
+        store.stored_collections().iter().filter(|collection| wanted(collection) && !paths::is_plain(collection))
+    {
         let plain_is_read = !keyring.covers(collection) || keyring.keys(collection).any(|key| key.is_none());
         let mut uses: BTreeMap<String, KeyUse> = BTreeMap::new();
         let mut visit = |key: &str, stored: &[u8]| {
@@ -46,8 +51,8 @@ async fn count_in(
             let is_plain = label == IDENTITY;
             let tally = uses.entry(label).or_default();
             tally.records += 1;
-            tally.readable =
-                tally.readable || if is_plain { plain_is_read } else { keyring.decrypts(collection, key, stored) };
+            tally.readable = tally.readable
+                || if is_plain { plain_is_read } else { keyring.decrypts(etcd_root, collection, key, stored) };
         };
         store.scan_stored(collection, &mut visit).await?;
         all.extend(uses.into_iter().map(|(key, tally)| KeyUse { resource: collection.clone(), key, ..tally }));
@@ -62,12 +67,20 @@ fn label(stored: &[u8]) -> Option<String> {
         Some(Envelope { provider: b"", .. }) => Some(IDENTITY.to_owned()),
         Some(Envelope { provider, key_name, .. }) => Some(format!("{}:{}", text(provider), text(key_name))),
         None if stored.starts_with(ETCD_PREFIX) => Some(etcd_label(stored)),
-        None => None,
+        None => is_etcd_object(stored).then(|| IDENTITY.to_owned()),
     }
 }
 
+fn is_etcd_object(plain: &[u8]) -> bool {
+    plain.starts_with(b"k8s\0") || plain.starts_with(b"{\"")
+}
+
 impl Keyring {
-    fn decrypts(&self, collection: &str, key: &str, stored: &[u8]) -> bool {
+    fn decrypts(&self, etcd_root: &str, collection: &str, key: &str, stored: &[u8]) -> bool {
+        if stored.starts_with(ETCD_PREFIX) {
+            let etcd_key = format!("{etcd_root}{}{key}", paths::directory(collection));
+            return self.open(collection, &etcd_key, stored).is_ok_and(|opened| is_etcd_object(&opened.plain));
+        }
         self.decode(collection, key, stored).is_some()
     }
 
@@ -77,7 +90,12 @@ impl Keyring {
 }
 
 /// Runs before anything is written.
-pub(crate) async fn check_keys(store: &Store, keyring: Option<&Keyring>, data_dir: &Path) -> Result<(), StartError> {
+pub(crate) async fn check_keys(
+    store: &Store,
+    keyring: Option<&Keyring>,
+    data_dir: &Path,
+    etcd_root: &str,
+) -> Result<(), StartError> {
     let keyring = keyring.unwrap_or(const { &Keyring { entries: Vec::new() } });
     let path = data_dir.join(EVER_COVERED);
     let before = String::from_utf8_lossy(&data_dir::read(&path)?.unwrap_or_default()).into_owned();
@@ -89,7 +107,8 @@ pub(crate) async fn check_keys(store: &Store, keyring: Option<&Keyring>, data_di
     }
 
     let wanted = |collection: &str| patterns.iter().any(|pattern| pattern.matches(collection));
-    let uses = count_in(store, keyring, &wanted).await.map_err(|error| StartError::Bootstrap(error.into()))?;
+    let uses =
+        count_in(store, keyring, etcd_root, &wanted).await.map_err(|error| StartError::Bootstrap(error.into()))?;
     let problems = uses.iter().filter(|tally| !tally.readable).map(|tally| {
         let KeyUse { resource, key, records, .. } = tally;
         let cure = match () {

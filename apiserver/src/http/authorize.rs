@@ -1,6 +1,7 @@
 //! The filter that asks whether the user may make the request.
 
 use coracle_kinds::rules::names::path_segment_name;
+use coracle_storage::Error as StorageError;
 
 use super::exchange::Exchange;
 use super::options;
@@ -29,11 +30,18 @@ pub(super) fn question<'a>(exchange: &'a Exchange, selected: Option<&'a str>) ->
     Question { user: &call.user, verb: &info.right, about }
 }
 
+/// The default roles give these to everybody, and they withhold all reasons.
+const PROBES: [&str; 3] = ["/healthz", "/livez", "/readyz"];
+
 pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
     let (Exchange { call, state, .. }, selected) = (exchange, selected_name(exchange));
     let question = question(exchange, selected.as_deref());
     let decision = state.access.authorizer.decide(&question).await;
     if decision.verdict != Verdict::Allow && !decision.error.is_empty() {
+        if let Err(outage @ StorageError::Unavailable(_)) = state.registry.store().health() {
+            // No role can be looked up, and a probe must still learn that the server lives and what it lacks.
+            return if PROBES.contains(&exchange.info.path.as_str()) { Ok(()) } else { Err(outage.into()) };
+        }
         call.annotate("authorization.k8s.io/reason", "internal error");
         return Err(ApiError::internal(decision.error));
     }

@@ -82,7 +82,7 @@ impl Endpoint {
             if self.resource().namespaced { Some(self.registry.creates.enter(&call.namespace).await) } else { None };
         let transaction = self.begin(call, &mut object, None).await?;
         let outcome = self.commit_new(call, &name, object).await;
-        if let Some(transaction) = transaction {
+        if let Some(transaction) = transaction.filter(|_| is_known(&outcome)) {
             transaction.finish(outcome.is_ok() && !call.dry_run).await;
         }
         outcome
@@ -126,6 +126,11 @@ impl Endpoint {
         }
         error
     }
+}
+
+/// A write that timed out may still land, so what was set aside for it must not be given back.
+pub(super) fn is_known<T>(outcome: &Result<T, ApiError>) -> bool {
+    !outcome.as_ref().is_err_and(|error| error.reason == Reason::Timeout)
 }
 
 pub(crate) fn generate_name(prefix: &str) -> String {

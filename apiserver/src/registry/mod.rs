@@ -13,7 +13,7 @@ mod empty_lists;
 mod object;
 mod pages;
 mod read;
-mod record;
+pub(crate) mod record;
 mod review;
 mod scale;
 mod sieve;
@@ -84,7 +84,7 @@ pub(crate) struct Endpoint {
 }
 
 /// The name of a resource's collection in the store: `pods`, `deployments.apps`. It is part of the disk format.
-fn collection_name(resource: &Resource) -> String {
+pub(crate) fn collection_name(resource: &Resource) -> String {
     let group = resource.stored_api_version.rsplit_once('/').map_or("", |(group, _)| group);
     Subject { group, kind: &resource.plural, name: "" }.qualified()
 }

@@ -11,19 +11,20 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use coracle_kinds::Resource;
-use coracle_schema::{Cursor, json};
+use coracle_schema::{Cursor, Type, json};
 use coracle_storage::{Attributes, Describe};
 use serde_json::Value;
 
 use crate::status::ApiError;
 
 const FORMAT: u8 = 1;
+const NO_RECORD: u8 = 0xff;
 /// An object that could not be sent back in one request must not be built up by patches.
 const MAX_BYTES: usize = crate::http::MAX_BODY_BYTES;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the stored record is damaged, encrypted or from a later release")]
-pub(super) struct Unreadable;
+pub(crate) struct Unreadable;
 
 /// The parts of a record.
 #[derive(Clone, Copy)]
@@ -47,7 +48,18 @@ impl<'a> Envelope<'a> {
 }
 
 /// Encodes an object that is in `api_version`.
-pub(super) fn encode(resource: &Resource, api_version: &str, mut object: Value) -> Result<Bytes, ApiError> {
+pub(super) fn encode(resource: &Resource, api_version: &str, object: Value) -> Result<Bytes, ApiError> {
+    let record = assemble(&resource.stored_ty, api_version, object);
+    match body(&record).map_or(0, <[u8]>::len) {
+        size if size > MAX_BYTES => {
+            Err(ApiError::too_large(format_args!("the object has {size} bytes, limit is {MAX_BYTES}")))
+        }
+        _ => Ok(record),
+    }
+}
+
+/// The record of a normalized object of any size.
+pub(crate) fn assemble(ty: &Type, api_version: &str, mut object: Value) -> Bytes {
     if let Some(members) = object.as_object_mut() {
         members.remove("apiVersion");
         members.remove("kind");
@@ -55,22 +67,24 @@ pub(super) fn encode(resource: &Resource, api_version: &str, mut object: Value) 
     if let Some(metadata) = object["metadata"].as_object_mut() {
         metadata.remove("resourceVersion");
     }
-    let body = json::encode(&object, &resource.stored_ty);
-    if body.len() > MAX_BYTES {
-        return Err(ApiError::too_large(format_args!("the object has {} bytes, limit is {MAX_BYTES}", body.len())));
-    }
-    Ok(Envelope { api_version: api_version.as_bytes(), provider: b"", key_name: b"", body: &body }.close())
+    Envelope { api_version: api_version.as_bytes(), provider: b"", key_name: b"", body: &json::encode(&object, ty) }
+        .close()
+}
+
+/// Stands in for a value in etcd that makes no record, and tells its readers why.
+pub(crate) fn unreadable(why: &str) -> Bytes {
+    [&[NO_RECORD], why.as_bytes()].concat().into()
 }
 
 /// The JSON in a record.
-pub(super) fn body(record: &[u8]) -> Result<&[u8], Unreadable> {
+pub(crate) fn body(record: &[u8]) -> Result<&[u8], Unreadable> {
     match Envelope::open(record) {
         Some(Envelope { provider: [], key_name: [], body: body @ [b'{', ..], .. }) => Ok(body),
         _ => Err(Unreadable),
     }
 }
 
-pub(super) fn api_version(record: &[u8]) -> Result<&str, Unreadable> {
+pub(crate) fn api_version(record: &[u8]) -> Result<&str, Unreadable> {
     str::from_utf8(Envelope::open(record).ok_or(Unreadable)?.api_version).map_err(|_| Unreadable)
 }
 
@@ -86,6 +100,9 @@ impl Describer {
 
 impl Describe for Describer {
     fn describe(&self, _key: &str, record: &[u8]) -> Result<Attributes, Box<dyn std::error::Error + Send + Sync>> {
+        if let [NO_RECORD, why @ ..] = record {
+            return Err(String::from_utf8_lossy(why).into());
+        }
         let value = json::read(body(record)?)?;
         let labels = Cursor::untyped(&value).get("metadata.labels").entries();
         let fields = self.0.iter().flat_map(|resource| {

@@ -201,7 +201,7 @@ impl Endpoint {
 
         let transaction = self.begin(call, &mut object, Some(&old)).await?;
         let outcome = self.commit_change(call, strategy, object, &old, &entry).await;
-        if let Some(transaction) = transaction {
+        if let Some(transaction) = transaction.filter(|_| super::create::is_known(&outcome)) {
             transaction.finish(matches!(outcome, Ok(Some(_))) && !call.dry_run).await;
         }
         Ok(outcome?.map(|object| Updated { object, created: false }))

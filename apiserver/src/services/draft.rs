@@ -20,6 +20,10 @@ pub(super) struct Draft {
     /// The claims of the Service before this write.
     held: HashSet<Claim>,
     picked: HashSet<Claim>,
+    /// Those of `picked` that have been stored for this write.
+    won: HashSet<Claim>,
+    /// Those of `held` that this write gives up.
+    shed: HashSet<Claim>,
     is_update: bool,
     dry_run: bool,
     /// Taken on first need, so that a write that changes no claim waits for nothing.
@@ -42,6 +46,8 @@ impl Draft {
             owner,
             held: old.map(Claim::held_by).unwrap_or_default(),
             picked: HashSet::new(),
+            won: HashSet::new(),
+            shed: HashSet::new(),
             is_update: old.is_some(),
             dry_run,
             turn: None,
@@ -71,8 +77,10 @@ impl Draft {
     pub(super) async fn pick(&mut self, claim: Claim) -> Result<bool, ApiError> {
         self.take_turn().await;
         // A claim in the owner's name may come from a concurrent update, which this one is going to be retried after.
-        // A create has no right to the claims of a living namesake.
-        let adopts = self.is_update || self.services.find(&self.owner.namespace, &self.owner.name).await?.is_none();
+        // A create has no right to the claims of a living namesake. On another server, the write that made the claim
+        // may be under way, and give it back when it fails.
+        let adopts = !self.ledger.is_shared()
+            && (self.is_update || self.services.find(&self.owner.namespace, &self.owner.name).await?.is_none());
         self.pick_if_free(claim, adopts).await
     }
 
@@ -125,9 +133,17 @@ impl Draft {
         }
         self.take_turn().await;
         self.unsettled = true;
-        let writes = self.picked.iter().map(|&claim| self.ledger.claim(self.registry(), claim, &self.owner));
-        let error = match join_all(writes).await.into_iter().collect::<Result<Vec<bool>, _>>() {
-            Ok(won) if !won.contains(&false) => return Ok(Some(Box::new(self))),
+        self.shed = &self.held - needed;
+        let (ledger, registry, owner) = (&self.ledger, self.registry(), &self.owner);
+        let writes = self.picked.iter().map(|&claim| async move {
+            let is_new = ledger.create(registry, claim, owner).await?;
+            let is_own = is_new || (!ledger.is_shared() && ledger.belongs_to(registry, claim, owner).await?);
+            Ok::<_, ApiError>(is_own.then_some(claim))
+        });
+        let outcomes = join_all(writes).await;
+        self.won = outcomes.iter().flatten().flatten().copied().collect();
+        let error = match outcomes.into_iter().collect::<Result<Vec<_>, _>>() {
+            Ok(won) if !won.contains(&None) => return Ok(Some(Box::new(self))),
             Ok(_) => ApiError::conflict(
                 self.services.subject(&self.owner.name),
                 "its address has just been claimed; try again",
@@ -142,7 +158,13 @@ impl Draft {
 #[async_trait]
 impl Transaction for Draft {
     async fn finish(mut self: Box<Self>, committed: bool) {
-        let doubtful = if committed { self.held.clone() } else { &self.held | &self.picked };
+        // A shared port has no owner to check, so only the write that took it or gave it up may free it.
+        let doubtful = match (self.ledger.is_shared(), committed) {
+            (true, true) => self.shed.clone(),
+            (true, false) => self.won.clone(),
+            (false, true) => self.held.clone(),
+            (false, false) => &self.held | &self.picked,
+        };
         if !doubtful.is_empty() {
             self.ledger.release_unused(self.registry(), &self.owner, doubtful).await;
         }

@@ -11,6 +11,7 @@ use tokio::sync::watch;
 
 use super::Services;
 use super::own_objects::{NAME, OwnObjects, PLACES};
+use super::patrol::{self, Patrol};
 use crate::registry::Registry;
 use crate::status::ApiError;
 
@@ -20,6 +21,8 @@ const PAUSE_WITHOUT_WATCH: Duration = Duration::from_secs(1);
 
 pub(crate) struct Keeper {
     objects: OwnObjects,
+    /// With the pause before its next round.
+    patrol: Option<(Patrol, Duration)>,
     /// Whether the objects have been right at some time since the start.
     settled: bool,
 }
@@ -33,12 +36,33 @@ impl Keeper {
         registry: Arc<Registry>,
         address: watch::Receiver<SocketAddr>,
     ) -> Self {
-        let mut keeper = Keeper { objects: OwnObjects { services, registry, address }, settled: false };
+        let objects = OwnObjects { services, registry, address };
+        let mut patrol = Patrol::default();
+        // No node port can be had before the first round.
+        let patrolled = objects.patrol(&mut patrol).await;
+        let mut keeper = Keeper { objects, patrol: Some((patrol, patrolled)), settled: false };
         keeper.tend().await.unwrap_or_else(|error| report(&error));
         keeper
     }
 
     pub(crate) async fn run(mut self) -> Infallible {
+        let (objects, patrol) = (self.objects.clone(), self.patrol.take());
+        let Some((mut patrol, mut pause)) = patrol.filter(|_| objects.services.ledger.is_shared()) else {
+            return self.keep_tending().await;
+        };
+        let keep_patrolling = async {
+            loop {
+                tokio::time::sleep(pause).await;
+                pause = objects.patrol(&mut patrol).await;
+            }
+        };
+        tokio::select! {
+            never = self.keep_tending() => never,
+            never = keep_patrolling => never,
+        }
+    }
+
+    async fn keep_tending(&mut self) -> Infallible {
         // Here it does not hold up the start. Any change to a claim waits for it, and reports its failure too.
         if let Err(error) = self.objects.services.ledger.repair(&self.objects.registry).await {
             tracing::warn!(error = error.message, "cannot repair the claims on cluster IPs and node ports");
@@ -60,6 +84,10 @@ impl Keeper {
             watches.push(endpoint.collection().watch(Selection::key(key), Start::Present).await?);
         }
         self.objects.address.mark_unchanged();
+        if self.objects.services.ledger.is_shared() {
+            let leases = crate::replicas::leases(self.objects.registry.store());
+            watches.push(leases.watch(Selection::all(), Start::Present).await?);
+        }
         let outcome = self.tend().await;
         let change = async {
             tokio::select! {
@@ -88,10 +116,22 @@ impl Keeper {
             );
         }
         let (status, service, endpoints) =
-            join3(objects.range_status(), objects.service(first), objects.endpoints()).await;
+            join3(objects.range_status(), objects.service(first), objects.endpoints(first)).await;
         status.and(service).and(endpoints)?;
         self.settled = true;
         Ok(())
+    }
+}
+
+impl OwnObjects {
+    /// One round, if claims are shared. Gives the pause before the next.
+    async fn patrol(&self, patrol: &mut Patrol) -> Duration {
+        let ledger = &self.services.ledger;
+        let Some(bitmap) = &ledger.bitmap else { return patrol::INTERVAL };
+        let Err(error) = patrol.round(ledger, bitmap, &self.registry).await else { return patrol::INTERVAL };
+        tracing::warn!(error = error.message, "cannot repair the claims on cluster IPs and node ports");
+        *patrol = Patrol::default();
+        patrol::INTERVAL / 6
     }
 }
 

@@ -1,7 +1,7 @@
 //! Claims in the store, and the locks under which they change.
 //!
 //! The claim on an address is an IPAddress object. The claim on a node port is a key in a collection that is not
-//! served: `30080 -> namespace/name`.
+//! served: `30080 -> namespace/name`. In etcd it is a bit in the [`Bitmap`] instead, which has no owner.
 
 use std::collections::HashSet;
 use std::hash::{BuildHasher, RandomState};
@@ -10,18 +10,21 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use coracle_kinds::IpFamily;
-use coracle_storage::{Attributes, Collection, Describe, Entry, Error as StorageError, Store};
+use coracle_storage::{Collection, Entry, Error as StorageError, Store};
 use futures_util::future::join_all;
 use serde_json::{Value, json};
 use tokio::sync::{Mutex, OwnedMutexGuard, OwnedRwLockReadGuard, RwLock};
 
+use super::bitmap::Bitmap;
 use super::claim::{Claim, Owner};
 use super::{NETWORKING, repair};
+use crate::Config;
+use crate::etcd::plain_collection;
 use crate::registry::{Call, Endpoint, Object, Registry};
 use crate::status::{ApiError, Reason};
 
 /// Part of the disk format.
-const NODE_PORTS: &str = "servicenodeports";
+pub(crate) const NODE_PORTS: &str = "servicenodeports";
 /// The label, and its value, on the IPAddresses that the server may free.
 pub(super) const MANAGED_BY: (&str, &str) = ("ipaddress.kubernetes.io/managed-by", "ipallocator.k8s.io");
 /// How many Services can have writes under way together.
@@ -29,6 +32,8 @@ const TURNS: usize = 64;
 
 pub(super) struct Ledger {
     pub(super) ports: Collection,
+    /// Set if other servers share the store. The locks here then say nothing about their writes.
+    pub(super) bitmap: Option<Bitmap>,
     /// Claims that a request has picked and may not have written yet.
     pub(super) reserved: parking_lot::Mutex<HashSet<Claim>>,
     /// Whether claims and Services may disagree: from the start, and after any failure, until the next repair.
@@ -51,14 +56,6 @@ pub(super) struct Record {
     pub(super) owner: Option<Owner>,
 }
 
-struct NoAttributes;
-
-impl Describe for NoAttributes {
-    fn describe(&self, _: &str, _: &[u8]) -> Result<Attributes, Box<dyn std::error::Error + Send + Sync>> {
-        Ok(Attributes::default())
-    }
-}
-
 pub(super) fn addresses(registry: &Arc<Registry>) -> Result<Endpoint, ApiError> {
     registry.endpoint(NETWORKING, "ipaddresses")
 }
@@ -70,15 +67,20 @@ pub(super) async fn in_use(registry: &Arc<Registry>, owner: &Owner) -> Result<Ha
 }
 
 impl Ledger {
-    pub(super) fn new(store: &Store) -> Self {
+    pub(super) fn new(store: &Store, config: &Config) -> Self {
         Ledger {
-            ports: store.collection(NODE_PORTS, Arc::new(NoAttributes)),
+            ports: plain_collection(store, NODE_PORTS),
+            bitmap: config.etcd.is_used().then(|| Bitmap::new(store, config.service_node_port_range.clone())),
             reserved: Default::default(),
             suspect: AtomicBool::new(true),
             gate: Arc::default(),
             turns: std::array::from_fn(|_| Arc::default()),
             hasher: RandomState::new(),
         }
+    }
+
+    pub(super) fn is_shared(&self) -> bool {
+        self.bitmap.is_some()
     }
 
     pub(super) async fn turn(&self, registry: &Arc<Registry>, owner: &Owner) -> Turn {
@@ -96,9 +98,9 @@ impl Ledger {
         self.suspect.store(true, Ordering::SeqCst);
     }
 
-    /// Makes claims and Services agree, if there is any doubt that they do.
+    /// Makes claims and Services agree, if there is any doubt that they do. Shared ones are left to the patrol.
     pub(super) async fn repair(&self, registry: &Arc<Registry>) -> Result<(), ApiError> {
-        if self.suspect.load(Ordering::SeqCst) {
+        if !self.is_shared() && self.suspect.load(Ordering::SeqCst) {
             let _alone = self.gate.write().await;
             if self.suspect.load(Ordering::SeqCst) {
                 repair::run(self, registry).await?;
@@ -116,6 +118,9 @@ impl Ledger {
     }
 
     pub(super) async fn exists(&self, registry: &Arc<Registry>, claim: Claim) -> Result<bool, ApiError> {
+        if let (Some(bitmap), Claim::Port(port)) = (&self.bitmap, claim) {
+            return bitmap.has(port).await;
+        }
         Ok(self.collection(registry, claim)?.get(&claim.to_string(), None).await?.is_some())
     }
 
@@ -141,20 +146,25 @@ impl Ledger {
 
     /// Writes a claim unless it exists. Returns whether it is `owner`'s.
     pub(super) async fn claim(&self, registry: &Arc<Registry>, claim: Claim, owner: &Owner) -> Result<bool, ApiError> {
-        let written = match claim {
-            Claim::Address(address) => {
-                let object = ip_address(address, owner);
-                match addresses(registry)?.create(&Call::system("", ""), object).await {
-                    Err(error) if error.reason == Reason::AlreadyExists => false,
-                    outcome => outcome.map(|_| true)?,
+        Ok(self.create(registry, claim, owner).await? || self.belongs_to(registry, claim, owner).await?)
+    }
+
+    /// Writes a claim unless it exists. Returns whether it did.
+    pub(super) async fn create(&self, registry: &Arc<Registry>, claim: Claim, owner: &Owner) -> Result<bool, ApiError> {
+        match (claim, &self.bitmap) {
+            (Claim::Address(address), _) => {
+                match addresses(registry)?.create(&Call::system("", ""), ip_address(address, owner)).await {
+                    Err(error) if error.reason == Reason::AlreadyExists => Ok(false),
+                    outcome => outcome.map(|_| true),
                 }
             }
-            Claim::Port(_) => match self.ports.create(&claim.to_string(), owner.to_string().into(), None).await {
-                Err(StorageError::AlreadyExists) => false,
-                outcome => outcome.map(|_| true)?,
+            (Claim::Port(port), Some(bitmap)) => bitmap.set(port, true).await,
+            (Claim::Port(_), None) => match self.ports.create(&claim.to_string(), owner.to_string().into(), None).await
+            {
+                Err(StorageError::AlreadyExists) => Ok(false),
+                outcome => Ok(outcome.map(|_| true)?),
             },
-        };
-        Ok(written || self.belongs_to(registry, claim, owner).await?)
+        }
     }
 
     /// Deletes a claim if it is `owner`'s.
@@ -164,6 +174,9 @@ impl Ledger {
         claim: Claim,
         owner: Option<&Owner>,
     ) -> Result<(), ApiError> {
+        if let (Some(bitmap), Claim::Port(port)) = (&self.bitmap, claim) {
+            return bitmap.set(port, false).await.map(drop);
+        }
         while let Some(Record { entry, .. }) = self.find(registry, claim).await?.filter(|r| r.owner.as_ref() == owner) {
             match self.collection(registry, claim)?.delete(entry.key(), entry.revision()).await {
                 Err(StorageError::Conflict | StorageError::NotFound) => {}

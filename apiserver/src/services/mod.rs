@@ -7,6 +7,7 @@
 //! settle IP families -> pick values -> validate -> write claims -> write Service -> delete unused claims
 //! ```
 
+pub(crate) mod bitmap;
 mod claim;
 mod cluster_ips;
 mod draft;
@@ -14,6 +15,7 @@ mod keeper;
 mod ledger;
 mod node_ports;
 mod own_objects;
+mod patrol;
 mod pool;
 mod repair;
 
@@ -31,14 +33,17 @@ use self::claim::{Claim, Owner};
 use self::draft::Draft;
 pub(crate) use self::keeper::Keeper;
 use self::ledger::Ledger;
+pub(crate) use self::ledger::NODE_PORTS;
 use crate::behaviours::{Behaviour, Behaviours, Transaction};
 use crate::registry::{Call, Endpoint, meta};
-use crate::status::{ApiError, Subject};
+use crate::status::{ApiError, Reason, Subject};
 use crate::{Config, StartError};
 
 const NETWORKING: &str = "networking.k8s.io/v1";
 /// Host bits of the smallest range that the flag takes.
 const MIN_HOST_BITS: u8 = 3;
+/// How often a write picks again when another server has claimed its pick first.
+const REPICKS: usize = 32;
 
 pub(crate) struct Services {
     /// One range, or one of each family. The first is the primary.
@@ -93,7 +98,7 @@ impl Services {
         let services = Arc::new(Services {
             ranges: config.service_cluster_ip_range.iter().map(IpNet::trunc).collect(),
             node_ports: config.service_node_port_range.clone(),
-            ledger: Arc::new(Ledger::new(store)),
+            ledger: Arc::new(Ledger::new(store, config)),
         });
         behaviours.add("services", services.clone());
         behaviours.add("ipaddresses.networking.k8s.io", Arc::new(repair::Addresses(services.ledger.clone())));
@@ -120,24 +125,13 @@ impl Services {
         node_ports::fill(draft, spec, old, &self.node_ports).await
     }
 
-    /// The first address of the primary range, which belongs to the `kubernetes` Service.
-    fn own_address(&self) -> Option<std::net::IpAddr> {
-        cluster_ips::first_host(self.ranges.first()?)
-    }
-}
-
-#[async_trait]
-impl Behaviour for Services {
-    async fn begin(
+    async fn allocate(
         &self,
         endpoint: &Endpoint,
         call: &Call,
         object: &mut Value,
         old: Option<&Value>,
     ) -> Result<Option<Box<dyn Transaction>>, ApiError> {
-        if !call.subresource.is_empty() {
-            return Ok(None);
-        }
         let (resource, owner) = (endpoint.resource(), Owner::of_service(object));
         let rejected = |rejection| ApiError::rejected(resource, &owner.name, rejection);
         // Preparing says which values an update inherits or sheds. The registry prepares again, to the same effect.
@@ -161,6 +155,34 @@ impl Behaviour for Services {
             resource.check(resource.strategy.as_ref(), &mut object.clone(), old).map_err(rejected)?;
         }
         draft.write(&Claim::held_by(object)).await
+    }
+
+    /// The first address of the primary range, which belongs to the `kubernetes` Service.
+    fn own_address(&self) -> Option<std::net::IpAddr> {
+        cluster_ips::first_host(self.ranges.first()?)
+    }
+}
+
+#[async_trait]
+impl Behaviour for Services {
+    async fn begin(
+        &self,
+        endpoint: &Endpoint,
+        call: &Call,
+        object: &mut Value,
+        old: Option<&Value>,
+    ) -> Result<Option<Box<dyn Transaction>>, ApiError> {
+        if !call.subresource.is_empty() {
+            return Ok(None);
+        }
+        for _ in (0..REPICKS).filter(|_| self.ledger.is_shared()) {
+            let mut filled = object.clone();
+            match self.allocate(endpoint, call, &mut filled, old).await {
+                Err(error) if error.reason == Reason::Conflict => {}
+                outcome => return outcome.inspect(|_| *object = filled),
+            }
+        }
+        self.allocate(endpoint, call, object, old).await
     }
 
     async fn removed(&self, endpoint: &Endpoint, object: &Value) {

@@ -1,6 +1,6 @@
 //! The objects named `kubernetes`: the default ServiceCIDR, and the Service that leads to this server.
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use coracle_kinds::IpFamily;
@@ -29,6 +29,7 @@ pub(super) const PLACES: [(&str, &str, &str); 4] = [
 ];
 
 /// Each method writes only if its object is missing or wrong.
+#[derive(Clone)]
 pub(super) struct OwnObjects {
     pub(super) services: Arc<Services>,
     pub(super) registry: Arc<Registry>,
@@ -113,18 +114,44 @@ impl OwnObjects {
         }
     }
 
-    pub(super) async fn endpoints(&self) -> Result<(), ApiError> {
-        let address = *self.address.borrow();
-        let ip = address.ip().to_canonical();
-        if ip.is_loopback() {
-            // In a pod, that address is the pod itself.
+    /// This server's address, or those of all the live ones on its etcd. A slice takes one family, and
+    /// every server must choose the same.
+    async fn addresses(&self) -> Result<Vec<IpAddr>, ApiError> {
+        let mut live = Vec::new();
+        if self.services.ledger.is_shared() {
+            live = crate::replicas::live_addresses(self.registry.store()).await?;
+        }
+        let is_primary = |ip: &IpAddr| self.services.ranges[0].addr().is_ipv4() == ip.is_ipv4();
+        if live.iter().any(is_primary) {
+            live.retain(is_primary);
+        }
+        if live.is_empty() {
+            live.push(self.address.borrow().ip().to_canonical());
+        }
+        // In a pod, that address is the pod itself.
+        live.retain(|ip| !ip.is_loopback());
+        Ok(live)
+    }
+
+    /// Servers on one etcd may have different ports, and there is room for one. Only `reset` puts this one's in.
+    pub(super) async fn endpoints(&self, reset: bool) -> Result<(), ApiError> {
+        let ips = self.addresses().await?;
+        if ips.is_empty() {
             return try_join(self.remove("v1", "endpoints"), self.remove(DISCOVERY, "endpointslices")).await.map(drop);
         }
-        let ports = json!([{"name": "https", "protocol": "TCP", "port": address.port()}]);
-        let subsets = [("subsets", json!([{"addresses": [{"ip": ip.to_string()}], "ports": ports}]))];
+        let port = self.address.borrow().port();
+        let mut ports = json!([{"name": "https", "protocol": "TCP", "port": port}]);
+        if self.services.ledger.is_shared() && !reset {
+            let stored = self.registry.endpoint("v1", "endpoints")?.find(NAMESPACE, NAME).await?.unwrap_or_default();
+            if let Some(port) = stored["subsets"][0]["ports"][0]["port"].as_u64() {
+                ports[0]["port"] = port.into();
+            }
+        }
+        let each = |entry: fn(&IpAddr) -> Value| ips.iter().map(entry).collect::<Value>();
+        let subsets = [("subsets", json!([{"addresses": each(|ip| json!({"ip": ip})), "ports": ports}]))];
         let slice = [
-            ("addressType", IpFamily::of(ip).name().into()),
-            ("endpoints", json!([{"addresses": [ip.to_string()], "conditions": {"ready": true}}])),
+            ("addressType", IpFamily::of(ips[0]).name().into()),
+            ("endpoints", each(|ip| json!({"addresses": [ip], "conditions": {"ready": true}}))),
             ("ports", ports),
         ];
         try_join(

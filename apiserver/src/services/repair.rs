@@ -16,7 +16,7 @@ use crate::status::ApiError;
 
 /// Frees the claims that no Service needs, and writes those that are missing. Writes nothing if all is well.
 pub(super) async fn run(ledger: &Ledger, registry: &Arc<Registry>) -> Result<(), ApiError> {
-    let mut needed = needed(registry).await?;
+    let mut needed = needed(registry, At::Present).await?;
     let stored = stored(ledger, registry).await?;
     let is_needed = |claim: Claim, owner: &Owner| needed.contains(&(claim, owner.clone()));
     let leaks: Vec<_> =
@@ -25,7 +25,7 @@ pub(super) async fn run(ledger: &Ledger, registry: &Arc<Registry>) -> Result<(),
         try_join_all(leaks.iter().map(|&(&claim, owner)| ledger.release(registry, claim, owner.as_ref()))).await?;
         tracing::info!(count = leaks.len(), "freed leaked cluster IPs and node ports");
         // A write whose request went away may have been queued ahead of those deletions.
-        needed = self::needed(registry).await?;
+        needed = self::needed(registry, At::Present).await?;
     }
     let freed: HashSet<Claim> = leaks.into_iter().map(|(&claim, _)| claim).collect();
     let intact =
@@ -35,10 +35,10 @@ pub(super) async fn run(ledger: &Ledger, registry: &Arc<Registry>) -> Result<(),
     try_join_all(restorations).await.map(drop)
 }
 
-async fn needed(registry: &Arc<Registry>) -> Result<HashSet<(Claim, Owner)>, ApiError> {
+pub(super) async fn needed(registry: &Arc<Registry>, at: At) -> Result<HashSet<(Claim, Owner)>, ApiError> {
     let services = registry.endpoint("v1", "services")?;
     let mut needed = HashSet::new();
-    for entry in services.collection().list(&Selection::all(), At::Present, None).await?.entries {
+    for entry in services.collection().list(&Selection::all(), at, None).await?.entries {
         let service = services.value(&Object::Stored(entry))?;
         needed.extend(Claim::held_by(&service).into_iter().map(|claim| (claim, Owner::of_service(&service))));
         tokio::task::coop::consume_budget().await;
@@ -63,7 +63,12 @@ async fn stored(ledger: &Ledger, registry: &Arc<Registry>) -> Result<HashMap<Cla
     Ok(stored)
 }
 
-async fn restore(ledger: &Ledger, registry: &Arc<Registry>, claim: Claim, owner: &Owner) -> Result<(), ApiError> {
+pub(super) async fn restore(
+    ledger: &Ledger,
+    registry: &Arc<Registry>,
+    claim: Claim,
+    owner: &Owner,
+) -> Result<(), ApiError> {
     if ledger.claim(registry, claim, owner).await? {
         tracing::info!(service = %owner, value = %claim, "restored a claim");
     } else {

@@ -16,7 +16,7 @@ const RANGES: &str = "/apis/networking.k8s.io/v1/servicecidrs";
 const MERGE: &str = "application/merge-patch+json";
 
 /// Room for [`ROOM`] Services besides `kubernetes`, each with an address and a node port.
-const SMALL: [&str; 2] = ["--service-cluster-ip-range=10.0.0.0/27", "--service-node-port-range=30000-30028"];
+pub const SMALL: [&str; 2] = ["--service-cluster-ip-range=10.0.0.0/27", "--service-node-port-range=30000-30028"];
 const ROOM: usize = 29;
 
 async fn create(client: &Client, name: String, mut spec: Value) -> Result<Response> {
@@ -33,8 +33,10 @@ async fn items(client: &Client, path: &str) -> Result<Vec<Value>> {
 }
 
 /// Asks for more than there is room for, all at once. Then every value must have exactly one holder.
-async fn fill_and_check(client: &Client) -> Result<()> {
-    let creates = (0..ROOM + 8).map(|index| create(client, format!("fill-{index}"), json!({"type": "NodePort"})));
+pub async fn fill_and_check(clients: &[&Client]) -> Result<()> {
+    let (client, in_turn) = (clients[0], |index: usize| clients[index % clients.len()]);
+    let creates =
+        (0..ROOM + 8).map(|index| create(in_turn(index), format!("fill-{index}"), json!({"type": "NodePort"})));
     for refused in try_join_all(creates).await?.iter().filter(|answer| answer.code != 201) {
         assert!(refused.text().contains("range is full"), "{}", refused.text());
     }
@@ -59,7 +61,7 @@ async fn racing_creates_share_out_every_value_once() -> Result<()> {
     for cache in ["--watch-cache=true", "--watch-cache=false"] {
         let server = launch(&[SMALL[0], SMALL[1], cache]).await?;
         for _ in 0..2 {
-            fill_and_check(&server.client()?).await?;
+            fill_and_check(&[&server.client()?]).await?;
             delete_all(&server.client()?).await?;
         }
     }
@@ -83,7 +85,7 @@ async fn racing_writes_to_one_service_all_land_and_leak_nothing() -> Result<()> 
         specs.iter().cycle().take(40).map(|spec| patch(client, format!("{SERVICES}/a"), json!({"spec": spec})));
     try_join_all(patches).await?;
     patch(client, format!("{SERVICES}/a"), json!({"spec": specs[0]})).await?;
-    fill_and_check(client).await
+    fill_and_check(&[client]).await
 }
 
 #[tokio::test]
@@ -109,7 +111,7 @@ async fn a_crash_neither_leaks_nor_doubles_a_value() -> Result<()> {
         };
         tokio::join!(writers, killer).1?;
         server.restart().await?;
-        fill_and_check(&server.client()?).await?;
+        fill_and_check(&[&server.client()?]).await?;
         delete_all(&server.client()?).await?;
     }
     Ok(())

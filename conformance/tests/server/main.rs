@@ -13,6 +13,7 @@ mod controllers;
 mod damage;
 mod definitions;
 mod encryption;
+mod etcd;
 mod fixture;
 mod full_disk;
 mod helm;

@@ -1,7 +1,8 @@
-//! The conformance cases pass, with the watch cache on and off.
+//! The conformance cases pass on both backends, with the watch cache on and off.
 
 use anyhow::Result;
 
+use crate::etcd::process::Etcd;
 use crate::fixture::launch;
 use crate::runner::run;
 
@@ -28,9 +29,18 @@ async fn passes_without_the_cache_over_http1() -> Result<()> {
 }
 
 #[tokio::test]
+async fn passes_on_etcd() -> Result<()> {
+    let etcd = Etcd::start().await?;
+    check(&[&etcd.flag()], &["--exclude", COMPACTION]).await
+}
+
+#[tokio::test]
 async fn passes_across_compaction() -> Result<()> {
     let cases = ["--filter", COMPACTION, "--slow", "--slow-deadline=90"];
+    let etcd = Etcd::start().await?;
+    let on_etcd = ["--etcd-compaction-interval=2s", &etcd.flag()];
     tokio::try_join!(
+        check(&on_etcd, &cases),
         check(&["--etcd-compaction-interval=2s"], &cases),
         check(&["--etcd-compaction-interval=2s", "--watch-cache=false"], &cases),
     )?;

@@ -5,6 +5,7 @@ mod audit;
 mod authentication;
 mod authorization;
 mod diagnostics;
+mod etcd;
 mod front_proxy;
 mod kubeconfig;
 mod kubelet;
@@ -48,6 +49,8 @@ pub enum Command {
         /// Made if it is missing.
         dir: PathBuf,
     },
+    /// Copy a stopped cluster from etcd to RocksDB, or back.
+    Migrate(etcd::Migrate),
     /// Print a kubeconfig for a user, with a certificate from the data directory's authority.
     Kubeconfig(Kubeconfig),
     /// Make, list and delete the tokens with which nodes join.
@@ -95,9 +98,6 @@ pub struct Serve {
     /// How much history lists and watches can reach back into. 0 keeps all of it.
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
     etcd_compaction_interval: Duration,
-    /// Refused: this release stores only in RocksDB.
-    #[arg(long, value_name = "URLS", value_parser = no_etcd, hide = true)]
-    etcd_servers: Option<String>,
     /// How long Events are kept. 0 keeps them for ever.
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
     event_ttl: Duration,
@@ -149,6 +149,8 @@ pub struct Serve {
     kubelet: kubelet::KubeletFlags,
     #[command(flatten)]
     snapshots: snapshots::SnapshotFlags,
+    #[command(flatten)]
+    etcd: etcd::EtcdFlags,
 }
 
 impl Serve {
@@ -164,6 +166,7 @@ impl Serve {
         config.encryption_provider_config = self.encryption_provider_config;
         self.authentication.apply(&mut config.authentication);
         config.authorization = self.authorization.into_config();
+        config.etcd = self.etcd.into_config();
         config.watch_cache = self.watch_cache;
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;
@@ -218,10 +221,6 @@ fn port_range(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
     parse().ok_or("give a range of ports such as 30000-32767")
 }
 
-fn no_etcd(_: &str) -> Result<String, &'static str> {
-    Err("this release stores only in RocksDB; leave the flag out")
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -246,7 +245,7 @@ mod tests {
         assert!(config("--watch-cache=false --watch-cache --v=2").unwrap().watch_cache);
         assert_eq!(config("--etcd-compaction-interval 1m30s").unwrap().compaction_interval, Duration::from_secs(90));
         assert_eq!(config("--service-node-port-range=80+2").unwrap().service_node_port_range, 80..=82);
-        for bad in ["--watch-cache=no", "--event-ttl=5", "--event-ttl=-1s", "--etcd-servers=x", "--request-timeout=0"] {
+        for bad in ["--watch-cache=no", "--event-ttl=5", "--event-ttl=-1s", "--etcd-prefix=/x", "--request-timeout=0"] {
             assert!(config(bad).is_err(), "{bad}");
         }
     }

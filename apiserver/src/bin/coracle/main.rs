@@ -4,6 +4,7 @@ mod envtest;
 mod flags;
 mod kubeconfig;
 mod logging;
+mod migrate;
 mod repair;
 mod setup;
 mod snapshot;
@@ -29,6 +30,7 @@ fn main() -> ExitCode {
     };
     let flags = match Cli::parse_from(arguments).command {
         Command::Serve(flags) => *flags,
+        Command::Migrate(flags) => return migrate::run(&flags.into_migration()),
         Command::Status(flags) => return status::run(flags),
         Command::Envtest { dir } => return exit_code(envtest::fill(&dir)),
         Command::Kubeconfig(flags) => return exit_code(kubeconfig::run(flags)),

@@ -79,6 +79,7 @@ impl Sweeper {
         let Some(uid) = self.namespaces.find("", name).await?.and_then(awaiting) else { return Ok(()) };
         let registry = &self.host.registry;
         registry.creates.settle(name).await;
+        crate::replicas::await_creates(&self.host).await;
         self.aggregator.synced().await?;
 
         let content = registry.collections().filter(|endpoint| {
