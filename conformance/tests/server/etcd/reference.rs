@@ -65,6 +65,8 @@ pub async fn seeds(client: &Client) -> Result<Vec<(String, Value)>> {
                 resources["resources"].as_array().into_iter().flatten().find(|found| found["name"] == plural);
             let is_namespaced = resource.with_context(|| format!("{prefix} lacks {plural}"))?["namespaced"] == true;
             seed["metadata"]["namespace"].take();
+            // It would lie outside a small range.
+            seed.pointer_mut("/spec/healthCheckNodePort").map(Value::take);
             seeds.push((format!("{prefix}{}/{plural}", if is_namespaced { "/namespaces/default" } else { "" }), seed));
         }
     }
@@ -100,6 +102,10 @@ async fn exchange(clients: [&Client; 2], collection: &str, seed: &Value) -> Resu
     let deleted = clients[1].delete(&path).query("gracePeriodSeconds", 0).query("propagationPolicy", "Background");
     ensure!(deleted.send().await?.code < 300, "{path} cannot be deleted");
     patch(clients[1], &path, json!({"metadata": {"finalizers": null}})).await?;
+    if seed["kind"] == "Namespace" {
+        let released = json!({"metadata": {"name": seed["metadata"]["name"]}});
+        clients[1].put(format!("{path}/finalize")).json(&released).send().await?;
+    }
     await_code(clients[0], &path, 404).await
 }
 
