@@ -31,7 +31,7 @@ async fn passes_without_the_cache_over_http1() -> Result<()> {
 #[tokio::test]
 async fn passes_on_etcd() -> Result<()> {
     let etcd = Etcd::start().await?;
-    check(&[&etcd.flag()], &["--exclude", COMPACTION]).await
+    check(&[&etcd.flag()], &["--exclude", COMPACTION, "--slow"]).await
 }
 
 #[tokio::test]
