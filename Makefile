@@ -5,6 +5,7 @@ TARGET := $(abspath $(or $(CARGO_TARGET_DIR),target))
 CARGO := scripts/with rust rocksdb -- cargo
 RELEASE := cargo rustc --locked --release --package coracle --bin coracle
 SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
+FAULTS := go -C conformance/go test ./faults -count=1 -timeout=0 -v -long
 TABLE := apiserver/crates/schema/generated/types.tsv
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/*) $(addprefix deploy/debian/,build postinst prerm postrm)
 BINARY ?= dist
@@ -18,6 +19,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding
+.PHONY: histories replica-histories overload churn
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -43,7 +45,7 @@ debug:
 test: debug
 	scripts/with rust rocksdb kubectl helm kubernetes etcd -- cargo test --locked --workspace --no-fail-fast
 	scripts/with kubectl -- "$(CORACLE_BIN)" envtest "$(KUBEBUILDER_ASSETS)"
-	scripts/with go kubernetes edge-tools -- go -C conformance/go test -count=1 -parallel=8 ./...
+	scripts/with go kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8 ./...
 	CORACLE_CONTROLLERS=garbagecollector,namespace scripts/with go -- go -C conformance/go test -count=1 ./operator
 
 lint:
@@ -73,6 +75,22 @@ access-matrix: debug
 ## 1,000 times kill -9 under concurrent writers. No acknowledged write may be lost, and no revision reused.
 kill-rounds: debug
 	"$(TARGET)/debug/coracle-crash" --coracle "$(CORACLE_BIN)" $(FLAGS)
+
+## A minute of concurrent clients, kill -9 and compaction. The history must be linearizable, and every watch exact.
+histories: debug
+	scripts/with go -- $(FAULTS) -run '^TestHistories' $(FLAGS)
+
+## The same with two replicas on three members of etcd, and one of each killed in every round.
+replica-histories: debug
+	scripts/with go etcd -- $(FAULTS) -run '^TestReplicas' $(FLAGS)
+
+## 1,000 stalled watchers and a flood of lists. Its limit on latency is for an optimised CORACLE_BIN.
+overload: debug
+	scripts/with go -- $(FAULTS) -run '^TestOverload' $(FLAGS)
+
+## 30 minutes of writes and passing watchers. Memory and disk use must level off.
+churn: debug
+	scripts/with go -- $(FAULTS) -run '^TestMemoryAndDisk' $(FLAGS)
 
 ## The operator suite on envtest's usual programs and on the binary of `make $(BINARY)`, with the time of each.
 envtest: $(BINARY)
