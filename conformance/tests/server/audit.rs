@@ -59,7 +59,11 @@ async fn the_first_rule_that_fits_decides() -> Result<()> {
         "Metadata ResponseStarted watch 200",
         "Metadata ResponseComplete watch 200",
     ];
-    eventually(PATIENCE, async || Ok(ensure!(outline(&dir)? == expected, "{:#?}", outline(&dir)?))).await?;
+    eventually(PATIENCE, async || {
+        ensure!(outline(&dir)? == expected, "{:#?}", outline(&dir)?);
+        Ok(())
+    })
+    .await?;
     let created = &events(&dir)?[0];
     assert_eq!((&created["requestObject"]["kind"], &created["responseObject"]), (&json!("ConfigMap"), &Value::Null));
     Ok(())

@@ -81,7 +81,11 @@ async fn keys_rotate_by_rewriting() -> Result<()> {
         assert!(!rewrite(&client).await?, "{new}: a record under the new key must not");
         assert_eq!(read(&client, "/debug/status").await?["encryption"], uses(new));
         if new != "identity" {
-            eventually(PATIENCE, async || Ok(ensure!(!holds_value(&server.data_dir()), "plaintext is left"))).await?;
+            eventually(PATIENCE, async || {
+                ensure!(!holds_value(&server.data_dir()), "plaintext is left");
+                Ok(())
+            })
+            .await?;
         }
         old = new;
     }

@@ -53,7 +53,8 @@ async fn a_client_that_stops_reading_is_cut_off() -> Result<()> {
 
     eventually(PATIENCE, async || {
         let metrics = client.get("/metrics").send().await?;
-        Ok(ensure!(metrics.text().contains("coracle_stalled_responses_total 2\n"), "not yet cut off"))
+        ensure!(metrics.text().contains("coracle_stalled_responses_total 2\n"), "not yet cut off");
+        Ok(())
     })
     .await?;
     for mut response in stalled {
