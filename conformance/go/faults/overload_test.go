@@ -85,7 +85,7 @@ func TestOverloadLeavesRoomForLeases(t *testing.T) {
 	}
 	await(t, "lists and renewals", func() bool { return busy.count() >= 5*renewers && lists.whole.Load() >= 8 })
 	latencies := busy.stop()
-	t.Logf("%d clients listed %d objects for %v: %d lists, %d MiB, %d refusals", listers, objects,
+	t.Logf("%d clients listed %d objects for %v: %d whole lists, %d MiB in all, %d refusals", listers, objects,
 		time.Since(busy.began).Round(time.Second), lists.whole.Load(), lists.bytes.Load()/mib, lists.refused.Load())
 	peak := s.memory("VmHWM")
 	t.Logf("under the load: a peak of %d MiB; %v; %d watches still open", peak/mib, latencies, s.openWatches())
@@ -122,6 +122,12 @@ type flood struct {
 	whole, refused, bytes atomic.Int64
 }
 
+// Write counts the bytes of unfinished lists too.
+func (f *flood) Write(piece []byte) (int, error) {
+	f.bytes.Add(int64(len(piece)))
+	return len(piece), nil
+}
+
 // run lists without a pause, and does not honour Retry-After. It decodes nothing, which leaves the CPU to the server.
 func (f *flood) run(ctx context.Context, s *server, index int) {
 	forms := []map[string]string{nil, {"Accept": "application/vnd.kubernetes.protobuf"}, {"Accept-Encoding": "gzip"}}
@@ -130,9 +136,8 @@ func (f *flood) run(ctx context.Context, s *server, index int) {
 		var size int64
 		response, err := c.send(ctx, http.MethodGet, secrets("default"), forms[index%len(forms)], nil)
 		if err == nil {
-			size, err = io.Copy(io.Discard, response.Body)
+			size, err = io.Copy(f, response.Body)
 			response.Body.Close()
-			f.bytes.Add(size)
 		}
 		switch {
 		case ctx.Err() != nil:
