@@ -8,6 +8,8 @@ use crate::runner::run;
 
 /// The cases that wait for compaction. The others need history to stay, so they get a server of their own.
 const COMPACTION: &str = "compaction/";
+/// The case that waits a minute, which once is enough.
+const LEEWAY: &str = "a token does not outlast a deletion";
 
 async fn check(server_flags: &[&str], runner_flags: &[&str]) -> Result<()> {
     let server = launch(server_flags).await?;
@@ -20,18 +22,18 @@ async fn check(server_flags: &[&str], runner_flags: &[&str]) -> Result<()> {
 
 #[tokio::test]
 async fn passes_with_the_cache() -> Result<()> {
-    check(&[], &["--exclude", COMPACTION]).await
+    check(&[], &["--exclude", COMPACTION, "--slow"]).await
 }
 
 #[tokio::test]
 async fn passes_without_the_cache_over_http1() -> Result<()> {
-    check(&["--watch-cache=false"], &["--exclude", COMPACTION, "--http1"]).await
+    check(&["--watch-cache=false"], &["--exclude", COMPACTION, "--exclude", LEEWAY, "--http1"]).await
 }
 
 #[tokio::test]
 async fn passes_on_etcd() -> Result<()> {
     let etcd = Etcd::start().await?;
-    check(&[&etcd.flag()], &["--exclude", COMPACTION, "--slow"]).await
+    check(&[&etcd.flag()], &["--exclude", COMPACTION, "--exclude", LEEWAY]).await
 }
 
 #[tokio::test]
