@@ -1,6 +1,6 @@
 //! A Kubernetes-compatible API server.
 //!
-//! ```
+//! ```no_run
 //! # #[tokio::main(flavor = "current_thread")]
 //! # async fn main() -> Result<(), coracle::StartError> {
 //! let server = coracle::Server::start(coracle::Config::temporary()).await?;

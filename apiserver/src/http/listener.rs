@@ -40,7 +40,7 @@ const UNSENT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 const MAX_STREAMS: u32 = 1000;
 const STREAM_WINDOW: u32 = 256 << 10;
 const CONNECTION_WINDOW: u32 = 4 << 20;
-const MAX_HEADER_BYTES: u32 = 128 << 10;
+const MAX_HEADER_BYTES: u32 = 1 << 20;
 
 /// A socket that has its port but refuses connections, until [`Listener::serve`].
 pub(crate) struct Listener {

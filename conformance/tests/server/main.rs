@@ -20,6 +20,7 @@ mod helm;
 mod kill;
 mod kubectl;
 mod kubernetes_service;
+mod limits;
 mod long_lists;
 mod overload;
 mod quota;

@@ -41,6 +41,8 @@ async fn until_echo(maps: &Api<ConfigMap>, text: Option<&str>) -> Outcome<()> {
 
 #[cfg(test)]
 mod tests {
+    use kube::ResourceExt;
+
     use super::*;
 
     #[tokio::test]
@@ -52,9 +54,9 @@ mod tests {
         let maps = Api::default_namespaced(client);
         say(&maps, "quiet, please").await?;
         until_echo(&maps, Some("QUIET, PLEASE")).await?;
+        let (source, copy) = (maps.get("greeting").await?, maps.get("greeting-loud").await?);
+        assert_eq!(copy.owner_references().first().map(|owner| owner.uid.clone()), source.uid());
         maps.delete("greeting", &Default::default()).await?;
-        until_echo(&maps, None).await?;
-        assert!(maps.get_opt("greeting-loud").await?.is_none());
-        Ok(())
+        until_echo(&maps, None).await
     }
 }

@@ -1,0 +1,57 @@
+//! Just within each stated limit a request works, and past it the refusal says why.
+
+use anyhow::Result;
+use coracle_conformance::{Launched, Protocol};
+use serde_json::{Value, json};
+use tokio::process::Command;
+
+use crate::fixture::{SECRETS, await_code, binary, code, launch};
+
+#[tokio::test]
+async fn selectors_headers_and_copies() -> Result<()> {
+    let server = launch(&[]).await?;
+    let client = server.client()?;
+    for name in ["labelSelector", "fieldSelector"] {
+        let list = |terms| client.get(format!("{SECRETS}?{name}={}", vec!["type%3Dabc"; terms].join(","))).send();
+        list(3000).await?.expect(200)?;
+        assert!(list(4000).await?.expect(400)?.text().contains("limit is 32768"));
+    }
+
+    let http1 = client.with_protocol(Protocol::Http1);
+    http1.get("/version").header("x-long", "a".repeat(100 << 10)).send().await?.expect(200)?;
+    let crowded = (0..100).fold(http1.get("/version"), |request, index| request.header(&format!("x-{index}"), "a"));
+    crowded.send().await?.expect(431)?;
+
+    let secret = json!({"metadata": {"name": "a"}, "data": {"k": "abcd".repeat(100_000)}});
+    client.post(SECRETS).json(&secret).send().await?.expect(201)?;
+    for (copies, expected) in [(7, 200), (8, 422)] {
+        let patch = Value::from(vec![json!({"op": "copy", "from": "/data/k", "path": "/data/other"}); copies]);
+        let request = client.patch(format!("{SECRETS}/a")).content_type("application/json-patch+json");
+        request.body(patch.to_string()).send().await?.expect(expected)?;
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn connections() -> Result<()> {
+    // 256 descriptors are spared, and half of the rest may be used.
+    const PLACES: usize = 20;
+    let dir = tempfile::tempdir()?;
+    let wrapper = dir.path().join("limited");
+    std::os::unix::fs::symlink(binary()?, dir.path().join("limited.coracle"))?;
+    let script = format!("#!/bin/sh\nulimit -n {} && exec \"$0.coracle\" \"$@\"\n", 256 + 2 * PLACES);
+    // Another test's child could inherit a file that this process writes, and it could then not be run.
+    let write = ["-c", r#"printf %s "$0" >"$1" && chmod +x "$1""#, &script];
+    assert!(Command::new("sh").args(write).arg(&wrapper).status().await?.success());
+    let server = Launched::start(&wrapper, &[]).await?;
+
+    let mut seated = (0..PLACES).map(|_| server.client()).collect::<Result<Vec<_>>>()?;
+    for client in &seated {
+        assert_eq!(code(client, SECRETS).await?, 200);
+    }
+    let late = server.client()?;
+    assert!(late.get(SECRETS).send().await?.expect(429)?.text().contains("Too many connections"));
+    assert_eq!(code(&late, "/readyz").await?, 200);
+    seated.pop();
+    await_code(&late, SECRETS, 200).await
+}
