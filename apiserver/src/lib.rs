@@ -22,6 +22,7 @@ mod auth;
 mod behaviours;
 mod bootstrap;
 mod certificates;
+mod clean_path;
 mod conditions;
 mod config;
 mod config_file;

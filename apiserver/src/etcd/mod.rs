@@ -49,15 +49,7 @@ impl EtcdConfig {
 
     /// The prefix as kube-apiserver reads it, as a clean absolute path, with a slash at the end.
     pub(crate) fn root(&self) -> String {
-        let mut segments = Vec::new();
-        for segment in self.prefix.split('/') {
-            match segment {
-                "" | "." => {}
-                ".." => drop(segments.pop()),
-                name => segments.push(name),
-            }
-        }
-        segments.into_iter().fold("/".to_owned(), |root, segment| root + segment + "/")
+        crate::clean_path::clean_keeping_slash(&format!("{}/", self.prefix))
     }
 
     pub(crate) async fn connect(&self, layout: Arc<dyn Layout>, options: Options) -> Result<Store, StartError> {

@@ -88,11 +88,14 @@ impl Peer {
     pub(crate) fn from_client_config(config: &Value) -> Result<(Self, String), OutboundError> {
         let bundle = BASE64_STANDARD.decode(config["caBundle"].as_str().unwrap_or_default());
         let tls = Tls::trusting(bundle.map_err(|error| OutboundError::Config(format!("bad caBundle: {error}")))?);
-        if let Some(url) = config["url"].as_str() {
-            return Peer::from_url(url, tls);
-        }
-        let path = config["service"]["path"].as_str().filter(|path| !path.is_empty()).unwrap_or("/");
-        Ok((Peer::new(Address::of_service(&config["service"]), tls), path.to_owned()))
+        let (peer, path) = match (config["url"].as_str(), &config["service"]) {
+            (Some(url), _) => Peer::from_url(url, tls)?,
+            (None, service) => {
+                (Peer::new(Address::of_service(service), tls), service["path"].as_str().unwrap_or("").to_owned())
+            }
+        };
+        // envtest writes `//path`, which a Go server answers with a redirect.
+        Ok((peer, crate::clean_path::clean(&path)))
     }
 
     /// Sends a request whose URI is only a path and a query. The caller sets the deadline.

@@ -1,5 +1,7 @@
 //! Makes a backend's links to itself lead through the proxy.
 
+use crate::clean_path::clean_keeping_slash;
+
 /// The attributes that hold a link, by element.
 const LINKS: [(&str, &[&str]); 25] = [
     ("a", &["href"]),
@@ -32,20 +34,6 @@ const LINKS: [(&str, &[&str]); 25] = [
 const RAW_TEXT: [&str; 9] =
     ["iframe", "noembed", "noframes", "noscript", "script", "style", "textarea", "title", "xmp"];
 
-/// An absolute path without `.`, `..` and empty segments. A final slash stays.
-pub(super) fn clean(path: &str) -> String {
-    let mut segments = Vec::new();
-    for segment in path.split('/') {
-        match segment {
-            "" | "." => {}
-            ".." => drop(segments.pop()),
-            _ => segments.push(segment),
-        }
-    }
-    segments.extend(path.ends_with('/').then_some(""));
-    format!("/{}", segments.join("/"))
-}
-
 pub(super) struct Links {
     /// The path of the subresource.
     pub(super) root: String,
@@ -74,7 +62,7 @@ impl Links {
             _ if path.starts_with(&self.root) => {
                 (origin.len() + path.len() < url.len()).then(|| format!("{path}{tail}"))
             }
-            _ if path.starts_with('/') => Some(format!("{origin}{}{}{tail}", self.root, clean(path))),
+            _ if path.starts_with('/') => Some(format!("{origin}{}{}{tail}", self.root, clean_keeping_slash(path))),
             _ => None,
         }
     }

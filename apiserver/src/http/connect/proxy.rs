@@ -9,8 +9,9 @@ use hyper::header::{HeaderValue, LOCATION};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 use serde_json::json;
 
-use super::links::{Links, clean};
+use super::links::Links;
 use super::{Route, dial_failed, html};
+use crate::clean_path::clean_keeping_slash;
 use crate::http::exchange::Exchange;
 use crate::http::forward;
 use crate::node::{ProxyTarget, text};
@@ -59,7 +60,7 @@ pub(super) async fn serve(exchange: &mut Exchange, route: &Route) -> Result<Http
             .finish());
     }
 
-    let path = clean(&percent_encode(rest, IN_PATH).to_string());
+    let path = clean_keeping_slash(&percent_encode(rest, IN_PATH).to_string());
     let host =
         exchange.request.uri().authority().map_or_else(|| exchange.header(header::HOST).into(), ToString::to_string);
     let (mut request, departure) = forward::request(exchange, &format!("{path}{query}")).await?;
