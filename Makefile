@@ -18,7 +18,7 @@ export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
 export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
-.PHONY: kill-rounds generate check-generated debug envtest check-embedding
+.PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
 .PHONY: histories replica-histories overload churn
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
@@ -91,6 +91,10 @@ overload: debug
 ## 30 minutes of writes and passing watchers. Memory and disk use must level off.
 churn: debug
 	scripts/with go -- $(FAULTS) -run '^TestMemoryAndDisk' $(FLAGS)
+
+## 50 power cuts of an emulated machine that runs the binary of `make $(BINARY)`, and a run without syncs that must fail.
+power-cuts: $(BINARY) debug
+	scripts/with guest -- scripts/power-cuts "$(BINARY_OF_$(BINARY))" "$(TARGET)/debug/coracle-crash" $(ROUNDS)
 
 ## The operator suite on envtest's usual programs and on the binary of `make $(BINARY)`, with the time of each.
 envtest: $(BINARY)
