@@ -147,6 +147,12 @@ func TestEveryServedKindRoundTripsThroughProtobuf(t *testing.T) {
 					seed.SetNamespace("")
 					// A seed's owners do not exist, so it would be collected.
 					seed.SetOwnerReferences(nil)
+					if resource.Name == "pods" {
+						// Nor does what admission would look up.
+						for _, field := range []string{"serviceAccountName", "serviceAccount", "runtimeClassName", "overhead", "priorityClassName", "priority", "preemptionPolicy"} {
+							unstructured.RemoveNestedField(seed.Object, "spec", field)
+						}
+					}
 					created, err := collection.send("POST", runtime.ContentTypeJSON, must(seed.MarshalJSON()))
 					check(t, err)
 					object := collection

@@ -58,9 +58,7 @@ type process struct {
 }
 
 func launch(t *testing.T, flags ...string) *process {
-	server := &process{t: t, directory: filepath.Join(t.TempDir(), "data"), stop: func() {}}
-	// Registered once, so that a restarted server too outlives the clean-up of what the test made.
-	t.Cleanup(func() { server.stop() })
+	server := &process{t: t, directory: filepath.Join(t.TempDir(), "data")}
 	server.start("0", flags)
 	return server
 }
@@ -85,6 +83,10 @@ func (p *process) start(port string, flags []string) {
 	output := bufio.NewScanner(must(command.StdoutPipe()))
 	check(t, command.Start())
 	p.pid = command.Process.Pid
+	if p.stop == nil {
+		// Registered once, so that a restarted server too outlives the clean-up of what the test made.
+		t.Cleanup(func() { p.stop() })
+	}
 	kill := func() { t.Errorf("the server hangs; killing it: %v", command.Process.Kill()) }
 	p.stop = sync.OnceFunc(func() {
 		defer time.AfterFunc(patience, kill).Stop()
