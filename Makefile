@@ -19,7 +19,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
-.PHONY: histories replica-histories overload churn
+.PHONY: histories replica-histories overload churn fuzz
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -91,6 +91,10 @@ overload: debug
 ## 30 minutes of writes and passing watchers. Memory and disk use must level off.
 churn: debug
 	scripts/with go -- $(FAULTS) -run '^TestMemoryAndDisk' $(FLAGS)
+
+## Ten minutes of damaged input for each parser, side by side.
+fuzz: debug
+	scripts/with go -- $(FAULTS) -parallel=8 -run '^TestParsers' $(FLAGS)
 
 ## 50 power cuts of an emulated machine that runs the binary of `make $(BINARY)`, and a run without syncs that must fail.
 power-cuts: $(BINARY) debug

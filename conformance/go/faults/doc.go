@@ -1,4 +1,4 @@
-// Package faults checks coracle under kills, overload and churn. Each test has a short form, and a long one for -long.
+// Package faults checks coracle under kills, overload, churn and damaged input. Each test has a long form for -long.
 // They need Linux, start their own servers on loopback, and take etcd from PATH.
 //
 //	CORACLE_BIN  the coracle binary
