@@ -44,7 +44,7 @@ async fn a_user_whose_lists_stall_is_turned_away_while_others_are_served() -> Re
 async fn a_client_that_stops_reading_is_cut_off() -> Result<()> {
     let mut server = launch(&[]).await?;
     fill(&server.client()?).await?;
-    server.set_flags(&["--request-timeout=3s"]);
+    server.set_flags(&["--request-timeout=6s"]);
     server.restart().await?;
     let client = server.client()?;
     let open = async |query| server.client()?.get(format!("{SECRETS}?{query}")).watch().await;
