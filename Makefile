@@ -45,7 +45,7 @@ debug:
 test: debug
 	scripts/with rust rocksdb kubectl helm kubernetes etcd -- cargo test --locked --workspace --no-fail-fast
 	scripts/with kubectl -- "$(CORACLE_BIN)" envtest "$(KUBEBUILDER_ASSETS)"
-	scripts/with go kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8 ./...
+	scripts/with go kubectl kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8 ./...
 	CORACLE_CONTROLLERS=garbagecollector,namespace scripts/with go -- go -C conformance/go test -count=1 ./operator
 
 lint:
