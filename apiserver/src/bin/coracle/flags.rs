@@ -187,6 +187,11 @@ impl Serve {
     }
 }
 
+/// `--flag=` is Go's way to give an empty list.
+fn list(names: Vec<String>) -> Vec<String> {
+    names.into_iter().filter(|name| !name.is_empty()).collect()
+}
+
 fn boolean(text: &str) -> Result<bool, &'static str> {
     match text {
         "1" | "t" | "T" | "true" | "TRUE" | "True" => Ok(true),

@@ -5,7 +5,7 @@ use std::path::PathBuf;
 use clap::{ArgAction, Args};
 use coracle::AdmissionConfig;
 
-use super::boolean;
+use super::{boolean, list};
 
 #[derive(Args)]
 #[command(next_help_heading = "Admission")]
@@ -34,8 +34,6 @@ pub(super) struct AdmissionFlags {
 
 impl AdmissionFlags {
     pub(super) fn into_config(self) -> AdmissionConfig {
-        // `--flag=` is Go's way to give an empty list.
-        let list = |names: Vec<String>| names.into_iter().filter(|name| !name.is_empty()).collect();
         let mut config = AdmissionConfig::default();
         config.enable_plugins = list(self.enable_admission_plugins);
         config.disable_plugins = list(self.disable_admission_plugins);

@@ -100,7 +100,7 @@ impl AuthenticationFlags {
         config.token_webhook_config_file = self.authentication_token_webhook_config_file;
         config.token_webhook_version = self.authentication_token_webhook_version;
         config.token_webhook_cache_ttl = self.authentication_token_webhook_cache_ttl;
-        config.api_audiences = self.api_audiences.into_iter().filter(|audience| !audience.is_empty()).collect();
+        config.api_audiences = super::list(self.api_audiences);
 
         let accounts = &mut config.service_account;
         accounts.issuers = self.service_account_issuer;

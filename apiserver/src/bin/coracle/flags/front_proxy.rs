@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use coracle::FrontProxyConfig;
 
+use super::list;
+
 #[derive(Args)]
 #[command(next_help_heading = "Front proxies and aggregated APIs")]
 pub(super) struct FrontProxyFlags {
@@ -36,8 +38,6 @@ pub(super) struct FrontProxyFlags {
 
 impl FrontProxyFlags {
     pub(super) fn into_config(self) -> FrontProxyConfig {
-        // `--flag=` is Go's way to give an empty list.
-        let list = |names: Vec<String>| names.into_iter().filter(|name| !name.is_empty()).collect();
         let mut config = FrontProxyConfig::default();
         config.proxy_client_cert_file = self.proxy_client_cert_file;
         config.proxy_client_key_file = self.proxy_client_key_file;

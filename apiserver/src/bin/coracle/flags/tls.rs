@@ -5,6 +5,8 @@ use std::path::PathBuf;
 use clap::Args;
 use coracle::{Component, Config};
 
+use super::list;
+
 #[derive(Args)]
 #[command(next_help_heading = "Certificates")]
 pub(super) struct TlsFlags {
@@ -31,8 +33,6 @@ pub(super) struct TlsFlags {
 
 impl TlsFlags {
     pub(super) fn apply(self, config: &mut Config) {
-        // `--flag=` is Go's way to give an empty list.
-        let list = |names: Vec<String>| names.into_iter().filter(|name| !name.is_empty()).collect();
         config.tls.cert_file = self.tls_cert_file;
         config.tls.private_key_file = self.tls_private_key_file;
         config.tls.sans = list(self.tls_san);
