@@ -1,5 +1,6 @@
 //! Who is asking, and whether they may.
 
+pub(crate) mod account;
 mod authenticate;
 mod authorize;
 mod digest_cache;

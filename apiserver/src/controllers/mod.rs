@@ -45,7 +45,7 @@ pub(crate) async fn start(host: &Host, aggregator: &Aggregator, trust: watch::Re
 fn call_as(account: &str, namespace: &str, name: &str) -> Call {
     let groups = [MASTERS, "system:serviceaccounts", "system:serviceaccounts:kube-system", "system:authenticated"];
     Call {
-        user: User::new(format!("system:serviceaccount:kube-system:{account}"), groups),
+        user: User::new(crate::auth::account::user_name("kube-system", account), groups),
         field_manager: "kube-controller-manager".to_owned(),
         ..Call::system(namespace, name)
     }

@@ -4,10 +4,9 @@ use std::collections::BTreeMap;
 
 use actix_web::http::header::HeaderMap;
 use coracle_kinds::User;
-use coracle_kinds::rules::names::{dns_label, dns_subdomain};
 
 use super::exchange::Exchange;
-use crate::auth::{ANONYMOUS, Question, ResourceAttributes, UNAUTHENTICATED, with_implied_group};
+use crate::auth::{ANONYMOUS, Question, ResourceAttributes, UNAUTHENTICATED, account, with_implied_group};
 use crate::status::ApiError;
 
 /// The group of the rights to take a uid or an extra value.
@@ -33,8 +32,8 @@ pub(super) async fn user(exchange: &Exchange) -> Result<Option<User>, ApiError> 
             return Err(question.refusal(&decision));
         }
     }
-    if let Some((namespace, _)) = service_account(&other.name).filter(|_| other.groups.is_empty()) {
-        other.groups = vec!["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")];
+    if let Some((namespace, _)) = account::of_user(&other.name).filter(|_| other.groups.is_empty()) {
+        other.groups = account::groups(namespace).into();
     }
     if other.name == ANONYMOUS && !other.groups.iter().any(|group| group == UNAUTHENTICATED) {
         other.groups.push(UNAUTHENTICATED.to_owned());
@@ -57,16 +56,10 @@ fn read(headers: &HeaderMap) -> User {
     user
 }
 
-/// The namespace and the name. A user whose name only looks like an account's is an ordinary user.
-fn service_account(user: &str) -> Option<(&str, &str)> {
-    let parts = user.strip_prefix("system:serviceaccount:")?.split_once(':');
-    parts.filter(|(namespace, name)| dns_label(namespace).is_empty() && dns_subdomain(name).is_empty())
-}
-
 fn rights(other: &User) -> Vec<ResourceAttributes<'_>> {
     let core = |resource, name| ResourceAttributes { resource, name, ..Default::default() };
     let detail = |resource, name| ResourceAttributes { group: AUTHENTICATION, version: "v1", ..core(resource, name) };
-    let mut rights = vec![match service_account(&other.name) {
+    let mut rights = vec![match account::of_user(&other.name) {
         Some((namespace, name)) => ResourceAttributes { namespace, ..core("serviceaccounts", name) },
         None => core("users", &other.name),
     }];

@@ -75,10 +75,7 @@ pub(in crate::admission) async fn with_authorizer<T>(
 }
 
 async fn answer(authorizer: &Authorizer, user: &User, check: &AccessCheck) -> Decision {
-    let account = check.service_account.as_ref().map(|(namespace, name)| {
-        let groups = ["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")];
-        User::new(format!("system:serviceaccount:{namespace}:{name}"), groups)
-    });
+    let account = check.service_account.as_ref().map(|(namespace, name)| crate::auth::account::user(namespace, name));
     let about = match &check.path {
         Some(path) => About::Path(path),
         None => About::Resource(ResourceAttributes {

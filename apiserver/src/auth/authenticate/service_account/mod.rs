@@ -19,6 +19,7 @@ pub(crate) use self::bound::{Binding, Reference};
 use self::discovery::Discovery;
 use super::jose::{PublicKey, SigningKey, Token};
 use super::{Failure, ServiceAccountConfig, pem, refused, shared};
+use crate::auth::account::{self, user_name};
 use crate::auth::digest_cache::DigestCache;
 use crate::config_file::ConfigFile;
 use crate::data_dir::{self, Durability};
@@ -154,13 +155,8 @@ fn public_keys(text: &str) -> Result<Vec<PublicKey>, String> {
     if keys.is_empty() { Err("it holds no PEM key or certificate".to_owned()) } else { Ok(keys) }
 }
 
-fn user_name(namespace: &str, account: &str) -> String {
-    format!("system:serviceaccount:{namespace}:{account}")
-}
-
 fn account_user(namespace: &str, account: &str, uid: &str) -> User {
-    let groups = ["system:serviceaccounts".to_owned(), format!("system:serviceaccounts:{namespace}")];
-    let mut user = User::new(user_name(namespace, account), groups);
+    let mut user = account::user(namespace, account);
     uid.clone_into(&mut user.uid);
     user
 }

@@ -68,7 +68,7 @@ impl Scope {
             ("User", _) => Some((&mut self.users, subject.name.clone())),
             ("Group", _) => Some((&mut self.groups, subject.name.clone())),
             ("ServiceAccount", namespace) if !namespace.is_empty() => {
-                Some((&mut self.users, format!("system:serviceaccount:{namespace}:{}", subject.name)))
+                Some((&mut self.users, crate::auth::account::user_name(namespace, &subject.name)))
             }
             _ => None,
         }
