@@ -7,12 +7,12 @@ use bytes::Bytes;
 use tokio::time::Instant;
 
 use crate::backend::{Change, Chunk, Limit, Record, Value, Write};
-use crate::cache::load;
-use crate::describe::{Describer, Item};
+use crate::describe::Describer;
+use crate::item::Item;
 use crate::key_range::KeyRange;
 use crate::list::Remainders;
 use crate::store::{Core, PATIENCE};
-use crate::{Describe, Entry, Error, Result, Revision};
+use crate::{Describe, Entry, Error, Result, Revision, Selection};
 
 /// The most that a key and its value may take together.
 const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -25,7 +25,7 @@ pub struct Collection {
     pub(crate) core: Arc<Core>,
     pub(crate) name: Arc<str>,
     pub(crate) remainders: Arc<Remainders>,
-    describer: Arc<Describer>,
+    pub(crate) describer: Arc<Describer>,
 }
 
 impl Collection {
@@ -41,13 +41,17 @@ impl Collection {
             let present = self.core.at_least(not_older_than, Instant::now() + PATIENCE).await?;
             let item = match self.core.cache.get(&self.name, key) {
                 Some(item) => item,
-                None => match self.scan(&KeyRange::single(key.to_owned()), present, Limit::items(1)).await {
-                    // A compaction overtook the read.
-                    Err(Error::Expired { .. }) => continue,
-                    chunk => chunk?.items.pop(),
-                },
+                None => {
+                    let wanted = Selection::key(key);
+                    // Boxed, since the future of every get would otherwise be as large as this one.
+                    match Box::pin(self.scan(&wanted, &wanted.range, present, Limit::items(1))).await {
+                        // A compaction overtook the read.
+                        Err(Error::Expired { .. }) => continue,
+                        scan => scan?.items.pop(),
+                    }
+                }
             };
-            return item.map(|item| item.entry().cloned()).transpose();
+            return item.map(|item| item.entry()).transpose();
         }
     }
 
@@ -95,33 +99,16 @@ impl Collection {
         // The copy keeps the cache from pinning a larger buffer than it accounts for.
         let mut record = Record { key: key.into(), revision: Revision::new(0), value: Bytes::copy_from_slice(value) };
         // Describing here keeps unreadable values out of the store, and the work off the single writer.
-        let attributes = self.describer.item(record.clone()).entry()?.attributes().clone();
+        let attributes = self.describer.item(record.clone(), None).entry()?.attributes().clone();
         let value = Some(Value { bytes: record.value.clone(), ttl, attributes: attributes.clone() });
         let write = Write { collection: self.name.clone(), key: record.key.clone(), expected, value };
         record.revision = self.core.backend.write(write).await?;
-        Ok(match self.core.cache.get(&self.name, key) {
-            Some(Some(Item::Entry(shared))) if shared.revision() == record.revision => shared,
-            _ => self.describer.entry(record, attributes),
-        })
-    }
-
-    /// The first objects of `range` as they were at `at`, which the cache has reached.
-    pub(crate) async fn scan(&self, range: &KeyRange, at: Revision, limit: Limit) -> Result<Chunk<Item>> {
-        tokio::task::coop::consume_budget().await;
-        let Core { backend, cache, .. } = &*self.core;
-        if let Some(chunk) =
-            cache.view(&self.name, range, at, |items| limit.take(items.cloned(), |i| i.record().size()))
-        {
-            return Ok(chunk);
-        }
-        if cache.begin_load(&self.name) {
-            self.core.spawn(load(backend.clone(), cache.clone(), self.name.clone(), self.describer.clone()));
-        }
-        Ok(backend.range(&self.name, range, at, limit).await?.map(|record| self.describer.item(record)))
+        let shared = self.core.cache.get(&self.name, key).flatten().filter(|item| item.revision() == record.revision);
+        shared.unwrap_or_else(|| self.describer.item(record, Some(attributes))).entry()
     }
 
     pub(crate) async fn count(&self, range: &KeyRange, at: Revision) -> Result<u64> {
-        match self.core.cache.view(&self.name, range, at, |items| items.count()) {
+        match self.core.cache.count(&self.name, range, at) {
             Some(count) => Ok(count as u64),
             None => self.core.backend.count(&self.name, range, at).await,
         }
@@ -140,7 +127,7 @@ impl Collection {
             return Ok(chunk);
         }
         let chunk = self.core.backend.changes(&self.name, range, after, through, limit).await?;
-        let describe = |record: Option<Record>| record.map(|record| self.describer.item(record));
+        let describe = |record: Option<Record>| record.map(|record| self.describer.item(record, None));
         Ok(chunk.map(|Change { revision, before, after }| Change {
             revision,
             before: describe(before),

@@ -72,22 +72,19 @@ impl Collection {
         while more && page.entries.len() < limit {
             let stride =
                 (limit - page.entries.len()).clamp(if selection.is_filtered() { STRIDE / 8 } else { 1 }, STRIDE);
-            let chunk = self.scan(&rest, revision, Limit::items(stride)).await?;
-            let mut items = chunk.items.iter();
-            let mut last = None;
-            while page.entries.len() < limit
-                && let Some(item) = items.next()
-            {
-                let entry = item.entry()?;
-                if selection.accepts(entry) {
-                    page.entries.push(entry.clone());
+            let scan = self.scan(selection, &rest, revision, Limit::items(stride)).await?;
+            let mut last = scan.last.as_ref();
+            for item in &scan.items {
+                page.entries.extend(Some(item.entry()?).filter(|entry| selection.passes(entry)));
+                if page.entries.len() == limit {
+                    last = Some(item.key());
+                    break;
                 }
-                last = Some(entry.key());
             }
             if let Some(key) = last {
                 rest.skip_past(key);
             }
-            more = chunk.more || items.len() > 0;
+            more = scan.more || last != scan.last.as_ref();
         }
         if more {
             page.next = Some(ContinueToken::new(revision, &rest));

@@ -19,8 +19,17 @@ impl Quota {
             .is_ok()
     }
 
+    /// Whether so little is left that it is not worth preparing anything to keep.
+    pub fn is_spent(&self) -> bool {
+        self.used() >= self.limit - self.limit / 256
+    }
+
     pub fn give_back(&self, bytes: usize) {
         self.used.fetch_sub(bytes, Relaxed);
+    }
+
+    pub fn limit(&self) -> usize {
+        self.limit
     }
 
     pub fn used(&self) -> usize {

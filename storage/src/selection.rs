@@ -3,9 +3,11 @@
 use std::fmt;
 use std::sync::Arc;
 
-use crate::Entry;
+use crate::item::Item;
 use crate::key_range::KeyRange;
+use crate::{Attributes, Entry};
 
+type Matcher = Arc<dyn Fn(&str, &Attributes) -> bool + Send + Sync>;
 type Filter = Arc<dyn Fn(&Entry) -> bool + Send + Sync>;
 
 /// A range of keys, optionally narrowed by what the objects hold.
@@ -13,6 +15,7 @@ type Filter = Arc<dyn Fn(&Entry) -> bool + Send + Sync>;
 pub struct Selection {
     pub(crate) range: KeyRange,
     pub(crate) index: Option<(String, String)>,
+    matchers: Vec<Matcher>,
     filters: Vec<Filter>,
     pub(crate) counted: bool,
 }
@@ -32,13 +35,20 @@ impl Selection {
     }
 
     fn of(range: KeyRange) -> Self {
-        Self { range, index: None, filters: Vec::new(), counted: true }
+        Self { range, index: None, matchers: Vec::new(), filters: Vec::new(), counted: true }
     }
 
     /// Keeps the entries that `filter`, and every filter before it, accepts.
     #[must_use]
     pub fn filter(mut self, filter: Arc<dyn Fn(&Entry) -> bool + Send + Sync>) -> Self {
         self.filters.push(filter);
+        self
+    }
+
+    /// A filter on the key and the attributes alone. The values that it refuses need not be read.
+    #[must_use]
+    pub fn matching(mut self, matcher: impl Fn(&str, &Attributes) -> bool + Send + Sync + 'static) -> Self {
+        self.matchers.push(Arc::new(matcher));
         self
     }
 
@@ -57,13 +67,19 @@ impl Selection {
     }
 
     pub(crate) fn is_filtered(&self) -> bool {
-        self.index.is_some() || !self.filters.is_empty()
+        self.index.is_some() || !self.matchers.is_empty() || !self.filters.is_empty()
     }
 
-    /// Whether an entry from within the range is selected.
-    pub(crate) fn accepts(&self, entry: &Entry) -> bool {
-        self.index.as_ref().is_none_or(|(field, value)| entry.attributes().field(field).unwrap_or_default() == value)
-            && self.filters.iter().all(|filter| filter(entry))
+    /// Whether an item from within the range may be selected, by all but its value. One that is undecodable may be.
+    pub(crate) fn admits(&self, item: &Item) -> bool {
+        let Some(attributes) = item.attributes() else { return true };
+        self.index.as_ref().is_none_or(|(field, value)| attributes.field(field).unwrap_or_default() == value)
+            && self.matchers.iter().all(|matcher| matcher(item.key(), attributes))
+    }
+
+    /// Whether an entry that was admitted is selected.
+    pub(crate) fn passes(&self, entry: &Entry) -> bool {
+        self.filters.iter().all(|filter| filter(entry))
     }
 }
 
@@ -72,7 +88,7 @@ impl fmt::Debug for Selection {
         f.debug_struct("Selection")
             .field("range", &self.range)
             .field("index", &self.index)
-            .field("filters", &self.filters.len())
+            .field("filters", &(self.matchers.len() + self.filters.len()))
             .finish()
     }
 }

@@ -6,7 +6,7 @@ use tokio::time::Instant;
 
 use crate::backend::{Change, Limit};
 use crate::cache::Watcher;
-use crate::describe::Item;
+use crate::item::Item;
 use crate::key_range::KeyRange;
 use crate::store::PATIENCE;
 use crate::{Collection, Entry, Error, Result, Revision, Selection};
@@ -129,12 +129,12 @@ impl Watch {
                 self.state = start.state(present, &self.selection);
             }
             State::Initial { revision, rest } => {
-                let chunk = self.collection.scan(rest, *revision, BATCH).await?;
-                for item in &chunk.items {
+                let scan = self.collection.scan(&self.selection, rest, *revision, BATCH).await?;
+                for item in &scan.items {
                     events.extend(selected(&self.selection, Some(item))?.map(Event::Added));
                 }
-                match chunk.items.last() {
-                    Some(last) if chunk.more => rest.skip_past(&last.record().key),
+                match scan.last {
+                    Some(last) if scan.more => rest.skip_past(&last),
                     _ => {
                         events.push(Event::InitialStateEnd(*revision));
                         self.state = State::Following { cursor: *revision };
@@ -167,7 +167,8 @@ impl Drop for Watch {
 }
 
 fn selected(selection: &Selection, item: Option<&Item>) -> Result<Option<Arc<Entry>>> {
-    Ok(item.map(Item::entry).transpose()?.filter(|entry| selection.accepts(entry)).cloned())
+    let admitted = item.filter(|item| selection.admits(item));
+    Ok(admitted.map(Item::entry).transpose()?.filter(|entry| selection.passes(entry)))
 }
 
 fn event(selection: &Selection, change: &Change<Item>) -> Result<Option<Event>> {

@@ -17,7 +17,7 @@ use async_trait::async_trait;
 use bytes::Bytes;
 
 pub(crate) use self::chunk::{Chunk, Limit};
-use crate::describe::Item;
+use crate::item::Item;
 use crate::key_range::KeyRange;
 use crate::{Attributes, Result, Revision};
 
@@ -113,7 +113,7 @@ impl<T> Change<T> {
 
 impl Change<Item> {
     pub fn key(&self) -> Option<&str> {
-        self.states().next().map(|item| &*item.record().key)
+        self.states().next().map(|item| &**item.key())
     }
 }
 

@@ -4,7 +4,7 @@ use std::collections::{VecDeque, vec_deque};
 
 use crate::Revision;
 use crate::backend::Change;
-use crate::describe::Item;
+use crate::item::Item;
 
 pub(super) struct History {
     /// Every change after this revision is in `changes`.

@@ -9,6 +9,8 @@ use crate::describe::Describer;
 use crate::key_range::KeyRange;
 use crate::{Error, Result, Revision};
 
+const STRIDE: Limit = Limit { items: 256, bytes: 256 << 10 };
+
 pub(crate) async fn load(backend: Arc<dyn Backend>, cache: Arc<Cache>, name: Arc<str>, describer: Arc<Describer>) {
     // What a load has read is outside the budget until it is installed, so only one runs at a time.
     let _turn = cache.loading.lock().await;
@@ -27,7 +29,7 @@ pub(crate) async fn load(backend: Arc<dyn Backend>, cache: Arc<Cache>, name: Arc
     }
 }
 
-/// `None` if the objects take more than `room`.
+/// `None` if even the outlines of the objects take more than `room`.
 async fn read(
     backend: &dyn Backend,
     name: &Arc<str>,
@@ -35,17 +37,19 @@ async fn read(
     revision: Revision,
     room: usize,
 ) -> Result<Option<Objects>> {
-    let mut objects = Objects::default();
+    let mut objects = Objects::new(&*describer.describe);
     let mut rest = KeyRange::with_prefix(String::new());
     loop {
-        let chunk = backend.range(name, &rest, revision, Limit::items(256)).await?;
+        let chunk = backend.range(name, &rest, revision, STRIDE).await?;
         if let Some(last) = chunk.items.last() {
             rest.skip_past(&last.key);
         }
-        chunk.items.into_iter().for_each(|record| objects.insert(describer.item(record)));
-        if objects.bytes() > room {
-            tracing::debug!(collection = &**name, "too large for the watch cache");
-            return Ok(None);
+        chunk.items.into_iter().for_each(|record| objects.insert(describer.lasting_item(record, None)));
+        while objects.bytes() > room {
+            if !objects.shed() {
+                tracing::debug!(collection = &**name, "too large for the watch cache");
+                return Ok(None);
+            }
         }
         if !chunk.more {
             return Ok(Some(objects));

@@ -9,7 +9,7 @@ mod objects;
 mod shelf;
 mod watchers;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, vec_deque};
 use std::sync::Arc;
 
 use parking_lot::{RwLock, RwLockUpgradableReadGuard};
@@ -20,7 +20,8 @@ use self::objects::Objects;
 use self::shelf::{Contents, Shelf};
 pub(crate) use self::watchers::Watcher;
 use crate::backend::{Change, Chunk, Committed, Feed, Follower, Limit, Record, Usage};
-use crate::describe::{Describer, Item};
+use crate::describe::Describer;
+use crate::item::Item;
 use crate::key_range::KeyRange;
 use crate::quota::Quota;
 use crate::{CollectionStats, Describe, Error, Result, Revision, Selection, Stats};
@@ -44,6 +45,14 @@ struct State {
     closed: bool,
 }
 
+impl State {
+    /// The present objects, and the changes that lie between `at` and them.
+    fn view(&self, name: &str, at: Revision) -> Option<(&Objects, vec_deque::Iter<'_, Change<Item>>)> {
+        let shelf = self.shelves.get(name)?;
+        shelf.objects().zip(shelf.history.after(at).filter(|latest| latest.len() <= MAX_UNDO))
+    }
+}
+
 impl Cache {
     /// The budget has fixed shares, so that no use can starve another.
     pub fn new(budget: usize) -> Self {
@@ -58,7 +67,7 @@ impl Cache {
     }
 
     pub fn add(&self, name: Arc<str>, describe: Arc<dyn Describe>) -> Arc<Describer> {
-        let describer = Arc::new(Describer { describe, encodings: self.encodings.clone() });
+        let describer = Arc::new(Describer::new(describe, self.encodings.clone()));
         let mut state = self.state.write();
         state.shelves.insert(name, Shelf::new(describer.clone(), self.revision()));
         describer
@@ -80,23 +89,38 @@ impl Cache {
         Some(self.state.read().shelves.get(name)?.last_change)
     }
 
-    /// The present state of a key, or `None` if the cache does not know.
+    /// The present state of a key, or `None` if the cache does not have it.
     pub fn get(&self, name: &str, key: &str) -> Option<Option<Item>> {
-        Some(self.state.read().shelves.get(name)?.objects()?.get(key).cloned())
+        let item = self.state.read().shelves.get(name)?.objects()?.get(key).cloned();
+        (!matches!(item, Some(Item::Outline(_)))).then_some(item)
     }
 
-    /// Shows `read` the objects of `range` at `at`, if the cache can.
-    pub fn view<T>(
+    /// The first objects of `range` at `at`, if the cache knows. Those that `wanted` rules out may be passed over, but
+    /// they count for `more`, as they do in the backend.
+    pub fn scan(
         &self,
         name: &str,
+        wanted: &Selection,
         range: &KeyRange,
         at: Revision,
-        read: impl FnOnce(&mut dyn Iterator<Item = &Item>) -> T,
-    ) -> Option<T> {
+        limit: Limit,
+    ) -> Option<Chunk<Item>> {
         let state = self.state.read();
-        let shelf = state.shelves.get(name)?;
-        let latest = shelf.history.after(at).filter(|latest| latest.len() <= MAX_UNDO)?;
-        Some(read(&mut shelf.objects()?.before(latest, range)))
+        let (objects, latest) = state.view(name, at)?;
+        let narrowing = objects.narrowing(wanted);
+        let mut chunk = limit.take(objects.before(latest.clone(), range, narrowing).cloned(), Item::size);
+        if let Some(last) = chunk.items.last().filter(|_| narrowing.is_some() && !chunk.more) {
+            let mut rest = range.clone();
+            rest.skip_past(last.key());
+            chunk.more = objects.before(latest, &rest, None).next().is_some();
+        }
+        Some(chunk)
+    }
+
+    pub fn count(&self, name: &str, range: &KeyRange, at: Revision) -> Option<usize> {
+        let state = self.state.read();
+        let (objects, latest) = state.view(name, at)?;
+        Some(objects.before(latest, range, None).count())
     }
 
     /// What [`Backend::changes`](crate::backend::Backend::changes) would answer, if the cache knows.
@@ -111,7 +135,7 @@ impl Cache {
         let state = self.state.read();
         let changes = state.shelves.get(name)?.history.after(after)?.take_while(|change| change.revision <= through);
         let changes = changes.filter(|change| change.key().is_some_and(|key| range.contains(key)));
-        Some(limit.take_changes(changes.cloned(), |change| change.states().map(|item| item.record().size()).sum()))
+        Some(limit.take_changes(changes.cloned(), |change| change.states().map(Item::size).sum()))
     }
 
     /// Adds a watcher. It is told of the changes after the returned revision.
@@ -163,7 +187,7 @@ impl Cache {
             }
         };
         trim(self.history_limit, |shelf| shelf.history.bytes(), |shelf| shelf.history.forget_oldest());
-        trim(self.object_limit, Shelf::object_bytes, Shelf::decline);
+        trim(self.object_limit, Shelf::object_bytes, Shelf::shed);
     }
 
     pub fn stats(&self, usage: &Usage) -> Stats {
@@ -230,7 +254,7 @@ impl Feed for Cache {
 
 impl Follower for Cache {
     fn peek(&self, collection: &str, key: &str) -> Option<Record> {
-        Some(self.state.read().shelves.get(collection)?.objects()?.get(key)?.record().clone())
+        self.get(collection, key)??.record()
     }
 
     fn start_over(&self, present: Revision) {

@@ -8,7 +8,8 @@ use super::objects::Objects;
 use super::watchers::Watchers;
 use crate::Revision;
 use crate::backend::{Change, Committed};
-use crate::describe::{Describer, Item};
+use crate::describe::Describer;
+use crate::item::Item;
 
 /// How long a collection that did not fit is left to the backend before it is tried again.
 const RETRY: Duration = Duration::from_secs(60);
@@ -78,6 +79,15 @@ impl Shelf {
         self.contents = Contents::Declined { since: Instant::now() };
     }
 
+    /// Makes room, at the cost of some values or else of all the objects.
+    pub fn shed(&mut self) {
+        if let Contents::Loaded(objects) = &mut self.contents
+            && !objects.shed()
+        {
+            self.decline();
+        }
+    }
+
     /// Describes a change, unless there is nobody to keep it for.
     pub fn describe(&self, Committed { change, attributes, .. }: Committed) -> Option<Change<Item>> {
         if self.watchers.count() == 0 && matches!(self.contents, Contents::Unread | Contents::Declined { .. }) {
@@ -85,13 +95,13 @@ impl Shelf {
         }
         let before = change.before.map(|record| {
             let cached = self.objects().and_then(|objects| objects.get(&record.key));
-            let cached = cached.filter(|item| item.record().revision == record.revision).cloned();
-            cached.unwrap_or_else(|| self.describer.item(record))
+            match cached.filter(|item| item.revision() == record.revision) {
+                None => self.describer.lasting_item(record, None),
+                Some(Item::Outline(outline)) => self.describer.lasting_item(record, Some(outline.attributes.clone())),
+                Some(item) => item.clone(),
+            }
         });
-        let after = change.after.map(|record| match attributes {
-            Some(attributes) => Item::Entry(self.describer.entry(record, attributes)),
-            None => self.describer.item(record),
-        });
+        let after = change.after.map(|record| self.describer.lasting_item(record, attributes));
         Some(Change { revision: change.revision, before, after })
     }
 

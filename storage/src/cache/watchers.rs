@@ -7,7 +7,7 @@ use parking_lot::Mutex;
 use tokio::sync::Notify;
 
 use crate::backend::Change;
-use crate::describe::Item;
+use crate::item::Item;
 use crate::key_range::KeyRange;
 use crate::{Error, Result, Revision, Selection};
 
@@ -39,12 +39,11 @@ impl Facet {
 
     /// `None` if the item cannot be decoded, so that it could have any value.
     fn value<'a>(&self, item: &'a Item) -> Option<&'a str> {
-        match (self, item) {
-            (Self::Nothing, _) => Some(""),
-            (Self::Namespace, _) => Some(namespace(&item.record().key).unwrap_or_default()),
-            (Self::Key, _) => Some(&item.record().key),
-            (Self::Field(name), Item::Entry(entry)) => Some(entry.attributes().field(name).unwrap_or_default()),
-            (Self::Field(_), Item::Undecodable(_)) => None,
+        match self {
+            Self::Nothing => Some(""),
+            Self::Namespace => Some(namespace(item.key()).unwrap_or_default()),
+            Self::Key => Some(item.key()),
+            Self::Field(name) => Some(item.attributes()?.field(name).unwrap_or_default()),
         }
     }
 }
@@ -158,7 +157,7 @@ impl Watchers {
                     continue;
                 }
                 let tell = |group: &Group| {
-                    let concerned = group.values().filter(|watcher| watcher.range.contains(&item.record().key));
+                    let concerned = group.values().filter(|watcher| watcher.range.contains(item.key()));
                     asleep.extend(concerned.filter(|watcher| watcher.tell(change.revision)).cloned());
                 };
                 match value {

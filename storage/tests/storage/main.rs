@@ -16,6 +16,7 @@ mod format;
 mod full_disk;
 mod lists;
 mod model;
+mod outgrown;
 mod random_histories;
 mod restart;
 mod scrub;

@@ -96,7 +96,9 @@ impl Run {
         if old.is_some() && self.rng.u8(..3) == 0 {
             assert_eq!(rig.remove(&key).await.get(), self.model.write(&key, None));
         } else {
-            let value = format!("{} {}", self.pick(&["red", "blue"]), self.pick(&["n1", "n2"]));
+            // The cache packs the long ones.
+            let padding = " and so on".repeat(self.pick(&[0, 0, 150]));
+            let value = format!("{} {}{padding}", self.pick(&["red", "blue"]), self.pick(&["n1", "n2"]));
             assert_eq!(rig.put(&key, &value).await.get(), self.model.write(&key, Some(value)));
         }
     }

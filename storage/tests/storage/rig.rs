@@ -71,6 +71,10 @@ impl Describe for Words {
         let mut pair = |name: &str| words.next().map(|word| (name.to_owned(), String::from_utf8_lossy(word).into()));
         Ok(Attributes::new(pair("colour"), pair("node")))
     }
+
+    fn indexed_field(&self) -> Option<&str> {
+        Some("node")
+    }
 }
 
 pub fn coloured(selection: Selection, colour: &'static str) -> Selection {
