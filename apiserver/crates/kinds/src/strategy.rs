@@ -117,6 +117,11 @@ pub trait Strategy: Send + Sync + 'static {
         &[]
     }
 
+    /// What [`Self::field_value`] reads besides the selectable fields themselves. It is shown nothing else.
+    fn selection_sources(&self) -> &[&str] {
+        &[]
+    }
+
     /// The message that refuses any other field, for a kind that has some of its own.
     fn unselectable(&self, field: &str) -> String {
         format!("field label not supported: {field}")

@@ -1,64 +1,11 @@
 //! Reads an object while keeping track of where in it, and in its schema, the reader is.
 
-use std::fmt;
-use std::rc::Rc;
-
 use base64::Engine;
 use serde_json::Value;
 
+use crate::path::{Path, names};
 use crate::quantity::Quantity;
 use crate::types::{Field, Type};
-
-/// A place in an object, as errors name it: `spec.containers[0].env`.
-#[derive(Clone, Default)]
-pub struct Path(Option<Rc<Step>>);
-
-struct Step {
-    parent: Path,
-    segment: Segment,
-}
-
-enum Segment {
-    Field(Box<str>),
-    Key(Box<str>),
-    Index(usize),
-}
-
-impl Path {
-    pub fn child(&self, field: &str) -> Path {
-        self.push(Segment::Field(field.into()))
-    }
-
-    pub fn key(&self, key: &str) -> Path {
-        self.push(Segment::Key(key.into()))
-    }
-
-    pub fn index(&self, index: usize) -> Path {
-        self.push(Segment::Index(index))
-    }
-
-    fn push(&self, segment: Segment) -> Path {
-        Path(Some(Rc::new(Step { parent: self.clone(), segment })))
-    }
-}
-
-impl From<&str> for Path {
-    fn from(text: &str) -> Path {
-        Path::default().child(text)
-    }
-}
-
-impl From<String> for Path {
-    fn from(text: String) -> Path {
-        text.as_str().into()
-    }
-}
-
-impl From<&Path> for Path {
-    fn from(path: &Path) -> Path {
-        path.clone()
-    }
-}
 
 impl From<&Cursor<'_>> for Path {
     fn from(cursor: &Cursor<'_>) -> Path {
@@ -69,25 +16,6 @@ impl From<&Cursor<'_>> for Path {
 impl From<Cursor<'_>> for Path {
     fn from(cursor: Cursor<'_>) -> Path {
         cursor.path
-    }
-}
-
-impl fmt::Display for Path {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let Some(step) = &self.0 else { return Ok(()) };
-        step.parent.fmt(out)?;
-        match &step.segment {
-            Segment::Field(name) if step.parent.0.is_none() => out.write_str(name),
-            Segment::Field(name) => write!(out, ".{name}"),
-            Segment::Key(key) => write!(out, "[{key}]"),
-            Segment::Index(index) => write!(out, "[{index}]"),
-        }
-    }
-}
-
-impl fmt::Debug for Path {
-    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        fmt::Display::fmt(self, out)
     }
 }
 
@@ -128,7 +56,7 @@ impl<'a> Cursor<'a> {
     #[track_caller]
     pub fn get(&self, fields: &str) -> Cursor<'a> {
         let (mut value, mut ty, mut pointer) = (self.value, self.ty, false);
-        for name in fields.split('.') {
+        for name in names(fields) {
             value = &value[name];
             (ty, pointer) = declared(ty, name).map_or((&Type::Any, false), |field| (&field.ty, field.pointer));
         }

@@ -3,6 +3,7 @@
 use serde_json::{Map, Value};
 
 use crate::cursor::{Cursor, declared};
+use crate::path::names;
 use crate::types::Type;
 
 /// The writing counterpart of [`Cursor`]. Paths are field names separated by dots.
@@ -35,7 +36,7 @@ impl<'a> Editor<'a> {
     #[track_caller]
     pub fn edit(&mut self, path: &str) -> Editor<'_> {
         let (mut value, mut ty) = (&mut *self.value, self.ty);
-        for name in path.split('.') {
+        for name in names(path) {
             value = member(value, name);
             ty = declared(ty, name).map_or(&Type::Any, |field| &field.ty);
         }
@@ -72,14 +73,13 @@ impl<'a> Editor<'a> {
     /// Sets a field that is unset. Unless the field is a pointer, a zero value counts as unset.
     #[track_caller]
     pub fn default(&mut self, path: &str, value: impl Into<Value>) {
-        let (parent, name) = match path.rsplit_once('.') {
-            Some((parent, name)) => (self.get(parent).ty(), name),
-            None => (self.ty, path),
-        };
-        let pointer = declared(parent, name).is_none_or(|field| field.pointer);
         let present = self.get(path);
+        let pointer = || {
+            let (parent, name) = path.rsplit_once('.').map_or((self.ty, path), |(up, name)| (self.get(up).ty(), name));
+            declared(parent, name).is_none_or(|field| field.pointer)
+        };
         let zero = present.is_empty() || present.opt_int() == Some(0) || present.opt_bool() == Some(false);
-        if !present.exists() || (zero && !pointer) {
+        if !present.exists() || (zero && !pointer()) {
             self.set(path, value);
         }
     }

@@ -41,7 +41,7 @@ fn visit(value: &mut Value, ty: &Type, limits: Limits<'_>) -> Result<(), Fault> 
         *value = zero(ty);
     }
     match (ty, &mut *value) {
-        (_, Value::Null) => Ok(()),
+        (_, Value::Null) | (Type::String, Value::String(_)) => Ok(()),
         (_, Value::Array(_) | Value::Object(_)) if limits.depth >= MAX_DEPTH => Err(too_deep().into()),
         (Type::Struct(definition), Value::Object(members)) => visit_struct(members, definition, limits.deeper()),
         (Type::List(list), Value::Array(items)) => {
@@ -74,8 +74,8 @@ pub(crate) fn too_deep() -> DecodeError {
 
 fn visit_struct(members: &mut Map<String, Value>, definition: &Struct, limits: Limits<'_>) -> Result<(), Fault> {
     let was_empty = members.is_empty();
-    for field in &definition.fields {
-        if appears_when_unset(field) && !members.contains_key(&field.name) {
+    for field in definition.index.always.iter().map(|position| &definition.fields[*position]) {
+        if !members.contains_key(&field.name) {
             members.insert(field.name.clone(), Value::Null);
         }
     }
@@ -110,7 +110,7 @@ fn settle(field: &Field, value: &mut Value) -> bool {
 }
 
 /// Go's `omitempty` has no effect on a struct, and times, quantities and the like are structs there.
-fn appears_when_unset(field: &Field) -> bool {
+pub(crate) fn appears_when_unset(field: &Field) -> bool {
     use Type::*;
     let can_be_empty =
         field.pointer || matches!(field.ty, String | Bool | Int32 | Int64 | Double | Bytes | Any | List(_) | Map(_));

@@ -14,8 +14,10 @@
 //! types that nobody asks for cost no time and no memory. The table is part of the program: a fault in it
 //! panics, and a test reads all of it.
 
+use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
+use crate::field_index::FieldIndex;
 use crate::types::{Field, List, ListType, Map, MapType, Source, Struct, StructRef, Type};
 
 const TEXT: &str = include_str!("../generated/types.tsv");
@@ -57,10 +59,12 @@ pub(crate) fn named(name: &str) -> Option<&'static Type> {
 }
 
 pub(crate) fn kind(api_version: &str, kind: &str) -> Option<&'static Type> {
-    SLOTS
-        .iter()
-        .find(|slot| slot.api_version == Some(api_version) && slot.name.rsplit('.').next() == Some(kind))
-        .map(|slot| &slot.ty)
+    static KINDS: LazyLock<BTreeMap<(&str, &str), &Type>> = LazyLock::new(|| {
+        // From the back, so that of two namesakes the first counts.
+        let kinds = SLOTS.iter().rev();
+        kinds.filter_map(|slot| Some(((slot.name.rsplit('.').next()?, slot.api_version?), &slot.ty))).collect()
+    });
+    KINDS.get(&(kind, api_version)).copied()
 }
 
 /// The group versions that have kinds of their own, the core group first.
@@ -88,6 +92,7 @@ pub(crate) fn definition(index: usize) -> &'static Struct {
             api_version: slot.api_version.map(str::to_owned),
             map_type: map_type(heading),
             unions: json_marker(heading, "unions"),
+            index: FieldIndex::of(&fields),
             fields,
             wire_order,
         })

@@ -5,6 +5,7 @@ use std::sync::{Arc, LazyLock};
 
 use serde_json::Value;
 
+use crate::field_index::FieldIndex;
 use crate::table;
 
 /// The shape of a value.
@@ -93,6 +94,8 @@ pub struct Struct {
     pub(crate) published: Option<[Value; 2]>,
     /// Indexes of the fields that protobuf carries, in the order of their numbers.
     pub(crate) wire_order: Vec<usize>,
+    /// Built when the struct becomes a type, after which its fields cannot change.
+    pub(crate) index: FieldIndex,
 }
 
 /// A struct, cheap to clone.
@@ -204,7 +207,8 @@ impl Type {
 }
 
 impl From<Struct> for Type {
-    fn from(definition: Struct) -> Type {
+    fn from(mut definition: Struct) -> Type {
+        definition.index = FieldIndex::of(&definition.fields);
         Type::Struct(StructRef(Source::Owned(Arc::new(definition))))
     }
 }
@@ -234,7 +238,11 @@ impl Field {
 
 impl Struct {
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.iter().find(|field| field.name == name)
+        self.fields.get(self.position(name)?)
+    }
+
+    pub(crate) fn position(&self, name: &str) -> Option<usize> {
+        self.index.position(&self.fields, name)
     }
 
     /// The last part of the name, such as `Pod`.

@@ -127,6 +127,10 @@ impl Strategy for Job {
         format!("field label {field:?} not supported for Job")
     }
 
+    fn selection_sources(&self) -> &[&str] {
+        &["status.succeeded"]
+    }
+
     fn field_value(&self, object: &Cursor<'_>, field: &str) -> String {
         columns::text(&object.get(if field == "status.successful" { "status.succeeded" } else { field }))
     }

@@ -3,7 +3,9 @@
 use std::io::Write;
 
 use serde_json::{Map, Value};
+use smallvec::SmallVec;
 
+use super::scanner::byte_class;
 use crate::types::{Struct, Type};
 
 /// Writes a normalized value: fields in the order of their type, map keys sorted, and no line break at the end.
@@ -46,8 +48,11 @@ fn write_value(out: &mut Vec<u8>, value: &Value, ty: &Type) {
 }
 
 fn write_fields(out: &mut Vec<u8>, members: &Map<String, Value>, definition: &Struct) {
-    let present = definition.fields.iter().filter_map(|field| Some((field, members.get(&field.name)?)));
-    for (field, member) in present.take(members.len()) {
+    let mut present: SmallVec<[(usize, &Value); 16]> =
+        members.iter().filter_map(|(name, member)| Some((definition.position(name)?, member))).collect();
+    present.sort_unstable_by_key(|(position, _)| *position);
+    for &(position, member) in &present {
+        let field = &definition.fields[position];
         write_member(out, &field.name, member, &field.ty);
     }
     if let Some(rest) = &definition.rest {
@@ -68,12 +73,13 @@ fn close(out: &mut Vec<u8>, closer: u8) {
     out.push(closer);
 }
 
+static MAY_NEED_ESCAPE: [bool; 256] = byte_class(b"\"\\<>&\xe2");
+
 /// Go escapes what is special in HTML and in JavaScript too.
 pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
     out.push(b'"');
     let mut rest = text.as_bytes();
-    while let Some(at) = rest.iter().position(|byte| matches!(byte, ..0x20 | b'"' | b'\\' | b'<' | b'>' | b'&' | 0xe2))
-    {
+    while let Some(at) = rest.iter().position(|byte| MAY_NEED_ESCAPE[usize::from(*byte)]) {
         out.extend_from_slice(&rest[..at]);
         let (escape, length): (&[u8], usize) = match rest[at..] {
             [b'"', ..] => (b"\\\"", 1),

@@ -2,18 +2,23 @@
 
 mod decoder;
 mod encoder;
-mod scanner;
+mod pick;
+pub(crate) mod scanner;
 
 use serde_json::Value;
 
 use self::decoder::Decoder;
 pub(crate) use self::encoder::float_text;
 pub use self::encoder::{encode, indent};
+pub use self::pick::Picker;
 pub(crate) use self::scanner::lossy;
 use self::scanner::{Scanner, Token};
 use crate::error::DecodeError;
 use crate::normalize::{MAX_DEPTH, normalize};
 use crate::types::Type;
+
+/// The margin is for lists and events around an object.
+pub(crate) const STORED_DEPTH: usize = MAX_DEPTH + 8;
 
 /// A value, and what a strict reader would hold against its text.
 #[derive(Debug, Clone, PartialEq)]
@@ -37,8 +42,8 @@ pub fn parse(text: &[u8]) -> Result<Decoded, DecodeError> {
 
 /// Reads JSON that [`encode`] wrote.
 pub fn read(text: &[u8]) -> Result<Value, DecodeError> {
-    // serde_json is quick but stops at 128 levels. The margin is for lists and events around an object.
-    serde_json::from_slice(text).or_else(|_| Ok(Decoder::run(Scanner::new(text, MAX_DEPTH + 8), &Type::Json)?.value))
+    // serde_json is quick but stops at 128 levels.
+    serde_json::from_slice(text).or_else(|_| Ok(Decoder::run(Scanner::new(text, STORED_DEPTH), &Type::Json)?.value))
 }
 
 /// Finds an object's `apiVersion` and `kind`, in any case of letters. One that is missing is empty.

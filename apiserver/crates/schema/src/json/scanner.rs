@@ -6,7 +6,7 @@ use crate::error::{DecodeError, quote};
 use crate::normalize::too_deep;
 
 /// A scalar, or the opening of a container.
-pub(super) enum Token<'a> {
+pub(crate) enum Token<'a> {
     Null,
     Bool(bool),
     Number(&'a str),
@@ -28,7 +28,21 @@ impl Token<'_> {
     }
 }
 
-pub(super) struct Scanner<'a> {
+/// These bytes and the control characters, as a table.
+pub(super) const fn byte_class(members: &[u8]) -> [bool; 256] {
+    let (mut table, mut at) = ([false; 256], 0);
+    while at < 0x20 + members.len() {
+        table[if at < 0x20 { at } else { members[at - 0x20] as usize }] = true;
+        at += 1;
+    }
+    table
+}
+
+static ENDS_PLAIN_RUN: [bool; 256] = byte_class(b"\"\\");
+
+pub(crate) struct Scanner<'a> {
+    /// All of the text if it is UTF-8, which spares checking each string. Otherwise empty.
+    checked: &'a str,
     rest: &'a [u8],
     levels_left: usize,
     /// Whether the last thing read opened a container, so that no comma is due.
@@ -36,11 +50,16 @@ pub(super) struct Scanner<'a> {
 }
 
 impl<'a> Scanner<'a> {
-    pub(super) fn new(text: &'a [u8], max_depth: usize) -> Self {
-        Scanner { rest: text, levels_left: max_depth, just_opened: false }
+    pub(crate) fn new(text: &'a [u8], max_depth: usize) -> Self {
+        Scanner {
+            checked: str::from_utf8(text).unwrap_or_default(),
+            rest: text,
+            levels_left: max_depth,
+            just_opened: false,
+        }
     }
 
-    pub(super) fn token(&mut self) -> Result<Token<'a>, DecodeError> {
+    pub(crate) fn token(&mut self) -> Result<Token<'a>, DecodeError> {
         match self.peek()? {
             b'{' => self.open(Token::Object),
             b'[' => self.open(Token::Array),
@@ -54,7 +73,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves to the next value of an object and gives its key, or leaves the object.
-    pub(super) fn next_key(&mut self) -> Result<Option<Cow<'a, str>>, DecodeError> {
+    pub(crate) fn next_key(&mut self) -> Result<Option<Cow<'a, str>>, DecodeError> {
         if !self.has_more(b'}', "after object key:value pair")? {
             return Ok(None);
         }
@@ -67,7 +86,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves to the next item of an array, or leaves the array.
-    pub(super) fn next_item(&mut self) -> Result<bool, DecodeError> {
+    pub(crate) fn next_item(&mut self) -> Result<bool, DecodeError> {
         self.has_more(b']', "after array element")
     }
 
@@ -84,7 +103,15 @@ impl<'a> Scanner<'a> {
         Ok(())
     }
 
-    pub(super) fn finish(&mut self) -> Result<(), DecodeError> {
+    /// Passes over the next value, and gives its text.
+    pub(crate) fn raw(&mut self) -> Result<&'a [u8], DecodeError> {
+        self.peek()?;
+        let (start, token) = (self.rest, self.token()?);
+        self.skip(&token)?;
+        Ok(&start[..start.len() - self.rest.len()])
+    }
+
+    pub(crate) fn finish(&mut self) -> Result<(), DecodeError> {
         if self.peek().is_ok() { Err(self.unexpected("after top-level value")) } else { Ok(()) }
     }
 
@@ -94,6 +121,7 @@ impl<'a> Scanner<'a> {
         Ok(token)
     }
 
+    #[inline]
     fn has_more(&mut self, closer: u8, context: &str) -> Result<bool, DecodeError> {
         self.peek()?;
         let first = std::mem::take(&mut self.just_opened);
@@ -105,16 +133,18 @@ impl<'a> Scanner<'a> {
     }
 
     /// The next byte after white space.
-    fn peek(&mut self) -> Result<u8, DecodeError> {
+    #[inline]
+    pub(crate) fn peek(&mut self) -> Result<u8, DecodeError> {
         while let [b' ' | b'\t' | b'\r' | b'\n', rest @ ..] = self.rest {
             self.rest = rest;
         }
         self.rest.first().copied().ok_or_else(truncated)
     }
 
-    fn eat(&mut self, any_of: &[u8]) -> bool {
+    #[inline(always)]
+    fn eat<const N: usize>(&mut self, any_of: &[u8; N]) -> bool {
         match self.rest {
-            [first, rest @ ..] if any_of.contains(first) => {
+            [first, rest @ ..] if any_of.map(|byte| byte == *first) != [false; N] => {
                 self.rest = rest;
                 true
             }
@@ -151,9 +181,15 @@ impl<'a> Scanner<'a> {
         if count == 0 { Err(self.unexpected(context)) } else { Ok(()) }
     }
 
-    fn string(&mut self) -> Result<Cow<'a, str>, DecodeError> {
+    #[inline]
+    pub(crate) fn string(&mut self) -> Result<Cow<'a, str>, DecodeError> {
         self.eat(b"\"");
-        let mut text = self.plain_run();
+        let text = self.plain_run();
+        if self.eat(b"\"") { Ok(text) } else { self.escaped(text) }
+    }
+
+    /// The rest of a string that began with `text`.
+    fn escaped(&mut self, mut text: Cow<'a, str>) -> Result<Cow<'a, str>, DecodeError> {
         loop {
             match self.rest {
                 [] => return Err(truncated()),
@@ -171,11 +207,13 @@ impl<'a> Scanner<'a> {
         }
     }
 
+    #[inline]
     fn plain_run(&mut self) -> Cow<'a, str> {
-        let end = self.rest.iter().position(|byte| matches!(byte, b'"' | b'\\' | ..0x20));
+        let end = self.rest.iter().position(|byte| ENDS_PLAIN_RUN[usize::from(*byte)]);
+        let start = self.checked.len().checked_sub(self.rest.len());
         let run;
         (run, self.rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));
-        lossy(run)
+        start.and_then(|start| self.checked.get(start..start + run.len())).map_or_else(|| lossy(run), Cow::Borrowed)
     }
 
     fn escape(&mut self) -> Result<char, DecodeError> {
@@ -218,6 +256,7 @@ impl<'a> Scanner<'a> {
     }
 
     /// Blames the next byte. Inside a token, Go takes the end of the text for a space.
+    #[cold]
     fn unexpected(&self, context: &str) -> DecodeError {
         let shown = match self.rest.first().map_or(' ', |byte| char::from(*byte)) {
             '\'' => "\\'".to_owned(),

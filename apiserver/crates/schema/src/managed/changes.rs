@@ -50,8 +50,8 @@ impl Changes {
 
     fn add_members(&mut self, shape: Shape, old: Option<&Map<String, Value>>, new: Option<&Map<String, Value>>) {
         let gone = old.into_iter().flatten().filter(|(name, _)| !new.is_some_and(|new| new.contains_key(*name)));
-        for (name, _) in new.into_iter().flatten().chain(gone) {
-            let (old, new) = (old.and_then(|old| old.get(name)), new.and_then(|new| new.get(name)));
+        let kept = new.into_iter().flatten().map(|(name, new)| (name, old.and_then(|old| old.get(name)), Some(new)));
+        for (name, old, new) in kept.chain(gone.map(|(name, old)| (name, Some(old), None))) {
             if old != new {
                 self.attach(step::member(name), Changes::of(shape.member(name), old, new));
             }

@@ -16,18 +16,24 @@ pub fn encode(value: &Value, ty: &Type) -> Vec<u8> {
 }
 
 /// Writes fields whose numbers agree up to `level`. Those that go on past it sit in an inlined struct's message.
-fn write_fields(out: &mut Writer, value: &Value, definition: &Struct, order: &[usize], level: usize) {
-    let field = |index: &usize| &definition.fields[*index];
-    for group in order.chunk_by(|left, right| field(left).numbers[level] == field(right).numbers[level]) {
-        let first = field(&group[0]);
-        match first.numbers[level..] {
-            [number] => write_field(out, number, &value[&first.name], first),
-            _ => out.message(first.numbers[level], |out| write_fields(out, value, definition, group, level + 1)),
+/// `write` takes the number and the position of one field.
+pub(super) fn write_fields(
+    out: &mut Writer,
+    definition: &Struct,
+    order: &[usize],
+    level: usize,
+    write: &impl Fn(&mut Writer, u32, usize),
+) {
+    let numbers = |position: &usize| &definition.fields[*position].numbers[level..];
+    for group in order.chunk_by(|left, right| numbers(left)[0] == numbers(right)[0]) {
+        match numbers(&group[0]) {
+            [number] => write(out, *number, group[0]),
+            inlined => out.message(inlined[0], |out| write_fields(out, definition, group, level + 1, write)),
         }
     }
 }
 
-fn write_field(out: &mut Writer, number: u32, value: &Value, field: &Field) {
+pub(super) fn write_field(out: &mut Writer, number: u32, value: &Value, field: &Field) {
     match value {
         Value::Null if field.pointer || field.wrapped => {}
         _ if field.wrapped => out.message(number, |out| write_body(out, value, &field.ty)),
@@ -35,7 +41,7 @@ fn write_field(out: &mut Writer, number: u32, value: &Value, field: &Field) {
     }
 }
 
-fn write_records(out: &mut Writer, number: u32, value: &Value, ty: &Type) {
+pub(super) fn write_records(out: &mut Writer, number: u32, value: &Value, ty: &Type) {
     match ty {
         Type::String => out.bytes(number, value.as_str().unwrap_or_default().as_bytes()),
         Type::Bool => out.integer(number, value.as_bool().unwrap_or_default().into()),
@@ -70,7 +76,9 @@ fn write_records(out: &mut Writer, number: u32, value: &Value, ty: &Type) {
 fn write_body(out: &mut Writer, value: &Value, ty: &Type) {
     let text = value.as_str().unwrap_or_default();
     match ty {
-        Type::Struct(definition) => write_fields(out, value, definition, &definition.wire_order, 0),
+        Type::Struct(definition) => write_fields(out, definition, &definition.wire_order, 0, &|out, number, at| {
+            write_field(out, number, &value[&definition.fields[at].name], &definition.fields[at]);
+        }),
         Type::Time | Type::MicroTime => {
             if let Some((seconds, nanos)) = Precision::Seconds.to_unix(text) {
                 out.integer(1, seconds);

@@ -4,12 +4,14 @@
 
 mod decoder;
 mod encoder;
+mod transcoder;
 pub(crate) mod wire;
 
 use serde_json::Value;
 
 pub use self::decoder::decode;
 pub use self::encoder::encode;
+pub use self::transcoder::from_json;
 use self::wire::{Reader, Writer};
 use crate::error::DecodeError;
 use crate::types::Type;
