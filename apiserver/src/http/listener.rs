@@ -9,7 +9,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_http::{HttpService, Protocol};
-use actix_service::{ServiceFactoryExt, map_config};
+use actix_service::{Service, ServiceFactoryExt, apply_fn_factory, fn_service, map_config};
 use actix_tls::accept::openssl::{Acceptor, TlsStream};
 use actix_web::dev::AppConfig;
 use actix_web::{App, web};
@@ -23,7 +23,7 @@ use super::connections::Connections;
 use super::{State, pipeline};
 use crate::StartError;
 use crate::auth::ClientCertificate;
-use crate::streams::SharedStream;
+use crate::streams::{Gathering, SharedStream};
 
 pub(crate) const MAX_WORKERS: usize = 4;
 const BACKLOG: i32 = 1024;
@@ -107,13 +107,17 @@ impl Listener {
 
             let mut acceptor = Acceptor::new(tls.clone());
             acceptor.set_handshake_timeout(HANDSHAKE_TIMEOUT);
-            acceptor
-                .map_err(|error| tracing::debug!(?error, "a TLS handshake failed"))
-                .map(|stream: TlsStream<TcpStream>| {
-                    let h2 = stream.ssl().selected_alpn_protocol() == Some(b"h2");
-                    let peer = stream.get_ref().peer_addr().ok();
-                    (SharedStream::new(stream), if h2 { Protocol::Http2 } else { Protocol::Http1 }, peer)
-                })
+            let http = apply_fn_factory(http, |mut stream: TlsStream<Gathering>, http| {
+                let h2 = stream.ssl().selected_alpn_protocol() == Some(b"h2");
+                if h2 {
+                    stream.get_mut().gather();
+                }
+                let (peer, stream) = (stream.get_ref().socket().peer_addr().ok(), SharedStream::new(stream));
+                let protocol = if h2 { Protocol::Http2 } else { Protocol::Http1 };
+                stream.handover().sending(http.call((stream, protocol, peer)))
+            });
+            fn_service(|socket: TcpStream| std::future::ready(Ok(Gathering::new(socket))))
+                .and_then(acceptor.map_err(|error| tracing::debug!(?error, "a TLS handshake failed")))
                 .and_then(http.map_err(|error| tracing::debug!(%error, "a connection failed")))
         };
         let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS));

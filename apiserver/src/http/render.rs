@@ -247,14 +247,23 @@ impl Renderer {
         let resource = self.endpoint.resource();
         let (binary, partial) = (self.format.encoding == Encoding::Protobuf, self.metadata_version().is_some());
         let slot = u8::from(binary) | u8::from(partial) << 1 | self.endpoint.face() << 2;
+        let ty = || if partial { meta_type(METADATA_KIND) } else { Ok(&resource.ty) };
         object.encoded(slot, || {
+            let ty = ty()?;
+            if binary && resource.conversion.is_none() && resource.custom.is_none() {
+                let mut text = Vec::with_capacity(object.bytes() + ADDED_BYTES);
+                text.push(b'{');
+                object.write_members(&mut text)?;
+                let encoded = protobuf::from_json(&text, ty).map_err(ApiError::internal)?;
+                debug_assert_eq!(encoded, protobuf::encode(&self.endpoint.value(object)?, ty));
+                return Ok(encoded);
+            }
             let mut value = self.endpoint.value(object)?;
             if let Some(members) = value.as_object_mut() {
                 members.retain(
                     |name, _| if partial { name == "metadata" } else { name != "apiVersion" && name != "kind" },
                 );
             }
-            let ty = if partial { meta_type(METADATA_KIND)? } else { &resource.ty };
             Ok(if binary { protobuf::encode(&value, ty) } else { json::encode(&value, ty) })
         })
     }

@@ -144,7 +144,7 @@ async fn create(exchange: &mut Exchange, renderer: &Renderer, role: Option<&Role
         let answer = detached(exchange, async move |call| endpoint.act(call, object).await).await?;
         return renderer.format().document(&answer);
     }
-    renderer.object(detached(exchange, async move |call| endpoint.create(call, object).await).await?).await
+    renderer.object(detached(exchange, async move |call| endpoint.create_decoded(call, object).await).await?).await
 }
 
 async fn update(

@@ -28,6 +28,9 @@ pub(crate) fn acceptor(serving: Arc<Serving>) -> Result<SslAcceptor, ErrorStack>
     tls.set_num_tickets(0)?;
     tls.set_session_cache_mode(SslSessionCacheMode::OFF);
 
+    // Otherwise each record takes two reads: one for its head, and one for the rest.
+    tls.set_read_ahead(true);
+
     tls.set_alpn_select_callback(|_, offered| {
         select_next_proto(b"\x02h2\x08http/1.1", offered).ok_or(AlpnError::NOACK)
     });

@@ -1,6 +1,7 @@
 //! Streams a watch. Once the request is accepted, a failure is an ERROR event and then the end, never silence.
 
 use std::convert::Infallible;
+use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -10,10 +11,12 @@ use actix_web::http::Version;
 use bytes::{Buf, Bytes};
 use coracle_schema::protobuf;
 use coracle_storage::{Event, Revision, Watch};
+use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 use prometheus_client::metrics::counter::Counter;
 use serde_json::json;
-use tokio::time::{Instant, sleep_until};
+use tokio::time::{Instant, Sleep, sleep_until};
+use tokio_util::sync::WaitForCancellationFutureOwned;
 
 use super::departure::{PROBE_INTERVAL, client_has_left};
 use super::exchange::Exchange;
@@ -51,22 +54,24 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
     };
     let (state, labels, now) = (exchange.state.clone(), exchange.labels(), Instant::now());
     let (open, events_sent) = state.metrics.watch_opened(&labels);
-    let watcher = Watcher {
+    let watcher = Box::new(Watcher {
         watch,
         sieve: renderer.endpoint().sieve(&selectors),
+        alarm: Box::pin(sleep_until(now)),
+        shutdown: Box::pin(state.stopping.clone().cancelled_owned()),
+        retirement: renderer.endpoint().custom().map(|custom| Box::pin(custom.retired.clone().cancelled_owned())),
         renderer,
         probe: (exchange.request.version() == Version::HTTP_2)
             .then(|| (Payload::take(&mut exchange.payload), now + PROBE_INTERVAL)),
         next_bookmark: options.bookmarks.then(|| now + state.bookmark_interval),
         deadline: now + options.timeout,
-        retired: false,
         started: now,
         outcome: WatchOutcome::new(exchange),
         state,
         labels,
         events_sent,
         _open: open,
-    };
+    });
     let chunks = stream::unfold(Some(watcher), async |watcher| {
         let mut watcher = watcher?;
         loop {
@@ -116,8 +121,11 @@ struct Watcher {
     /// Set if the client takes bookmarks.
     next_bookmark: Option<Instant>,
     deadline: Instant,
-    /// Whether the custom resource's definition has changed or gone.
-    retired: bool,
+    /// These three outlive a step, since signing up for them anew would cost more than most events do.
+    alarm: Pin<Box<Sleep>>,
+    shutdown: Pin<Box<WaitForCancellationFutureOwned>>,
+    /// Set until a custom resource's definition has changed or gone.
+    retirement: Option<Pin<Box<WaitForCancellationFutureOwned>>>,
     started: Instant,
     outcome: WatchOutcome,
     labels: RequestLabels,
@@ -130,15 +138,17 @@ impl Watcher {
     async fn step(&mut self, out: &mut Vec<u8>) -> Result<Flow, ApiError> {
         let timers = [self.next_bookmark, self.probe.as_ref().map(|probe| probe.1), self.outcome.due()];
         let wake = timers.into_iter().flatten().fold(self.deadline, Instant::min);
-        let retirement = self.renderer.endpoint().custom().map_or(&self.state.stopping, |custom| &custom.retired);
+        if self.alarm.deadline() != wake {
+            self.alarm.as_mut().reset(wake);
+        }
         let events = tokio::select! {
             biased;
             events = self.watch.next() => Some(events),
-            () = self.state.stopping.cancelled() => None,
-            () = sleep_until(wake) => None,
-            () = retirement.cancelled(), if !self.retired => {
+            () = &mut self.shutdown => None,
+            () = &mut self.alarm => None,
+            Some(()) = OptionFuture::from(self.retirement.as_mut()) => {
                 // Clients must list again under the new definition, but first get the last events of the old one.
-                self.retired = true;
+                self.retirement = None;
                 self.deadline = self.deadline.min(Instant::now() + LAST_EVENTS);
                 None
             }
@@ -223,9 +233,9 @@ impl Watcher {
         if self.renderer.format().encoding == Encoding::Protobuf {
             return out.extend(protobuf::watch_frame(event_type, object));
         }
-        for part in [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"] {
-            out.extend_from_slice(part);
-        }
+        let parts = [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"];
+        out.reserve(parts.iter().map(|part| part.len()).sum());
+        parts.iter().for_each(|part| out.extend_from_slice(part));
     }
 }
 

@@ -19,8 +19,14 @@ const SERVER_FIELDS: [&str; 5] =
 
 impl Endpoint {
     pub(crate) async fn create(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
+        let ty = &self.resource().ty;
+        EmptyLists::keeping(&mut object, |object| normalize(object, ty)).map_err(ApiError::bad_request)?;
+        self.create_decoded(call, object).await
+    }
+
+    /// For an object that decoding has normalized.
+    pub(crate) async fn create_decoded(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
         let resource = self.resource();
-        EmptyLists::keeping(&mut object, |object| normalize(object, &resource.ty)).map_err(ApiError::bad_request)?;
         match_url(resource, call, &mut object)?;
         drop_repeated_owners(call, &mut object);
         // Admission must not take the client's word for these.

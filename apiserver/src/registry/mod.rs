@@ -9,6 +9,7 @@ mod create;
 mod creates;
 mod custom;
 mod delete;
+mod describer;
 mod empty_lists;
 mod object;
 mod pages;
@@ -179,7 +180,7 @@ impl Served {
             resource: resource.clone(),
             faces: faces.to_vec(),
             collection_name: collection_name.to_owned(),
-            collection: store.collection(collection_name, Arc::new(record::Describer::of(stored))),
+            collection: store.collection(collection_name, Arc::new(describer::Describer::of(stored))),
             behaviour: None,
             ttl: None,
             custom: None,

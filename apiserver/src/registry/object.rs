@@ -1,5 +1,6 @@
 //! An object on its way out: stored bytes and a revision, parsed only if someone needs more than the bytes.
 
+use std::io::Write;
 use std::sync::Arc;
 
 use bytes::Bytes;
@@ -42,7 +43,10 @@ impl Object {
 
     /// What its record takes.
     pub(crate) fn bytes(&self) -> usize {
-        self.record().len()
+        match self {
+            Object::Stored(entry) => entry.value_len(),
+            Object::Loose { record, .. } => record.len(),
+        }
     }
 
     fn record(&self) -> &[u8] {
@@ -104,7 +108,7 @@ impl Object {
         let end = start.and_then(|start| Some(start + members[start..].iter().position(|&byte| byte == b'"')? + 1));
         let (head, tail) = members.split_at(end.ok_or_else(|| ApiError::internal("the stored object has no uid"))?);
         out.extend_from_slice(head);
-        out.extend_from_slice(format!(r#","resourceVersion":"{revision}""#).as_bytes());
+        write!(out, r#","resourceVersion":"{revision}""#).map_err(ApiError::internal)?;
         out.extend_from_slice(tail);
         Ok(())
     }

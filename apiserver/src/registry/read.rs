@@ -3,16 +3,14 @@
 use std::sync::Arc;
 
 use coracle_kinds::selector::{FieldSelector, LabelSelector};
-use coracle_storage::{At, Entry, Revision, Selection, Start, Watch};
+use coracle_storage::{At, Attributes, Entry, Revision, Selection, Start, Watch};
 use serde_json::Value;
 
 use super::custom::as_written;
+use super::describer::INDEXED_FIELD;
 use super::sieve::holds;
 use super::{Endpoint, Object};
 use crate::status::ApiError;
-
-/// The one field, besides name and namespace, by which watchers are indexed: each kubelet watches its own pods.
-const INDEXED_FIELD: &str = "spec.nodeName";
 
 #[derive(Debug, Clone, Default)]
 pub(crate) struct Selectors {
@@ -35,17 +33,16 @@ impl Selectors {
         self.fields.requirements.iter().all(|term| term.field.starts_with("metadata."))
     }
 
-    fn matches_labels(&self, entry: &Entry) -> bool {
-        self.labels.matches(|label| entry.attributes().label(label))
+    fn matches_labels(&self, attributes: &Attributes) -> bool {
+        self.labels.matches(|label| attributes.label(label))
     }
 
-    fn matches(&self, entry: &Entry) -> bool {
-        let (namespace, name) = super::split_key(entry.key());
-        self.matches_labels(entry)
+    fn matches(&self, key: &str, attributes: &Attributes) -> bool {
+        self.matches_labels(attributes)
             && self.fields.matches(|field| match field {
-                "metadata.name" => Some(name),
-                "metadata.namespace" => Some(namespace),
-                other => entry.attributes().field(other),
+                "metadata.name" => Some(super::split_key(key).1),
+                "metadata.namespace" => Some(super::split_key(key).0),
+                other => attributes.field(other),
             })
     }
 }
@@ -152,14 +149,14 @@ impl Endpoint {
             return selection;
         }
         if self.custom().is_none() || selectors.is_on_metadata() {
-            return selection.filter(Arc::new(move |entry: &Entry| selectors.matches(entry)));
+            return selection.matching(move |key, attributes| selectors.matches(key, attributes));
         }
         let (faces, sifted_later) = (self.served.faces.clone(), self.sieve(&selectors).is_some());
         selection.filter(Arc::new(move |entry: &Entry| {
             let object = Object::Loose { record: entry.value().clone(), revision: None };
             // A record that cannot be read is selected, so that presenting it reports the failure.
             let fields_hold = || as_written(&faces, &object).ok().is_none_or(|value| holds(&selectors.fields, &value));
-            selectors.matches_labels(entry) && (sifted_later || fields_hold())
+            selectors.matches_labels(entry.attributes()) && (sifted_later || fields_hold())
         }))
     }
 }

@@ -7,18 +7,15 @@
 //! The first byte is the record's format. The provider and key name are empty for a body in the clear. The JSON is
 //! canonical, so equal objects have equal bytes, and lacks `apiVersion`, `kind` and `metadata.resourceVersion`.
 
-use std::sync::Arc;
-
 use bytes::Bytes;
 use coracle_kinds::Resource;
-use coracle_schema::{Cursor, Type, json};
-use coracle_storage::{Attributes, Describe};
+use coracle_schema::{Type, json};
 use serde_json::Value;
 
 use crate::status::ApiError;
 
 const FORMAT: u8 = 1;
-const NO_RECORD: u8 = 0xff;
+pub(super) const NO_RECORD: u8 = 0xff;
 /// An object that could not be sent back in one request must not be built up by patches.
 const MAX_BYTES: usize = crate::http::MAX_BODY_BYTES;
 
@@ -86,34 +83,6 @@ pub(crate) fn body(record: &[u8]) -> Result<&[u8], Unreadable> {
 
 pub(crate) fn api_version(record: &[u8]) -> Result<&str, Unreadable> {
     str::from_utf8(Envelope::open(record).ok_or(Unreadable)?.api_version).map_err(|_| Unreadable)
-}
-
-/// Derives the labels and selectable fields that the store keeps beside a record.
-pub(super) struct Describer(Option<Arc<Resource>>);
-
-impl Describer {
-    /// A custom resource's selectable fields change with its definition, so only its labels are kept.
-    pub(super) fn of(resource: &Arc<Resource>) -> Self {
-        Describer(resource.custom.is_none().then(|| resource.clone()))
-    }
-}
-
-impl Describe for Describer {
-    fn describe(&self, _key: &str, record: &[u8]) -> Result<Attributes, Box<dyn std::error::Error + Send + Sync>> {
-        if let [NO_RECORD, why @ ..] = record {
-            return Err(String::from_utf8_lossy(why).into());
-        }
-        let value = json::read(body(record)?)?;
-        let labels = Cursor::untyped(&value).get("metadata.labels").entries();
-        let fields = self.0.iter().flat_map(|resource| {
-            let (strategy, object) = (&resource.strategy, Cursor::new(&value, &resource.stored_ty));
-            strategy
-                .selectable_fields()
-                .iter()
-                .map(move |&field| (field.to_owned(), strategy.field_value(&object, field)))
-        });
-        Ok(Attributes::new(labels.map(|(key, value)| (key.to_owned(), value.str().to_owned())), fields))
-    }
 }
 
 #[cfg(test)]

@@ -4,8 +4,9 @@
 //! body, which claims the connection. The flush that follows the head empties the cell.
 
 use std::cell::RefCell;
+use std::future::poll_fn;
 use std::io;
-use std::pin::Pin;
+use std::pin::{Pin, pin};
 use std::rc::{Rc, Weak};
 use std::task::{Context, Poll, ready};
 
@@ -13,12 +14,11 @@ use actix_tls::accept::openssl::TlsStream;
 use futures_util::future::LocalBoxFuture;
 use openssl::ssl::SslRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
-use tokio::net::TcpStream;
 use tokio::sync::oneshot;
 
-use super::Pipe;
+use super::{Gathering, Pipe};
 
-type Stream = TlsStream<TcpStream>;
+type Stream = TlsStream<Gathering>;
 
 enum Cell {
     Serving(Stream),
@@ -53,6 +53,22 @@ impl SharedStream {
 }
 
 impl Handover {
+    /// Serves a connection, and sends what it has gathered after each of its turns.
+    pub(crate) async fn sending<T>(self, connection: impl Future<Output = T>) -> T {
+        let mut connection = pin!(connection);
+        poll_fn(|context| {
+            let outcome = connection.as_mut().poll(context);
+            if let Some(cell) = self.0.upgrade()
+                && let Cell::Serving(stream) = &mut *cell.borrow_mut()
+            {
+                // The connection meets a failure again, in its next read or write.
+                let _ = stream.get_mut().poll_send(context);
+            }
+            outcome
+        })
+        .await
+    }
+
     /// Must be first polled as the body of the 101.
     pub(crate) async fn run(self, session: Box<dyn FnOnce(Pipe) -> LocalBoxFuture<'static, ()>>) {
         let Some(cell) = self.0.upgrade() else { return };

@@ -1,0 +1,60 @@
+//! Derives the labels and selectable fields that the store keeps beside a record.
+
+use std::sync::Arc;
+
+use coracle_kinds::Resource;
+use coracle_schema::json::Picker;
+use coracle_schema::{Cursor, json};
+use coracle_storage::{Attributes, Describe};
+use serde_json::Value;
+
+use super::record::{NO_RECORD, body};
+
+/// The one field, besides name and namespace, by which objects and watchers are indexed: each kubelet reads its own pods.
+pub(super) const INDEXED_FIELD: &str = "spec.nodeName";
+
+pub(super) struct Describer {
+    /// A custom resource's selectable fields change with its definition, so only its labels are kept.
+    built_in: Option<Arc<Resource>>,
+    picker: Picker,
+}
+
+impl Describer {
+    pub(super) fn of(resource: &Arc<Resource>) -> Self {
+        let built_in = resource.custom.is_none().then(|| resource.clone());
+        let strategies = built_in.iter().map(|resource| &resource.strategy);
+        let fields = strategies.flat_map(|it| it.selectable_fields().iter().chain(it.selection_sources()));
+        Describer { picker: Picker::new(fields.copied().chain(["metadata.labels"])), built_in }
+    }
+
+    fn attributes(&self, value: &Value) -> Attributes {
+        let labels = Cursor::untyped(value).get("metadata.labels").entries();
+        let fields = self.built_in.iter().flat_map(|resource| {
+            let (strategy, object) = (&resource.strategy, Cursor::new(value, &resource.stored_ty));
+            strategy
+                .selectable_fields()
+                .iter()
+                .map(move |&field| (field.to_owned(), strategy.field_value(&object, field)))
+        });
+        Attributes::new(labels.map(|(key, value)| (key.to_owned(), value.str().to_owned())), fields)
+    }
+}
+
+impl Describe for Describer {
+    fn describe(&self, _key: &str, record: &[u8]) -> Result<Attributes, Box<dyn std::error::Error + Send + Sync>> {
+        if let [NO_RECORD, why @ ..] = record {
+            return Err(String::from_utf8_lossy(why).into());
+        }
+        let attributes = self.attributes(&self.picker.read(body(record)?)?);
+        debug_assert_eq!(attributes, self.attributes(&json::read(body(record)?)?), "a selection source is not named");
+        Ok(attributes)
+    }
+
+    fn indexed_field(&self) -> Option<&str> {
+        self.built_in.as_ref()?.strategy.selectable_fields().contains(&INDEXED_FIELD).then_some(INDEXED_FIELD)
+    }
+
+    fn is_confidential(&self) -> bool {
+        self.built_in.as_ref().is_some_and(|resource| resource.kind == "Secret")
+    }
+}
