@@ -111,8 +111,8 @@ func (t *trial) measureQuiet(ctx context.Context) error {
 		return err
 	}
 	pool{t.admin}.close()
-	// The floor rises first, and the history below it goes afterwards.
-	if err := pause(ctx, interval); err != nil {
+	// The floor rises first, and the history below it goes afterwards. The work of the start has to end too.
+	if _, err := t.awaitCalm(ctx, interval, 0.005, window); err != nil {
 		return err
 	}
 	before, err := t.readWritten(ctx)

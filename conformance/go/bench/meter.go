@@ -51,14 +51,18 @@ func (c cost) plus(other cost) cost {
 // settle waits until the server uses less than a fifth of a core, and gives its CPU clock. Work that a server puts
 // off, such as collecting garbage or merging tables, so counts for the operations that caused it.
 func (t *trial) settle(ctx context.Context) (time.Duration, error) {
-	const step, longest = 40 * time.Millisecond, 5 * time.Second
+	return t.awaitCalm(ctx, 40*time.Millisecond, 0.2, 5*time.Second)
+}
+
+// awaitCalm waits for a step in which the server uses less than that share of a core, but not for ever.
+func (t *trial) awaitCalm(ctx context.Context, step time.Duration, share float64, longest time.Duration) (time.Duration, error) {
 	before, err := t.pids.cpu()
 	for began := time.Now(); err == nil; {
 		if err := pause(ctx, step); err != nil {
 			return 0, err
 		}
 		var now time.Duration
-		if now, err = t.pids.cpu(); now-before < step/5 || time.Since(began) > longest {
+		if now, err = t.pids.cpu(); float64(now-before) < share*float64(step) || time.Since(began) > longest {
 			return now, err
 		}
 		before = now
