@@ -7,6 +7,7 @@ import (
 	"fmt"
 	"io"
 	"slices"
+	"strings"
 )
 
 // The columns of the results.
@@ -32,6 +33,7 @@ func (t *trial) growthSteps() []step {
 		{true, t.grow},
 		{true, t.measureStage},
 		{true, func(ctx context.Context) error { return t.measureGrownMemory(ctx, idle) }},
+		{true, func(ctx context.Context) error { return t.measureOutgrown(ctx, idle) }},
 	}
 }
 
@@ -176,6 +178,9 @@ func (t *trial) measureGrownMemory(ctx context.Context, idle float64) error {
 	if err := t.recordMemory("added-peak", "VmHWM", idle); err != nil {
 		return err
 	}
+	if err := t.measureCache(ctx, "cache-memory"); err != nil {
+		return err
+	}
 	before, err := t.pids.memory("VmRSS")
 	if err != nil {
 		return err
@@ -193,4 +198,18 @@ func (t *trial) measureGrownMemory(ctx context.Context, idle float64) error {
 		return err
 	}
 	return nodes.checkSilent()
+}
+
+// measureCache takes the server's own word, which tells the cache's part of the memory from the rest.
+func (t *trial) measureCache(ctx context.Context, key string) error {
+	const metric = "coracle_watch_cache_bytes"
+	return t.admin.fetch(ctx, request{path: "/metrics"}, func(body []byte) error {
+		var size float64
+		_, rest, _ := strings.Cut(string(body), "\n"+metric+" ")
+		if _, err := fmt.Sscan(rest, &size); err != nil {
+			return fmt.Errorf("/metrics has no %s: %w", metric, err)
+		}
+		t.record(map[string]float64{key: size / mib})
+		return nil
+	})
 }

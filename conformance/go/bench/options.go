@@ -98,7 +98,7 @@ func parseOptions(arguments []string, log io.Writer) (*options, error) {
 		{&o.Growth, "growth", 10, 100, "how many times as many pods and nodes the grown server has"},
 		{&o.Definitions, "definitions", 200, 10000, "its custom resource definitions"},
 		{&o.Selections, "selections", 50, 1e6, "lists and watches of one node or namespace, of each kind"},
-		{&o.CacheMiB, "cache-budget", 128, 1 << 20, "the budget of coracle's cache in MiB, to judge its memory by"},
+		{&o.CacheMiB, "cache-budget", 128, 1 << 20, "the budget of coracle's cache in MiB, to outgrow and to judge its memory by"},
 	}
 	for _, count := range counts {
 		set.IntVar(count.value, count.name, count.preset, count.usage)

@@ -86,9 +86,12 @@ func (r *results) ceilings() []ceiling {
 		{coracle, "binary", "The binary", "MiB", 40},
 		{coracle, "quiet-cpu", "CPU without clients", "% of a core", 0.1},
 		{coracle, "quiet-written", "Written without clients", "KiB", 0},
+		{grown, "cache-memory", "Grown: the cache, by its own count", "MiB", budget},
 		{grown, "added-memory", "Grown: memory above idle", "MiB", budget + rocksDBMiB},
 		// While the cache loads a collection it may hold half a budget more.
 		{grown, "added-peak", "Grown: peak memory above idle", "MiB", 1.5*budget + rocksDBMiB},
 		{grown, "lists-memory", fmt.Sprintf("Grown: memory added by %d lists at once", listsAtOnce), "MiB", listsLimitMiB},
+		{grown, "outgrown-cache", "Outgrown: the cache, by its own count", "MiB", budget},
+		{grown, "outgrown-memory", "Outgrown: memory above idle", "MiB", budget + rocksDBMiB},
 	}
 }
