@@ -19,7 +19,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
-.PHONY: histories replica-histories overload churn fuzz
+.PHONY: histories replica-histories overload churn fuzz upstream real-node
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -99,6 +99,14 @@ fuzz: debug
 ## 50 power cuts of an emulated machine that runs the binary of `make $(BINARY)`, and a run without syncs that must fail.
 power-cuts: $(BINARY) debug
 	scripts/with guest -- scripts/power-cuts "$(BINARY_OF_$(BINARY))" "$(TARGET)/debug/coracle-crash" $(ROUNDS)
+
+## Kubernetes' own conformance tests, on the binary of `make $(BINARY)` and on the reference, with a table of both.
+upstream: $(BINARY)
+	scripts/upstream-conformance "$(BINARY_OF_$(BINARY))" $(FLAGS)
+
+## The package on an emulated machine, with stock kubelet, kube-proxy and containerd.
+real-node: $(BINARY)
+	scripts/real-node "$(BINARY_OF_$(BINARY))" $(FLAGS)
 
 ## The operator suite on envtest's usual programs and on the binary of `make $(BINARY)`, with the time of each.
 envtest: $(BINARY)
