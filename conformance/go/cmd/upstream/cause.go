@@ -1,0 +1,35 @@
+package main
+
+import "regexp"
+
+// hopeless matches the output of a test that has asked a simulated node for what it lacks, and would only keep asking.
+var hopeless = regexp.MustCompile(`:10250/exec/|error dialing backend|failed to get output for container|is running right image but validator function failed`)
+
+const (
+	lacksExec    = "runs a command in a pod"
+	lacksLog     = "reads a container's log"
+	lacksServer  = "calls a server that is in a container"
+	lacksProgram = "depends on what a container's program does"
+	lacksKubelet = "tests what the kubelet or the runtime does"
+)
+
+// lacks are the known reasons for a failure beside simulated nodes. The first that matches both the test and its failure
+// holds. A rule for any failure is only for tests that are about nothing else, or it would hide one caused by load.
+var lacks = []struct{ test, failure, why string }{
+	{``, `:10250/exec/|error dialing backend`, lacksExec},
+	{``, `failed to get logs from|failed to get output for container|GetPodLogs|:10250/containerLogs/|/log\?container=`, lacksLog},
+	{``, `an error on the server \("unknown"\) has prevented the request from succeeding \(get pods `, lacksLog},
+	{`Update Demo`, ``, lacksServer},
+	{`^\[sig-apps\] Job `, `job completed while waiting for its failure`, lacksProgram},
+	{`^\[sig-node\] (Probing container|Container Runtime|InitContainer|Ephemeral Containers|Variable Expansion)`, ``, lacksKubelet},
+}
+
+// cause gives "" for a failure that the simulation does not explain.
+func cause(t test, failure string) string {
+	for _, lack := range lacks {
+		if regexp.MustCompile(lack.test).MatchString(string(t)) && regexp.MustCompile(lack.failure).MatchString(failure) {
+			return lack.why
+		}
+	}
+	return ""
+}

@@ -1,0 +1,87 @@
+package main
+
+import (
+	"context"
+	"errors"
+	"flag"
+	"fmt"
+	"io"
+	"maps"
+	"os"
+	"slices"
+	"strings"
+)
+
+type row struct {
+	test               test
+	coracle, reference *result
+}
+
+func writeTable(ctx context.Context, flags *flag.FlagSet, arguments []string) error {
+	e2e := flags.String("e2e", "", "Kubernetes' e2e.test")
+	coracle := flags.String("coracle", "", "the directory of coracle's results")
+	reference := flags.String("reference", "", "the directory of the reference's results")
+	output := flags.String("output", "", "the file for the table, with a line for each test")
+	_ = flags.Parse(arguments) // It exits on an error.
+	if *coracle == "" || *reference == "" || *output == "" {
+		return errors.New("table needs -coracle, -reference and -output")
+	}
+	tests, err := listTests(ctx, *e2e, "")
+	if err != nil {
+		return err
+	}
+	var rows []row
+	for _, t := range tests {
+		ours, ourErr := results(*coracle).read(t)
+		theirs, theirErr := results(*reference).read(t)
+		if err := errors.Join(ourErr, theirErr); err != nil {
+			return err
+		}
+		rows = append(rows, row{t, ours, theirs})
+	}
+	if err := os.WriteFile(*output, []byte(perTest(rows)), 0o644); err != nil {
+		return err
+	}
+	return summarize(os.Stdout, rows)
+}
+
+func perTest(rows []row) string {
+	var table strings.Builder
+	table.WriteString("id\tverdict\tcoracle\treference\ttest\twhy\n")
+	for _, r := range rows {
+		v, why := judge(r.test, r.coracle, r.reference)
+		fmt.Fprintf(&table, "%s\t%s\t%s\t%s\t%s\t%s\n", r.test.id(), v, word(r.coracle), word(r.reference), r.test, why)
+	}
+	return table.String()
+}
+
+// summarize prints the counts for each SIG and then the failed tests, of which any one gives errFailed.
+func summarize(out io.Writer, rows []row) error {
+	bySIG, all := map[string]map[verdict]int{}, map[verdict]int{}
+	var failures strings.Builder
+	for _, r := range rows {
+		v, why := judge(r.test, r.coracle, r.reference)
+		if bySIG[r.test.sig()] == nil {
+			bySIG[r.test.sig()] = map[verdict]int{}
+		}
+		bySIG[r.test.sig()][v]++
+		all[v]++
+		if v == failed {
+			fmt.Fprintf(&failures, "\nfailed on coracle alone: %s %s\n  %s\n", r.test.id(), r.test, why)
+		}
+	}
+	line := func(name string, n map[verdict]int) {
+		total := n[passed] + n[failed] + n[cannotRun] + n[notRun]
+		fmt.Fprintf(out, "| %s | %d | %d | %d | %d | %d |\n", name, total, n[passed], n[failed], n[cannotRun], n[notRun])
+	}
+	fmt.Fprint(out, "| SIG | Tests | Passed | Failed | Cannot run | Not run |\n| --- | ---: | ---: | ---: | ---: | ---: |\n")
+	for _, sig := range slices.Sorted(maps.Keys(bySIG)) {
+		line(sig, bySIG[sig])
+	}
+	line("all", all)
+	fmt.Fprint(out, failures.String())
+	if all[failed] > 0 {
+		return errFailed
+	}
+	return nil
+}
