@@ -62,6 +62,28 @@ cases:
   - {do: GET /openapi/v3/apis/<group>/v1, want: {components: {schemas: {"com.example.<ns>.v1.Widget": {properties: {kind: {}, spec: {}}}}}}}
   - {do: GET /openapi/v2, want: {definitions: {"com.example.<ns>.v1.WidgetList": {required: [items]}}}}
 
+- name: OpenAPI describes the fields that every object has
+  steps:
+  - do: GET /openapi/v3/apis/<group>/v1
+    eventually: true
+    want:
+      components:
+        schemas:
+          com.example.<ns>.v1.Widget:
+            properties:
+              apiVersion: {description: APIVersion defines ...}
+              kind: {description: Kind is ...}
+              metadata: {description: Standard object's metadata...}
+
+- name: OpenAPI v2 says little of an object that keeps unknown fields
+  steps:
+  - do: GET /openapi/v2
+    eventually: true
+    want:
+      definitions:
+        com.example.<ns>.v2beta1.Widget: {$only: {type: object, x-kubernetes-group-version-kind: [{kind: Widget}]}}
+        com.example.<ns>.v1.Widget: {properties: {spec: {properties: {free: {$only: {x-kubernetes-preserve-unknown-fields: true}}}}}}
+
 - name: objects are pruned and defaulted
   steps:
   - do: POST <v1>

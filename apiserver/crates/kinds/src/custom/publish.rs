@@ -1,5 +1,8 @@
 //! A custom resource's schema as the OpenAPI documents show it.
 
+use std::sync::LazyLock;
+
+use coracle_schema::openapi::description;
 use serde_json::{Map, Value, json};
 
 use super::CustomVersion;
@@ -8,10 +11,18 @@ const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
 /// Writing a document as protobuf recurses through large frames, so anything deeper is published as "any value".
 const MAX_DEPTH: usize = 48;
 
+/// `kubectl explain` says of these fields what it says for a built-in kind.
+static COMMON_DESCRIPTIONS: LazyLock<[String; 3]> = LazyLock::new(|| {
+    ["apiVersion", "kind", "metadata"].map(|field| description("api.core.v1.ConfigMap", field).unwrap_or_default())
+});
+
 impl CustomVersion {
     /// Version 2 cannot say everything, and old kubectl refuses what it does not describe, so it says less.
     pub fn published_schema(&self, v2: bool) -> Value {
         let mut schema = coracle_schema::json::read(self.source.as_bytes()).unwrap_or_default();
+        if v2 && schema[PRESERVE] == true {
+            return json!({"type": "object"});
+        }
         publish(&mut schema, 0, v2);
         schema
     }
@@ -46,11 +57,11 @@ fn publish(schema: &mut Value, depth: usize, v2: bool) {
     let section = if v2 { "definitions" } else { "components/schemas" };
     let metadata = json!({"$ref": format!("#/{section}/io.k8s.apimachinery.pkg.apis.meta.v1.ObjectMeta")});
     let properties = &mut schema["properties"];
-    properties["apiVersion"] =
-        json!({"type": "string", "description": "The group and version of this object's schema."});
-    properties["kind"] = json!({"type": "string", "description": "The kind of this object."});
+    let [api_version, kind, about_metadata] = &*COMMON_DESCRIPTIONS;
+    properties["apiVersion"] = json!({"type": "string", "description": api_version});
+    properties["kind"] = json!({"type": "string", "description": kind});
     properties["metadata"] = if v2 { metadata } else { json!({ "allOf": [metadata] }) };
-    properties["metadata"]["description"] = "The metadata that every object has.".into();
+    properties["metadata"]["description"] = about_metadata.as_str().into();
     if !is_root {
         let mut required = schema["required"].as_array().cloned().unwrap_or_default();
         let missing: Vec<Value> =
@@ -65,9 +76,12 @@ fn reduce(keywords: &mut Map<String, Value>, preserves: bool, nullable: bool) {
     if preserves || nullable {
         dropped.extend(["items", "properties"]);
     }
-    let untyped_list =
-        keywords.get("type").is_some_and(|name| name == "array") && (preserves || !keywords.contains_key("items"));
-    if nullable || untyped_list {
+    let untyped = match keywords.get("type").and_then(Value::as_str) {
+        Some("array") => preserves || !keywords.contains_key("items"),
+        Some("object") => preserves,
+        _ => false,
+    };
+    if nullable || untyped {
         dropped.push("type");
     }
     // A member that may be null reads as missing to kubectl.
