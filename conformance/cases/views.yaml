@@ -44,6 +44,14 @@ cases:
     - {accept: application/yaml;as=Table;g=meta.k8s.io;v=v1, want: {kind: Table}, wantHeaders: {content-type: application/yaml}}
     - {accept: application/vnd.kubernetes.protobuf;as=Table;g=meta.k8s.io;v=v1, code: 406}
 
+- name: a review has no table
+  steps:
+  - do: POST /apis/authorization.k8s.io/v1/selfsubjectaccessreviews
+    body: {spec: {nonResourceAttributes: {path: /, verb: get}}}
+    each:
+    - {accept: table, fails: 406 NotAcceptable}
+    - {accept: "application/json;as=Table;g=meta.k8s.io;v=v1,application/json", want: {kind: SelfSubjectAccessReview}}
+
 - name: includeObject
   steps:
   - accept: table

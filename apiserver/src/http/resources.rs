@@ -28,7 +28,9 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     let format = exchange.negotiate(|format| {
         let lacks_protobuf =
             endpoint.custom().is_some() && format.form == Form::Whole && !matches!(role, Some(Role::Scale(_)));
+        let lacks_table = verb == "create" && is_action(&endpoint, role.as_ref());
         format.form != Form::AggregatedDiscovery
+            && !(lacks_table && matches!(format.form, Form::Table(_)))
             && !(lacks_protobuf && format.encoding == Encoding::Protobuf)
             && (verb != "watch" || format.encoding != Encoding::Yaml)
     })?;
@@ -136,11 +138,16 @@ async fn read_object(exchange: &mut Exchange, endpoint: &Endpoint, role: Option<
     Ok(object)
 }
 
+/// Whether a create stores nothing under its own path, as a review or an eviction does not.
+fn is_action(endpoint: &Endpoint, role: Option<&Role>) -> bool {
+    role.is_some() || !endpoint.resource().verbs.contains(&"get")
+}
+
 async fn create(exchange: &mut Exchange, renderer: &Renderer, role: Option<&Role>) -> Result<Vec<u8>, ApiError> {
     let endpoint = renderer.endpoint().clone();
     exchange.read_write_options("CreateOptions", FieldErrors::default())?;
     let object = read_object(exchange, &endpoint, role).await?;
-    if role.is_some() || !endpoint.resource().verbs.contains(&"get") {
+    if is_action(&endpoint, role) {
         let answer = detached(exchange, async move |call| endpoint.act(call, object).await).await?;
         return renderer.format().document(&answer);
     }
