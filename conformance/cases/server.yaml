@@ -39,6 +39,18 @@ cases:
       - "...\n# TYPE apiserver_storage_objects gauge\n..."
       - "...\nprocess_resident_memory_bytes ..."
 
+- name: the health checks have a short page of metrics
+  steps:
+  - do: GET /readyz
+  - do: GET /metrics/slis
+    wantHeaders: {content-type: text/plain; version=0.0.4...}
+    want:
+      $all:
+      - "...\nkubernetes_healthcheck{name=\"ping\",type=\"readyz\"} 1\n..."
+      - "...\nprocess_start_time_seconds ..."
+      - $not: ...apiserver_request_total...
+  - {do: GET /metrics/slis, anonymous: true, fails: 403 Forbidden}
+
 - name: anyone may read the version and health
   steps:
   - {for: [/version, /livez, /readyz, /healthz], do: GET <it>, anonymous: true}

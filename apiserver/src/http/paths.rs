@@ -31,7 +31,7 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
             paths.extend(
                 HEALTH_ENDPOINTS
                     .iter()
-                    .chain(&["metrics", "openapi/v2", "openapi/v3", "version"])
+                    .chain(&["metrics", "metrics/slis", "openapi/v2", "openapi/v3", "version"])
                     .map(|path| format!("/{path}")),
             );
             paths.extend(issuer.iter().flat_map(|_| ISSUER_PATHS.map(str::to_owned)));
@@ -48,9 +48,9 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
         ["metrics"] => {
             // Entries end by lying quiet, so their gauge is right only after a look at them.
             state.clients.list(Instant::now());
-            let body = state.metrics.render(state.registry.store(), &state.health).map_err(ApiError::internal)?;
-            HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(body)
+            exposition(state.metrics.render(state.registry.store(), &state.health))?
         }
+        ["metrics", "slis"] => exposition(state.metrics.render_indicators(&state.health))?,
         [endpoint, check @ ..] if HEALTH_ENDPOINTS.contains(endpoint) => health(exchange, endpoint, &check.join("/"))?,
         [".well-known", "openid-configuration"] => {
             cacheable(super::media::JSON, &issuer.ok_or_else(ApiError::no_route)?.configuration)
@@ -68,6 +68,11 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
 
 fn indented(value: &serde_json::Value) -> HttpResponse {
     HttpResponse::Ok().content_type(super::media::JSON).body(format!("{value:#}"))
+}
+
+fn exposition(metrics: Result<String, std::fmt::Error>) -> Result<HttpResponse, ApiError> {
+    let body = metrics.map_err(ApiError::internal)?;
+    Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(body))
 }
 
 fn cacheable(media_type: &'static str, body: &Bytes) -> HttpResponse {

@@ -87,6 +87,12 @@ fn registered<M: Metric + Clone + Default>(registry: &mut Registry, name: &str, 
     metric
 }
 
+fn encode(registry: &Registry) -> Result<String, std::fmt::Error> {
+    let mut text = String::new();
+    prometheus_text::encode(&mut text, registry)?;
+    Ok(text)
+}
+
 impl Metrics {
     pub(crate) fn new() -> Self {
         let mut registry = Registry::default();
@@ -136,8 +142,11 @@ impl Metrics {
     /// Prometheus' text format 0.0.4.
     pub(crate) fn render(&self, store: &Store, health: &Health) -> Result<String, std::fmt::Error> {
         self.sampled.refresh(store, health);
-        let mut text = String::new();
-        prometheus_text::encode(&mut text, &self.registry.read())?;
-        Ok(text)
+        encode(&self.registry.read())
+    }
+
+    /// The health checks alone, which are cheap enough to scrape every few seconds.
+    pub(crate) fn render_indicators(&self, health: &Health) -> Result<String, std::fmt::Error> {
+        encode(self.sampled.indicators(health))
     }
 }

@@ -25,6 +25,8 @@ pub(super) struct Sampled {
     cache_bytes: Gauge,
     resident_memory: Gauge,
     cpu_seconds: Counter<f64, AtomicU64>,
+    /// The few that `/metrics/slis` has too.
+    indicators: Registry,
 }
 
 fn set(gauges: &Gauges, labels: &[(&'static str, &str)], value: u64) {
@@ -42,18 +44,37 @@ impl Sampled {
             ("platform", &platform),
         ];
         set(&registered(registry, "kubernetes_build_info", "The release, in its labels"), &build, 1);
-        registered::<Gauge>(registry, "process_start_time_seconds", "When the server started, in Unix time")
-            .set(jiff::Timestamp::now().as_second());
+        let (started, health, mut indicators) = (Gauge::<i64>::default(), Gauges::default(), Registry::default());
+        started.set(jiff::Timestamp::now().as_second());
+        for registry in [&mut *registry, &mut indicators] {
+            registry.register("process_start_time_seconds", "When the server started, in Unix time", started.clone());
+            registry.register("kubernetes_healthcheck", "1 if the check passes", health.clone());
+        }
         Sampled {
+            health,
+            indicators,
             storage_objects: registered(registry, "apiserver_storage_objects", "Stored objects"),
             resource_objects: registered(registry, "apiserver_resource_objects", "Stored objects"),
             storage_size: registered(registry, "apiserver_storage_size_bytes", "The store's size on disk"),
-            health: registered(registry, "kubernetes_healthcheck", "1 if the check passes"),
             revision: registered(registry, "coracle_storage_revision", "The present revision"),
             floor: registered(registry, "coracle_storage_floor_revision", "The oldest revision that can be listed"),
             cache_bytes: registered(registry, "coracle_watch_cache_bytes", "Memory held by the watch cache"),
             resident_memory: registered(registry, "process_resident_memory_bytes", "Resident memory"),
             cpu_seconds: registered(registry, "process_cpu_seconds", "Processor time used"),
+        }
+    }
+
+    pub(super) fn indicators(&self, health: &Health) -> &Registry {
+        self.probe(health);
+        &self.indicators
+    }
+
+    fn probe(&self, health: &Health) {
+        self.health.clear();
+        for endpoint in ["healthz", "livez", "readyz"] {
+            for check in health.checks(endpoint) {
+                set(&self.health, &[("name", &check.name), ("type", endpoint)], (check.probe)().is_ok().into());
+            }
         }
     }
 
@@ -68,12 +89,7 @@ impl Sampled {
         self.revision.set(stats.revision.get().cast_signed());
         self.floor.set(stats.floor.get().cast_signed());
         self.cache_bytes.set(stats.cache_bytes as i64);
-        self.health.clear();
-        for endpoint in ["healthz", "livez", "readyz"] {
-            for check in health.checks(endpoint) {
-                set(&self.health, &[("name", &check.name), ("type", endpoint)], (check.probe)().is_ok().into());
-            }
-        }
+        self.probe(health);
 
         let cpu = clock_gettime(ClockId::ProcessCPUTime);
         let seconds = cpu.tv_sec as f64 + cpu.tv_nsec as f64 / 1e9;
