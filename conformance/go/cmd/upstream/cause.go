@@ -16,12 +16,16 @@ const (
 // lacks are the known reasons for a failure beside simulated nodes. The first that matches both the test and its failure
 // holds. A rule for any failure is only for tests that are about nothing else, or it would hide one caused by load.
 var lacks = []struct{ test, failure, why string }{
-	{``, `:10250/exec/|error dialing backend`, lacksExec},
-	{``, `failed to get logs from|failed to get output for container|GetPodLogs|:10250/containerLogs/|/log\?container=`, lacksLog},
+	{``, `:10250/exec/|error dialing backend|/exec\?command=`, lacksExec},
+	{``, `failed to get logs from|failed to get output for container|getting pod logs|GetPodLogs|:10250/containerLogs/|/log\?container=`, lacksLog},
 	{``, `an error on the server \("unknown"\) has prevented the request from succeeding \(get pods `, lacksLog},
-	{`Update Demo`, ``, lacksServer},
+	{`^\[sig-storage\] .* (updates should be reflected in volume|should update (labels|annotations) on modification|binary data should be reflected)`, ``, lacksLog},
+	{`^\[sig-node\] Kubelet when scheduling a (read only busybox container|busybox command in a pod)`, ``, lacksLog},
+	{`Update Demo|Guestbook|PreStop should call prestop`, ``, lacksServer},
+	{`^\[sig-network\] Services should be able to change the type from \w+ to ExternalName`, `context deadline exceeded|out of time at: changing`, lacksExec},
 	{`^\[sig-apps\] Job `, `job completed while waiting for its failure`, lacksProgram},
-	{`^\[sig-node\] (Probing container|Container Runtime|InitContainer|Ephemeral Containers|Variable Expansion)`, ``, lacksKubelet},
+	{`^\[sig-apps\] Job .*(DisruptionTarget condition|sometimes fail and are locally restarted)`, ``, lacksProgram},
+	{`^\[sig-node\] (Probing container (should be restarted|should have|with readiness)|Container Runtime|InitContainer|Variable Expansion)|should have an terminated reason|should support sysctls|Should recreate evicted statefulset`, ``, lacksKubelet},
 }
 
 // cause gives "" for a failure that the simulation does not explain.

@@ -132,7 +132,7 @@ func (n *node) followPods(ctx context.Context) {
 				log.Printf("%s: %v", next.name, err)
 			}
 			queue.AddAfter(next, time.Second)
-		} else if _, ends := exitCode(pod); ends && pod.Status.Phase == corev1.PodRunning {
+		} else if _, ends := exitCode(pod); (ends || pod.Spec.ActiveDeadlineSeconds != nil) && pod.Status.Phase == corev1.PodRunning {
 			queue.AddAfter(next, time.Second)
 		}
 		queue.Done(next)

@@ -7,6 +7,7 @@ import (
 	"strings"
 	"time"
 
+	batchv1 "k8s.io/api/batch/v1"
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/utils/ptr"
@@ -16,7 +17,7 @@ import (
 const runTime = 2 * time.Second
 
 var (
-	lasting   = regexp.MustCompile(`pause|sleep|porter|netexec|httpd|nginx|webserver|serve-hostname`)
+	lasting   = regexp.MustCompile(`pause|sleep|porter|netexec|httpd|nginx|webserver|serve-hostname|/agnhost:\S+ $`)
 	plainExit = regexp.MustCompile(`^/bin/sh -c exit (\d)$`)
 )
 
@@ -35,6 +36,10 @@ func exitCode(pod *corev1.Pod) (code int32, ends bool) {
 		if found := plainExit.FindStringSubmatch(line); found != nil {
 			digit, _ := strconv.Atoi(found[1])
 			code = int32(digit)
+		} else if strings.Contains(line, "${JOB_COMPLETION_INDEX} % 2") {
+			// These Jobs' odd indexes fail. If all ended well, the tests of success policies would be races.
+			index, _ := strconv.Atoi(pod.Annotations[batchv1.JobCompletionIndexAnnotation])
+			code = int32(index % 2)
 		}
 	}
 	policy := pod.Spec.RestartPolicy
@@ -59,6 +64,8 @@ func nextStatus(pod *corev1.Pod, now time.Time) corev1.PodStatus {
 	switch {
 	case pod.DeletionTimestamp != nil:
 		status.Phase, state = corev1.PodFailed, ended(137)
+	case pod.Spec.ActiveDeadlineSeconds != nil && now.Sub(status.StartTime.Time).Seconds() >= float64(*pod.Spec.ActiveDeadlineSeconds):
+		status.Phase, status.Reason, state = corev1.PodFailed, "DeadlineExceeded", ended(137)
 	case unpullable:
 		status.Phase, state.Waiting = corev1.PodPending, &corev1.ContainerStateWaiting{Reason: "ErrImagePull"}
 	case !ends || now.Before(status.StartTime.Add(runTime)):
@@ -71,6 +78,11 @@ func nextStatus(pod *corev1.Pod, now time.Time) corev1.PodStatus {
 	running := state.Running != nil
 	status.InitContainerStatuses = containerStatuses(pod.Spec.InitContainers, ended(0), true)
 	status.ContainerStatuses = containerStatuses(pod.Spec.Containers, state, running)
+	var ephemeral []corev1.Container
+	for _, container := range pod.Spec.EphemeralContainers {
+		ephemeral = append(ephemeral, corev1.Container(container.EphemeralContainerCommon))
+	}
+	status.EphemeralContainerStatuses = containerStatuses(ephemeral, state, false)
 	setCondition(&status, corev1.PodScheduled, true, stamp)
 	setCondition(&status, corev1.PodInitialized, true, stamp)
 	setCondition(&status, corev1.ContainersReady, running, stamp)
