@@ -1,11 +1,12 @@
 //! The flags of `coracle status`, and those of `coracle serve` that concern health.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use coracle::{DiagnosisOptions, InformerOptions};
 
+use super::token::PACKAGED_DATA_DIR;
 use super::{duration, positive_duration};
 
 #[derive(Args)]
@@ -29,7 +30,8 @@ pub enum Output {
 
 #[derive(Args)]
 pub struct Status {
-    /// An administrator's kubeconfig, such as admin.kubeconfig in the data directory [default: $KUBECONFIG]
+    /// An administrator's kubeconfig, such as admin.kubeconfig in the data directory [default: $KUBECONFIG, or else the
+    /// packaged service's]
     #[arg(long, value_name = "FILE")]
     kubeconfig: Option<PathBuf>,
     /// The kubeconfig's context to use [default: the current one]
@@ -46,8 +48,10 @@ pub struct Status {
 impl Status {
     pub fn into_options(self) -> Result<DiagnosisOptions, &'static str> {
         let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
+        let packaged = Path::new(PACKAGED_DATA_DIR).join("admin.kubeconfig");
         let kubeconfigs: Vec<PathBuf> = match self.kubeconfig {
             Some(path) => vec![path],
+            None if listed.is_empty() && packaged.exists() => vec![packaged],
             // As in kubectl, the list may name files that do not exist.
             None => std::env::split_paths(&listed).filter(|path| path.try_exists().unwrap_or(true)).collect(),
         };

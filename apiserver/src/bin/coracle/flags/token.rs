@@ -8,7 +8,7 @@ use clap::{Args, Subcommand};
 use super::duration;
 
 /// Where the packaged service keeps its data.
-const PACKAGED_DATA_DIR: &str = "/var/lib/coracle";
+pub(super) const PACKAGED_DATA_DIR: &str = "/var/lib/coracle";
 
 #[derive(Args)]
 pub struct Token {
