@@ -34,6 +34,8 @@ pub struct Config {
     pub admission: crate::AdmissionConfig,
     pub etcd: crate::EtcdConfig,
     pub watch_cache: bool,
+    /// In bytes.
+    pub watch_cache_budget: usize,
     pub informers: crate::InformerOptions,
     /// How much history is kept. Zero keeps all of it.
     pub compaction_interval: Duration,
@@ -81,6 +83,7 @@ impl Config {
             admission: Default::default(),
             etcd: Default::default(),
             watch_cache: true,
+            watch_cache_budget: coracle_storage::Options::default().cache_bytes,
             informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),
             snapshots: Default::default(),

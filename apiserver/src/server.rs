@@ -52,6 +52,7 @@ impl Running {
         crate::snapshot::refuse_unfinished(&data_dir)?;
         let mut options = coracle_storage::Options::default();
         options.watch_cache = config.watch_cache;
+        options.cache_bytes = config.watch_cache_budget;
         options.compaction_interval = config.compaction_interval;
         options.codec = keyring.clone().map(|keyring| keyring as _);
         options.scrub = keyring.is_some();
@@ -79,7 +80,7 @@ impl Running {
     ) -> Result<Running, StartError> {
         encryption::check_keys(&store, keyring.as_deref(), data_dir, &config.etcd.root()).await?;
         let listener = Listener::bind(SocketAddr::new(config.bind_address, config.secure_port))?;
-        let address = advertise::reachable(listener.address());
+        let (bound, address) = (listener.address(), advertise::reachable(listener.address()));
         let (advertised, follow_address) = advertise::follow(config, address.port());
 
         let authority = Arc::new(pki::load(&data_dir.join("pki"))?);
@@ -133,7 +134,7 @@ impl Running {
             host.registry.set_access(None);
         });
         supervisor.close();
-        tracing::info!(%address, ?data_dir, version = crate::version::GIT_VERSION, "serving");
+        tracing::info!(%address, %bound, ?data_dir, version = crate::version::GIT_VERSION, "serving");
         Ok(Running { address, data_dir: data_dir.to_owned(), authority, health, stopping, hurry, supervisor })
     }
 }

@@ -29,7 +29,7 @@ async fn fill(client: &Client) -> Result<Vec<Value>> {
 
 #[tokio::test]
 async fn every_form_holds_every_item_once() -> Result<()> {
-    for flag in ["--watch-cache=true", "--watch-cache=false"] {
+    for flag in ["--watch-cache=true", "--watch-cache=false", "--watch-cache-budget=1Mi"] {
         let server = launch(&[flag]).await?;
         let client = server.client()?;
         let created = fill(&client).await?;
@@ -56,6 +56,20 @@ async fn every_form_holds_every_item_once() -> Result<()> {
         assert_eq!((&first["items"], &first["metadata"]["remainingItemCount"]), (&json!(created[..100]), &json!(50)));
         let token = first["metadata"]["continue"].as_str().unwrap_or_default();
         assert_eq!(client.get(SECRETS).query("continue", token).send().await?.json()?["items"], json!(created[100..]));
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn the_cache_keeps_to_its_budget() -> Result<()> {
+    for (flag, fits) in [("--watch-cache-budget=1Mi", false), ("--watch-cache-budget=8Mi", true)] {
+        let server = launch(&[flag]).await?;
+        let client = server.client()?;
+        fill(&client).await?;
+        let metrics = client.get("/metrics").send().await?.expect(200)?;
+        let text = metrics.text();
+        let held = text.lines().find_map(|line| line.strip_prefix("coracle_watch_cache_bytes ")?.parse::<f64>().ok());
+        assert_eq!(held.map(|bytes| bytes > f64::from(1 << 20)), Some(fits), "{flag}: {held:?}");
     }
     Ok(())
 }

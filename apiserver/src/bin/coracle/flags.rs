@@ -95,6 +95,9 @@ pub struct Serve {
     #[arg(long, value_name = "BOOL", default_value = "true", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     watch_cache: bool,
+    /// The most memory that the cache takes. What does not fit is read from the store.
+    #[arg(long, value_name = "QUANTITY", default_value = "128Mi", value_parser = bytes)]
+    watch_cache_budget: usize,
     /// How much history lists and watches can reach back into. 0 keeps all of it.
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
     etcd_compaction_interval: Duration,
@@ -168,6 +171,7 @@ impl Serve {
         config.authorization = self.authorization.into_config();
         config.etcd = self.etcd.into_config();
         config.watch_cache = self.watch_cache;
+        config.watch_cache_budget = self.watch_cache_budget;
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;
         config.admission = self.admission.into_config();
@@ -198,6 +202,11 @@ fn boolean(text: &str) -> Result<bool, &'static str> {
         "0" | "f" | "F" | "false" | "FALSE" | "False" => Ok(false),
         _ => Err("give true or false"),
     }
+}
+
+fn bytes(text: &str) -> Result<usize, String> {
+    let amount = text.parse::<coracle_schema::Quantity>().ok().filter(|amount| amount.milli_value() % 1000 == 0);
+    amount.and_then(|amount| amount.value().try_into().ok()).ok_or_else(|| "give whole bytes, such as 64Mi".to_owned())
 }
 
 fn duration(text: &str) -> Result<Duration, String> {
@@ -250,6 +259,10 @@ mod tests {
         assert!(config("--watch-cache=false --watch-cache --v=2").unwrap().watch_cache);
         assert_eq!(config("--etcd-compaction-interval 1m30s").unwrap().compaction_interval, Duration::from_secs(90));
         assert_eq!(config("--service-node-port-range=80+2").unwrap().service_node_port_range, 80..=82);
+        assert_eq!(config("--watch-cache-budget=1.5Mi").unwrap().watch_cache_budget, 3 << 19);
+        for bad in ["-1Mi", "64m", "64MB"] {
+            assert!(config(&format!("--watch-cache-budget={bad}")).is_err(), "{bad}");
+        }
         for bad in ["--watch-cache=no", "--event-ttl=5", "--event-ttl=-1s", "--etcd-prefix=/x", "--request-timeout=0"] {
             assert!(config(bad).is_err(), "{bad}");
         }
