@@ -65,6 +65,11 @@ func (t *trial) measureStage(ctx context.Context) error {
 	if err := t.measureCreates(ctx, nodes); err != nil {
 		return err
 	}
+	// An object's first reading in protobuf makes that encoding. The small stage reads each pod many times and the grown
+	// one hardly once, so the two compare only after it.
+	if err := t.eachEncoding(func(e encoding) error { return t.listAll(ctx, t.clients.pick(0), e) }); err != nil {
+		return err
+	}
 	for _, measure := range []func(context.Context) error{t.measureGets, t.measurePages, t.measureSelections} {
 		if err := measure(ctx); err != nil {
 			return err
