@@ -7,7 +7,7 @@ RELEASE := cargo rustc --locked --release --package coracle --bin coracle
 SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
 FAULTS := go -C conformance/go test ./faults -count=1 -timeout=0 -v -long
 TABLE := apiserver/crates/schema/generated/types.tsv
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/*) $(addprefix deploy/debian/,build postinst prerm postrm)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build postinst prerm postrm)
 BINARY ?= dist
 BINARY_OF_dist := $(CURDIR)/dist/coracle
 BINARY_OF_build := $(TARGET)/release/coracle
@@ -19,7 +19,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
-.PHONY: histories replica-histories overload churn fuzz upstream real-node
+.PHONY: histories replica-histories overload churn fuzz upstream real-node bench-program link-order
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -28,11 +28,11 @@ run: build
 
 ## target/release/coracle, linked to a prebuilt RocksDB on this machine.
 build:
-	scripts/with rust trimmed-rocksdb tight-link -- $(RELEASE) --
+	scripts/with rust trimmed-rocksdb tight-link ordered-link -- $(RELEASE) --
 
 ## dist/coracle, with RocksDB inside, for copying to other machines.
 dist:
-	scripts/with rust static-rocksdb tight-link -- $(RELEASE) --target-dir "$(TARGET)/dist" --
+	scripts/with rust static-rocksdb tight-link ordered-link -- $(RELEASE) --target-dir "$(TARGET)/dist" --
 	install -D "$(TARGET)/dist/release/coracle" dist/coracle
 
 ## dist/coracle_VERSION_ARCH.deb, of the binary that `make $(BINARY)` gives: dist, or build or debug for a trial.
@@ -52,7 +52,7 @@ lint:
 	scripts/with rust rust-linters -- cargo fmt --all --check
 	scripts/with rust rust-linters rocksdb -- cargo clippy --locked --workspace --all-targets -- -D warnings
 	scripts/with go -- sh -c '! gofmt -l conformance/go | grep . && go -C conformance/go vet ./...'
-	scripts/with shellcheck -- shellcheck $(SHELL_SCRIPTS)
+	scripts/with shellcheck -- shellcheck --external-sources $(SHELL_SCRIPTS)
 
 check-alerts:
 	scripts/with promtool -- promtool test rules deploy/prometheus/alerts_test.yaml
@@ -116,11 +116,20 @@ envtest: $(BINARY)
 check-embedding:
 	scripts/with rust rocksdb -- scripts/check-embedding
 
-## Start time and idle memory beside the reference, of the binary that `make $(BINARY)` gives: dist or build.
-bench: $(BINARY) debug
+## Footprint and cost under load beside etcd and kine, of the binary that `make $(BINARY)` gives: dist or build.
+bench: $(BINARY) bench-program
 	scripts/with rust trimmed-rocksdb tight-link -- cargo rustc --locked --release --package coracle --example start_times --
-	scripts/with kubernetes etcd -- "$(TARGET)/debug/coracle-bench" --reference scripts/reference-server \
-		--coracle "$(BINARY_OF_$(BINARY))" --embedded "$(TARGET)/release/examples/start_times" $(FLAGS)
+	scripts/with kubernetes etcd kine -- "$(TARGET)/bench" -reference scripts/reference-server -json "$(TARGET)/bench.json" \
+		-coracle "$(BINARY_OF_$(BINARY))" -embedded "$(TARGET)/release/examples/start_times" $(FLAGS)
+
+bench-program:
+	scripts/with go -- go -C conformance/go build -o "$(TARGET)/bench" ./bench
+
+## The order in which the release's functions are linked, from a profile.
+link-order: bench-program
+	scripts/with rust trimmed-rocksdb -- $(RELEASE) -- -Cstrip=none -Clink-arg=-Wl,-z,keep-text-section-prefix
+	order=$$(scripts/with go kubectl valgrind -- scripts/link-order "$(BINARY_OF_build)" "$(TARGET)/bench") && \
+		echo "$$order" >apiserver/generated/link_order.ld
 
 ## The table of types, from Kubernetes' Go modules and the reference's OpenAPI.
 generate check-generated: export REFERENCE_FLAGS := --runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true
