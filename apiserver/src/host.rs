@@ -2,6 +2,7 @@
 
 use std::sync::Arc;
 
+use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
@@ -53,6 +54,7 @@ impl Host {
 
     /// Runs a task until it ends or the server stops. The store closes only after that.
     pub(crate) fn spawn(&self, task: impl Future<Output: Send + 'static> + Send + 'static) {
-        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(task));
+        // Each wrapper would otherwise make room for two more copies of the task.
+        self.tasks.spawn(self.stopping.clone().run_until_cancelled_owned(Box::pin(task) as BoxFuture<'static, _>));
     }
 }

@@ -107,6 +107,11 @@ impl Entry {
         Ok(bytes)
     }
 
+    /// The length of the encoding that is remembered under `slot`, which this does not have to unpack.
+    pub fn encoded_len(&self, slot: u8) -> Option<usize> {
+        self.body.encodings.lock().iter().find(|known| known.slot == slot).map(|known| known.bytes.len())
+    }
+
     pub(crate) fn body(&self) -> &Body {
         &self.body
     }

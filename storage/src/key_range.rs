@@ -33,7 +33,12 @@ impl KeyRange {
     }
 
     pub fn contains(&self, key: &str) -> bool {
-        key >= self.start() && if self.single { key == self.prefix } else { key.starts_with(&self.prefix) }
+        (self.start.is_empty() || key >= self.start()) && self.has_prefix_of(key)
+    }
+
+    /// Whether a key that is known not to be below the start is in the range.
+    pub fn has_prefix_of(&self, key: &str) -> bool {
+        if self.single { key == self.prefix } else { self.prefix.is_empty() || key.starts_with(&self.prefix) }
     }
 
     /// Drops the keys below `start`. A range can only shrink.

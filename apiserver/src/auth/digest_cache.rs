@@ -2,13 +2,20 @@
 
 use std::collections::HashMap;
 
-use openssl::sha::sha256;
+use openssl::sha::Sha256;
 use parking_lot::Mutex;
 
 /// Answers in each of the two generations.
 const GENERATION: usize = 2048;
 /// Whoever asks for a token chooses its audiences, and so its size.
 const MAX_QUESTION_BYTES: usize = 16 << 10;
+
+/// OpenSSL's function of this name looks the algorithm up on every call.
+fn sha256(bytes: &[u8]) -> [u8; 32] {
+    let mut hasher = Sha256::new();
+    hasher.update(bytes);
+    hasher.finish()
+}
 
 /// By the hash of the question. One that goes unused for a generation is forgotten.
 pub(crate) struct DigestCache<T>(Mutex<[HashMap<[u8; 32], T>; 2]>);

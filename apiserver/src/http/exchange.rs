@@ -38,7 +38,9 @@ impl Exchange {
         let query = Query::parse(request.query_string());
         let info = RequestInfo::new(request.method(), request.uri().path(), &query);
         let given = request.headers().get(AUDIT_ID).filter(|id| (1..=MAX_AUDIT_ID_BYTES).contains(&id.len())).cloned();
-        let audit_id = given.or_else(|| HeaderValue::try_from(uuid::Uuid::new_v4().to_string()).ok());
+        // A client may choose the ID, so it need not be hard to guess, and is not worth a system call.
+        let random = || uuid::Builder::from_random_bytes(fastrand::u128(..).to_ne_bytes()).into_uuid();
+        let audit_id = given.or_else(|| HeaderValue::try_from(random().to_string()).ok());
         let (audit_id, call) = (audit_id.unwrap_or(HeaderValue::from_static("")), Call::default());
         Exchange { state, request, payload, query, info, call, read_goes_on: false, audit_id, trail: None, seat: None }
     }

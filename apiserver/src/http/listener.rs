@@ -107,12 +107,9 @@ impl Listener {
 
             let mut acceptor = Acceptor::new(tls.clone());
             acceptor.set_handshake_timeout(HANDSHAKE_TIMEOUT);
-            let http = apply_fn_factory(http, |mut stream: TlsStream<Gathering>, http| {
+            let http = apply_fn_factory(http, |stream: TlsStream<Gathering<TcpStream>>, http| {
                 let h2 = stream.ssl().selected_alpn_protocol() == Some(b"h2");
-                if h2 {
-                    stream.get_mut().gather();
-                }
-                let (peer, stream) = (stream.get_ref().socket().peer_addr().ok(), SharedStream::new(stream));
+                let (peer, stream) = (stream.get_ref().inner.peer_addr().ok(), SharedStream::new(stream, h2));
                 let protocol = if h2 { Protocol::Http2 } else { Protocol::Http1 };
                 stream.handover().sending(http.call((stream, protocol, peer)))
             });

@@ -206,7 +206,9 @@ impl Renderer {
 
     /// The length of [`Self::items`], in the encoding that has to know it beforehand.
     pub(super) fn binary_length(&self, objects: &[Object]) -> Result<Option<usize>, ApiError> {
-        let lengths = objects.iter().map(|object| Ok(protobuf::item_length(&self.encoded(object)?)));
+        let length =
+            |object: &Object| object.encoded_len(self.slot()).map_or_else(|| Ok(self.encoded(object)?.len()), Ok);
+        let lengths = objects.iter().map(|object| length(object).map(protobuf::item_length));
         (self.format.encoding == Encoding::Protobuf).then(|| lengths.sum()).transpose()
     }
 
@@ -242,13 +244,18 @@ impl Renderer {
         Ok(())
     }
 
+    /// Tells apart the encodings that are kept with an object.
+    fn slot(&self) -> u8 {
+        let (binary, partial) = (self.format.encoding == Encoding::Protobuf, self.metadata_version().is_some());
+        u8::from(binary) | u8::from(partial) << 1 | self.endpoint.face() << 2
+    }
+
     /// The item without its `apiVersion` and `kind`, as JSON or as a bare protobuf message.
     fn encoded(&self, object: &Object) -> Result<Bytes, ApiError> {
         let resource = self.endpoint.resource();
         let (binary, partial) = (self.format.encoding == Encoding::Protobuf, self.metadata_version().is_some());
-        let slot = u8::from(binary) | u8::from(partial) << 1 | self.endpoint.face() << 2;
         let ty = || if partial { meta_type(METADATA_KIND) } else { Ok(&resource.ty) };
-        object.encoded(slot, || {
+        object.encoded(self.slot(), || {
             let ty = ty()?;
             if binary && resource.conversion.is_none() && resource.custom.is_none() {
                 let mut text = Vec::with_capacity(object.bytes() + ADDED_BYTES);

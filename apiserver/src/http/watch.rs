@@ -155,6 +155,9 @@ impl Watcher {
         };
         // A shutdown closes the store, and an ERROR for that would make every client list again.
         if let Some(events) = events.filter(|events| events.is_ok() || !self.state.stopping.is_cancelled()) {
+            // A wake-up from the store ranks below the connection's own task, which would so send each watcher's event
+            // by itself. Joining the thread's own queue puts the watchers of one change side by side.
+            tokio::task::yield_now().await;
             self.write_events(events?, out).await?;
         }
 
@@ -231,7 +234,8 @@ impl Watcher {
     fn write_frame(&self, event_type: &str, object: &[u8], out: &mut Vec<u8>) {
         self.events_sent.inc();
         if self.renderer.format().encoding == Encoding::Protobuf {
-            return out.extend(protobuf::watch_frame(event_type, object));
+            let frame = protobuf::watch_frame(event_type, object);
+            return if out.is_empty() { *out = frame } else { out.extend(frame) };
         }
         let parts = [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"];
         out.reserve(parts.iter().map(|part| part.len()).sum());

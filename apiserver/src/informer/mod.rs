@@ -102,7 +102,8 @@ impl<T: Send + Sync + 'static> Subscription<T> {
         let (collection, running) = (self.endpoint.collection().clone(), host.stopping.child_token());
         let name = format!("{}/{}", self.owner, self.endpoint.subject("").qualified());
         let reporter = host.informers.register(name, self.severity, &host.health);
-        host.spawn(running.clone().run_until_cancelled_owned(feed::Feed::new(self, shared.clone(), reporter).run()));
+        let feed = Box::pin(feed::Feed::new(self, shared.clone(), reporter).run());
+        host.spawn(running.clone().run_until_cancelled_owned(feed));
         Informer { shared, collection, _running: Arc::new(running.drop_guard()) }
     }
 }

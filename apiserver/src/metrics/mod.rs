@@ -4,6 +4,7 @@ mod admission;
 mod live;
 mod sampled;
 
+use std::collections::HashMap;
 use std::time::Duration;
 
 use coracle_storage::Store;
@@ -27,7 +28,7 @@ const DURATION_BUCKETS: [f64; 24] = [
 ];
 
 /// What a request is counted under.
-#[derive(Debug, Clone, Default)]
+#[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub(crate) struct RequestLabels {
     pub(crate) verb: &'static str,
     pub(crate) group: String,
@@ -57,21 +58,28 @@ pub(crate) struct Metrics {
     registry: RwLock<Registry>,
     requests: Family<Labels, Counter>,
     durations: Family<Labels, Histogram, fn() -> Histogram>,
+    /// The members of those two families, found without spelling their labels out.
+    routes: RwLock<HashMap<RequestLabels, Route>>,
     long_running: Family<Labels, Gauge>,
-    in_flight: Family<Labels, Gauge>,
+    /// For reads, and for writes.
+    in_flight: [Gauge; 2],
     watch_events: Family<Labels, Counter>,
     sampled: sampled::Sampled,
     pub(crate) admission: admission::Admission,
+}
+
+struct Route {
+    durations: Histogram,
+    by_code: Vec<(u16, Counter)>,
 }
 
 /// Counts one in a gauge for as long as it lives.
 pub(crate) struct Held(Gauge);
 
 impl Held {
-    fn new(family: &Family<Labels, Gauge>, labels: &Labels) -> Self {
-        let gauge = family.get_or_create(labels).clone();
+    fn new(gauge: &Gauge) -> Self {
         gauge.inc();
-        Held(gauge)
+        Held(gauge.clone())
     }
 }
 
@@ -98,11 +106,15 @@ impl Metrics {
         let mut registry = Registry::default();
         let durations = Family::new_with_constructor((|| Histogram::new(DURATION_BUCKETS)) as fn() -> Histogram);
         registry.register("apiserver_request_duration_seconds", "Time taken by requests", durations.clone());
+        let in_flight: Family<Labels, Gauge> =
+            registered(&mut registry, "apiserver_current_inflight_requests", "Requests being served");
+        let of_kind = |kind: &str| in_flight.get_or_create(&vec![("request_kind", kind.to_owned())]).clone();
         Metrics {
             durations,
+            routes: RwLock::default(),
             requests: registered(&mut registry, "apiserver_request", "Requests that have ended"),
             long_running: registered(&mut registry, "apiserver_longrunning_requests", "Open watches and streams"),
-            in_flight: registered(&mut registry, "apiserver_current_inflight_requests", "Requests being served"),
+            in_flight: ["readOnly", "mutating"].map(of_kind),
             watch_events: registered(&mut registry, "apiserver_watch_events", "Events sent to watchers"),
             sampled: sampled::Sampled::new(&mut registry),
             admission: admission::Admission::new(&mut registry),
@@ -116,25 +128,40 @@ impl Metrics {
     }
 
     pub(crate) fn request_ended(&self, request: &RequestLabels, code: u16, elapsed: Duration) {
+        if let Some(route) = self.routes.read().get(request)
+            && let Some((_, requests)) = route.by_code.iter().find(|(known, _)| *known == code)
+        {
+            route.durations.observe(elapsed.as_secs_f64());
+            requests.inc();
+            return;
+        }
         let mut labels = request.of_route();
         labels.insert(1, ("dry_run", if request.dry_run { "All" } else { "" }.to_owned()));
-        self.durations.get_or_create(&labels).observe(elapsed.as_secs_f64());
+        let durations = self.durations.get_or_create(&labels).clone();
         labels.insert(0, ("code", code.to_string()));
-        self.requests.get_or_create(&labels).inc();
+        let requests = self.requests.get_or_create(&labels).clone();
+        let mut routes = self.routes.write();
+        routes
+            .entry(request.clone())
+            .or_insert(Route { durations, by_code: Vec::new() })
+            .by_code
+            .push((code, requests));
+        drop(routes);
+        self.request_ended(request, code, elapsed);
     }
 
     pub(crate) fn in_flight(&self, mutating: bool) -> Held {
-        Held::new(&self.in_flight, &vec![("request_kind", if mutating { "mutating" } else { "readOnly" }.to_owned())])
+        Held::new(&self.in_flight[usize::from(mutating)])
     }
 
     pub(crate) fn long_running(&self, request: &RequestLabels) -> Held {
-        Held::new(&self.long_running, &request.of_route())
+        Held::new(&self.long_running.get_or_create(&request.of_route()))
     }
 
     /// Counts an open watch, and gives the counter for its events.
     pub(crate) fn watch_opened(&self, request: &RequestLabels) -> (Held, Counter) {
         let mut labels = request.of_route();
-        let held = Held::new(&self.long_running, &labels);
+        let held = self.long_running(request);
         labels.retain(|(name, _)| ["group", "resource", "version"].contains(name));
         (held, self.watch_events.get_or_create(&labels).clone())
     }

@@ -230,7 +230,7 @@ impl Endpoint {
     }
 
     fn key(&self, namespace: &str, name: &str) -> String {
-        if self.resource().namespaced { format!("{namespace}/{name}") } else { name.to_owned() }
+        if self.resource().namespaced { [namespace, "/", name].concat() } else { name.to_owned() }
     }
 
     fn rejected<'a>(&'a self, name: &'a str) -> impl Fn(Rejection) -> ApiError + 'a {

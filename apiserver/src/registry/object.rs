@@ -7,6 +7,7 @@ use bytes::Bytes;
 use coracle_kinds::Resource;
 use coracle_schema::json;
 use coracle_storage::{Entry, Revision};
+use memchr::memmem;
 use serde_json::Value;
 
 use super::record;
@@ -76,13 +77,21 @@ impl Object {
         Ok(value)
     }
 
-    /// Reads some of the metadata, which every version shares, without building the rest of the object.
+    /// Reads some of the metadata, which every version shares, without building the rest of the object. It may lack
+    /// `managedFields`.
     pub(crate) fn metadata<T: serde::de::DeserializeOwned>(&self) -> Result<T, ApiError> {
         #[derive(serde::Deserialize)]
         struct Head<T> {
             metadata: T,
         }
-        Ok(self.read::<Head<T>>()?.metadata)
+        // Metadata comes first and ends with its owners, so most of the text need not be looked at. Where this cuts
+        // at some other field of that name, the rest is either refused or has all of the metadata.
+        let body = self.body()?;
+        let head = memmem::find(body, br#","managedFields":["#).map(|end| [&body[..end], b"}}"].concat());
+        match head.and_then(|head| serde_json::from_slice::<Head<T>>(&head).ok()) {
+            Some(head) => Ok(head.metadata),
+            None => Ok(self.read::<Head<T>>()?.metadata),
+        }
     }
 
     /// Reads some fields of the stored version, without building the rest of the object.
@@ -92,7 +101,7 @@ impl Object {
 
     /// Whether a name is anywhere in the stored JSON. An object that lacks it need not be parsed in search of it.
     pub(crate) fn mentions(&self, name: &str) -> Result<bool, ApiError> {
-        Ok(str::from_utf8(self.body()?).map_err(ApiError::internal)?.contains(name))
+        Ok(memmem::find(self.body()?, name.as_bytes()).is_some())
     }
 
     /// Writes the stored JSON from its first member on, with `resourceVersion` in its place after `uid`.
@@ -104,13 +113,21 @@ impl Object {
         };
         // Only strings come before the uid, and in a string every quote is escaped, so nothing else can match.
         const UID: &[u8] = br#","uid":""#;
-        let start = members.windows(UID.len()).position(|window| window == UID).map(|at| at + UID.len());
+        let start = memmem::find(members, UID).map(|at| at + UID.len());
         let end = start.and_then(|start| Some(start + members[start..].iter().position(|&byte| byte == b'"')? + 1));
         let (head, tail) = members.split_at(end.ok_or_else(|| ApiError::internal("the stored object has no uid"))?);
         out.extend_from_slice(head);
         write!(out, r#","resourceVersion":"{revision}""#).map_err(ApiError::internal)?;
         out.extend_from_slice(tail);
         Ok(())
+    }
+
+    /// The length of what [`Self::encoded`] has kept.
+    pub(crate) fn encoded_len(&self, slot: u8) -> Option<usize> {
+        match self {
+            Object::Stored(entry) => entry.encoded_len(slot),
+            Object::Loose { .. } => None,
+        }
     }
 
     /// Another encoding of the object, made once for all readers of a stored one.

@@ -1,104 +1,163 @@
-//! A socket that gathers what HTTP/2 writes in one turn, and sends it with one system call.
+//! A stream that gathers what HTTP/2 writes in one turn, and passes it on in large pieces.
 //!
-//! HTTP/2 writes and flushes the head and the payload of each frame by themselves. Left alone, every 16 KiB would cost
-//! two system calls and two packets.
+//! HTTP/2 writes and flushes the head and the payload of each frame by themselves. Left alone, every frame would cost
+//! two TLS records and two system calls. So one of these sits above TLS to fill its records, and one below to fill
+//! the packets.
 
+use std::cell::RefCell;
+use std::future::poll_fn;
 use std::io;
 use std::pin::Pin;
 use std::task::{Context, Poll, ready};
 
 use actix_web::rt::net::ActixStream;
+use futures_util::FutureExt;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf, Ready};
-use tokio::net::TcpStream;
 
-/// With this much gathered, the next write sends it first.
-const LIMIT: usize = 64 << 10;
-const FIRST_CAPACITY: usize = 8 << 10;
+/// The most that a TLS record holds.
+pub(crate) const RECORD: usize = 16 << 10;
+/// Just under what the kernel hands to a network device at once.
+pub(crate) const PACKET: usize = 63 << 10;
 
-pub(crate) struct Gathering {
-    socket: TcpStream,
-    enabled: bool,
-    /// An idle connection holds no buffer.
+thread_local! {
+    /// A connection borrows its buffers for one turn, so that an idle one holds none. There is one of each size.
+    static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
+}
+
+pub(crate) struct Gathering<S: AsyncWrite + Unpin> {
+    pub(crate) inner: S,
+    /// With 0, writes go straight through.
+    limit: usize,
     gathered: Vec<u8>,
     sent: usize,
-    /// Whether the socket has refused some of it. Nothing is added for a client that does not read.
+    /// Whether `inner` has refused some of it. Nothing is added for a client that does not read.
     is_backed_up: bool,
 }
 
-impl Gathering {
-    pub(crate) fn new(socket: TcpStream) -> Self {
-        Gathering { socket, enabled: false, gathered: Vec::new(), sent: 0, is_backed_up: false }
-    }
-
-    pub(crate) fn socket(&self) -> &TcpStream {
-        &self.socket
+impl<S: AsyncWrite + Unpin> Gathering<S> {
+    pub(crate) fn new(inner: S) -> Self {
+        Gathering { inner, limit: 0, gathered: Vec::new(), sent: 0, is_backed_up: false }
     }
 
     /// From here on a flush does nothing, and the owner has to call [`Self::poll_send`] after each turn.
-    pub(crate) fn gather(&mut self) {
-        self.enabled = true;
+    pub(crate) fn gather(&mut self, limit: usize) {
+        self.limit = limit;
     }
 
     pub(crate) fn poll_send(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.is_backed_up = true;
         while self.sent < self.gathered.len() {
-            match ready!(Pin::new(&mut self.socket).poll_write(context, &self.gathered[self.sent..]))? {
+            match ready!(Pin::new(&mut self.inner).poll_write(context, &self.gathered[self.sent..]))? {
                 0 => return Poll::Ready(Err(io::ErrorKind::WriteZero.into())),
                 count => self.sent += count,
             }
         }
-        (self.gathered, self.sent, self.is_backed_up) = (Vec::new(), 0, false);
+        let mut buffer = std::mem::take(&mut self.gathered);
+        (self.sent, self.is_backed_up) = (0, false);
+        buffer.clear();
+        // A connection may be dropped while its thread ends.
+        let _ = SPARE.try_with(|spare| {
+            let mut spare = spare.borrow_mut();
+            if buffer.capacity() > 0 && spare.iter().all(|other| other.capacity() != buffer.capacity()) {
+                spare.push(buffer);
+            }
+        });
         Poll::Ready(Ok(()))
+    }
+
+    fn borrow_buffer(&self) -> Vec<u8> {
+        let take = |spare: &mut Vec<Vec<u8>>| {
+            let position = spare.iter().position(|buffer| buffer.capacity() == self.limit)?;
+            Some(spare.swap_remove(position))
+        };
+        let found = SPARE.try_with(|spare| take(&mut spare.borrow_mut()));
+        found.ok().flatten().unwrap_or_else(|| Vec::with_capacity(self.limit))
     }
 }
 
-impl AsyncRead for Gathering {
+impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for Gathering<S> {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, into: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.socket).poll_read(context, into)
+        Pin::new(&mut self.inner).poll_read(context, into)
     }
 }
 
-impl AsyncWrite for Gathering {
-    fn poll_write(mut self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        if !self.enabled {
-            return Pin::new(&mut self.socket).poll_write(context, bytes);
+impl<S: AsyncWrite + Unpin> AsyncWrite for Gathering<S> {
+    fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
+        let this = self.get_mut();
+        if this.limit == 0 {
+            return Pin::new(&mut this.inner).poll_write(context, bytes);
         }
-        if self.is_backed_up || self.gathered.len() >= LIMIT {
-            ready!(self.poll_send(context))?;
+        if this.is_backed_up || this.gathered.len() == this.limit {
+            ready!(this.poll_send(context))?;
         }
-        if self.gathered.is_empty() {
-            self.gathered.reserve(FIRST_CAPACITY);
+        if this.gathered.capacity() == 0 {
+            this.gathered = this.borrow_buffer();
         }
-        self.gathered.extend_from_slice(bytes);
-        Poll::Ready(Ok(bytes.len()))
+        let count = bytes.len().min(this.limit - this.gathered.len());
+        this.gathered.extend_from_slice(&bytes[..count]);
+        Poll::Ready(Ok(count))
     }
 
-    /// A TCP socket has nothing to flush.
-    fn poll_flush(self: Pin<&mut Self>, _: &mut Context<'_>) -> Poll<io::Result<()>> {
-        Poll::Ready(Ok(()))
+    fn poll_flush(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+        if self.limit == 0 { Pin::new(&mut self.inner).poll_flush(context) } else { Poll::Ready(Ok(())) }
     }
 
     fn poll_shutdown(mut self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         ready!(self.poll_send(context))?;
-        Pin::new(&mut self.socket).poll_shutdown(context)
+        Pin::new(&mut self.inner).poll_shutdown(context)
     }
 }
 
-impl ActixStream for Gathering {
+impl<S: ActixStream> ActixStream for Gathering<S> {
     fn poll_read_ready(&self, context: &mut Context<'_>) -> Poll<io::Result<Ready>> {
-        ActixStream::poll_read_ready(&self.socket, context)
+        self.inner.poll_read_ready(context)
     }
 
     fn poll_write_ready(&self, context: &mut Context<'_>) -> Poll<io::Result<Ready>> {
-        ActixStream::poll_write_ready(&self.socket, context)
+        self.inner.poll_write_ready(context)
     }
 }
 
 /// A connection that ends on an error is not shut down, and its last frame says why it ended.
-impl Drop for Gathering {
+impl<S: AsyncWrite + Unpin> Drop for Gathering<S> {
     fn drop(&mut self) {
-        if self.sent < self.gathered.len() {
-            let _ = self.socket.try_write(&self.gathered[self.sent..]);
-        }
+        tokio::task::unconstrained(poll_fn(|context| self.poll_send(context))).now_or_never();
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use tokio::io::{AsyncReadExt, AsyncWriteExt};
+
+    use super::*;
+
+    #[tokio::test]
+    async fn a_slow_reader_gets_every_byte_in_order() {
+        let (near, mut far) = tokio::io::duplex(100);
+        let mut stream = Gathering::new(near);
+        stream.gather(256);
+        let text: Vec<u8> = (0..10_000_u32).map(|number| (number % 251) as u8).collect();
+        let write = async {
+            for piece in text.chunks(77) {
+                stream.write_all(piece).await.unwrap();
+            }
+            stream.shutdown().await.unwrap();
+        };
+        let mut received = Vec::new();
+        tokio::join!(write, far.read_to_end(&mut received)).1.unwrap();
+        assert_eq!(received, text);
+    }
+
+    #[tokio::test]
+    async fn what_is_gathered_leaves_when_the_stream_is_dropped() {
+        let (near, mut far) = tokio::io::duplex(100);
+        let mut stream = Gathering::new(near);
+        stream.gather(256);
+        stream.write_all(b"goodbye").await.unwrap();
+        assert!(far.read_u8().now_or_never().is_none());
+        drop(stream);
+        let mut received = String::new();
+        far.read_to_string(&mut received).await.unwrap();
+        assert_eq!(received, "goodbye");
     }
 }

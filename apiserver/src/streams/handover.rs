@@ -14,11 +14,13 @@ use actix_tls::accept::openssl::TlsStream;
 use futures_util::future::LocalBoxFuture;
 use openssl::ssl::SslRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
+use tokio::net::TcpStream;
 use tokio::sync::oneshot;
 
-use super::{Gathering, Pipe};
+use super::Pipe;
+use super::gathering::{Gathering, PACKET, RECORD};
 
-type Stream = TlsStream<Gathering>;
+type Stream = Gathering<TlsStream<Gathering<TcpStream>>>;
 
 enum Cell {
     Serving(Stream),
@@ -37,7 +39,13 @@ pub(crate) struct SharedStream(Rc<RefCell<Cell>>);
 pub(crate) struct Handover(Weak<RefCell<Cell>>);
 
 impl SharedStream {
-    pub(crate) fn new(stream: Stream) -> Self {
+    /// One that `gathers` has to be served through [`Handover::sending`].
+    pub(crate) fn new(tls: TlsStream<Gathering<TcpStream>>, gathers: bool) -> Self {
+        let mut stream = Gathering::new(tls);
+        if gathers {
+            stream.gather(RECORD);
+            stream.inner.get_mut().gather(PACKET);
+        }
         SharedStream(Rc::new(RefCell::new(Cell::Serving(stream))))
     }
 
@@ -47,7 +55,7 @@ impl SharedStream {
 
     pub(crate) fn with_ssl(&self, read: impl FnOnce(&SslRef)) {
         if let Cell::Serving(stream) = &*self.0.borrow() {
-            read(stream.ssl());
+            read(stream.inner.ssl());
         }
     }
 }
@@ -62,7 +70,8 @@ impl Handover {
                 && let Cell::Serving(stream) = &mut *cell.borrow_mut()
             {
                 // The connection meets a failure again, in its next read or write.
-                let _ = stream.get_mut().poll_send(context);
+                let _ = stream.poll_send(context);
+                let _ = stream.inner.get_mut().poll_send(context);
             }
             outcome
         })

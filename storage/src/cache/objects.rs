@@ -112,7 +112,7 @@ impl Objects {
         let mut present = (all.into_iter().flatten())
             .chain(filed.into_iter().flatten().filter_map(|key| self.items.get_key_value(key)))
             .map(|(key, item)| (&**key, item))
-            .take_while(|(key, _)| range.contains(key))
+            .take_while(|(key, _)| range.has_prefix_of(key))
             .peekable();
         std::iter::from_fn(move || {
             while let Some((key, earlier)) = undone.next_if(|(key, _)| present.peek().is_none_or(|next| *key <= next.0))

@@ -3,6 +3,7 @@
 use base64::Engine;
 use serde_json::Value;
 
+use crate::member;
 use crate::path::{Path, names};
 use crate::quantity::Quantity;
 use crate::types::{Field, Type};
@@ -57,7 +58,7 @@ impl<'a> Cursor<'a> {
     pub fn get(&self, fields: &str) -> Cursor<'a> {
         let (mut value, mut ty, mut pointer) = (self.value, self.ty, false);
         for name in names(fields) {
-            value = &value[name];
+            value = member::of(value, name);
             (ty, pointer) = declared(ty, name).map_or((&Type::Any, false), |field| (&field.ty, field.pointer));
         }
         Cursor { value, ty, path: self.path.child(fields), pointer }
@@ -65,7 +66,7 @@ impl<'a> Cursor<'a> {
 
     /// The value under one key of a map.
     pub fn key(&self, key: &str) -> Cursor<'a> {
-        self.element(&self.value[key], self.path.key(key))
+        self.element(member::of(self.value, key), self.path.key(key))
     }
 
     pub fn index(&self, index: usize) -> Cursor<'a> {

@@ -1,8 +1,9 @@
 //! Changes an object by field names that are checked against its schema.
 
-use serde_json::{Map, Value};
+use serde_json::Value;
 
 use crate::cursor::{Cursor, declared};
+use crate::member;
 use crate::path::names;
 use crate::types::Type;
 
@@ -37,7 +38,7 @@ impl<'a> Editor<'a> {
     pub fn edit(&mut self, path: &str) -> Editor<'_> {
         let (mut value, mut ty) = (&mut *self.value, self.ty);
         for name in names(path) {
-            value = member(value, name);
+            value = member::made(value, name);
             ty = declared(ty, name).map_or(&Type::Any, |field| &field.ty);
         }
         Editor { value, ty }
@@ -87,7 +88,7 @@ impl<'a> Editor<'a> {
     /// Sets one key of the map at `path`.
     #[track_caller]
     pub fn insert(&mut self, path: &str, key: &str, value: impl Into<Value>) {
-        *member(self.edit(path).value, key) = value.into();
+        *member::made(self.edit(path).value, key) = value.into();
     }
 
     /// Appends to the list at `path`.
@@ -134,13 +135,6 @@ impl<'a> Editor<'a> {
             None => drop(self.remove(path)),
         }
     }
-}
-
-fn member<'v>(value: &'v mut Value, name: &str) -> &'v mut Value {
-    if !value.is_object() {
-        *value = Value::Object(Map::new());
-    }
-    &mut value[name]
 }
 
 #[cfg(test)]

@@ -10,6 +10,7 @@ mod error;
 mod field_index;
 pub mod json;
 pub mod managed;
+mod member;
 mod normalize;
 pub mod openapi;
 pub mod patch;

@@ -5,8 +5,8 @@ use std::cell::Cell;
 use serde_json::{Map, Value};
 
 use crate::error::{DecodeError, Fault};
-use crate::scalar;
 use crate::types::{Field, Struct, Type};
+use crate::{member, scalar};
 
 /// How many objects and lists may enclose one another. It bounds every recursion over a value.
 pub(crate) const MAX_DEPTH: usize = 512;
@@ -75,7 +75,7 @@ pub(crate) fn too_deep() -> DecodeError {
 fn visit_struct(members: &mut Map<String, Value>, definition: &Struct, limits: Limits<'_>) -> Result<(), Fault> {
     let was_empty = members.is_empty();
     for field in definition.index.always.iter().map(|position| &definition.fields[*position]) {
-        if !members.contains_key(&field.name) {
+        if member::find(members, &field.name).is_none() {
             members.insert(field.name.clone(), Value::Null);
         }
     }

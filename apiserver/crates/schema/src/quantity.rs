@@ -35,7 +35,9 @@ enum Notation {
 
 impl Quantity {
     fn new(mut mantissa: i128, mut exponent: i64, notation: Notation) -> Quantity {
-        while mantissa != 0 && mantissa % 10 == 0 {
+        // Dividing 128 bits is slow, and seldom needed.
+        let ends_in_zero = |number: i128| i64::try_from(number).map_or_else(|_| number % 10 == 0, |it| it % 10 == 0);
+        while mantissa != 0 && ends_in_zero(mantissa) {
             mantissa /= 10;
             exponent += 1;
         }
@@ -190,6 +192,10 @@ impl<'a> Parts<'a> {
     /// The size of the amount. The work grows with the length of the text, never with the exponent.
     fn unsigned_amount(&self) -> Quantity {
         let factor: u128 = if self.notation == Notation::Binary { 1 << (10 * self.power) } else { 1 };
+        if self.is_short() {
+            let number = self.digits().fold(0_u64, |number, digit| number * 10 + u64::from(digit));
+            return Quantity::new(i128::from(number) * factor as i128, self.exponent(), self.notation);
+        }
         let (mut written, mut carry) = (self.digits().rev().peekable(), 0);
         let mut lowest_first = Vec::new();
         while carry > 0 || written.peek().is_some() {

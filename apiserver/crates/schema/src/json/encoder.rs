@@ -5,7 +5,7 @@ use std::io::Write;
 use serde_json::{Map, Value};
 use smallvec::SmallVec;
 
-use super::scanner::byte_class;
+use super::special::find_special;
 use crate::types::{Struct, Type};
 
 /// Writes a normalized value: fields in the order of their type, map keys sorted, and no line break at the end.
@@ -73,13 +73,11 @@ fn close(out: &mut Vec<u8>, closer: u8) {
     out.push(closer);
 }
 
-static MAY_NEED_ESCAPE: [bool; 256] = byte_class(b"\"\\<>&\xe2");
-
 /// Go escapes what is special in HTML and in JavaScript too.
 pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
     out.push(b'"');
     let mut rest = text.as_bytes();
-    while let Some(at) = rest.iter().position(|byte| MAY_NEED_ESCAPE[usize::from(*byte)]) {
+    while let Some(at) = find_special(rest, *b"\"\\<>&\xe2") {
         out.extend_from_slice(&rest[..at]);
         let (escape, length): (&[u8], usize) = match rest[at..] {
             [b'"', ..] => (b"\\\"", 1),

@@ -4,6 +4,7 @@ mod decoder;
 mod encoder;
 mod pick;
 pub(crate) mod scanner;
+mod special;
 
 use serde_json::Value;
 

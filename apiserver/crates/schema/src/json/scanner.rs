@@ -2,6 +2,7 @@
 
 use std::borrow::Cow;
 
+use super::special::find_special;
 use crate::error::{DecodeError, quote};
 use crate::normalize::too_deep;
 
@@ -27,18 +28,6 @@ impl Token<'_> {
         }
     }
 }
-
-/// These bytes and the control characters, as a table.
-pub(super) const fn byte_class(members: &[u8]) -> [bool; 256] {
-    let (mut table, mut at) = ([false; 256], 0);
-    while at < 0x20 + members.len() {
-        table[if at < 0x20 { at } else { members[at - 0x20] as usize }] = true;
-        at += 1;
-    }
-    table
-}
-
-static ENDS_PLAIN_RUN: [bool; 256] = byte_class(b"\"\\");
 
 pub(crate) struct Scanner<'a> {
     /// All of the text if it is UTF-8, which spares checking each string. Otherwise empty.
@@ -209,7 +198,7 @@ impl<'a> Scanner<'a> {
 
     #[inline]
     fn plain_run(&mut self) -> Cow<'a, str> {
-        let end = self.rest.iter().position(|byte| ENDS_PLAIN_RUN[usize::from(*byte)]);
+        let end = find_special(self.rest, *b"\"\\");
         let start = self.checked.len().checked_sub(self.rest.len());
         let run;
         (run, self.rest) = self.rest.split_at(end.unwrap_or(self.rest.len()));

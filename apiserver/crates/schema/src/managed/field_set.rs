@@ -66,7 +66,10 @@ impl FieldSet {
     }
 
     pub fn encode(self) -> Value {
-        let marker = (self.here && self.has_children()).then(|| (".".to_owned(), Map::new().into()));
+        if !self.has_children() {
+            return Map::new().into();
+        }
+        let marker = self.here.then(|| (".".to_owned(), Map::new().into()));
         let children = self.children.into_iter().map(|(step, child)| (step, child.encode()));
         Value::Object(marker.into_iter().chain(children).collect())
     }

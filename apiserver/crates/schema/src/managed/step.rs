@@ -16,7 +16,9 @@ use crate::{Type, json};
 const KINDS: [&str; 4] = ["f:", "k:", "v:", "i:"];
 
 pub(super) fn member(name: &str) -> String {
-    ["f:", name].concat()
+    let mut step = String::with_capacity(name.len() + 2);
+    step.push_str("f:");
+    step + name
 }
 
 pub(super) fn member_name(step: &str) -> Option<&str> {

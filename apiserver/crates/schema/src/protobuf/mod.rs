@@ -98,9 +98,9 @@ pub fn push_item(items: &mut Vec<u8>, item: &[u8]) {
     *items = out.0;
 }
 
-/// How many bytes [`push_item`] adds.
-pub fn item_length(item: &[u8]) -> usize {
-    2 + item.len().max(1).ilog2() as usize / 7 + item.len()
+/// How many bytes [`push_item`] adds for a message of this length.
+pub fn item_length(length: usize) -> usize {
+    2 + length.max(1).ilog2() as usize / 7 + length
 }
 
 /// One event of a watch stream: its length in four bytes, then a bare `WatchEvent` around a whole object.
