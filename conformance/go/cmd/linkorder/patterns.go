@@ -25,8 +25,11 @@ const (
 	unused
 )
 
-// Rust ends a name with a hash, which changes with the compiler and with every dependency.
-var hash = regexp.MustCompile(`17h[0-9a-f]{16}E.*$`)
+// Rust ends a name with a hash, which changes with the compiler and with every dependency, or with a serial number.
+var hash = regexp.MustCompile(`(17h)[0-9a-f]{16}E.*$|\.[0-9]+$`)
+
+// Waiting for a lock happens by chance, and hardly ever under the profiler, which runs one thread at a time.
+var byChance = regexp.MustCompile(`^_ZN1[16]parking_lot|^_R.*3std3sys4sync`)
 
 // family is the functions whose names differ only in that hash. No pattern can tell them apart.
 type family struct {
@@ -51,12 +54,12 @@ func (f family) group() int {
 func families(functions []function, start, busy map[string]bool) []family {
 	startAt, busyAt := map[uint64]bool{}, map[uint64]bool{}
 	for _, one := range functions {
-		startAt[one.address] = startAt[one.address] || start[one.name]
+		startAt[one.address] = startAt[one.address] || start[one.name] || byChance.MatchString(one.name)
 		busyAt[one.address] = busyAt[one.address] || busy[one.name]
 	}
 	byStem := map[string]family{}
 	for _, one := range functions {
-		stem := one.section + hash.ReplaceAllString(one.name, "17h")
+		stem := one.section + hash.ReplaceAllString(one.name, "$1")
 		known := byStem[stem]
 		byStem[stem] = family{stem, known.size + one.size, known.start || startAt[one.address], known.busy || busyAt[one.address]}
 	}
