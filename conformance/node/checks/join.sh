@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154,SC2034
 # "Joining a node" of docs/edge.md. It follows the removal.
 
-check_join() {
+join_outside() {
   start_outside
   "$coracle" token create --kubeconfig "$KUBECONFIG" | guest 'umask 077; cat >join.kubeconfig'
   apt_get install './coracle_*.deb'
@@ -9,6 +9,10 @@ check_join() {
   guest 'mkdir -p /etc/cni/net.d && cp bridge.conflist /etc/cni/net.d/'
   mentions 'The node joined is joining' guest coracle setup --join join.kubeconfig --node-name joined --advertise-address 10.0.2.15
   eventually node_is_ready joined
+}
+
+check_join() {
+  join_outside
   mentions Approved,Issued kubectl get certificatesigningrequests
   deploy_workloads
   check_service
