@@ -2,6 +2,7 @@
 
 mod envtest;
 mod flags;
+mod heap;
 mod kubeconfig;
 mod logging;
 mod migrate;
@@ -67,6 +68,7 @@ async fn serve(flags: Serve) -> Result<(), Box<dyn Error>> {
     systemd::notify("READY=1");
     tokio::select! {
         never = systemd::feed_watchdog(&server) => match never {},
+        never = heap::keep_trimmed() => match never {},
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
         () = server.stopped() => return Err("the listener failed; the log above says why".into()),
