@@ -57,8 +57,10 @@ func nextStatus(pod *corev1.Pod, now time.Time) corev1.PodStatus {
 		reason := map[bool]string{true: "Completed", false: "Error"}[code == 0]
 		return corev1.ContainerState{Terminated: &corev1.ContainerStateTerminated{ExitCode: code, Reason: reason, StartedAt: *status.StartTime, FinishedAt: *status.StartTime}}
 	}
-	// Tests stall a rollout with an image that their registry lacks.
-	unpullable := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool { return !strings.HasPrefix(c.Image, "registry.k8s.io/") })
+	// Tests stall a rollout with an image that has no registry, or an invalid one.
+	unpullable := slices.ContainsFunc(pod.Spec.Containers, func(c corev1.Container) bool {
+		return !strings.Contains(c.Image, "/") || strings.HasPrefix(c.Image, "invalid")
+	})
 	code, ends := exitCode(pod)
 	var state corev1.ContainerState
 	switch {
