@@ -75,6 +75,23 @@ cases:
               kind: {description: Kind is ...}
               metadata: {description: Standard object's metadata...}
 
+- name: OpenAPI names the selectable fields of a kind and of its list
+  steps:
+  - do: GET /openapi/v3/apis/<group>/v1
+    eventually: true
+    want:
+      components:
+        schemas:
+          com.example.<ns>.v1.Widget: {x-kubernetes-selectable-fields: [{fieldPath: spec.colour}]}
+          com.example.<ns>.v1.WidgetList: {x-kubernetes-selectable-fields: [{fieldPath: spec.colour}]}
+  - do: GET /openapi/v2
+    eventually: true
+    want:
+      definitions:
+        com.example.<ns>.v1.Widget: {x-kubernetes-selectable-fields: [{fieldPath: spec.colour}]}
+        com.example.<ns>.v1.WidgetList: {x-kubernetes-selectable-fields: [{fieldPath: spec.colour}]}
+        com.example.<ns>.v2beta1.WidgetList: {x-kubernetes-selectable-fields: null}
+
 - name: OpenAPI v2 says little of an object that keeps unknown fields
   steps:
   - do: GET /openapi/v2

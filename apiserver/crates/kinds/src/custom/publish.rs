@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use coracle_schema::openapi::description;
+use coracle_schema::openapi::{SELECTABLE_FIELDS, description};
 use serde_json::{Map, Value, json};
 
 use super::CustomVersion;
@@ -21,9 +21,13 @@ impl CustomVersion {
     pub fn published_schema(&self, v2: bool) -> Value {
         let mut schema = coracle_schema::json::read(self.source.as_bytes()).unwrap_or_default();
         if v2 && schema[PRESERVE] == true {
-            return json!({"type": "object"});
+            schema = json!({"type": "object"});
+        } else {
+            publish(&mut schema, 0, v2);
         }
-        publish(&mut schema, 0, v2);
+        if !self.selectable_fields.is_empty() {
+            schema[SELECTABLE_FIELDS] = self.selectable_fields.iter().map(|path| json!({"fieldPath": path})).collect();
+        }
         schema
     }
 }

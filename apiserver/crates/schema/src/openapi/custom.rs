@@ -6,6 +6,9 @@ use super::Resource;
 use super::routes::group_version_kind;
 use crate::types::{Field, Struct, Type};
 
+/// The keyword under which a kind, and its list, name the fields that a selector may use.
+pub const SELECTABLE_FIELDS: &str = "x-kubernetes-selectable-fields";
+
 impl Resource {
     /// Makes this a custom resource. `schemas` are its schema in OpenAPI 2 and in OpenAPI 3.
     #[must_use]
@@ -21,9 +24,10 @@ impl Resource {
             Struct { name: name(kind), published: Some(schemas), fields, ..Struct::default() }.into()
         };
         let meta = |name: &str| Type::named(&format!("apimachinery.pkg.apis.meta.v1.{name}")).unwrap_or(&Type::Raw);
+        let selectable = schemas[0].get(SELECTABLE_FIELDS).cloned();
         let object = published(&self.kind, schemas, vec![meta("ObjectMeta")]);
         let lists = ["definitions", "components/schemas"].map(|section| {
-            json!({
+            let mut list = json!({
                 "type": "object",
                 "description": format!("{list_kind} is a list of {}", self.kind),
                 "required": ["items"],
@@ -33,7 +37,11 @@ impl Resource {
                     "metadata": {"$ref": format!("#/{section}/io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta")},
                     "items": {"type": "array", "items": {"$ref": format!("#/{section}/{}", name(&self.kind))}},
                 },
-            })
+            });
+            if let Some(fields) = &selectable {
+                list[SELECTABLE_FIELDS] = fields.clone();
+            }
+            list
         });
         let list = published(list_kind, lists, vec![&object, meta("ListMeta")]);
         Resource { custom: Some([object, list]), ..self }

@@ -10,6 +10,7 @@ mod parameters;
 mod routes;
 mod schemas;
 
+pub use self::custom::SELECTABLE_FIELDS;
 pub use self::descriptions::description;
 use self::document::Dialect;
 pub use self::gnostic::{v2_protobuf, v3_protobuf};
