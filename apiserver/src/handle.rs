@@ -10,7 +10,6 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
-use crate::health::Severity;
 use crate::server::Running;
 use crate::{Config, StartError, data_dir, liveness};
 
@@ -91,8 +90,8 @@ impl Server {
         let mut report = HealthReport { live, ready: live, failing: BTreeMap::new() };
         for check in self.running.health.checks("healthz") {
             let Err(reason) = (check.probe)() else { continue };
-            report.live &= check.severity != Severity::Dead;
-            report.ready &= check.severity == Severity::Degraded;
+            report.live &= !check.severity.fails_livez();
+            report.ready &= !check.severity.fails_readyz();
             report.failing.insert(check.name, reason);
         }
         report

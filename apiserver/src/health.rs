@@ -19,6 +19,16 @@ pub(crate) enum Severity {
     Degraded,
 }
 
+impl Severity {
+    pub(crate) fn fails_livez(self) -> bool {
+        self == Severity::Dead
+    }
+
+    pub(crate) fn fails_readyz(self) -> bool {
+        self != Severity::Degraded
+    }
+}
+
 type Probe = Arc<dyn Fn() -> Result<(), String> + Send + Sync>;
 
 #[derive(Clone)]
@@ -72,7 +82,7 @@ impl Health {
 
     /// The checks of `livez`, `readyz` or `healthz`.
     pub(crate) fn checks(&self, endpoint: &str) -> impl Iterator<Item = Check> + use<> {
-        let applies = |check: &&Check| endpoint != "livez" || check.severity == Severity::Dead;
+        let applies = |check: &&Check| endpoint != "livez" || check.severity.fails_livez();
         self.checks.read().values().filter(applies).cloned().collect::<Vec<_>>().into_iter()
     }
 
@@ -86,7 +96,7 @@ impl Health {
             } else if probe().is_ok() {
                 writeln!(text, "[+]{name} ok")
             } else {
-                passed &= severity == Severity::Degraded;
+                passed &= !severity.fails_readyz();
                 writeln!(text, "[-]{name} failed: reason withheld")
             };
         }

@@ -53,6 +53,7 @@ mod snapshot;
 mod start_error;
 mod status;
 mod streams;
+mod turns;
 mod version;
 
 pub use admission::AdmissionConfig;

@@ -9,7 +9,7 @@ use super::StuckClients;
 use super::stuck::StuckClient;
 use super::text::clipped;
 use crate::encryption::{self, KeyUse, Keyring};
-use crate::health::{Health, Severity};
+use crate::health::Health;
 
 const MAX_ERROR_BYTES: usize = 1024;
 
@@ -73,8 +73,8 @@ impl ServerStatus {
         };
         for check in health.checks("healthz") {
             let Err(error) = (check.probe)() else { continue };
-            status.live &= check.severity != Severity::Dead;
-            status.ready &= check.severity == Severity::Degraded;
+            status.live &= !check.severity.fails_livez();
+            status.ready &= !check.severity.fails_readyz();
             let error = clipped(&error, MAX_ERROR_BYTES);
             let (list, name) = match check.name.split_once('/') {
                 Some(("informer", name)) => (&mut status.failing_informers, name),

@@ -30,7 +30,7 @@ use coracle_kinds::{Rejection, Resource};
 use coracle_storage::{Collection, Store};
 use parking_lot::RwLock;
 use serde_json::Value;
-use tokio::sync::{Mutex, watch};
+use tokio::sync::watch;
 
 pub(crate) use call::{Call, FieldValidation, read_dry_run};
 pub(crate) use change::{Change, PatchKind};
@@ -51,6 +51,7 @@ pub(crate) use table::{Derived, ResourceChanges};
 use crate::access::Access;
 use crate::behaviours::{Behaviour, Behaviours};
 use crate::status::{ApiError, Reason, Subject};
+use crate::turns::Turns;
 
 /// Every resource that the server offers.
 pub(crate) struct Registry {
@@ -73,8 +74,8 @@ struct Served {
     behaviour: Option<Arc<dyn Behaviour>>,
     ttl: Option<Duration>,
     custom: Option<CustomResource>,
-    /// Writers that lost a race take turns on one of these, by key, instead of racing each other again.
-    turns: [Mutex<()>; 8],
+    /// Writers that lost a race take turns, by key, instead of racing each other again.
+    turns: Turns<8>,
 }
 
 /// One resource, ready for any verb. Cheap to clone.
@@ -184,7 +185,7 @@ impl Served {
             behaviour: None,
             ttl: None,
             custom: None,
-            turns: Default::default(),
+            turns: Turns::new(),
         }
     }
 

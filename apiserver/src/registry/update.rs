@@ -1,6 +1,5 @@
 //! Update, patch and apply: read, change, check, then compare and swap, again from the top if another write won.
 
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -152,9 +151,7 @@ impl Endpoint {
             }
             may_retry(started)?;
             if turn.is_none() {
-                let turns = &self.served.turns;
-                let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&key);
-                turn = Some(turns[hash as usize % turns.len()].lock().await);
+                turn = Some(self.served.turns.take(&key).await);
             }
         }
     }

@@ -9,7 +9,6 @@ mod usage;
 mod verdict;
 
 use std::collections::BTreeMap;
-use std::hash::{BuildHasher, BuildHasherDefault, DefaultHasher};
 use std::sync::Arc;
 
 use async_trait::async_trait;
@@ -24,6 +23,7 @@ use super::amounts::{self, Amounts};
 use crate::admission::{Operation, Plugin, Request};
 use crate::registry::{Call, Endpoint, Object, meta};
 use crate::status::ApiError;
+use crate::turns::Turns;
 
 /// What a request has paid so far, by the uid of the quota. A write that starts again, after a lost race or with
 /// another generated name, pays only the rest.
@@ -32,8 +32,8 @@ pub(crate) struct Charges(Arc<Mutex<BTreeMap<String, Amounts>>>);
 
 pub(crate) struct ResourceQuota {
     limited: Vec<LimitedResource>,
-    /// The writes in one namespace take turns on one of these, instead of racing for its quotas.
-    turns: [tokio::sync::Mutex<()>; 16],
+    /// The writes in one namespace take turns, instead of racing for its quotas.
+    turns: Turns<16>,
 }
 
 /// One quota's share of a write.
@@ -45,7 +45,7 @@ struct Charge {
 
 impl ResourceQuota {
     pub(crate) fn new(limited: Vec<LimitedResource>) -> Self {
-        ResourceQuota { limited, turns: Default::default() }
+        ResourceQuota { limited, turns: Turns::new() }
     }
 
     /// What is still to pay. Fails unless every quota can bear it.
@@ -98,8 +98,7 @@ impl Plugin for ResourceQuota {
                 return Ok(());
             }
             if turn.is_none() {
-                let hash = BuildHasherDefault::<DefaultHasher>::default().hash_one(&call.namespace);
-                turn = Some(self.turns[hash as usize % self.turns.len()].lock().await);
+                turn = Some(self.turns.take(&call.namespace).await);
                 continue;
             }
             for Charge { index, cost, used } in charges {
