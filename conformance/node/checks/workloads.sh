@@ -78,12 +78,16 @@ OBJECTS
 }
 
 # With the two edits that the page asks for.
-check_dns() {
-  local pod
-  pod=$(web_pod)
+start_dns() {
   guest cat /usr/share/coracle/cluster-dns.yaml | sed 's|image: .*|image: localhost/coredns:1|; /^ *forward /d' >"$scratch/dns.yaml"
   kubectl apply --filename "$scratch/dns.yaml" >/dev/null
   rolled_out --namespace kube-system deployment/coredns
+}
+
+check_dns() {
+  local pod
+  pod=$(web_pod)
+  start_dns
   eventually prints "$pod" in_client curl --silent --show-error --max-time 30 http://web:8080
   mentions '"ConfigMap"' call_api /api/v1/namespaces/default/configmaps/settings --connect-to ::kubernetes.default.svc:443
   kubectl delete --filename "$scratch/dns.yaml" >/dev/null
