@@ -4,6 +4,7 @@
 //! a string, `...` stands for any text. Keys that start with `$` are the operators of [`operator`].
 
 use anyhow::{Context, Result, bail, ensure};
+use coracle_conformance::is_like;
 use serde_json::Value;
 
 /// Fails with every difference. `name` is what the messages call the value.
@@ -93,18 +94,6 @@ fn length(value: &Value) -> Option<usize> {
 /// Resource versions are numbers in strings.
 fn number(value: &Value) -> Option<u64> {
     value.as_u64().or_else(|| value.as_str()?.parse().ok())
-}
-
-fn is_like(text: &str, pattern: &str) -> bool {
-    let mut parts = pattern.split("...").collect::<Vec<_>>().into_iter();
-    let Some(mut rest) = parts.next().and_then(|first| text.strip_prefix(first)) else { return false };
-    let Some(last) = parts.next_back() else { return rest.is_empty() };
-    for part in parts {
-        let Some((_, after)) = rest.split_once(part) else { return false };
-        rest = after;
-    }
-    // A bare `...` asks for a value, and the empty string is none.
-    rest.ends_with(last) && !text.is_empty()
 }
 
 fn brief(value: &Value) -> String {

@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use coracle_conformance::{Client, Kubeconfig};
+use coracle_conformance::{Client, KnownDifferences, Kubeconfig};
 use serde_json::json;
 
 use crate::report::Report;
@@ -26,8 +26,8 @@ use crate::subject::Subject;
 use crate::trial::Trial;
 
 /// Generates valid and broken objects of every kind that both servers can create, and sends each to both as a dry run
-/// of a create, an update and a status update. Exits with 1 if they agree on less than 99% for Pod, Service or a
-/// workload kind or 97% for another, or if a kind has no seeds. Exits with 2 if the run cannot be made.
+/// of a create, an update and a status update. Exits with 1 on a difference that conformance/known-differences.yaml
+/// does not list, or if a kind has no seeds. Exits with 2 if the run cannot be made.
 ///
 /// The objects to update are really created, one at a time, and then deleted. Use servers that are meant for tests.
 #[derive(Parser)]
@@ -56,9 +56,6 @@ struct Options {
     /// Prints the object that caused each difference, and cuts no line short.
     #[arg(long)]
     verbose: bool,
-    /// Prints the table as Markdown. The differences then go to standard error.
-    #[arg(long)]
-    markdown: bool,
 }
 
 #[tokio::main(flavor = "current_thread")]
@@ -70,6 +67,7 @@ async fn main() -> ExitCode {
 }
 
 async fn run(options: &Options) -> Result<ExitCode> {
+    let known = KnownDifferences::committed()?;
     let connect = |path| Client::new(&Kubeconfig::load(path)?);
     let servers = [connect(&options.left)?, connect(&options.right)?];
     let subjects = subject::discover(&servers, &options.seeds, &options.filter).await?;
@@ -80,7 +78,7 @@ async fn run(options: &Options) -> Result<ExitCode> {
         request.send().await?.expect(201).context("cannot create a namespace to work in")?;
         surroundings::provide(server, &namespace).await?;
     }
-    let compared = compare(&servers, &subjects, &namespace, options).await;
+    let compared = compare(&servers, &subjects, &namespace, options, &known).await;
     let mut removed = Ok(());
     for server in &servers {
         for (path, _) in surroundings::objects(&namespace) {
@@ -89,24 +87,25 @@ async fn run(options: &Options) -> Result<ExitCode> {
         removed = removed.and(stored::remove(server, &format!("/api/v1/namespaces/{namespace}")).await);
     }
     let reports = compared?;
-    print!("{}", report::table(&reports, options.markdown));
+    print!("{}{}", report::table(&reports), known.summary());
     removed?;
     Ok(if reports.iter().all(Report::passes) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 
-async fn compare(servers: &[Client; 2], all: &[Subject], namespace: &str, options: &Options) -> Result<Vec<Report>> {
+async fn compare(
+    servers: &[Client; 2],
+    all: &[Subject],
+    namespace: &str,
+    options: &Options,
+    known: &KnownDifferences,
+) -> Result<Vec<Report>> {
     let mut reports = Vec::new();
     for subjects in all.chunk_by(|a, b| a.api_version == b.api_version) {
         let schemas = Schemas::fetch(&servers[0], &subjects[0].prefix()).await?;
         for subject in subjects {
-            let trial = Trial::new(servers, subject, &schemas, namespace, options)?;
+            let trial = Trial::new(servers, subject, &schemas, namespace, options, known)?;
             let report = trial.run().await.with_context(|| subject.name())?;
-            let differences = report.differences(options.verbose);
-            if options.markdown {
-                eprint!("{differences}")
-            } else {
-                print!("{differences}")
-            }
+            print!("{}", report.differences(options.verbose));
             reports.push(report);
         }
     }

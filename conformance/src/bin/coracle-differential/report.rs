@@ -1,7 +1,8 @@
-//! What a run found for each resource: how often the servers agreed, and each distinct difference.
+//! What a run found for each resource: how often the servers differed, and each distinct unknown difference.
 
 use std::collections::BTreeSet;
 
+use coracle_conformance::{Finding, KnownDifferences};
 use serde_json::Value;
 
 use crate::answer::Answer;
@@ -9,18 +10,6 @@ use crate::generator::Generated;
 use crate::outcome::Difference;
 use crate::subject::Subject;
 
-/// The kinds that must agree on 99% of the objects. The others must on 97%.
-const STRICT: [&str; 9] = [
-    "CronJob",
-    "DaemonSet",
-    "Deployment",
-    "Job",
-    "Pod",
-    "ReplicaSet",
-    "ReplicationController",
-    "Service",
-    "StatefulSet",
-];
 const MAX_LINES: usize = 6;
 const MAX_WIDTH: usize = 320;
 
@@ -35,18 +24,14 @@ pub enum Write {
 struct Tally {
     sent: usize,
     accepted: usize,
-    agreed: usize,
+    /// Requests whose differences are all on the list of known ones.
+    known: usize,
+    differed: usize,
 }
 
 impl Tally {
-    fn cells(self) -> [String; 3] {
-        // Rounded down, so that 100% means every one.
-        match (self.agreed * 1000).checked_div(self.sent) {
-            Some(share) => {
-                [self.sent.to_string(), self.accepted.to_string(), format!("{}.{}%", share / 10, share % 10)]
-            }
-            None => ["-"; 3].map(str::to_owned),
-        }
+    fn cells(self) -> [String; 4] {
+        [self.sent, self.accepted, self.known, self.differed].map(|count| count.to_string())
     }
 }
 
@@ -59,7 +44,6 @@ struct Example {
 
 pub struct Report {
     name: String,
-    required_percent: usize,
     has_seeds: bool,
     /// By [`Write`].
     tallies: [Tally; 3],
@@ -72,7 +56,6 @@ impl Report {
     pub fn new(subject: &Subject) -> Self {
         Self {
             name: subject.name(),
-            required_percent: if STRICT.contains(&subject.kind.as_str()) { 99 } else { 97 },
             has_seeds: !subject.seeds.is_empty(),
             tallies: Default::default(),
             classes: BTreeSet::new(),
@@ -81,11 +64,23 @@ impl Report {
         }
     }
 
-    pub fn record(&mut self, write: Write, seed: &Value, sent: &Generated, accepted: bool, found: Vec<Difference>) {
+    pub fn record(
+        &mut self,
+        write: Write,
+        seed: &Value,
+        sent: &Generated,
+        accepted: bool,
+        mut found: Vec<Difference>,
+        known: &KnownDifferences,
+    ) {
+        let agreed = found.is_empty();
+        let request: Vec<String> = sent.changes.iter().map(|change| format!("{write:?} {change}")).collect();
+        found.retain(|one| !known.covers(&Finding { subject: &self.name, request: &request, difference: &one.text }));
         let tally = &mut self.tallies[write as usize];
         tally.sent += 1;
         tally.accepted += usize::from(accepted);
-        tally.agreed += usize::from(found.is_empty());
+        tally.known += usize::from(!agreed && found.is_empty());
+        tally.differed += usize::from(!found.is_empty());
         let new = found.into_iter().filter(|difference| self.classes.insert(difference.class.clone()));
         let lines: Vec<String> = new.map(|difference| difference.text).collect();
         if !lines.is_empty() {
@@ -101,7 +96,7 @@ impl Report {
     }
 
     pub fn passes(&self) -> bool {
-        self.has_seeds && self.tallies.iter().all(|tally| tally.agreed * 100 >= tally.sent * self.required_percent)
+        self.has_seeds && self.tallies.iter().all(|tally| tally.differed == 0)
     }
 
     pub fn differences(&self, verbose: bool) -> String {
@@ -119,37 +114,32 @@ impl Report {
         lines.iter().flat_map(|line| line.chars().take(max_width).map(printable).chain(['\n'])).collect()
     }
 
-    fn verdict(&self) -> String {
+    fn verdict(&self) -> &'static str {
         match (self.has_seeds, self.passes()) {
-            (false, _) => "no seeds".to_owned(),
-            (true, false) => format!("below {}%", self.required_percent),
-            (true, true) => "ok".to_owned(),
+            (false, _) => "no seeds",
+            (true, false) => "differs",
+            (true, true) => "ok",
         }
     }
 }
 
 /// "Accepted" counts what the reference accepted, and shows that agreement is more than both refusing.
-pub fn table(reports: &[Report], markdown: bool) -> String {
+pub fn table(reports: &[Report]) -> String {
     let row = |name: &str, cells: Vec<String>, verdict: &str| {
-        if markdown {
-            format!("| {name} | {} | {verdict} |\n", cells.join(" | "))
-        } else {
-            format!("{name:<66}{}  {verdict}\n", cells.iter().map(|cell| format!("{cell:>9}")).collect::<String>())
-        }
+        format!("{name:<66}{}  {verdict}\n", cells.iter().map(|cell| format!("{cell:>9}")).collect::<String>())
     };
     let cells = |tallies: [Tally; 3]| tallies.into_iter().flat_map(Tally::cells).collect();
-    let headings = ["Creates", "Updates", "Statuses"].into_iter().flat_map(|write| [write, "Accepted", "Agree"]);
+    let headings =
+        ["Creates", "Updates", "Statuses"].into_iter().flat_map(|write| [write, "Accepted", "Known", "Differ"]);
     let mut text = row("Resource", headings.map(str::to_owned).collect(), "Result");
-    if markdown {
-        text += &row("---", vec!["---:".to_owned(); 9], "---");
-    }
     let mut totals = [Tally::default(); 3];
     for report in reports {
-        text += &row(&report.name, cells(report.tallies), &report.verdict());
+        text += &row(&report.name, cells(report.tallies), report.verdict());
         for (total, tally) in totals.iter_mut().zip(report.tallies) {
             total.sent += tally.sent;
             total.accepted += tally.accepted;
-            total.agreed += tally.agreed;
+            total.known += tally.known;
+            total.differed += tally.differed;
         }
     }
     text + &row("All", cells(totals), if reports.iter().all(Report::passes) { "ok" } else { "failed" })

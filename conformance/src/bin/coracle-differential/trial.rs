@@ -1,7 +1,7 @@
 //! The comparison of one resource: creates first, then updates and status updates of each seed in turn.
 
 use anyhow::Result;
-use coracle_conformance::Client;
+use coracle_conformance::{Client, KnownDifferences};
 use fastrand::Rng;
 use serde_json::Value;
 
@@ -18,6 +18,7 @@ pub struct Trial<'a> {
     servers: &'a [Client; 2],
     subject: &'a Subject,
     options: &'a Options,
+    known: &'a KnownDifferences,
     collection: String,
     generator: Generator<'a>,
     report: Report,
@@ -30,12 +31,13 @@ impl<'a> Trial<'a> {
         schemas: &'a Schemas,
         namespace: &str,
         options: &'a Options,
+        known: &'a KnownDifferences,
     ) -> Result<Self> {
         // Each resource has its own sequence, so that a filter does not change the objects.
         let seed = subject.name().bytes().fold(options.seed, |seed, byte| seed.wrapping_mul(31) ^ u64::from(byte));
         let generator = Generator::new(Rng::with_seed(seed), &subject.seeds, schemas.root(subject)?);
         let (collection, report) = (subject.collection(namespace), Report::new(subject));
-        Ok(Self { servers, subject, options, collection, generator, report })
+        Ok(Self { servers, subject, options, known, collection, generator, report })
     }
 
     pub async fn run(mut self) -> Result<Report> {
@@ -134,7 +136,8 @@ impl<'a> Trial<'a> {
     fn record(&mut self, write: Write, seed: &Value, sent: &Generated, right: &Value, answers: &[Answer; 2]) {
         let requests = [&sent.object, right];
         let (left, right) = (Outcome::new(&answers[0], requests), Outcome::new(&answers[1], requests));
-        self.report.record(write, seed, sent, left.accepted(), left.differences(&right, self.options.messages));
+        let found = left.differences(&right, self.options.messages);
+        self.report.record(write, seed, sent, left.accepted(), found, self.known);
     }
 }
 
