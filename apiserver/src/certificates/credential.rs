@@ -100,7 +100,7 @@ impl Credential {
         let login = if self.is_component() { Login::File(PAIR_FILE) } else { Login::Inline(&identity) };
         let text = kubeconfig::render(cluster, &self.user, login)?;
         if let Some(pair) = &self.pair {
-            replace(pair, &[identity.certificate.to_pem()?, identity.key.private_key_to_pem_pkcs8()?].concat())?;
+            replace(pair, &[identity.certificate.to_pem()?, pki::key_to_pem(&identity.key)?].concat())?;
         }
         replace(&self.kubeconfig, text.as_bytes())?;
         self.held = Some((identity, last));

@@ -11,7 +11,7 @@ use serde_json::Value;
 
 pub use request::{KubeconfigError, KubeconfigRequest};
 
-use crate::pki::Identity;
+use crate::pki::{Identity, key_to_pem};
 
 pub(crate) const ADMIN_FILE: &str = "admin.kubeconfig";
 
@@ -39,7 +39,7 @@ pub(crate) fn render(cluster: &Cluster, user: &str, login: Login) -> Result<Stri
         Login::Inline(Identity { certificate, key }) => format!(
             "client-certificate-data: {}\n    client-key-data: {}",
             BASE64_STANDARD.encode(certificate.to_pem()?),
-            BASE64_STANDARD.encode(key.private_key_to_pem_pkcs8()?)
+            BASE64_STANDARD.encode(key_to_pem(key)?)
         ),
         Login::File(name) => format!("client-certificate: {name}\n    client-key: {name}"),
         Login::Token(token) => format!("token: {}", quoted(token)),

@@ -29,6 +29,11 @@ pub(super) fn new_key() -> Result<PKey<Private>, ErrorStack> {
     PKey::from_ec_key(EcKey::generate(&curve)?)
 }
 
+/// An EC key is written as SEC1, as Go writes it: some clients, such as fabric8's, read no other form.
+pub(crate) fn key_to_pem(key: &PKey<Private>) -> Result<Vec<u8>, ErrorStack> {
+    if key.id() == Id::EC { key.ec_key()?.private_key_to_pem() } else { key.private_key_to_pem_pkcs8() }
+}
+
 /// Whether the key of `issuer` made the signature on `certificate`.
 pub(crate) fn signed(issuer: &X509Ref, certificate: &X509Ref) -> bool {
     let verdict = issuer.public_key().and_then(|key| certificate.verify(&key));

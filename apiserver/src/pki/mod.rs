@@ -10,7 +10,7 @@ use std::path::Path;
 use openssl::pkey::{PKey, Private};
 use openssl::x509::X509;
 
-pub(crate) use certificate::{Identity, signed};
+pub(crate) use certificate::{Identity, key_to_pem, signed};
 pub(crate) use validity::{DAY, Validity};
 
 use crate::StartError;
@@ -53,7 +53,7 @@ fn load_key(path: &Path) -> Result<PKey<Private>, StartError> {
         return Ok(key);
     }
     let key = certificate::new_key()?;
-    data_dir::write(path, &key.private_key_to_pem_pkcs8()?, Durability::Synced)?;
+    data_dir::write(path, &key_to_pem(&key)?, Durability::Synced)?;
     Ok(key)
 }
 
