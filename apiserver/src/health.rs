@@ -1,6 +1,6 @@
 //! The named checks behind `/livez`, `/readyz` and `/healthz`.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashMap};
 use std::fmt::Write;
 use std::sync::Arc;
 
@@ -36,6 +36,22 @@ pub(crate) struct Check {
     pub(crate) name: String,
     pub(crate) severity: Severity,
     pub(crate) probe: Probe,
+}
+
+/// How much a report tells its reader.
+#[derive(Debug, Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Detail {
+    EveryCheck,
+    /// The checks `FAMILY/NAME` share one line, since their names tell which APIs are installed.
+    Families,
+}
+
+impl Check {
+    fn shown_name(&self, detail: Detail) -> &str {
+        // What can fail `/readyz` is built in, and a probe must be able to exclude it.
+        let is_folded = detail == Detail::Families && !self.severity.fails_readyz();
+        self.name.split_once('/').filter(|_| is_folded).map_or(&self.name, |(family, _)| family)
+    }
 }
 
 /// Clones share their checks.
@@ -88,19 +104,28 @@ impl Health {
 
     /// Whether the endpoint passes, and a line for each check. Anyone may read this, so it gives no reasons:
     /// those are under the check's own path.
-    pub(crate) fn report(&self, endpoint: &str, excluded: &[&str]) -> (bool, String) {
-        let (mut passed, mut text) = (true, String::new());
-        for Check { name, severity, probe } in self.checks(endpoint) {
-            let _ = if excluded.contains(&name.as_str()) {
-                writeln!(text, "[+]{name} excluded: ok")
-            } else if probe().is_ok() {
-                writeln!(text, "[+]{name} ok")
-            } else {
-                passed &= !severity.fails_readyz();
-                writeln!(text, "[-]{name} failed: reason withheld")
+    pub(crate) fn report(&self, endpoint: &str, excluded: &[&str], detail: Detail) -> (bool, String) {
+        let (mut passed, mut lines) = (true, Vec::<(String, bool)>::new());
+        let mut places = HashMap::new();
+        for check in self.checks(endpoint) {
+            let name = check.shown_name(detail);
+            let fails = !excluded.contains(&name) && (check.probe)().is_err();
+            passed &= !(fails && check.severity.fails_readyz());
+            let place = *places.entry(name.to_owned()).or_insert_with(|| {
+                lines.push((name.to_owned(), false));
+                lines.len() - 1
+            });
+            lines[place].1 |= fails;
+        }
+        let mut text = String::new();
+        for (name, fails) in lines {
+            let _ = match fails {
+                true => writeln!(text, "[-]{name} failed: reason withheld"),
+                false if excluded.contains(&name.as_str()) => writeln!(text, "[+]{name} excluded: ok"),
+                false => writeln!(text, "[+]{name} ok"),
             };
         }
-        let unknown = excluded.iter().filter(|name| self.checks(endpoint).all(|check| check.name != **name));
+        let unknown = excluded.iter().filter(|name| !places.contains_key(**name));
         let unknown: Vec<String> = unknown.map(|name| format!("{name:?}")).collect();
         if !unknown.is_empty() {
             let _ = writeln!(text, "warn: some health checks cannot be excluded: no matches for {}", unknown.join(","));
@@ -119,12 +144,12 @@ mod tests {
         let health = Health::default();
         health.add("disk", Severity::Degraded, || Err("full".to_owned()));
         assert_eq!(
-            health.report("readyz", &[]),
+            health.report("readyz", &[], Detail::EveryCheck),
             (true, "[-]disk failed: reason withheld\nreadyz check passed\n".into())
         );
         health.add("store", Severity::Unready, || Err("closed".to_owned()));
-        assert!(!health.report("readyz", &[]).0);
-        assert!(health.report("readyz", &["store"]).0);
-        assert!(health.report("livez", &[]).0);
+        assert!(!health.report("readyz", &[], Detail::EveryCheck).0);
+        assert!(health.report("readyz", &["store"], Detail::EveryCheck).0);
+        assert!(health.report("livez", &[], Detail::EveryCheck).0);
     }
 }

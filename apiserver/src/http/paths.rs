@@ -10,7 +10,9 @@ use serde_json::json;
 
 use super::exchange::Exchange;
 use super::respond::text;
+use crate::auth::{About, Question};
 use crate::diagnostics::ServerStatus;
+use crate::health::Detail;
 use crate::status::ApiError;
 use crate::version;
 
@@ -51,7 +53,9 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
             exposition(state.metrics.render(state.registry.store(), &state.health))?
         }
         ["metrics", "slis"] => exposition(state.metrics.render_indicators(&state.health))?,
-        [endpoint, check @ ..] if HEALTH_ENDPOINTS.contains(endpoint) => health(exchange, endpoint, &check.join("/"))?,
+        [endpoint, check @ ..] if HEALTH_ENDPOINTS.contains(endpoint) => {
+            health(exchange, endpoint, &check.join("/")).await?
+        }
         [".well-known", "openid-configuration"] => {
             cacheable(super::media::JSON, &issuer.ok_or_else(ApiError::no_route)?.configuration)
         }
@@ -82,7 +86,7 @@ fn cacheable(media_type: &'static str, body: &Bytes) -> HttpResponse {
         .body(body.clone())
 }
 
-fn health(exchange: &Exchange, endpoint: &str, check: &str) -> Result<HttpResponse, ApiError> {
+async fn health(exchange: &Exchange, endpoint: &str, check: &str) -> Result<HttpResponse, ApiError> {
     let health = &exchange.state.health;
     if !check.is_empty() {
         let check = health.checks(endpoint).find(|candidate| candidate.name == check).ok_or_else(ApiError::no_route)?;
@@ -91,9 +95,15 @@ fn health(exchange: &Exchange, endpoint: &str, check: &str) -> Result<HttpRespon
             Err(why) => text(StatusCode::INTERNAL_SERVER_ERROR, format!("internal server error: {why}\n")),
         });
     }
-    Ok(match health.report(endpoint, &exchange.query.all("exclude").collect::<Vec<_>>()) {
-        (true, _) if exchange.query.get("verbose").is_none() => text(StatusCode::OK, "ok"),
-        (true, report) => text(StatusCode::OK, report),
-        (false, report) => text(StatusCode::INTERNAL_SERVER_ERROR, report),
-    })
+    let excluded: Vec<&str> = exchange.query.all("exclude").collect();
+    let (mut passed, mut report) = health.report(endpoint, &excluded, Detail::Families);
+    if passed && exchange.query.get("verbose").is_none() {
+        return Ok(text(StatusCode::OK, "ok"));
+    }
+    // Whoever may read discovery learns the names of the installed APIs there too.
+    let discovery = Question { user: &exchange.call.user, verb: "get", about: About::Path("/apis") };
+    if exchange.state.access.authorizer.decide(&discovery).await.allowed() {
+        (passed, report) = health.report(endpoint, &excluded, Detail::EveryCheck);
+    }
+    Ok(text(if passed { StatusCode::OK } else { StatusCode::INTERNAL_SERVER_ERROR }, report))
 }

@@ -81,7 +81,7 @@ impl Damaged {
     }
 
     fn readyz(&self) -> (bool, String) {
-        self.host.health.report("readyz", &[])
+        self.host.health.report("readyz", &[], crate::health::Detail::EveryCheck)
     }
 }
 
@@ -101,7 +101,7 @@ async fn a_deaf_informer_shows_until_it_recovers_and_only_an_essential_one_fails
     let essential = store.subscription("essential").essential().start(&store.host);
     assert!(essential.synced().await.is_err());
     assert!(!store.readyz().0);
-    assert!(store.host.health.report("livez", &[]).0);
+    assert!(store.host.health.report("livez", &[], crate::health::Detail::EveryCheck).0);
 
     store.repair(&optional).await;
     eventually("every check passes", async || !store.readyz().1.contains("[-]")).await;

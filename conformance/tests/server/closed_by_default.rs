@@ -11,8 +11,10 @@ use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
 use openssl::pkey::PKey;
 use openssl::x509::X509;
+use serde_json::json;
 
-use crate::fixture::{SECRETS, launch};
+use crate::controllers::create;
+use crate::fixture::{SECRETS, await_code, launch};
 
 /// `codes` are the answers for `/version` and for a list of Secrets.
 async fn check(admin: &Client, who: &str, credentials: Credentials, codes: [u16; 2]) -> Result<()> {
@@ -91,5 +93,41 @@ async fn files_with_keys_are_private() -> Result<()> {
     for path in secret {
         assert_eq!(fs::metadata(&path)?.permissions().mode() & 0o777, 0o600, "{}", path.display());
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn health_paths_do_not_tell_strangers_what_is_installed() -> Result<()> {
+    let server = launch(&[]).await?;
+    let admin = server.client()?;
+    let version =
+        json!({"name": "v1", "served": true, "storage": true, "schema": {"openAPIV3Schema": {"type": "object"}}});
+    let names = json!({"plural": "plans", "kind": "Plan"});
+    let spec = json!({"group": "hidden.example.com", "scope": "Cluster", "names": names, "versions": [version]});
+    let definition = json!({"metadata": {"name": "plans.hidden.example.com"}, "spec": spec});
+    create(&admin, "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", definition).await?;
+    let spec = json!({
+        "group": "hidden.example.org", "version": "v1", "groupPriorityMinimum": 1, "versionPriority": 1,
+        "service": {"namespace": "default", "name": "missing"},
+    });
+    let service = json!({"metadata": {"name": "v1.hidden.example.org"}, "spec": spec});
+    create(&admin, "/apis/apiregistration.k8s.io/v1/apiservices", service).await?;
+    await_code(&admin, "/readyz/informer/garbage-collector/plans.hidden.example.com", 200).await?;
+    await_code(&admin, "/readyz/aggregated/v1.hidden.example.org", 500).await?;
+
+    let stranger = admin.anonymous()?;
+    let report = async |client: &Client, path: &str| anyhow::Ok(client.get(path).send().await?.text().into_owned());
+    for path in ["/readyz?verbose", "/healthz?verbose"] {
+        let (full, folded) = (report(&admin, path).await?, report(&stranger, path).await?);
+        assert!(
+            full.contains("plans.hidden.example.com ok") && full.contains("v1.hidden.example.org failed"),
+            "{full}"
+        );
+        assert!(!folded.contains("hidden") && folded.contains("[-]aggregated failed"), "{folded}");
+    }
+    // Nor does excluding a name show whether it is there.
+    let right = report(&stranger, "/readyz?verbose&exclude=aggregated/v1.hidden.example.org").await?;
+    let wrong = report(&stranger, "/readyz?verbose&exclude=aggregated/v1.absent.example.org").await?;
+    assert_eq!(right.replace("hidden", "absent"), wrong);
     Ok(())
 }
