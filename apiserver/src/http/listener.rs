@@ -3,23 +3,26 @@
 //! This is assembled from actix's parts because `HttpServer` keeps the TLS stream to itself, and an upgraded
 //! connection, such as that of `kubectl exec`, has to be handed over whole.
 
+use std::error::Error;
 use std::io;
 use std::net::SocketAddr;
+use std::pin::Pin;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix_http::{HttpService, Protocol};
-use actix_service::{Service, ServiceFactoryExt, apply_fn_factory, fn_service, map_config};
-use actix_tls::accept::openssl::{Acceptor, TlsStream};
+use actix_service::{Service, ServiceFactory, fn_factory, fn_service, map_config};
 use actix_web::dev::AppConfig;
 use actix_web::{App, web};
-use openssl::ssl::SslAcceptor;
+use openssl::ssl::{Ssl, SslAcceptor};
 use socket2::{Domain, Socket, TcpKeepalive, Type};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
+use tokio_openssl::SslStream;
 use tokio_util::sync::CancellationToken;
 
-use super::connections::Connections;
+use super::connections::{Connection, Connections};
 use super::{State, pipeline};
 use crate::StartError;
 use crate::auth::ClientCertificate;
@@ -41,6 +44,8 @@ const MAX_STREAMS: u32 = 1000;
 const STREAM_WINDOW: u32 = 256 << 10;
 const CONNECTION_WINDOW: u32 = 4 << 20;
 const MAX_HEADER_BYTES: u32 = 1 << 20;
+
+type Accepted = SharedStream<Rc<Connection>>;
 
 /// A socket that has its port but refuses connections, until [`Listener::serve`].
 pub(crate) struct Listener {
@@ -81,7 +86,7 @@ impl Listener {
         let (stopping, connections) = (state.stopping.clone(), Connections::new());
         let (counted, in_use) = (connections.clone(), Arc::downgrade(&state));
         let service = move || {
-            let (stopping, counted) = (state.stopping.clone(), counted.clone());
+            let stopping = state.stopping.clone();
             let app = App::new().app_data(web::Data::from(state.clone())).default_service(web::to(pipeline::handle));
             let http = HttpService::build()
                 .keep_alive(KEEP_ALIVE)
@@ -94,8 +99,8 @@ impl Listener {
                 .h2_initial_connection_window_size(CONNECTION_WINDOW)
                 .h2_max_header_list_size(MAX_HEADER_BYTES)
                 .graceful_shutdown_signal(move || stopping.clone().cancelled_owned())
-                .on_connect_ext(move |stream: &SharedStream, data| {
-                    data.insert(counted.opened());
+                .on_connect_ext(|stream: &Accepted, data| {
+                    data.insert(stream.data.clone());
                     data.insert(stream.handover());
                     stream.with_ssl(|ssl| {
                         if let Some(certificate) = ClientCertificate::of(ssl) {
@@ -105,17 +110,17 @@ impl Listener {
                 })
                 .finish(map_config(app, |()| AppConfig::default()));
 
-            let mut acceptor = Acceptor::new(tls.clone());
-            acceptor.set_handshake_timeout(HANDSHAKE_TIMEOUT);
-            let http = apply_fn_factory(http, |stream: TlsStream<Gathering<TcpStream>>, http| {
-                let h2 = stream.ssl().selected_alpn_protocol() == Some(b"h2");
-                let (peer, stream) = (stream.get_ref().inner.peer_addr().ok(), SharedStream::new(stream, h2));
-                let protocol = if h2 { Protocol::Http2 } else { Protocol::Http1 };
-                stream.handover().sending(http.call((stream, protocol, peer)))
-            });
-            fn_service(|socket: TcpStream| std::future::ready(Ok(Gathering::new(socket))))
-                .and_then(acceptor.map_err(|error| tracing::debug!(?error, "a TLS handshake failed")))
-                .and_then(http.map_err(|error| tracing::debug!(%error, "a connection failed")))
+            let (tls, counted, stopping) = (tls.clone(), counted.clone(), state.stopping.clone());
+            fn_factory(move || {
+                let (http, tls, counted, stopping) =
+                    (http.new_service(()), tls.clone(), counted.clone(), stopping.clone());
+                async move {
+                    let http = Rc::new(http.await?);
+                    Ok::<_, ()>(fn_service(move |socket| {
+                        serve_connection(socket, counted.clone(), tls.clone(), stopping.clone(), http.clone())
+                    }))
+                }
+            })
         };
         let workers = std::thread::available_parallelism().map_or(1, |cores| cores.get().min(MAX_WORKERS));
         let server = actix_server::Server::build()
@@ -152,4 +157,47 @@ impl Listener {
             .await;
         })
     }
+}
+
+/// The handshake is not left to actix-tls, where a few hundred silent clients keep all others from being accepted.
+async fn serve_connection(
+    socket: TcpStream,
+    connections: Connections,
+    tls: SslAcceptor,
+    stopping: CancellationToken,
+    http: Rc<impl Service<(Accepted, Protocol, Option<SocketAddr>), Response = (), Error: Error + 'static>>,
+) -> Result<(), ()> {
+    let Ok(peer) = socket.peer_addr() else { return Ok(()) };
+    let connection = Rc::new(connections.opened(peer.ip()));
+    let serve = async {
+        let handshake = timeout(HANDSHAKE_TIMEOUT, handshake(socket, &tls, &connection));
+        let Some(stream) = stopping.run_until_cancelled(handshake).await else { return Ok(()) };
+        let stream = stream??;
+        let h2 = stream.ssl().selected_alpn_protocol() == Some(b"h2");
+        let (stream, protocol) =
+            (SharedStream::new(stream, h2, connection.clone()), if h2 { Protocol::Http2 } else { Protocol::Http1 });
+        let handover = stream.handover();
+        // Boxed, since each wrapper would otherwise make room for another copy of it.
+        handover.sending(Box::pin(http.call((stream, protocol, Some(peer))))).await.map_err(Box::<dyn Error>::from)
+    };
+    tokio::select! {
+        biased;
+        outcome = serve => outcome.map_err(|error| tracing::debug!(%peer, %error, "a connection failed")),
+        () = connection.must_leave() => {
+            tracing::debug!(%peer, "a connection without credentials was closed to make room");
+            Ok(())
+        }
+    }
+}
+
+async fn handshake(
+    socket: TcpStream,
+    tls: &SslAcceptor,
+    connection: &Connection,
+) -> Result<SslStream<Gathering<TcpStream>>, Box<dyn Error>> {
+    socket.readable().await?;
+    connection.spoke();
+    let mut stream = SslStream::new(Ssl::new(tls.context())?, Gathering::new(socket))?;
+    Pin::new(&mut stream).accept().await?;
+    Ok(stream)
 }

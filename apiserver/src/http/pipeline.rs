@@ -1,6 +1,7 @@
 //! The way of every request.
 
 use std::panic::AssertUnwindSafe;
+use std::rc::Rc;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -14,6 +15,7 @@ use super::exchange::{AUDIT_ID, Exchange};
 use super::paced::{self, Paced};
 use super::{State, audit, authenticate, authorize, connect, impersonate, paths, proxy, resources};
 use crate::audit::Stage;
+use crate::auth::ANONYMOUS;
 use crate::status::ApiError;
 
 pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: web::Data<State>) -> HttpResponse {
@@ -85,6 +87,12 @@ async fn hand_over(exchange: Exchange, response: HttpResponse, panicked: bool) -
 async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
     let state = exchange.state.clone();
     let identified = authenticate::user(exchange).await.map(|user| exchange.call.user = user);
+    let request = exchange.request.clone();
+    let connection = request.conn_data::<Rc<Connection>>();
+    match identified.is_ok() && exchange.call.user.name != ANONYMOUS {
+        true => connection.iter().for_each(|connection| connection.authenticated()),
+        false => connection.iter().for_each(|connection| connection.showed_none()),
+    }
     audit::open(exchange);
     identified?;
     if let Some(trail) = &exchange.trail {
@@ -95,7 +103,7 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
         exchange.call.user = other;
     }
     authorize::check(exchange).await?;
-    if let (Some(connection), Some(_)) = (exchange.request.conn_data::<Connection>(), &exchange.info.target) {
+    if let (Some(connection), Some(_)) = (connection, &exchange.info.target) {
         connection.take_place()?;
     }
 

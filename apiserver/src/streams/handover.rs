@@ -10,17 +10,17 @@ use std::pin::{Pin, pin};
 use std::rc::{Rc, Weak};
 use std::task::{Context, Poll, ready};
 
-use actix_tls::accept::openssl::TlsStream;
 use futures_util::future::LocalBoxFuture;
 use openssl::ssl::SslRef;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 use tokio::net::TcpStream;
 use tokio::sync::oneshot;
+use tokio_openssl::SslStream;
 
 use super::Pipe;
 use super::gathering::{Gathering, PACKET, RECORD};
 
-type Stream = Gathering<TlsStream<Gathering<TcpStream>>>;
+type Stream = Gathering<SslStream<Gathering<TcpStream>>>;
 
 enum Cell {
     Serving(Stream),
@@ -32,29 +32,33 @@ enum Cell {
 }
 
 /// The connection as actix sees it.
-pub(crate) struct SharedStream(Rc<RefCell<Cell>>);
+pub(crate) struct SharedStream<Data> {
+    cell: Rc<RefCell<Cell>>,
+    /// What the listener knows about the connection.
+    pub(crate) data: Data,
+}
 
 /// Kept in a connection's data. It does not keep the connection open.
 #[derive(Clone)]
 pub(crate) struct Handover(Weak<RefCell<Cell>>);
 
-impl SharedStream {
+impl<Data> SharedStream<Data> {
     /// One that `gathers` has to be served through [`Handover::sending`].
-    pub(crate) fn new(tls: TlsStream<Gathering<TcpStream>>, gathers: bool) -> Self {
+    pub(crate) fn new(tls: SslStream<Gathering<TcpStream>>, gathers: bool, data: Data) -> Self {
         let mut stream = Gathering::new(tls);
         if gathers {
             stream.gather(RECORD);
             stream.inner.get_mut().gather(PACKET);
         }
-        SharedStream(Rc::new(RefCell::new(Cell::Serving(stream))))
+        SharedStream { cell: Rc::new(RefCell::new(Cell::Serving(stream))), data }
     }
 
     pub(crate) fn handover(&self) -> Handover {
-        Handover(Rc::downgrade(&self.0))
+        Handover(Rc::downgrade(&self.cell))
     }
 
     pub(crate) fn with_ssl(&self, read: impl FnOnce(&SslRef)) {
-        if let Cell::Serving(stream) = &*self.0.borrow() {
+        if let Cell::Serving(stream) = &*self.cell.borrow() {
             read(stream.inner.ssl());
         }
     }
@@ -92,9 +96,9 @@ impl Handover {
     }
 }
 
-impl AsyncRead for SharedStream {
+impl<Data> AsyncRead for SharedStream<Data> {
     fn poll_read(self: Pin<&mut Self>, context: &mut Context<'_>, buffer: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        match &mut *self.0.borrow_mut() {
+        match &mut *self.cell.borrow_mut() {
             Cell::Serving(stream) => Pin::new(stream).poll_read(context, buffer),
             Cell::Claimed(..) | Cell::Taken => Poll::Pending,
             Cell::Ended => Poll::Ready(Ok(())),
@@ -102,16 +106,16 @@ impl AsyncRead for SharedStream {
     }
 }
 
-impl AsyncWrite for SharedStream {
+impl<Data> AsyncWrite for SharedStream<Data> {
     fn poll_write(self: Pin<&mut Self>, context: &mut Context<'_>, bytes: &[u8]) -> Poll<io::Result<usize>> {
-        match &mut *self.0.borrow_mut() {
+        match &mut *self.cell.borrow_mut() {
             Cell::Serving(stream) | Cell::Claimed(stream, _) => Pin::new(stream).poll_write(context, bytes),
             Cell::Taken | Cell::Ended => Poll::Ready(Err(io::ErrorKind::NotConnected.into())),
         }
     }
 
     fn poll_flush(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        let cell = &mut *self.0.borrow_mut();
+        let cell = &mut *self.cell.borrow_mut();
         match cell {
             Cell::Serving(stream) => return Pin::new(stream).poll_flush(context),
             Cell::Claimed(stream, _) => ready!(Pin::new(stream).poll_flush(context))?,
@@ -125,7 +129,7 @@ impl AsyncWrite for SharedStream {
     }
 
     fn poll_shutdown(self: Pin<&mut Self>, context: &mut Context<'_>) -> Poll<io::Result<()>> {
-        match &mut *self.0.borrow_mut() {
+        match &mut *self.cell.borrow_mut() {
             Cell::Serving(stream) | Cell::Claimed(stream, _) => Pin::new(stream).poll_shutdown(context),
             Cell::Taken | Cell::Ended => Poll::Ready(Ok(())),
         }

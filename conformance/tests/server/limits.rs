@@ -1,11 +1,10 @@
 //! Just within each stated limit a request works, and past it the refusal says why.
 
 use anyhow::Result;
-use coracle_conformance::{Launched, Protocol};
+use coracle_conformance::Protocol;
 use serde_json::{Value, json};
-use tokio::process::Command;
 
-use crate::fixture::{SECRETS, await_code, binary, code, launch};
+use crate::fixture::{SECRETS, launch};
 
 #[tokio::test]
 async fn selectors_headers_and_copies() -> Result<()> {
@@ -30,28 +29,4 @@ async fn selectors_headers_and_copies() -> Result<()> {
         request.body(patch.to_string()).send().await?.expect(expected)?;
     }
     Ok(())
-}
-
-#[tokio::test]
-async fn connections() -> Result<()> {
-    // 256 descriptors are spared, and half of the rest may be used.
-    const PLACES: usize = 20;
-    let dir = tempfile::tempdir()?;
-    let wrapper = dir.path().join("limited");
-    std::os::unix::fs::symlink(binary()?, dir.path().join("limited.coracle"))?;
-    let script = format!("#!/bin/sh\nulimit -n {} && exec \"$0.coracle\" \"$@\"\n", 256 + 2 * PLACES);
-    // Another test's child could inherit a file that this process writes, and it could then not be run.
-    let write = ["-c", r#"printf %s "$0" >"$1" && chmod +x "$1""#, &script];
-    assert!(Command::new("sh").args(write).arg(&wrapper).status().await?.success());
-    let server = Launched::start(&wrapper, &[]).await?;
-
-    let mut seated = (0..PLACES).map(|_| server.client()).collect::<Result<Vec<_>>>()?;
-    for client in &seated {
-        assert_eq!(code(client, SECRETS).await?, 200);
-    }
-    let late = server.client()?;
-    assert!(late.get(SECRETS).send().await?.expect(429)?.text().contains("Too many connections"));
-    assert_eq!(code(&late, "/readyz").await?, 200);
-    seated.pop();
-    await_code(&late, SECRETS, 200).await
 }

@@ -9,6 +9,7 @@ mod authorization_webhook;
 mod certificate_requests;
 mod closed_by_default;
 mod command;
+mod connections;
 mod controllers;
 mod damage;
 mod definitions;
