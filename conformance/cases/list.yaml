@@ -32,6 +32,32 @@ cases:
     want: {items: [{metadata: {namespace: <ns>-b}}, {metadata: {namespace: <ns>}}, {metadata: {namespace: <ns>0}}]}
   - {do: GET <secrets>, names: [a, b, c, z]}
 
+- name: an empty namespace in the path stands for all
+  steps:
+  - {do: PATCH <secrets>/a, body: {metadata: {labels: {case: <ns>}}}}
+  - {do: GET /api/v1/namespaces//secrets?labelSelector=case=<ns>, names: [a]}
+  - for: ["namespaces//secrets?watch=true&", "watch/namespaces//secrets?", "watch/namespaces//secrets/a?"]
+    do: GET /api/v1/<it>labelSelector=case=<ns>
+    events: [ADDED a]
+  - {do: GET /api/v1/namespaces//nodes, fails: 404 NotFound}
+  - {do: POST /api/v1/namespaces//secrets, body: {metadata: {name: d}}, invalid: [Required metadata.namespace]}
+  - each:
+    - do: GET /api/v1/namespaces//secrets/a
+    - do: DELETE /api/v1/namespaces//secrets/a
+    - do: DELETE /api/v1/namespaces//secrets?labelSelector=case=<ns>
+    fails: 400 BadRequest
+    message: Namespace parameter required.
+
+- name: an empty namespace in the path needs the right to all
+  steps:
+  - do: POST /apis/rbac.authorization.k8s.io/v1/namespaces/<ns>/rolebindings
+    body: {metadata: {name: a}, roleRef: {kind: ClusterRole, name: cluster-admin}, subjects: [{kind: User, name: <ns>}]}
+  - {do: GET <secrets>, headers: {Impersonate-User: <ns>}, eventually: true}
+  - do: GET /api/v1/namespaces//secrets?fieldSelector=metadata.namespace=<ns>
+    headers: {Impersonate-User: <ns>}
+    fails: 403 Forbidden
+    message: "...at the cluster scope"
+
 - name: version 0 ignores the limit
   steps:
   - {do: GET <secrets>?resourceVersion=0&limit=1, names: [a, b, c], want: {metadata: {continue: null}}, eventually: true}

@@ -15,7 +15,7 @@ pub(super) fn question<'a>(exchange: &'a Exchange, selected: Option<&'a str>) ->
     let selector = |name| if selects { query.text(name) } else { "" };
     let about = info.target.as_ref().map_or(About::Path(&info.path), |target| {
         // A namespace is inside itself, so a RoleBinding there can grant rights on it.
-        let own = target.plural == "namespaces" && target.namespace.is_empty() && !target.malformed;
+        let own = target.plural == "namespaces" && !target.has_namespace_segment && !target.malformed;
         About::Resource(ResourceAttributes {
             group: &target.group,
             version: target.version(),
@@ -34,8 +34,13 @@ pub(super) fn question<'a>(exchange: &'a Exchange, selected: Option<&'a str>) ->
 const PROBES: [&str; 3] = ["/healthz", "/livez", "/readyz"];
 
 pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
+    check_verb(exchange, &exchange.info.right).await
+}
+
+/// Whether the user may do `verb` to what the request names.
+pub(super) async fn check_verb(exchange: &Exchange, verb: &str) -> Result<(), ApiError> {
     let (Exchange { call, state, .. }, selected) = (exchange, selected_name(exchange));
-    let question = question(exchange, selected.as_deref());
+    let question = Question { verb, ..question(exchange, selected.as_deref()) };
     let decision = state.access.authorizer.decide(&question).await;
     if decision.verdict != Verdict::Allow && !decision.error.is_empty() {
         if let Err(outage @ StorageError::Unavailable(_)) = state.registry.store().health() {

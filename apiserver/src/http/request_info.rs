@@ -28,7 +28,9 @@ pub(crate) struct Target {
     pub(crate) plural: String,
     pub(crate) name: String,
     pub(crate) subresource: String,
-    /// Whether the path has an empty segment, or more segments than any route.
+    /// Whether the path has `/namespaces/NAMESPACE`. Generated clients leave the name empty to ask for all.
+    pub(crate) has_namespace_segment: bool,
+    /// Whether the path has any other empty segment, or more segments than any route.
     pub(crate) malformed: bool,
 }
 
@@ -95,18 +97,21 @@ fn parse_target(path: &str) -> Option<(Target, Option<&'static str>)> {
         _ => (None, rest),
     };
     let (namespace, rest) = match rest {
-        ["namespaces", namespace, next, ..] if !["status", "finalize"].contains(next) => (*namespace, &rest[2..]),
-        _ => ("", rest),
+        ["namespaces", namespace, next, ..] if !["status", "finalize"].contains(next) => (Some(*namespace), &rest[2..]),
+        _ => (None, rest),
     };
     let part = |index: usize| rest.get(index).copied().unwrap_or_default().to_owned();
+    let empty_segments = segments.iter().filter(|segment| segment.is_empty()).count();
+    let has_stray_slash = empty_segments > usize::from(namespace == Some("")) || path.starts_with("//");
     let target = Target {
         group: group.to_owned(),
         api_version,
-        namespace: namespace.to_owned(),
+        namespace: namespace.unwrap_or_default().to_owned(),
+        has_namespace_segment: namespace.is_some(),
         plural: (*rest.first()?).to_owned(),
         name: part(1),
         subresource: if verb == Some("proxy") { String::new() } else { part(2) },
-        malformed: rest.len() > 3 || segments.contains(&"") || path.starts_with("//") || verb == Some("proxy"),
+        malformed: rest.len() > 3 || has_stray_slash || verb == Some("proxy"),
     };
     Some((target, verb))
 }
@@ -137,6 +142,7 @@ mod tests {
         check("GET /api/v1/watch/namespaces/a/pods/b", "watch v1|a|pods|b|");
         check("DELETE /apis/apps/v1/namespaces/a/deployments", "deletecollection apps/v1|a|deployments||");
         check("GET /api/v1/namespaces/a/pods/b%2Fstatus", "get v1|a|pods|b|status");
-        check("GET /api/v1/namespaces//pods", "list malformed");
+        check("GET /api/v1/namespaces//pods", "list v1||pods||");
+        check("GET /api/v1/namespaces///pods", "get malformed");
     }
 }

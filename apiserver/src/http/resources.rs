@@ -76,8 +76,15 @@ fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> 
     let (named, in_namespace) = (!target.name.is_empty(), !target.namespace.is_empty());
     let across_namespaces = resource.namespaced && !in_namespace;
 
-    if (in_namespace && !resource.namespaced)
-        || (across_namespaces && (named || !resource.verbs.contains(&"list")))
+    // The routes of a built-in kind take `/namespaces//` for a namespace. Those of a custom kind take it for none.
+    let has_empty_namespace = target.has_namespace_segment && !in_namespace && endpoint.custom().is_none();
+    let watches_name_everywhere = has_empty_namespace && verb == "watch";
+    if has_empty_namespace && resource.namespaced && !["list", "watch"].contains(&verb) {
+        return Err(namespace_required(&endpoint, verb == "create" && !named));
+    }
+
+    if ((in_namespace || has_empty_namespace) && !resource.namespaced)
+        || (across_namespaces && ((named && !watches_name_everywhere) || !resource.verbs.contains(&"list")))
         || (named && !resource.verbs.contains(&"get"))
         || (!target.subresource.is_empty() && (subresource.is_none() || verb == "watch"))
     {
@@ -108,6 +115,15 @@ fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> 
     resource.deprecation.iter().for_each(|warning| exchange.call.warn(warning.clone()));
     let role = subresource.map(|subresource| subresource.role.clone());
     Ok((endpoint, role))
+}
+
+fn namespace_required(endpoint: &Endpoint, by_new_object: bool) -> ApiError {
+    if !by_new_object {
+        return ApiError::bad_request("Namespace parameter required.");
+    }
+    let mut errors = FieldErrors::default();
+    errors.required("metadata.namespace", "");
+    ApiError::rejected(endpoint.resource(), "", errors.into())
 }
 
 async fn read_object(exchange: &mut Exchange, endpoint: &Endpoint, role: Option<&Role>) -> Result<Value, ApiError> {
