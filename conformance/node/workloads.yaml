@@ -86,12 +86,13 @@ spec:
       - name: password
         secret: {secretName: password}
 ---
-# A WebSocket opens with GET and SPDY with POST, so kubectl cannot fall back from one to the other as these users.
+# SPDY opens with POST and needs create. A WebSocket opens with GET, and needs get as well.
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role
 metadata: {name: websocket}
 rules:
-- {apiGroups: [""], resources: [pods, pods/exec, pods/attach, pods/portforward], verbs: [get]}
+- {apiGroups: [""], resources: [pods], verbs: [get]}
+- {apiGroups: [""], resources: [pods/exec, pods/attach, pods/portforward], verbs: [get, create]}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: Role

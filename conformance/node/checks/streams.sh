@@ -1,7 +1,7 @@
 # shellcheck shell=bash disable=SC2154
 # From kubectl through the server to the kubelet.
 
-# over websocket|spdy KUBECTL-ARGUMENT...: as a user who may use only that protocol.
+# over websocket|spdy KUBECTL-ARGUMENT...: as a user with just the rights that this protocol needs.
 over() {
   local websockets=false
   [[ $1 == spdy ]] || websockets=true

@@ -11,9 +11,9 @@ use serde_json::{Value, json};
 
 use super::{Route, ask, dial_failed};
 use crate::http::exchange::Exchange;
-use crate::http::forward;
 use crate::http::query::{Query, go_number_error};
 use crate::http::upgrade::{Upgrade, pass_agreement, pass_refusal};
+use crate::http::{authorize, forward};
 use crate::node::{self, items, text};
 use crate::outbound::Direct;
 use crate::status::ApiError;
@@ -35,6 +35,10 @@ struct Destination {
 pub(super) async fn serve(exchange: &mut Exchange, route: &Route) -> Result<HttpResponse, ApiError> {
     let Exchange { state, call, query, .. } = &*exchange;
     let options = route.admit(exchange, options(query, &call.subresource)?).await?;
+    // A WebSocket opens with GET, but the right to read must not run a command.
+    if exchange.info.right != "create" {
+        authorize::check_verb(exchange, "create").await?;
+    }
     let pod = node::read(&state.registry, "pods", &call.namespace, &call.name).await?;
     let (namespace, name, forwards) = (&call.namespace, &call.name, call.subresource == "portforward");
     let path = match forwards {
