@@ -5,6 +5,7 @@
 mod defaults;
 mod garbage;
 mod namespace;
+mod protection;
 mod queue;
 mod role_aggregation;
 mod selection;
@@ -12,6 +13,7 @@ mod selection;
 use coracle_kinds::User;
 use tokio::sync::watch;
 
+pub(crate) use protection::PROTECTIONS;
 pub(crate) use queue::Queue;
 pub use selection::{Controller, Controllers, UnknownController};
 
@@ -31,6 +33,10 @@ pub(crate) async fn start(host: &Host, aggregator: &Aggregator, trust: watch::Re
     if enabled(Controller::Namespace) {
         namespace::start(host, aggregator);
     }
+    PROTECTIONS
+        .iter()
+        .filter(|protection| enabled(protection.controller))
+        .for_each(|protection| protection.start(host));
     let service_account = enabled(Controller::ServiceAccount).then_some(defaults::Fixture::ServiceAccount);
     let root_ca = enabled(Controller::RootCaPublisher).then_some(defaults::Fixture::RootCa(trust));
     let roles = async {

@@ -12,6 +12,9 @@ pub enum Controller {
     RootCaPublisher,
     EventExpiry,
     ClusterRoleAggregation,
+    ClaimProtection,
+    VolumeProtection,
+    VolumeAttributesClassProtection,
 }
 
 /// Each controller with its names, which are kube-controller-manager's where that has the controller.
@@ -22,6 +25,12 @@ const NAMES: &[(Controller, &[&str])] = &[
     (Controller::RootCaPublisher, &["root-ca-certificate-publisher-controller", "root-ca-cert-publisher"]),
     (Controller::EventExpiry, &["event-expiry-controller", "event-expiry"]),
     (Controller::ClusterRoleAggregation, &["clusterrole-aggregation-controller", "clusterrole-aggregation"]),
+    (Controller::ClaimProtection, &["persistentvolumeclaim-protection-controller", "pvc-protection"]),
+    (Controller::VolumeProtection, &["persistentvolume-protection-controller", "pv-protection"]),
+    (
+        Controller::VolumeAttributesClassProtection,
+        &["volumeattributesclass-protection-controller", "volumeattributesclass-protection"],
+    ),
 ];
 
 /// A set of controllers, all of them by default.

@@ -4,18 +4,13 @@ use async_trait::async_trait;
 use serde_json::Value;
 
 use crate::admission::{Plugin, Request};
+use crate::controllers::PROTECTIONS;
 use crate::status::ApiError;
-
-const FINALIZERS: [(&str, &str); 3] = [
-    ("persistentvolumes", "kubernetes.io/pv-protection"),
-    ("persistentvolumeclaims", "kubernetes.io/pvc-protection"),
-    ("volumeattributesclasses.storage.k8s.io", "kubernetes.io/vac-protection"),
-];
 
 pub(crate) struct StorageObjectInUseProtection;
 
 fn finalizer(request: &Request<'_>) -> Option<&'static str> {
-    FINALIZERS.iter().find(|(collection, _)| request.creates(collection)).map(|(_, finalizer)| *finalizer)
+    PROTECTIONS.iter().find(|protection| request.creates(protection.collection)).map(|protection| protection.finalizer)
 }
 
 #[async_trait]

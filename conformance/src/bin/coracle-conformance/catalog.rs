@@ -53,6 +53,7 @@ const BUILT_IN: &[(&str, &str)] = files![
     "selectors",
     "server",
     "services",
+    "storage_protection",
     "update",
     "views",
     "watch",
