@@ -104,12 +104,13 @@ impl Running {
 
         let host = Host { keyring, ..Host::new(Arc::new(config.clone()), registry, first_start) };
         to_end_on_failure.get_or_init(|| host.clone());
-        let trust = certificates.start(&host);
+        let trust = certificates.start(&host, keeper.cluster_ips());
         host.spawn(follow_address);
         let definitions = custom::start(&host).map_err(|error| StartError::Bootstrap(error.into()))?;
         // A failure shows in the informer's check. The server still starts, so that the cause can be dealt with.
         let _ = definitions.synced().await;
         let access = Access::start(&host, authenticator).await?;
+        keeper.add_check(&host.health);
         host.spawn(keeper.run());
         host.spawn(postponed);
         crate::diagnostics::disk::watch(&host);

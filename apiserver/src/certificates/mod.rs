@@ -8,7 +8,7 @@ mod policy;
 mod serving;
 mod trust;
 
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::path::Path;
 use std::sync::Arc;
 use std::time::Duration;
@@ -85,36 +85,51 @@ impl Certificates {
     }
 
     /// Returns once the kubeconfigs are written, or have failed to be. Gives what clients must trust.
-    pub(crate) fn start(mut self, host: &Host) -> watch::Receiver<Trust> {
+    ///
+    /// `service_ips` are those that the `kubernetes` Service has in the store, which outlast a change of the flag.
+    pub(crate) fn start(
+        mut self,
+        host: &Host,
+        mut service_ips: watch::Receiver<Vec<IpAddr>>,
+    ) -> watch::Receiver<Trust> {
         self.expiry = host.metrics.register("coracle_certificate_expiry_seconds", "When it expires, in Unix time");
         let problems = self.problems.clone();
         host.health.add("certificates", Severity::Degraded, move || {
             let problems = problems.lock();
             if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }
         });
-        self.tend();
+        self.tend(service_ips.borrow_and_update().clone());
         let trust = self.trust.subscribe();
         host.spawn(async move {
             loop {
                 tokio::select! {
                     () = tokio::time::sleep(CHECK_INTERVAL) => {}
                     Ok(()) = self.advertised.changed() => {}
+                    Ok(()) = service_ips.changed() => {}
                 }
-                self.tend();
+                let addresses = service_ips.borrow_and_update().clone();
+                self.tend(addresses);
             }
         });
         trust
     }
 
     /// Does nothing but compare while all is well. What fails is tried again the next time.
-    fn tend(&mut self) {
+    fn tend(&mut self, service_ips: Vec<IpAddr>) {
         let (now, advertised) = (Timestamp::now().as_second(), self.advertised.borrow().ip());
         let mut problems = Vec::new();
-        if let Err(error) = self.serving.cover(&self.authority, advertised) {
+        if let Err(error) = self.serving.cover(&self.authority, &[&service_ips[..], &[advertised]].concat()) {
             problems.push(format!("cannot issue a serving certificate: {error}"));
         }
         if let Err(error) = self.reload() {
             problems.push(format!("{error}; the previous certificate stays in use"));
+        }
+        // No pod reaches a server that advertises loopback.
+        let dialled_by_pods = service_ips.first().filter(|_| !advertised.is_loopback());
+        if let Some(address) = dialled_by_pods.filter(|address| self.serving.given_lacks(**address)) {
+            problems.push(format!(
+                "--tls-cert-file does not name {address}, the address of the `kubernetes` Service, so pods refuse it"
+            ));
         }
         for (name, validity) in [("authority", self.authority_validity), ("serving", self.serving.validity())] {
             let problem = validity.problem(now);

@@ -27,17 +27,16 @@ const USUAL_NAMES: [&str; 8] = [
 
 pub(crate) struct Serving {
     pub(crate) policy: Policy,
-    /// Every name of the generated certificate but the advertised address.
+    /// The names of the generated certificate that flags fix.
     names: BTreeSet<String>,
-    /// With the advertised address that it names.
-    generated: RwLock<(Identity, IpAddr)>,
+    /// With all of its names.
+    generated: RwLock<(Identity, BTreeSet<String>)>,
     generated_validity: Validity,
     given: RwLock<Option<Given>>,
 }
 
-fn issue(authority: &Identity, names: &BTreeSet<String>, advertised: IpAddr) -> Result<(Identity, IpAddr), ErrorStack> {
-    let names = names.iter().cloned().chain([advertised.to_string()]).collect();
-    Ok((authority.issue_server(&names)?, advertised))
+fn with_addresses(names: &BTreeSet<String>, addresses: &[IpAddr]) -> BTreeSet<String> {
+    names.iter().cloned().chain(addresses.iter().map(IpAddr::to_string)).collect()
 }
 
 impl Serving {
@@ -49,17 +48,13 @@ impl Serving {
         given: Option<Given>,
     ) -> Result<Self, ErrorStack> {
         let ranges = config.service_cluster_ip_range.iter();
-        let service_ips: Vec<_> = ranges.filter_map(|range| range.hosts().find(|ip| *ip != range.network())).collect();
-        if let (Some(given), Some(&address)) = (&given, service_ips.first())
-            && !given.names(address)
-        {
-            tracing::warn!(%address, "--tls-cert-file does not name the `kubernetes` Service, so pods will refuse it");
-        }
-        let addresses = service_ips.into_iter().chain([config.bind_address]).filter(|ip| !ip.is_unspecified());
+        let service_ips = ranges.filter_map(|range| range.hosts().find(|ip| *ip != range.network()));
+        let addresses = service_ips.chain([config.bind_address]).filter(|ip| !ip.is_unspecified());
         let chosen = config.external_hostname.iter().chain(&config.tls.sans).map(|name| name.to_ascii_lowercase());
         let names = USUAL_NAMES.map(str::to_owned).into_iter().chain(addresses.map(|ip| ip.to_string())).chain(chosen);
         let names = names.collect();
-        let generated = issue(authority, &names, advertised)?;
+        let all_names = with_addresses(&names, &[advertised]);
+        let generated = (authority.issue_server(&all_names)?, all_names);
         let generated_validity = Validity::of(&generated.0.certificate)?;
         Ok(Serving { policy, names, generated: generated.into(), generated_validity, given: given.into() })
     }
@@ -74,10 +69,11 @@ impl Serving {
         connection.set_private_key(&generated.key)
     }
 
-    /// Makes the generated certificate name this address.
-    pub(super) fn cover(&self, authority: &Identity, advertised: IpAddr) -> Result<(), ErrorStack> {
-        if self.generated.read().1 != advertised {
-            let generated = issue(authority, &self.names, advertised)?;
+    /// Makes the generated certificate name these addresses too.
+    pub(super) fn cover(&self, authority: &Identity, addresses: &[IpAddr]) -> Result<(), ErrorStack> {
+        let names = with_addresses(&self.names, addresses);
+        if self.generated.read().1 != names {
+            let generated = (authority.issue_server(&names)?, names);
             *self.generated.write() = generated;
         }
         Ok(())
@@ -90,6 +86,10 @@ impl Serving {
     /// Of the certificate that most clients get.
     pub(super) fn validity(&self) -> Validity {
         self.given.read().as_ref().map_or(self.generated_validity, |given| given.validity)
+    }
+
+    pub(super) fn given_lacks(&self, address: IpAddr) -> bool {
+        self.given.read().as_ref().is_some_and(|given| !given.names(address))
     }
 
     /// Whether a client that dials this address would accept the given certificate.

@@ -1,17 +1,19 @@
 //! The task that puts the server's own objects back. It sleeps until one of them changes.
 
 use std::convert::Infallible;
-use std::net::SocketAddr;
+use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_storage::{Selection, Start};
 use futures_util::future::{join3, select_all};
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::Services;
 use super::own_objects::{NAME, OwnObjects, PLACES};
 use super::patrol::{self, Patrol};
+use crate::health::{Health, Severity};
 use crate::registry::Registry;
 use crate::status::ApiError;
 
@@ -25,6 +27,9 @@ pub(crate) struct Keeper {
     patrol: Option<(Patrol, Duration)>,
     /// Whether the objects have been right at some time since the start.
     settled: bool,
+    cluster_ips: watch::Sender<Vec<IpAddr>>,
+    /// Why the objects are not right.
+    failure: Arc<Mutex<Option<String>>>,
 }
 
 impl Keeper {
@@ -40,9 +45,20 @@ impl Keeper {
         let mut patrol = Patrol::default();
         // No node port can be had before the first round.
         let patrolled = objects.patrol(&mut patrol).await;
-        let mut keeper = Keeper { objects, patrol: Some((patrol, patrolled)), settled: false };
+        let (cluster_ips, failure) = (watch::Sender::default(), Arc::default());
+        let mut keeper = Keeper { objects, patrol: Some((patrol, patrolled)), settled: false, cluster_ips, failure };
         keeper.tend().await.unwrap_or_else(|error| report(&error));
         keeper
+    }
+
+    /// Those of the Service `kubernetes`, as it is stored.
+    pub(crate) fn cluster_ips(&self) -> watch::Receiver<Vec<IpAddr>> {
+        self.cluster_ips.subscribe()
+    }
+
+    pub(crate) fn add_check(&self, health: &Health) {
+        let failure = self.failure.clone();
+        health.add("kubernetes-service", Severity::Degraded, move || failure.lock().clone().map_or(Ok(()), Err));
     }
 
     pub(crate) async fn run(mut self) -> Infallible {
@@ -108,6 +124,15 @@ impl Keeper {
     }
 
     async fn tend(&mut self) -> Result<(), ApiError> {
+        let outcome = self.put_right().await;
+        // Pods dial what is stored, whether or not that could be put right.
+        let published = self.objects.cluster_ips().await.map(|stored| drop(self.cluster_ips.send_replace(stored)));
+        let outcome = outcome.and(published);
+        *self.failure.lock() = outcome.as_ref().err().map(|error| error.message.clone());
+        outcome
+    }
+
+    async fn put_right(&mut self) -> Result<(), ApiError> {
         let (objects, first) = (&self.objects, !self.settled);
         if !objects.range().await? && first {
             tracing::warn!(

@@ -4,7 +4,7 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use coracle_kinds::IpFamily;
-use coracle_schema::time;
+use coracle_schema::{Cursor, time};
 use futures_util::future::try_join;
 use serde_json::{Value, json};
 use tokio::sync::watch;
@@ -112,6 +112,12 @@ impl OwnObjects {
             }
             Some(_) => Ok(()),
         }
+    }
+
+    /// The addresses at which pods dial the server. There are none while the Service is missing.
+    pub(super) async fn cluster_ips(&self) -> Result<Vec<IpAddr>, ApiError> {
+        let stored = self.registry.endpoint("v1", "services")?.find(NAMESPACE, NAME).await?.unwrap_or_default();
+        Ok(Cursor::untyped(&stored).get("spec.clusterIPs").strings().filter_map(|ip| ip.parse().ok()).collect())
     }
 
     /// This server's address, or those of all the live ones on its etcd. A slice takes one family, and
