@@ -136,12 +136,19 @@ impl Launched {
     }
 }
 
+/// Sends a child the signal with a name such as `TERM`.
+pub async fn signal(child: &Child, name: &str) -> Result<()> {
+    let pid = child.id().context("the process has ended")?;
+    // The shell's builtin sends the signal without unsafe code.
+    let sent = Command::new("sh").args(["-c", r#"kill -s "$0" "$1""#, name, &pid.to_string()]).status().await?;
+    ensure!(sent.success(), "cannot signal process {pid}");
+    Ok(())
+}
+
 /// Sends SIGTERM to a child and waits for it to exit. One that takes a minute is killed, and that is an error.
 pub async fn terminate(child: &mut Child) -> Result<ExitStatus> {
     let pid = child.id().context("the process has ended")?;
-    // The shell's builtin sends the signal without unsafe code.
-    let sent = Command::new("sh").args(["-c", &format!("kill -TERM {pid}")]).status().await?;
-    ensure!(sent.success(), "cannot signal process {pid}");
+    signal(child, "TERM").await?;
     let Ok(status) = timeout(PATIENCE, child.wait()).await else {
         child.kill().await?;
         bail!("process {pid} ignored SIGTERM for {PATIENCE:?}");
