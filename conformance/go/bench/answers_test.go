@@ -27,13 +27,13 @@ func answeredBy(t *testing.T, code int, answer func(sent string) string) *trial 
 	t.Cleanup(mock.Close)
 	t.Cleanup(clients.close)
 	o := &options{sizes: sizes{Pods: 100}, growthSizes: growthSizes{Growth: 1}, encodings: []encoding{asJSON}}
-	return &trial{options: o, results: &results{}, log: io.Discard, clients: clients, revisions: []int64{6, 7}}
+	return &trial{options: o, results: &results{}, log: io.Discard, clients: clients, revisions: []int64{6, 7}, pods: make([]podState, 2)}
 }
 
 func TestAWrongAnswerFailsItsOperation(t *testing.T) {
 	pod := func(number, revision int) string {
 		object := sizes{Pods: 100}.newPod(number)
-		object.ResourceVersion = strconv.Itoa(revision)
+		object.ResourceVersion, object.Labels["patched"] = strconv.Itoa(revision), "after-7"
 		return string(asJSON.encode(object))
 	}
 	event := func(kind, object string) string { return `{"type":"` + kind + `","object":` + object + "}\n" }
@@ -41,6 +41,35 @@ func TestAWrongAnswerFailsItsOperation(t *testing.T) {
 	replacing := func(pairs ...string) func(string) string { return strings.NewReplacer(pairs...).Replace }
 
 	patch := func(t *trial, ctx context.Context) error { return t.relabel(ctx, asJSON, 1) }
+	prepared := func(prepare func(*trial, context.Context, encoding, int) (operation, error)) func(*trial, context.Context) error {
+		return func(t *trial, ctx context.Context) error {
+			write, err := prepare(t, ctx, asJSON, 1)
+			if err != nil {
+				return err
+			}
+			return write(ctx)
+		}
+	}
+	survivors := func(t *trial, ctx context.Context) error {
+		t.pods[1].deleted = true
+		return t.checkSurvivors(ctx)
+	}
+	apply := func(generation int64) func(*trial, context.Context) error {
+		return func(t *trial, ctx context.Context) error {
+			return t.prepareApply(asJSON, &deployment{generation: 1, revision: 7}, generation)(ctx)
+		}
+	}
+	// stored gives the request's object back as a server would, and then makes the replacements.
+	stored := func(revision, generation string, pairs ...string) func(string) string {
+		return func(sent string) string {
+			return replacing(pairs...)(strings.Replace(sent, `"metadata":{`, `"metadata":{"resourceVersion":"`+revision+
+				`","generation":`+generation+`,"managedFields":[{"manager":"kubectl"}],`, 1))
+		}
+	}
+	secret := func(t *trial, ctx context.Context) error { return t.prepareSecret(asJSON, 0)(ctx) }
+	widget := func(t *trial, ctx context.Context) error {
+		return t.writeWidget(ctx, post(widgets, `{"spec": {"step": "created", "members": {"b":1,"a":2}}}`), "created", []byte(`{"a":2,"b":1}`))
+	}
 	renew := func(t *trial, ctx context.Context) error {
 		lease := &coordination.Lease{ObjectMeta: meta.ObjectMeta{ResourceVersion: "7"}}
 		return t.renew(ctx, lease, request{method: http.MethodPut, path: leases, encoding: asJSON})
@@ -63,6 +92,25 @@ func TestAWrongAnswerFailsItsOperation(t *testing.T) {
 		{patch, 200, always(pod(1, 8)), ""},
 		{patch, 200, always(pod(1, 7)), "from revision 7 to 7"},
 		{patch, 200, always(pod(2, 8)), "shop-000001 is missing"},
+		{patch, 200, always(replacing("after-7", "after-6")(pod(1, 8))), `lacks "after-7"`},
+		{prepared((*trial).prepareStatusPatch), 200, always(pod(1, 8)), `lacks "ContainersNotReady"`},
+		{prepared((*trial).prepareUpdate), 200, always(pod(1, 7)), "from revision 7 to 7"},
+		{prepared((*trial).prepareDelete), 200, always(pod(1, 8)), "from revision 8 to 8"},
+		{survivors, 200, always(pod(0, 6)), ""},
+		{survivors, 200, always(pod(0, 6) + pod(1, 7)), "more than 1 pods"},
+		{apply(2), 200, stored("8", "2"), ""},
+		{apply(2), 200, stored("7", "2"), "from revision 7 to 7"},
+		{apply(2), 200, stored("8", "1"), "has generation 1"},
+		{apply(2), 200, stored("8", "2", ":3.2.0", ":3.1.0"), "its image"},
+		{apply(2), 200, stored("8", "2", "LOG_LEVEL", "OTHER"), "differs from what was sent"},
+		{apply(2), 200, stored("8", "2", "kubectl", "other"), "no managedFields"},
+		{apply(1), 200, stored("7", "1"), ""},
+		{apply(1), 200, stored("8", "1"), "from revision 7 to 8"},
+		{secret, 201, stored("8", "0"), ""},
+		{secret, 201, stored("8", "0", "A", "B"), "its data"},
+		{widget, 201, replacing(), ""},
+		{widget, 201, replacing(`"b":1,`, ""), "differs from what was sent"},
+		{widget, 201, replacing("created", "other"), "differs from what was sent"},
 		{patch, 429, always(pod(1, 8)), "429"},
 		{renew, 200, replacing(`"7"`, `"8"`), ""},
 		{renew, 200, replacing(), "a renewal of revision 7"},

@@ -17,12 +17,17 @@ const (
 	ballastFactor = 1.25
 )
 
+// noise gives bytes that cannot be compressed, and the same ones each time.
+func noise(of string, index, size int) []byte {
+	data := make([]byte, size)
+	// Reading from this generator cannot fail.
+	_, _ = rand.NewChaCha8([32]byte([]byte(digest(of, index)))).Read(data)
+	return data
+}
+
 // ballast gives text that LZ4 cannot shrink.
 func ballast(index int) []byte {
-	noise := make([]byte, ballastBytes/4*3)
-	// Reading from this generator cannot fail.
-	_, _ = rand.NewChaCha8([32]byte([]byte(digest("ballast", index)))).Read(noise)
-	return base64.RawStdEncoding.AppendEncode(nil, noise)
+	return base64.RawStdEncoding.AppendEncode(nil, noise("ballast", index, ballastBytes/4*3))
 }
 
 func (t *trial) measureOutgrown(ctx context.Context, idle float64) error {

@@ -8,10 +8,12 @@ import (
 	"errors"
 	"fmt"
 	"io"
+	"slices"
 	"strconv"
 
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/equality"
+	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
 )
 
 // One answer in this many is decoded.
@@ -104,7 +106,7 @@ func (s *scanner) expect(e encoding, versions ...version) error {
 }
 
 // checkPod checks an answer that is one pod.
-func (s sizes) checkPod(e encoding, body []byte, v version) error {
+func (t *trial) checkPod(e encoding, body []byte, v version) error {
 	if err := scanBytes(body).expect(e, v); err != nil || v.pod%sampling != 0 {
 		return err
 	}
@@ -112,23 +114,31 @@ func (s sizes) checkPod(e encoding, body []byte, v version) error {
 	if err := e.decode(body, &pod); err != nil {
 		return err
 	}
-	return s.checkContent(&pod, v.pod)
+	return t.checkContent(&pod, v.pod)
 }
 
 // checkContent wants all that was sent, and the marks of admission and field management.
-func (s sizes) checkContent(got *core.Pod, pod int) (err error) {
-	sent := s.newPod(pod)
+func (t *trial) checkContent(got *core.Pod, pod int) (err error) {
+	sent, health := t.newOwnedPod(pod), t.pods[pod].health
 	switch {
 	case got.Name != sent.Name || got.Namespace != sent.Namespace:
 		err = fmt.Errorf("%s/%s is in its place", got.Namespace, got.Name)
 	case !equality.Semantic.DeepDerivative([]any{sent.Labels, sent.Annotations, sent.Spec}, []any{got.Labels, got.Annotations, got.Spec}):
 		err = errors.New("it differs from what was sent")
-	case len(got.ManagedFields) == 0:
-		err = errors.New("it has no managedFields")
+	case !equality.Semantic.DeepEqual(sent.OwnerReferences, got.OwnerReferences):
+		err = errors.New("it lacks its owner")
+	case !equality.Semantic.DeepEqual(t.newStatus(pod, health), got.Status):
+		err = errors.New("its status is not the one that was reported")
+	case !isManagedBy(got, creator) || health != pending && !isManagedBy(got, kubelet):
+		err = errors.New("its managedFields lack one of its writers")
 	case len(got.Spec.Volumes) == len(sent.Spec.Volumes) || len(got.Spec.Tolerations) == 0:
 		err = errors.New("admission gave it no token or no tolerations")
 	default:
 		return nil
 	}
 	return fmt.Errorf("%s: %w", sent.Name, err)
+}
+
+func isManagedBy(object meta.Object, manager string) bool {
+	return slices.ContainsFunc(object.GetManagedFields(), func(entry meta.ManagedFieldsEntry) bool { return entry.Manager == manager })
 }

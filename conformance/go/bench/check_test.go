@@ -10,6 +10,7 @@ import (
 
 	core "k8s.io/api/core/v1"
 	meta "k8s.io/apimachinery/pkg/apis/meta/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
 func TestOnlyTheRightListPasses(t *testing.T) {
@@ -47,16 +48,20 @@ func TestOnlyTheRightListPasses(t *testing.T) {
 }
 
 func TestOnlyAWholeAndAdmittedPodPasses(t *testing.T) {
-	s := sizes{Pods: 100}
+	s := &trial{options: &options{sizes: sizes{Pods: 100}}, owners: []types.UID{"owner"}, pods: []podState{sampling: {health: ready}}}
 	for name, damage := range map[string]func(*core.Pod){
-		"intact":        func(*core.Pod) {},
-		"another image": func(pod *core.Pod) { pod.Spec.Containers[0].Image = "other" },
-		"a label lost":  func(pod *core.Pod) { delete(pod.Labels, "tier") },
-		"unmanaged":     func(pod *core.Pod) { pod.ManagedFields = nil },
-		"not admitted":  func(pod *core.Pod) { pod.Spec.Tolerations = nil },
+		"intact":         func(*core.Pod) {},
+		"another image":  func(pod *core.Pod) { pod.Spec.Containers[0].Image = "other" },
+		"a label lost":   func(pod *core.Pod) { delete(pod.Labels, "tier") },
+		"unmanaged":      func(pod *core.Pod) { pod.ManagedFields = nil },
+		"orphaned":       func(pod *core.Pod) { pod.OwnerReferences = nil },
+		"another status": func(pod *core.Pod) { pod.Status.ContainerStatuses[1].Ready = false },
+		"one manager":    func(pod *core.Pod) { pod.ManagedFields = pod.ManagedFields[:1] },
+		"not admitted":   func(pod *core.Pod) { pod.Spec.Tolerations = nil },
 	} {
-		pod := s.newPod(sampling)
-		pod.ResourceVersion, pod.ManagedFields = "7", []meta.ManagedFieldsEntry{{Manager: "bench"}}
+		pod := s.newOwnedPod(sampling)
+		pod.Status = s.newStatus(sampling, ready)
+		pod.ResourceVersion, pod.ManagedFields = "7", []meta.ManagedFieldsEntry{{Manager: creator}, {Manager: kubelet}}
 		pod.Spec.Volumes, pod.Spec.Tolerations = append(pod.Spec.Volumes, core.Volume{Name: "token"}), []core.Toleration{{Key: "a"}}
 		damage(pod)
 		for _, e := range []encoding{asJSON, asProtobuf} {

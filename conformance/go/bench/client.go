@@ -16,11 +16,16 @@ import (
 	"sync"
 	"time"
 
+	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
 )
 
-const patience = 3 * time.Minute
+const (
+	patience = 3 * time.Minute
+	// The usual user agent, and so the field manager of what the load creates.
+	creator = "bench"
+)
 
 type credentials struct {
 	url, token string
@@ -75,11 +80,14 @@ func (p pool) close() {
 	}
 }
 
-// request is a GET of JSON unless it says otherwise. A PATCH is a merge patch.
+// request is a GET of JSON unless it says otherwise. A PATCH is a merge patch unless it has another type, and its
+// encoding is that of the answer alone.
 type request struct {
 	method, path string
 	encoding     encoding
 	body         []byte
+	patchType    types.PatchType
+	agent        string
 }
 
 func post(path, format string, values ...any) request {
@@ -113,12 +121,12 @@ func (c *client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return nil, err
 	}
 	mediaType := cmp.Or(r.encoding, asJSON).mediaType()
-	message.Header = http.Header{"Accept": {mediaType}, "User-Agent": {"bench"}}
+	message.Header = http.Header{"Accept": {mediaType}, "User-Agent": {cmp.Or(r.agent, creator)}}
 	if c.token != "" {
 		message.Header.Set("Authorization", "Bearer "+c.token)
 	}
 	if r.method == http.MethodPatch {
-		message.Header.Set("Content-Type", "application/merge-patch+json")
+		message.Header.Set("Content-Type", string(cmp.Or(r.patchType, types.MergePatchType)))
 	} else if r.body != nil {
 		message.Header.Set("Content-Type", mediaType)
 	}

@@ -13,6 +13,7 @@ import (
 	"strconv"
 
 	"google.golang.org/protobuf/encoding/protowire"
+	apps "k8s.io/api/apps/v1"
 	coordination "k8s.io/api/coordination/v1"
 	core "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/runtime"
@@ -33,6 +34,7 @@ var allEncodings = []string{string(asJSON), string(asProtobuf)}
 var protobufCodec = func() *protobuf.Serializer {
 	scheme := runtime.NewScheme()
 	utilruntime.Must(core.AddToScheme(scheme))
+	utilruntime.Must(apps.AddToScheme(scheme))
 	utilruntime.Must(coordination.AddToScheme(scheme))
 	return protobuf.NewSerializer(scheme, scheme)
 }()
@@ -71,6 +73,7 @@ type field struct {
 
 var (
 	nameField     = field{"name", 1}
+	uidField      = field{"uid", 5}
 	revisionField = field{"resourceVersion", 6}
 	continueField = field{"continue", 3}
 	valueField    = field{"value", 2}

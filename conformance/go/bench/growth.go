@@ -51,6 +51,9 @@ func (t *trial) grow(ctx context.Context) error {
 		if _, err := timeEach(ctx, t.Pods, t.InFlight, t.prepareCreates(t.encodings[0], first, t.Pods)); err != nil {
 			return err
 		}
+		if err := t.startPods(ctx, first); err != nil {
+			return err
+		}
 	}
 	return nil
 }

@@ -52,7 +52,10 @@ func (t *trial) measureRenewals(ctx context.Context) error {
 			figures[in(e, "lease-"+counter)] = (after[counter] - before[counter]) / kib / float64(t.Renewals)
 		}
 		t.record(figures)
-		return nil
+		if t.name != coracle {
+			return nil
+		}
+		return t.measureFloors(ctx, e, e.encode(lease))
 	})
 }
 

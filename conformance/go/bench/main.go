@@ -17,6 +17,7 @@ import (
 )
 
 func main() {
+	echoIfOrdered()
 	// The generator shares the cores with the server, so it trades memory for less collecting.
 	debug.SetGCPercent(400)
 	ctx, stop := signal.NotifyContext(context.Background(), os.Interrupt, syscall.SIGTERM)

@@ -11,6 +11,12 @@ import (
 	"time"
 )
 
+// The floor's server is the running program, which is here the test's.
+func TestMain(m *testing.M) {
+	echoIfOrdered()
+	m.Run()
+}
+
 func check(t *testing.T, err error) {
 	t.Helper()
 	if err != nil {
@@ -120,14 +126,15 @@ func TestASmallRunGetsRightAnswersAndEveryFigure(t *testing.T) {
 	saved, program := filepath.Join(directory, "results.json"), filepath.Join(directory, "embedded")
 	check(t, os.WriteFile(program, []byte("#!/bin/sh\necho 12.5; echo 40\n"), 0o755))
 	code, printed := run(t, append(strings.Fields("-rounds 1 -pods 100 -growth 3 -definitions 2 -gets 20 -lists 1 -selections 2 "+
-		"-watchers 5 -updates 2 -renewals 5 -in-flight 8 -cache-budget 1 -idle 250ms"),
+		"-watchers 5 -updates 2 -renewals 5 -writes 4 -applies 10 -secrets 1 -custom-size 5 -in-flight 2 -cache-budget 1 -idle 250ms"),
 		"-coracle", binary, "-embedded", program, "-dir", directory, "-json", saved)...)
 	if code > 1 {
 		t.Fatal(printed)
 	}
 	r, err := newResults(&options{from: saved})
 	check(t, err)
-	for column, figures := range map[string][]figure{coracle: slices.Concat(ratioTargets, otherFigures), small: growthFigures, grown: growthFigures} {
+	floors := []figure{{key: appendFloor + "-cpu"}, {key: overwriteFloor + "-cpu"}}
+	for column, figures := range map[string][]figure{coracle: slices.Concat(ratioTargets, otherFigures, floors), small: growthFigures, grown: growthFigures} {
 		for _, f := range figures {
 			keys := []string{f.key}
 			if len(r.Samples[column][f.key]) == 0 {
@@ -150,6 +157,9 @@ func TestASmallRunGetsRightAnswersAndEveryFigure(t *testing.T) {
 		if len(r.Samples[c.column][c.key]) == 0 {
 			t.Errorf("%s is missing", c.key)
 		}
+	}
+	if peaks := r.Samples[custom]["peak"]; len(peaks) != 2*len(layouts) {
+		t.Errorf("the custom objects' peaks are %v", peaks)
 	}
 	if starts := r.Samples[embedded]["start"]; !slices.Equal(starts, []float64{12.5, 40}) {
 		t.Errorf("the embedded starts are %v", starts)

@@ -23,16 +23,22 @@ const (
 const (
 	embedded = "embedded"
 	growth   = "growth"
+	custom   = "custom"
 )
 
+func isInRound(phase string) bool { return phase != embedded && phase != growth && phase != custom }
+
 var (
-	allServers = []string{coracle, reference, kine}
-	allPhases  = []string{"idle", "create", "get", "list", "watch", "lease", "restart", "plane", "quiet", embedded, growth}
+	allServers     = []string{coracle, reference, kine}
+	podWritePhases = []string{"status", "update", "label", "delete"}
+	allPhases      = slices.Concat([]string{"idle", "create", "get", "list", "watch", "lease", "restart", "plane"}, podWritePhases,
+		[]string{"apply", "reapply", "secret", "quiet", embedded, custom, growth})
 )
 
 // sizes say how much work a round is. Only samples of the same sizes can be compared.
 type sizes struct {
 	Pods, InFlight, Connections, Gets, Lists, Watchers, Updates, Renewals int
+	Writes, Applies, Secrets                                              int
 	Idle                                                                  time.Duration
 }
 
@@ -46,7 +52,7 @@ type options struct {
 	pid                             int
 	directory, attach               string
 	from, json, publish             string
-	rounds                          int
+	rounds, customKB                int
 	servers, phases                 []string
 	encodings                       []encoding
 }
@@ -86,15 +92,19 @@ func parseOptions(arguments []string, log io.Writer) (*options, error) {
 		preset, most int
 		usage        string
 	}{
-		{&o.rounds, "rounds", 3, 100, "runs of each server; growth runs once"},
+		{&o.rounds, "rounds", 3, 100, "runs of each server; custom and growth run once"},
 		{&o.Pods, "pods", 5000, maxPods, "pods, a multiple of 100"},
-		{&o.InFlight, "in-flight", 64, 1000, "creates or gets at a time"},
+		{&o.InFlight, "in-flight", 64, 1000, "gets or writes at a time"},
 		{&o.Connections, "connections", 4, 1000, "HTTP/2 connections that carry them"},
 		{&o.Gets, "gets", 10000, 1e8, "gets in each encoding"},
 		{&o.Lists, "lists", 5, 1e6, "full lists in each encoding"},
 		{&o.Watchers, "watchers", 1000, 10000, "watchers of all pods"},
 		{&o.Updates, "updates", 50, 1e6, "updates that each of them sees, in each encoding"},
-		{&o.Renewals, "renewals", 500, 1e7, "updates of a lease in each encoding"},
+		{&o.Renewals, "renewals", 2000, 1e7, "updates of a lease in each encoding"},
+		{&o.Writes, "writes", 2000, maxPods, "pods that status, update, label and delete each write in each encoding; at most half of all are taken"},
+		{&o.Applies, "applies", 1000, 1e5, "applies of a Deployment in each encoding, for apply and for reapply"},
+		{&o.Secrets, "secrets", 100, 1000, "Secrets of 500 KB in each encoding"},
+		{&o.customKB, "custom-size", 2800, 3000, "the KB of the large custom object"},
 		{&o.Growth, "growth", 10, 100, "how many times as many pods and nodes the grown server has"},
 		{&o.Definitions, "definitions", 200, 10000, "its custom resource definitions"},
 		{&o.Selections, "selections", 50, 1e6, "lists and watches of one node or namespace, of each kind"},
@@ -181,7 +191,7 @@ func (o *options) validate() error {
 		// These need a start of the server, or an empty one once more.
 		o.rounds = 1
 		o.phases = slices.DeleteFunc(o.phases, func(phase string) bool {
-			return phase == "restart" || phase == "quiet" || phase == growth && len(o.phases) > 1
+			return phase == "restart" || phase == "quiet" || phase == custom || phase == growth && len(o.phases) > 1
 		})
 	}
 	return nil

@@ -5,6 +5,7 @@ package main
 import (
 	"context"
 	"errors"
+	"fmt"
 	"os/exec"
 	"path/filepath"
 	"syscall"
@@ -44,6 +45,9 @@ func (t *trial) measureControlPlane(ctx context.Context) error {
 		return err
 	}
 	t.record(map[string]float64{"plane-memory": own + stock, "components-memory": stock})
+	if err := t.listAll(ctx, t.admin, t.encodings[0]); err != nil {
+		return fmt.Errorf("the stock components did not leave the pods alone: %w", err)
+	}
 	return nil
 }
 

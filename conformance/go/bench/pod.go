@@ -28,6 +28,9 @@ func podName(pod int) string { return fmt.Sprintf("%s%06d", podPrefix, pod) }
 
 func namespaceName(namespace int) string { return fmt.Sprintf("team-%04d", namespace) }
 
+// ownerName is that of the ReplicaSet that owns all pods of the namespace.
+func ownerName(namespace int) string { return "storefront-" + digest("template", namespace)[:10] }
+
 func nodeName(node int) string { return fmt.Sprintf("node-%05d", node) }
 
 func podsIn(namespace int) string { return "/api/v1/namespaces/" + namespaceName(namespace) + "/pods" }
@@ -65,6 +68,10 @@ func (s sizes) newPod(pod int) *core.Pod {
 				"tier":                      "web",
 			},
 			Annotations: map[string]string{"checksum/config": digest("config", team), "prometheus.io/port": "9102"},
+			// The owner's UID is the server's to choose.
+			OwnerReferences: []meta.OwnerReference{{
+				APIVersion: "apps/v1", Kind: "ReplicaSet", Name: ownerName(team), Controller: ptr.To(true), BlockOwnerDeletion: ptr.To(true),
+			}},
 		},
 		Spec: core.PodSpec{
 			NodeName:        nodeName(s.nodeOf(pod)),
@@ -104,6 +111,13 @@ func (s sizes) newPod(pod int) *core.Pod {
 			}}},
 		},
 	}
+}
+
+// newTemplate gives the pod as its controller would hold it.
+func (s sizes) newTemplate(pod int) core.PodTemplateSpec {
+	object := s.newPod(pod)
+	object.Spec.NodeName = ""
+	return core.PodTemplateSpec{ObjectMeta: meta.ObjectMeta{Labels: object.Labels, Annotations: object.Annotations}, Spec: object.Spec}
 }
 
 func resources(cpu, memory string) core.ResourceRequirements {

@@ -37,7 +37,7 @@ func (r ratio) isMet() bool { return r.value >= r.must }
 // judge leaves out what was not measured, and gives no verdict where the other side of a comparison is missing.
 func judge(results *results) *report {
 	r := &report{results: results}
-	r.tables = slices.DeleteFunc([]table{r.judgeRatios(), r.showOthers(), r.judgeGrowth(), r.judgeCeilings()},
+	r.tables = slices.DeleteFunc([]table{r.judgeRatios(), r.showFloors(), r.showOthers(), r.judgeGrowth(), r.judgeCeilings()},
 		func(t table) bool { return len(t.rows) == 0 })
 	return r
 }
@@ -101,6 +101,22 @@ func (r *report) judgeRatios() table {
 			}
 			t.rows = append(t.rows, append(r.compare(f), fmt.Sprintf("%gx", f.must), aim, verdict))
 		}
+	}
+	return t
+}
+
+// showFloors sets what no server can avoid beside what the targets leave for a lease update.
+func (r *report) showFloors() table {
+	t := table{title: "The floor of a lease update", header: []string{
+		"CPU per request", "Floor, appending", "Floor, overwriting", "coracle", "The target allows", "The aim allows",
+	}}
+	for _, f := range r.measured(figure{key: appendFloor + "-cpu", title: "A renewal's bytes"}, coracle) {
+		suffix := strings.TrimPrefix(f.key, appendFloor)
+		own := func(name string) string { return summarise(r.Samples[coracle][name+suffix], "µs") }
+		peer := median(r.Samples[reference]["lease"+suffix])
+		t.rows = append(t.rows, []string{
+			f.title, own(appendFloor), own(overwriteFloor), own("lease"), amount(peer/leaseTarget.must, "µs"), amount(peer/leaseTarget.aim, "µs"),
+		})
 	}
 	return t
 }

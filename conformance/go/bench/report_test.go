@@ -48,6 +48,7 @@ func TestVerdicts(t *testing.T) {
 		"growth at its limit":   {samples{small: {"page-cpu/json": {2}}, grown: {"page-cpu/json": {3}}}, "Page", "met"},
 		"growth beyond it":      {samples{small: {"page-cpu/json": {2}}, grown: {"page-cpu/json": {6}}}, "Page", "MISSED: 100% over"},
 		"one slow embedded":     {samples{embedded: {"start": {9, 150, 9}}, reference: {"start": {4000}}}, "Embedded", "MISSED: 50% over"},
+		"one costly layout":     {samples{custom: {"peak": {40, 150, 40}}}, "Peak memory for a custom", "MISSED: 50% over"},
 		"nothing written":       {samples{coracle: {"quiet-written": {0, 0}}}, "Written", "met"},
 		"a page written once":   {samples{coracle: {"quiet-written": {0, 4, 0}}}, "Written", "MISSED"},
 		"within the budget":     {samples{grown: {"added-memory": {144}}}, "Grown: memory above", "met"},
@@ -66,6 +67,17 @@ func TestVerdicts(t *testing.T) {
 		if !slices.Equal(verdicts, []string{c.verdict}) || r.isMet() == strings.HasPrefix(c.verdict, "MISSED") {
 			t.Errorf("%s: got %q and %d misses, want %q", name, verdicts, r.misses, c.verdict)
 		}
+	}
+}
+
+func TestTheFloorStandsBesideWhatTheTargetsAllow(t *testing.T) {
+	r := judge(&results{Samples: samples{
+		coracle:   {"floor-append-cpu/json": {0.2}, "floor-overwrite-cpu/json": {0.1}, "lease-cpu/json": {0.5}},
+		reference: {"lease-cpu/json": {2.4}},
+	}})
+	want := []string{"A renewal's bytes, JSON", "200 µs", "100 µs", "500 µs", "300 µs", "160 µs"}
+	if rows := r.showFloors().rows; len(rows) != 1 || !slices.Equal(rows[0], want) {
+		t.Errorf("got %q", rows)
 	}
 }
 

@@ -18,8 +18,9 @@ type results struct {
 	Machine     string
 	Sizes       sizes
 	GrowthSizes growthSizes
-	// By column, which is a server, a stage of growth or the embedded starts, and by figure. Times are in milliseconds,
-	// memory in MiB, and pods and written bytes in KiB.
+	CustomKB    int
+	// By column, which is a server, a stage of growth, the custom objects or the embedded starts, and by figure. Times
+	// are in milliseconds, memory in MiB, and pods and written bytes in KiB.
 	Samples  map[string]map[string][]float64
 	Failures []failure
 }
@@ -55,7 +56,7 @@ func newResults(o *options) (*results, error) {
 func (r *results) forgetRounds(server string) {
 	delete(r.Samples, server)
 	r.Failures = slices.DeleteFunc(r.Failures, func(f failure) bool {
-		return f.Server == server && f.Title != embedded && f.Title != growth
+		return f.Server == server && isInRound(f.Title)
 	})
 }
 

@@ -15,9 +15,12 @@ const rocksDBMiB = 16
 
 const (
 	// How many times dearer an operation may be on the grown server.
-	growthLimit   = 1.5
-	listsLimitMiB = 32
+	growthLimit    = 1.5
+	listsLimitMiB  = 32
+	customLimitMiB = 100
 )
+
+var leaseTarget = figure{"lease-cpu", "CPU per lease update", "ms", 8, 15}
 
 var ratioTargets = []figure{
 	{"start", "First start to ready", "ms", 20, 70},
@@ -25,7 +28,15 @@ var ratioTargets = []figure{
 	{"idle-memory", "Idle memory", "MiB", 12, 20},
 	{"holding-memory", "Memory holding the pods", "MiB", 8, 15},
 	{"peak-memory", "Peak memory", "MiB", 10, 20},
-	{"create-cpu", "CPU per create", "ms", 8, 20},
+	{"create-cpu", "CPU per pod create", "ms", 8, 20},
+	{"status-cpu", "CPU per pod status patch", "ms", 10, 25},
+	{"update-cpu", "CPU per pod update", "ms", 8, 20},
+	{"label-cpu", "CPU per pod label patch", "ms", 8, 20},
+	{"delete-cpu", "CPU per pod delete", "ms", 8, 20},
+	{"apply-cpu", "CPU per apply, changed", "ms", 10, 25},
+	{"reapply-cpu", "CPU per apply, unchanged", "ms", 10, 25},
+	leaseTarget,
+	{"secret-cpu", "CPU per 500 KB Secret", "ms", 5, 10},
 	{"get-cpu", "CPU per get", "µs", 15, 40},
 	{"list-cpu", "CPU per full list", "ms", 20, 50},
 	{"event-cpu", "CPU per event", "µs", 4, 10},
@@ -55,7 +66,6 @@ var otherFigures = []figure{
 	{key: "list-p50", title: "Full list, median", unit: "ms"},
 	{key: "event-p50", title: "Update until all watchers have it, median", unit: "ms"},
 	{key: "lease-p99", title: "Lease update, p99", unit: "ms"},
-	{key: "lease-cpu", title: "CPU per lease update", unit: "ms"},
 	{key: "lease-device", title: "Bytes at the device per update", unit: "KiB"},
 	{key: "fsync", title: "One fsync", unit: "ms"},
 	{key: "pod-size", title: "A pod as served", unit: "KiB"},
@@ -86,6 +96,7 @@ func (r *results) ceilings() []ceiling {
 		{coracle, "binary", "The binary", "MiB", 40},
 		{coracle, "quiet-cpu", "CPU without clients", "% of a core", 0.1},
 		{coracle, "quiet-written", "Written without clients", "KiB", 0},
+		{custom, "peak", fmt.Sprintf("Peak memory for a custom object of %g MB", float64(r.CustomKB)/1000), "MiB", customLimitMiB},
 		{grown, "cache-memory", "Grown: the cache, by its own count", "MiB", budget},
 		{grown, "added-memory", "Grown: memory above idle", "MiB", budget + rocksDBMiB},
 		// While the cache loads a collection it may hold half a budget more.

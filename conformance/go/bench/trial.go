@@ -11,6 +11,8 @@ import (
 	"os"
 	"slices"
 	"time"
+
+	"k8s.io/apimachinery/pkg/types"
 )
 
 // trial is the life of one server, from an empty directory.
@@ -26,6 +28,10 @@ type trial struct {
 	clients pool
 	// The revision of each pod, by number.
 	revisions []int64
+	pods      []podState
+	// The ReplicaSet of each namespace.
+	owners      []types.UID
+	deployments []deployment
 	// The highest VmHWM so far, since a restart forgets it.
 	peak float64
 }
@@ -64,7 +70,7 @@ func schedule(o *options, r *results, log io.Writer) (tasks []task) {
 	newTrial := func(name string) *trial {
 		return &trial{options: o, server: server{name: name}, results: r, log: log, column: name}
 	}
-	if slices.ContainsFunc(o.phases, func(phase string) bool { return phase != embedded && phase != growth }) {
+	if slices.ContainsFunc(o.phases, isInRound) {
 		for round := range o.rounds {
 			for _, name := range o.servers {
 				tasks = append(tasks, task{name, fmt.Sprint("round ", round+1), func(ctx context.Context) error {
@@ -86,6 +92,13 @@ func schedule(o *options, r *results, log io.Writer) (tasks []task) {
 			return measureEmbedded(ctx, o, r)
 		}})
 	}
+	if o.has(custom) {
+		tasks = append(tasks, task{coracle, custom, func(ctx context.Context) error {
+			r.forget(custom, custom)
+			r.CustomKB = o.customKB
+			return measureCustom(ctx, func() *trial { return newTrial(coracle) })
+		}})
+	}
 	if o.has(growth) {
 		tasks = append(tasks, task{coracle, growth, func(ctx context.Context) error {
 			r.forget(growth, small, grown)
@@ -98,7 +111,8 @@ func schedule(o *options, r *results, log io.Writer) (tasks []task) {
 }
 
 func (t *trial) roundSteps() []step {
-	needsPods := t.hasAny("create", "get", "list", "watch", "restart", "plane")
+	writesPods, applies := t.hasAny(podWritePhases...), t.hasAny("apply", "reapply")
+	needsPods := writesPods || t.hasAny("create", "get", "list", "watch", "restart", "plane")
 	return []step{
 		{t.name == coracle && t.binary != "", t.measureBinary},
 		{t.has("idle"), t.measureIdle},
@@ -113,6 +127,17 @@ func (t *trial) roundSteps() []step {
 		{t.has("restart"), t.measureRestart},
 		{true, t.measurePeak},
 		{t.has("plane"), t.measureControlPlane},
+		// These come after the figures of memory and of the restart, which stand for a server that holds just the pods.
+		{writesPods || applies || t.has("secret"), t.warmUp},
+		{t.has("status"), t.changes("status", t.prepareStatusPatch)},
+		{t.has("update"), t.changes("update", t.prepareUpdate)},
+		{t.has("label"), t.changes("label", t.prepareRelabel)},
+		{t.has("delete"), t.changes("delete", t.prepareDelete)},
+		{writesPods, t.checkSurvivors},
+		{applies, t.addDeployments},
+		{t.has("apply"), t.applies("apply", true)},
+		{t.has("reapply"), t.applies("reapply", false)},
+		{t.has("secret"), t.measureSecrets},
 		{t.has("quiet") && t.name == coracle, t.measureQuiet},
 	}
 }

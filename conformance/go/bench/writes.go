@@ -1,16 +1,28 @@
-// Creating and updating pods.
+// Creating pods, and what every write of a pod must answer.
 
 package main
 
 import (
+	"bytes"
 	"context"
 	"fmt"
 	"net/http"
 	"slices"
+
+	core "k8s.io/api/core/v1"
+	"k8s.io/apimachinery/pkg/types"
 )
 
+// podState is what does not follow from a pod's number, apart from its revision.
+type podState struct {
+	uid     types.UID
+	health  health
+	deleted bool
+}
+
 // measureCreates adds -pods pods, an equal share in each encoding. The encodings take their turns as A B B A, so that
-// neither has the colder or the fuller server. The watchers, if there are any, must see each create.
+// neither has the colder or the fuller server. The watchers, if there are any, must see each create, and
+// the status that each pod gets afterwards.
 func (t *trial) measureCreates(ctx context.Context, watchers *audience) error {
 	first, err := t.addNamespaces(ctx, t.Pods)
 	if err != nil {
@@ -41,28 +53,32 @@ func (t *trial) measureCreates(ctx context.Context, watchers *audience) error {
 	if revisions := slices.Sorted(slices.Values(t.revisions)); len(slices.Compact(revisions)) != len(t.revisions) {
 		return fmt.Errorf("two of %d creates got the same revision", len(t.revisions))
 	}
-	return nil
+	if err := t.startPods(ctx, first); err != nil || watchers == nil {
+		return err
+	}
+	return watchers.expect(ctx, "MODIFIED", t.versions(first, first+t.Pods))
+}
+
+func (t *trial) newOwnedPod(pod int) *core.Pod {
+	object := t.newPod(pod)
+	object.OwnerReferences[0].UID = t.owners[pod/podsPerNamespace]
+	return object
 }
 
 // prepareCreates encodes the bodies ahead of the measurement.
 func (t *trial) prepareCreates(e encoding, first, count int) func(context.Context, int) error {
 	bodies := make([][]byte, count)
 	for index := range bodies {
-		bodies[index] = e.encode(t.newPod(first + index))
+		bodies[index] = e.encode(t.newOwnedPod(first + index))
 	}
 	return func(ctx context.Context, index int) error {
 		pod := first + index
-		return t.write(ctx, pod, request{http.MethodPost, podsIn(pod / podsPerNamespace), e, bodies[index]})
+		return t.write(ctx, pod, request{method: http.MethodPost, path: podsIn(pod / podsPerNamespace), encoding: e, body: bodies[index]})
 	}
 }
 
-// relabel gives a label of the pod a new value.
-func (t *trial) relabel(ctx context.Context, e encoding, pod int) error {
-	patch := fmt.Appendf(nil, `{"metadata":{"labels":{"after":"%d"}}}`, t.revisions[pod])
-	return t.write(ctx, pod, request{http.MethodPatch, podPath(pod), e, patch})
-}
-
-func (t *trial) write(ctx context.Context, pod int, r request) error {
+// write wants the pod back at a new revision, with the texts that show the change.
+func (t *trial) write(ctx context.Context, pod int, r request, texts ...string) error {
 	return t.clients.pick(pod).fetch(ctx, r, func(body []byte) error {
 		revision, err := r.encoding.revision(body)
 		if err != nil {
@@ -71,7 +87,15 @@ func (t *trial) write(ctx context.Context, pod int, r request) error {
 		if revision <= t.revisions[pod] {
 			return fmt.Errorf("a write took %s from revision %d to %d", podName(pod), t.revisions[pod], revision)
 		}
+		for _, text := range texts {
+			if !bytes.Contains(body, []byte(text)) {
+				return fmt.Errorf("after a write %s lacks %q", podName(pod), text)
+			}
+		}
 		t.revisions[pod] = revision
+		if r.method == http.MethodPost {
+			t.pods[pod].uid = types.UID(r.encoding.metadata(body, uidField))
+		}
 		return t.checkPod(r.encoding, body, t.version(pod))
 	})
 }
