@@ -22,13 +22,16 @@ mod quota;
 mod revision;
 mod scan;
 mod selection;
+mod staleness;
 mod stats;
 mod store;
 mod watch;
 
 pub use attributes::Attributes;
 pub use backend::etcd::{Decoded, EtcdOptions, Layout};
-pub use backend::rocks::{DiskSpace, Export, Import, LocalStore, Repair, create_successor, repair};
+pub use backend::rocks::{
+    DiskSpace, Export, Import, LocalStore, Repair, close_stores_at_exit, create_successor, repair,
+};
 pub use codec::Codec;
 pub use collection::Collection;
 pub use continue_token::{ContinueToken, InvalidContinueToken};
@@ -38,6 +41,7 @@ pub use error::{Error, OpenError, Result};
 pub use list::{At, Page};
 pub use revision::Revision;
 pub use selection::Selection;
+pub use staleness::{allowing_stale, allows_stale};
 pub use stats::{CollectionStats, Stats};
 pub use store::{Options, Store};
 pub use watch::{Event, Start, Watch};

@@ -8,6 +8,7 @@ use tokio::time::Instant;
 
 use crate::backend::Limit;
 use crate::key_range::KeyRange;
+use crate::staleness::{allowing_stale, allows_stale};
 use crate::store::PATIENCE;
 use crate::{Collection, ContinueToken, Entry, Error, Result, Revision, Selection};
 
@@ -32,7 +33,7 @@ pub struct Page {
     /// In key order.
     pub entries: Vec<Arc<Entry>>,
     pub revision: Revision,
-    /// Set if keys follow this page. With a filter, it may be that none of them is selected.
+    /// Set if selected entries follow this page.
     pub next: Option<ContinueToken>,
     /// How many entries follow. Set only along with `next`, and only without a filter.
     pub remaining: Option<u64>,
@@ -53,7 +54,9 @@ impl Collection {
             }
         };
         loop {
-            let present = self.core.at_least(oldest, Instant::now() + PATIENCE).await?;
+            // The state at a revision is the same however far the store has moved on.
+            let present = self.core.at_least(oldest, Instant::now() + PATIENCE);
+            let present = allowing_stale(exact.is_some() || allows_stale(), present).await?;
             match (self.page(selection, &range, exact.unwrap_or(present), limit).await, &at) {
                 // A compaction overtook the read, and a later revision does as well.
                 (Err(Error::Expired { .. }), _) if exact.is_none() => {}
@@ -86,7 +89,7 @@ impl Collection {
             }
             more = scan.more || last != scan.last.as_ref();
         }
-        if more {
+        if more && (!selection.is_filtered() || self.selects_any(selection, rest.clone(), revision).await?) {
             page.next = Some(ContinueToken::new(revision, &rest));
         }
         if more && selection.counted && !selection.is_filtered() {
@@ -98,6 +101,21 @@ impl Collection {
             page.remaining = Some(remaining);
         }
         Ok(page)
+    }
+
+    /// An undecodable record counts, so that the page that reaches it reports it.
+    async fn selects_any(&self, selection: &Selection, mut rest: KeyRange, revision: Revision) -> Result<bool> {
+        // The very next key is often selected, and each that is read costs its value.
+        let mut stride = 1;
+        loop {
+            let scan = self.scan(selection, &rest, revision, Limit::items(stride)).await?;
+            if scan.items.iter().any(|item| item.entry().ok().is_none_or(|entry| selection.passes(&entry))) {
+                return Ok(true);
+            }
+            let Some(last) = scan.last.filter(|_| scan.more) else { return Ok(false) };
+            rest.skip_past(&last);
+            stride = STRIDE.min(stride * 8);
+        }
     }
 }
 

@@ -19,7 +19,7 @@ pub(crate) struct Scan {
     pub items: Vec<Item>,
     /// The last key that was looked at.
     pub last: Option<Arc<str>>,
-    /// Whether the range has a key after that.
+    /// Whether the range has a key after that which may be selected.
     pub more: bool,
 }
 

@@ -13,7 +13,7 @@ use tokio_util::sync::CancellationToken;
 use crate::backend::etcd::Etcd;
 use crate::backend::rocks::Rocks;
 use crate::backend::{Backend, coded};
-use crate::cache::Cache;
+use crate::cache::{Cache, load_all};
 use crate::{Collection, Describe, Error, EtcdOptions, OpenError, Result, Revision, Stats, compaction};
 
 /// How long a request waits for a revision that is ahead of the store.
@@ -32,6 +32,8 @@ pub struct Options {
     pub codec: Option<Arc<dyn crate::Codec>>,
     /// Whether each compaction goes on to take the values that it dropped out of the files. That rewrites all tables.
     pub scrub: bool,
+    /// How long a read or a write waits for an etcd that is stalled or away, before it is `Unavailable`.
+    pub etcd_patience: Duration,
 }
 
 impl Default for Options {
@@ -42,6 +44,7 @@ impl Default for Options {
             compaction_interval: Duration::from_secs(300),
             codec: None,
             scrub: false,
+            etcd_patience: Duration::from_secs(60),
         }
     }
 }
@@ -75,7 +78,13 @@ impl Store {
     /// up. The layout stands in for [`Options::codec`]. The calling runtime needs sockets, and must outlive the store.
     pub async fn connect(etcd: &EtcdOptions, options: Options) -> Result<Self, OpenError> {
         let cache = Arc::new(Cache::new(if options.watch_cache { options.cache_bytes } else { 0 }));
-        Ok(Self::over(Arc::new(Etcd::connect(etcd, cache.clone()).await?), cache, &options))
+        let backend = Arc::new(Etcd::connect(etcd, options.etcd_patience, cache.clone()).await?);
+        let store = Self::over(backend.clone(), cache.clone(), &options);
+        if options.watch_cache {
+            // What is first asked for during an outage must be at hand too.
+            store.core.spawn(load_all(backend, cache));
+        }
+        Ok(store)
     }
 
     fn over(backend: Arc<dyn Backend>, cache: Arc<Cache>, options: &Options) -> Self {

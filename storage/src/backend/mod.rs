@@ -24,6 +24,7 @@ use crate::{Attributes, Result, Revision};
 #[async_trait]
 pub(crate) trait Backend: Send + Sync {
     /// A revision that includes every acknowledged write. The feed reaches it without further writes.
+    /// Where [`allows_stale`](crate::allows_stale), it may be an earlier one instead of a long wait.
     async fn revision(&self) -> Result<Revision>;
 
     /// The first records of `range` as they were at `at`. `Expired` if that is below the floor.
@@ -124,6 +125,7 @@ pub(crate) struct Committed {
     pub attributes: Option<Attributes>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Write {
     pub collection: Arc<str>,
     pub key: Arc<str>,
@@ -133,9 +135,12 @@ pub(crate) struct Write {
     pub value: Option<Value>,
 }
 
+#[derive(Clone)]
 pub(crate) struct Value {
     pub bytes: Bytes,
     pub ttl: Option<Duration>,
+    /// Whether the key is on its way out, so that the write is taken on a full disk.
+    pub precedes_deletion: bool,
     /// Passed on to the feed, never stored.
     pub attributes: Attributes,
 }

@@ -1,15 +1,34 @@
 //! Fills the cache with one collection's objects, while the backend serves its readers.
 
 use std::sync::Arc;
+use std::time::Duration;
 
 use super::Cache;
 use super::objects::Objects;
+use super::shelf::Contents;
 use crate::backend::{Backend, Limit};
 use crate::describe::Describer;
 use crate::key_range::KeyRange;
 use crate::{Error, Result, Revision};
 
 const STRIDE: Limit = Limit { items: 256, bytes: 256 << 10 };
+const PAUSE: Duration = Duration::from_millis(10);
+
+/// Loads each collection without waiting for its first read.
+pub(crate) async fn load_all(backend: Arc<dyn Backend>, cache: Arc<Cache>) {
+    loop {
+        cache.unread.notified().await;
+        let unread: Vec<_> = (cache.state.read().shelves.iter())
+            .filter(|(_, shelf)| matches!(shelf.contents, Contents::Unread))
+            .map(|(name, shelf)| (name.clone(), shelf.describer.clone()))
+            .collect();
+        for (name, describer) in unread {
+            if cache.begin_load(&name) {
+                load(backend.clone(), cache.clone(), name, describer).await;
+            }
+        }
+    }
+}
 
 pub(crate) async fn load(backend: Arc<dyn Backend>, cache: Arc<Cache>, name: Arc<str>, describer: Arc<Describer>) {
     // What a load has read is outside the budget until it is installed, so only one runs at a time.
@@ -18,7 +37,11 @@ pub(crate) async fn load(backend: Arc<dyn Backend>, cache: Arc<Cache>, name: Arc
         let revision = cache.revision();
         let objects = match read(&*backend, &name, &describer, revision, cache.object_limit).await {
             Ok(objects) => objects,
-            Err(Error::Expired { .. }) => continue,
+            Err(Error::Expired { .. } | Error::Unavailable(_)) => {
+                // A backend that is away has waited before it said so, but perhaps not for long.
+                tokio::time::sleep(PAUSE).await;
+                continue;
+            }
             Err(Error::Closed) => return,
             Err(error) => {
                 tracing::warn!(%error, collection = &*name, "cannot fill the watch cache");

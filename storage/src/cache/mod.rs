@@ -13,9 +13,9 @@ use std::collections::{BTreeMap, vec_deque};
 use std::sync::Arc;
 
 use parking_lot::{RwLock, RwLockUpgradableReadGuard};
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
-pub(crate) use self::load::load;
+pub(crate) use self::load::{load, load_all};
 use self::objects::Objects;
 use self::shelf::{Contents, Shelf};
 pub(crate) use self::watchers::Watcher;
@@ -37,6 +37,8 @@ pub(crate) struct Cache {
     history_limit: usize,
     encodings: Arc<Quota>,
     loading: tokio::sync::Mutex<()>,
+    /// Told when there are new shelves, or emptied ones.
+    unread: Notify,
 }
 
 struct State {
@@ -63,6 +65,7 @@ impl Cache {
             history_limit: budget / 4,
             encodings: Arc::new(Quota::new(budget / 4)),
             loading: tokio::sync::Mutex::new(()),
+            unread: Notify::new(),
         }
     }
 
@@ -70,6 +73,7 @@ impl Cache {
         let describer = Arc::new(Describer::new(describe, self.encodings.clone()));
         let mut state = self.state.write();
         state.shelves.insert(name, Shelf::new(describer.clone(), self.revision()));
+        self.unread.notify_one();
         describer
     }
 
@@ -95,8 +99,7 @@ impl Cache {
         (!matches!(item, Some(Item::Outline(_)))).then_some(item)
     }
 
-    /// The first objects of `range` at `at`, if the cache knows. Those that `wanted` rules out may be passed over, but
-    /// they count for `more`, as they do in the backend.
+    /// The first objects of `range` at `at`, if the cache knows. Those that `wanted` rules out may be passed over.
     pub fn scan(
         &self,
         name: &str,
@@ -107,14 +110,7 @@ impl Cache {
     ) -> Option<Chunk<Item>> {
         let state = self.state.read();
         let (objects, latest) = state.view(name, at)?;
-        let narrowing = objects.narrowing(wanted);
-        let mut chunk = limit.take(objects.before(latest.clone(), range, narrowing).cloned(), Item::size);
-        if let Some(last) = chunk.items.last().filter(|_| narrowing.is_some() && !chunk.more) {
-            let mut rest = range.clone();
-            rest.skip_past(last.key());
-            chunk.more = objects.before(latest, &rest, None).next().is_some();
-        }
-        Some(chunk)
+        Some(limit.take(objects.before(latest, range, objects.narrowing(wanted)).cloned(), Item::size))
     }
 
     pub fn count(&self, name: &str, range: &KeyRange, at: Revision) -> Option<usize> {
@@ -262,5 +258,6 @@ impl Follower for Cache {
         state.floor = Revision::FIRST;
         state.shelves.values_mut().for_each(|shelf| shelf.start_over(self.revision(), present));
         self.revision.send_replace(present);
+        self.unread.notify_one();
     }
 }

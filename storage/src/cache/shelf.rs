@@ -15,7 +15,7 @@ use crate::item::Item;
 const RETRY: Duration = Duration::from_secs(60);
 
 pub(super) struct Shelf {
-    describer: Arc<Describer>,
+    pub describer: Arc<Describer>,
     pub contents: Contents,
     pub history: History,
     pub watchers: Watchers,

@@ -115,3 +115,61 @@ async fn damage_before_acknowledged_writes_needs_consent() {
         check_repaired(dir, record).await;
     }
 }
+
+/// What a kill leaves during a write of 100 KB, in the directory in which it happened. `damage` gets the log, and where
+/// the record starts in it. Also gives the note as it was before the last acknowledged write.
+async fn killed(damage: impl FnOnce(&mut Vec<u8>, usize)) -> (TempDir, Vec<u8>) {
+    let rig = Rig::new(Cache::Off.options()).await;
+    let (log, note) = (files(rig.dir.path(), "log").remove(0), rig.dir.path().join("ACKNOWLEDGED"));
+    rig.put("a", "red").await;
+    let earlier_note = fs::read(&note).unwrap();
+    rig.put("b", "red").await;
+    let (image, start) = (copy_of(rig.dir.path()), fs::read(&log).unwrap().len());
+    rig.put("torn", &"x".repeat(100_000)).await;
+    let mut content = fs::read(&log).unwrap();
+    rig.store.close().await;
+    files(rig.dir.path(), "sst")
+        .iter()
+        .chain(&files(rig.dir.path(), "log"))
+        .for_each(|new| fs::remove_file(new).unwrap());
+    for file in fs::read_dir(image.path()).unwrap().map(Result::unwrap) {
+        fs::copy(file.path(), rig.dir.path().join(file.file_name())).unwrap();
+    }
+    damage(&mut content, start);
+    fs::write(log, content).unwrap();
+    (rig.dir, earlier_note)
+}
+
+#[tokio::test]
+async fn a_write_that_a_kill_cut_short_changes_nothing() {
+    // Within a header, within a fragment, and on each side of the end of a block.
+    let lengths: [fn(usize) -> usize; 5] = [|start| start + 3, |start| start + 50, |_| 32_768, |_| 32_775, |_| 99_000];
+    for length in lengths {
+        let (dir, _) = killed(|log, start| log.truncate(length(start))).await;
+        assert!(coracle_storage::repair(dir.path()).unwrap().is_none());
+        let rig = Rig::open(dir, Cache::On.options()).await;
+        assert!(rig.store.local().unwrap().torn_logs().is_empty());
+        assert_eq!(rig.all(exact(2)).await, ["a=red@2"]);
+        rig.put("c", "red").await;
+        let rig = rig.crash().await;
+        expect(&mut rig.watch(Selection::all(), after(2)).await, &["+b=red@3", "+c=red@4"]).await;
+    }
+}
+
+#[tokio::test]
+async fn without_proof_of_that_the_revision_jumps() {
+    let cut = |log: &mut Vec<u8>, _| log.truncate(50_000);
+    // A note from another boot, one that lags, and one without an origin.
+    let doubts: [fn(&mut Vec<u8>, Vec<u8>); 3] =
+        [|note, _| note[40] ^= 1, |note, earlier| *note = earlier, |note, _| note.truncate(20)];
+    for doubt in doubts {
+        let (dir, earlier) = killed(cut).await;
+        let mut note = fs::read(dir.path().join("ACKNOWLEDGED")).unwrap();
+        doubt(&mut note, earlier);
+        fs::write(dir.path().join("ACKNOWLEDGED"), note).unwrap();
+        check_repaired(dir, 2).await;
+    }
+    check_repaired(copy_of(killed(cut).await.0.path()), 2).await;
+    check_repaired(killed(|log, start| log[start + 50] ^= 0xff).await.0, 2).await;
+    check_repaired(killed(|log, start| log[start..].fill(0)).await.0, 2).await;
+}

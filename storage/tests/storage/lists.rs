@@ -7,7 +7,7 @@ use crate::rig::*;
 scenarios!(
     a_list_shows_the_state_at_its_revision,
     pages_form_one_snapshot,
-    a_filtered_page_is_filled_and_has_no_count,
+    a_filtered_page_is_filled_and_the_last_has_no_token,
     an_expired_token_yields_one_for_the_present,
     a_read_waits_for_its_revision,
     a_large_collection_pages_with_exact_counts,
@@ -47,16 +47,21 @@ async fn pages_form_one_snapshot(rig: Rig) {
     assert_eq!((second.revision.get(), second.remaining, second.next), (7, None, None));
 }
 
-async fn a_filtered_page_is_filled_and_has_no_count(rig: Rig) {
-    for (key, value) in [("a", "red"), ("b", "blue"), ("c", "blue"), ("d", "red"), ("e", "blue")] {
+async fn a_filtered_page_is_filled_and_the_last_has_no_token(rig: Rig) {
+    for (key, value) in [("a", "red n1"), ("b", "blue"), ("c", "blue"), ("d", "red n1"), ("e", "blue")] {
         rig.put(key, value).await;
     }
-    let red = coloured(Selection::all(), "red");
-    let first = rig.things.list(&red, At::Present, Some(2)).await.unwrap();
-    assert_eq!(entries(&first), ["a=red@2", "d=red@5"]);
-    assert_eq!(first.remaining, None);
-    let second = rig.things.list(&red, At::Continue(first.next.unwrap()), Some(2)).await.unwrap();
-    assert_eq!((second.entries.len(), second.next), (0, None));
+    // More than one step of the search for another match.
+    rig.fill((0..100).map(|number| format!("f{number}")), "blue").await;
+    let by_attributes = Selection::all().matching(|_, attributes| attributes.label("colour") == Some("red"));
+    for red in [coloured(Selection::all(), "red"), by_attributes, Selection::all().indexed("node", "n1")] {
+        let whole = rig.things.list(&red, At::Present, Some(2)).await.unwrap();
+        assert_eq!((entries(&whole), whole.next), (vec!["a=red n1@2".into(), "d=red n1@5".into()], None));
+        let first = rig.things.list(&red, At::Present, Some(1)).await.unwrap();
+        assert_eq!(first.remaining, None);
+        let second = rig.things.list(&red, At::Continue(first.next.unwrap()), Some(1)).await.unwrap();
+        assert_eq!((entries(&second), second.next), (vec!["d=red n1@5".into()], None));
+    }
 }
 
 async fn an_expired_token_yields_one_for_the_present(rig: Rig) {

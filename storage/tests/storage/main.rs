@@ -10,6 +10,7 @@ mod concurrency;
 mod damaged_files;
 mod damaged_log;
 mod etcd_process;
+mod exit;
 mod expiry;
 mod export;
 mod format;

@@ -160,7 +160,7 @@ impl Run {
         assert_eq!(page.remaining, Some(rest).filter(|rest| unfiltered && *rest > 0));
         match page.next {
             Some(token) => {
-                assert!(expected.len() == limit && (rest > 0 || !unfiltered));
+                assert!(expected.len() == limit && rest > 0);
                 let at = At::Continue(token.to_string().parse().unwrap());
                 self.pagers.push(Pager { at, last: expected.pop().unwrap().key, ..pager });
             }

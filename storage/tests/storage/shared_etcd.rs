@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use coracle_storage::{At, Collection, Error, EtcdOptions, Options, Selection, Start, Store};
+use coracle_storage::{At, Collection, Error, EtcdOptions, Options, Selection, Start, Store, allowing_stale};
 use tokio::io::{AsyncReadExt, AsyncWriteExt};
 use tokio::net::{TcpListener, TcpStream};
 use tokio::sync::watch;
@@ -84,19 +84,23 @@ async fn a_write_of_one_store_is_in_the_next_read_of_another_whatever_else_is_wr
 }
 
 #[tokio::test]
-async fn an_outage_is_an_error_and_leaves_no_gap() {
+async fn an_outage_that_outlasts_the_patience_is_an_error_and_leaves_no_gap() {
     let etcd = Etcd::start().await;
     let ((address, line), mut far) = (relay(&etcd).await, etcd.options("/a"));
     far.endpoints = vec![address];
-    let (store, things) = connect(&far, Cache::On.options()).await;
+    let mut impatient = Cache::On.options();
+    impatient.etcd_patience = Duration::from_millis(200);
+    let (store, things) = connect(&far, impatient).await;
     let (other, direct) = connect(&etcd.options("/a"), Cache::On.options()).await;
     put(&things, "a", "red").await;
     let mut watch = things.watch(Selection::all(), Start::Present).await.unwrap();
+    until(|| store.stats().collections[0].cached).await;
 
     line.send_replace(Line::Down);
     until(|| store.health().is_err()).await;
     put(&direct, "a", "blue").await;
     assert!(matches!(things.get("a", None).await, Err(Error::Unavailable(_))));
+    assert_eq!(allowing_stale(true, all(&things)).await, ["a=red@2"]);
     assert!(matches!(things.create("b", bytes("red"), None).await, Err(Error::Unavailable(_))));
     line.send_replace(Line::Up);
     expect(&mut watch, &["~a=blue@3"]).await;

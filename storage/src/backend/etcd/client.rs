@@ -3,21 +3,29 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use openssl::ssl::SslContext;
 use prost::Message;
 use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 use tonic::{Code, Status};
 
 use super::EtcdOptions;
-use super::connection::{Connection, Endpoint, NOT_SENT, Tasks};
+use super::connection::{Connection, Endpoint, Failure, NOT_SENT, Tasks};
+use super::keys::{Keys, Span};
+use super::messages::{self, RangeResponse};
 use crate::{Error, OpenError};
 
 const TO_CONNECT: Duration = Duration::from_secs(3);
 /// How long a call looks for a member that answers. An election takes one or two seconds.
 const PATIENCE: Duration = Duration::from_secs(5);
 const PAUSE: Duration = Duration::from_millis(50);
-/// etcd's own words. It has no other way to tell one refusal from another.
-const NO_LEADER: &str = "etcdserver: no leader";
+/// How a member turns a call down that another may take. etcd has only its words to tell one refusal from another.
+const NOT_HERE: [&str; 4] = [
+    "etcdserver: no leader",
+    "etcdserver: rpc not supported for learner",
+    "etcdserver: too many requests",
+    "etcdserver: not capable",
+];
 
 /// What a call may cost, and whether it may be sent twice.
 #[derive(Clone, Copy, PartialEq)]
@@ -86,7 +94,7 @@ impl Client {
             (None, true) => return Err(failed(&"TLS is not set up")),
         };
         // The caller's runtime may have no sockets, or may end before the store.
-        let opening = Connection::open(endpoint.clone(), tls, self.tasks.clone());
+        let opening = open(endpoint.clone(), tls, self.tasks.clone(), Keys::new(&self.options).root);
         let connection = match self.tasks.run(async { timeout(TO_CONNECT, opening).await }).await {
             Some(Ok(opened)) => opened.map_err(|error| failed(&error))?,
             _ => return Err(failed(&format_args!("no answer within {TO_CONNECT:?}"))),
@@ -128,8 +136,8 @@ impl Client {
         let limit = Duration::from_secs(match kind {
             Call::Probe => 3,
             Call::Repeatable => 30,
-            // etcd gives a proposal up after 7 s, and says so.
-            Call::Write => 10,
+            // As long as kube-apiserver waits. A running etcd gives a proposal up after 7 s, and says so.
+            Call::Write => 34,
         });
         loop {
             let connection = self.connect_by(deadline).await.map_err(Fault::Other)?;
@@ -148,16 +156,36 @@ impl Client {
     }
 }
 
+/// A member may tell its status and still serve no read: a learner, one without a leader, or one whose disk hangs.
+async fn open(endpoint: Endpoint, tls: Option<SslContext>, tasks: Tasks, key: String) -> Result<Connection, Failure> {
+    let connection = Connection::open(endpoint, tls, tasks).await?;
+    match connection.call::<_, RangeResponse>(messages::RANGE, Span::single(key.as_bytes()).request(0)).await {
+        Err(status) if blames_member(&status) => Err(status.message().into()),
+        // Any other refusal would be the same at every member, and is for the caller to meet.
+        _ => Ok(connection),
+    }
+}
+
+/// Whether the member has done nothing, for a reason of its own.
+fn was_turned_down(status: &Status) -> bool {
+    status.code() == Code::Unimplemented || status.message() == NOT_SENT || NOT_HERE.contains(&status.message())
+}
+
+fn blames_member(status: &Status) -> bool {
+    use Code::{Aborted, Cancelled, DataLoss, DeadlineExceeded, Internal, Unavailable, Unknown};
+    was_turned_down(status)
+        || matches!(status.code(), Unavailable | DeadlineExceeded | Cancelled | Unknown | Internal | Aborted | DataLoss)
+}
+
 /// Passes if a failed call is to be sent again.
 fn judge(connection: &Connection, status: Status, kind: Call, deadline: Instant) -> Result<(), Fault> {
-    use Code::{Aborted, Cancelled, DataLoss, DeadlineExceeded, Internal, Unavailable, Unknown};
-    if !matches!(status.code(), Unavailable | DeadlineExceeded | Cancelled | Unknown | Internal | Aborted | DataLoss) {
+    if !blames_member(&status) {
         return Err(Fault::Refused(status));
     }
     connection.abandoned.cancel();
     let why = format!("{}: {}", connection.endpoint, status.message());
-    if kind == Call::Write && ![NOT_SENT, NO_LEADER].contains(&status.message()) {
-        return Err(Fault::Other(Error::OutcomeUnknown(Box::<dyn std::error::Error + Send + Sync>::from(why).into())));
+    if kind == Call::Write && !was_turned_down(&status) {
+        return Err(Fault::Other(Error::OutcomeUnknown(Failure::from(why).into())));
     }
     if Instant::now() < deadline { Ok(()) } else { Err(Fault::Other(Error::unavailable(why))) }
 }

@@ -28,10 +28,12 @@ use super::messages::{self, Empty, StatusResponse};
 
 /// etcd hangs up on a client that pings more often than every 5 s.
 const PING_INTERVAL: Duration = Duration::from_secs(10);
+/// Hanging up on a stalled member loses the answers to the writes that it has been sent.
+const PING_PATIENCE: Duration = Duration::from_secs(35);
 const MAX_MESSAGE_BYTES: usize = 64 << 20;
 pub const NOT_SENT: &str = "the connection was closed";
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+pub type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 #[derive(Clone)]
 pub struct Endpoint {
@@ -106,7 +108,7 @@ impl Connection {
             None => Box::new(socket),
         };
         let mut builder = Builder::new(tasks.clone());
-        builder.timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_INTERVAL);
+        builder.timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_PATIENCE);
         // A watch that is not being read must leave room for the other calls.
         builder.initial_stream_window_size(1 << 20).initial_connection_window_size(256 << 20);
         let (sender, driver) = builder.handshake(TokioIo::new(socket)).await?;

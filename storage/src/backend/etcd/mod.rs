@@ -34,7 +34,7 @@ pub use self::options::{Decoded, EtcdOptions, Layout};
 use self::present::Rounds;
 use super::{Backend, Change, Chunk, Follower, Limit, Record, Usage, Write};
 use crate::key_range::KeyRange;
-use crate::{Error, OpenError, Result, Revision};
+use crate::{Error, OpenError, Result, Revision, allows_stale};
 
 /// Further writers wait for a place.
 const QUEUED_WRITES: u32 = 1024;
@@ -47,6 +47,7 @@ const COMPACTED: &str = "etcdserver: mvcc: required revision has been compacted"
 pub(crate) struct Etcd {
     shared: Arc<Shared>,
     write_places: Arc<Semaphore>,
+    patience: Duration,
 }
 
 /// What callers and the backend's tasks share.
@@ -76,7 +77,11 @@ fn announced(stored: &KeyValue) -> Option<Revision> {
 }
 
 impl Etcd {
-    pub async fn connect(options: &EtcdOptions, feed: Arc<dyn Follower>) -> Result<Self, OpenError> {
+    pub async fn connect(
+        options: &EtcdOptions,
+        patience: Duration,
+        feed: Arc<dyn Follower>,
+    ) -> Result<Self, OpenError> {
         let tasks = Tasks { runtime: Handle::current(), stop: CancellationToken::new() };
         let stop_on_failure = tasks.stop.clone().drop_guard();
         let mut shared = Shared {
@@ -111,7 +116,24 @@ impl Etcd {
         drop(tasks.run(shared.clone().hold_rounds()));
         drop(tasks.run(shared.clone().follow_size()));
         stop_on_failure.disarm();
-        Ok(Self { shared, write_places: Arc::new(Semaphore::new(QUEUED_WRITES as usize)) })
+        Ok(Self { shared, write_places: Arc::new(Semaphore::new(QUEUED_WRITES as usize)), patience })
+    }
+
+    /// Makes a call that needs etcd, once that is there.
+    async fn ask<T, F: Future<Output = Result<T>>>(&self, call: impl Fn() -> F) -> Result<T> {
+        let rounds = &self.shared.rounds;
+        let attempt = || async {
+            rounds.health()?;
+            call().await
+        };
+        rounds.patiently(self.patience, attempt).await
+    }
+
+    async fn write_once(&self, write: Write) -> Result<Revision> {
+        let place = self.write_places.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
+        let shared = self.shared.clone();
+        let writing = self.shared.client.tasks.run(async move { (shared.write(write).await, place).0 });
+        writing.await.unwrap_or(Err(Error::Closed))
     }
 }
 
@@ -156,7 +178,11 @@ impl Shared {
 #[async_trait]
 impl Backend for Etcd {
     async fn revision(&self) -> Result<Revision> {
-        self.shared.rounds.present().await
+        let rounds = &self.shared.rounds;
+        if allows_stale() {
+            return Ok(rounds.present_unless_stalled().await?.unwrap_or(Revision::FIRST));
+        }
+        self.ask(|| rounds.present()).await
     }
 
     async fn range(
@@ -166,12 +192,12 @@ impl Backend for Etcd {
         at: Revision,
         limit: Limit,
     ) -> Result<Chunk<Record>> {
-        let found = self.shared.fetch(collection, range, at.get().max(1), limit).await?;
+        let found = self.ask(|| self.shared.fetch(collection, range, at.get().max(1), limit)).await?;
         Ok(found.map(|(key, stored)| self.shared.keys.record(collection, key, stored)))
     }
 
     async fn count(&self, collection: &Arc<str>, range: &KeyRange, at: Revision) -> Result<u64> {
-        self.shared.count(collection, range, at).await
+        self.ask(|| self.shared.count(collection, range, at)).await
     }
 
     async fn changes(
@@ -182,15 +208,13 @@ impl Backend for Etcd {
         through: Revision,
         limit: Limit,
     ) -> Result<Chunk<Change<Record>>> {
-        self.shared.changes(collection, range, after, through, limit).await
+        // The latest changes are at hand without etcd.
+        let changes = || self.shared.changes(collection, range, after, through, limit);
+        self.shared.rounds.patiently(self.patience, changes).await
     }
 
     async fn write(&self, write: Write) -> Result<Revision> {
-        self.shared.rounds.health()?;
-        let place = self.write_places.clone().acquire_owned().await.map_err(|_| Error::Closed)?;
-        let shared = self.shared.clone();
-        let writing = self.shared.client.tasks.run(async move { (shared.write(write).await, place).0 });
-        writing.await.unwrap_or(Err(Error::Closed))
+        self.ask(|| self.write_once(write.clone())).await
     }
 
     async fn compact(&self, floor: Revision) -> Result<()> {
@@ -217,7 +241,12 @@ impl Backend for Etcd {
     }
 
     async fn stored(&self, collection: &Arc<str>, range: &KeyRange, limit: Limit) -> Result<Chunk<Record>> {
-        let found = self.shared.fetch(collection, range, 0, limit).await?;
+        if allows_stale() {
+            // The cache lacks the stored form, and such a caller would rather not wait.
+            let present = self.shared.rounds.present_unless_stalled().await?;
+            present.ok_or_else(|| self.health().err().unwrap_or_else(|| Error::unavailable("it does not answer")))?;
+        }
+        let found = self.ask(|| self.shared.fetch(collection, range, 0, limit)).await?;
         Ok(found.map(|(key, stored)| Record {
             key,
             revision: Revision::new(stored.mod_revision),

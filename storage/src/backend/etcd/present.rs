@@ -7,8 +7,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::time::Duration;
 
+use parking_lot::Mutex;
 use tokio::sync::{Notify, watch};
-use tokio::time::timeout;
+use tokio::time::{Instant, timeout, timeout_at};
 
 use super::Shared;
 use super::client::{Call, Fault};
@@ -20,8 +21,12 @@ const HEARTBEAT: Duration = Duration::from_secs(2);
 const WHILE_FAILING: Duration = Duration::from_millis(100);
 /// How long the watch may stand still while it is behind.
 const STANDSTILL: Duration = Duration::from_secs(5);
+/// After this, those who can do without the present stop waiting for a round.
+const OVERDUE: Duration = Duration::from_secs(1);
 
 pub struct Rounds {
+    /// When the round that is under way began.
+    running_since: Mutex<Option<Instant>>,
     begun: AtomicU64,
     demand: Notify,
     /// The number of the last round that ended, and what it found.
@@ -30,7 +35,8 @@ pub struct Rounds {
 
 impl Rounds {
     pub fn new() -> Self {
-        Self { begun: AtomicU64::new(0), demand: Notify::new(), last: watch::Sender::new((0, Ok(Revision::FIRST))) }
+        let last = watch::Sender::new((0, Ok(Revision::FIRST)));
+        Self { running_since: Mutex::default(), begun: AtomicU64::new(0), demand: Notify::new(), last }
     }
 
     pub fn hurry(&self) {
@@ -44,6 +50,37 @@ impl Rounds {
         let mut last = self.last.subscribe();
         let round = last.wait_for(|(number, found)| *number >= needed || found.is_err()).await;
         round.map_err(|_| Error::Closed)?.1.clone()
+    }
+
+    /// `None` if etcd is away, or slow to answer. Only the first callers of a stall wait to learn that.
+    pub async fn present_unless_stalled(&self) -> Result<Option<Revision>> {
+        let since = self.running_since.lock().unwrap_or_else(Instant::now);
+        match timeout_at(since + OVERDUE, self.present()).await {
+            Err(_) | Ok(Err(Error::Unavailable(_))) => Ok(None),
+            Ok(found) => found.map(Some),
+        }
+    }
+
+    /// Repeats `attempt` for as long as it fails for lack of etcd, which means that it has done nothing, and
+    /// `patience` lasts. In between it waits for a round to succeed, so that only the rounds look for a member.
+    pub async fn patiently<T, F>(&self, patience: Duration, attempt: impl Fn() -> F) -> Result<T>
+    where
+        F: Future<Output = Result<T>>,
+    {
+        let started = Instant::now();
+        loop {
+            let failure = match attempt().await {
+                Err(failure @ Error::Unavailable(_)) if started.elapsed() < patience => failure,
+                outcome => return outcome,
+            };
+            let (needed, mut last) = (self.begun.load(Ordering::SeqCst) + 1, self.last.subscribe());
+            self.hurry();
+            let back =
+                last.wait_for(|(number, found)| *number >= needed && !matches!(found, Err(Error::Unavailable(_))));
+            if timeout(patience.saturating_sub(started.elapsed()), back).await.is_err() {
+                return self.health().and(Err(failure));
+            }
+        }
     }
 
     pub fn health(&self) -> Result<()> {
@@ -60,7 +97,7 @@ impl Rounds {
             match (&last.1, &found) {
                 (Err(Error::Closed), _) => return,
                 (Ok(_), Err(error @ Error::Unavailable(_))) => {
-                    tracing::error!(%error, "requests fail until etcd is back")
+                    tracing::error!(%error, "requests that need etcd wait until it is back")
                 }
                 (Err(_), Ok(_)) => tracing::info!("etcd is back"),
                 _ => {}
@@ -80,7 +117,10 @@ impl Shared {
                 tokio::time::sleep(WHILE_FAILING).await;
             }
             let number = rounds.begun.fetch_add(1, Ordering::SeqCst) + 1;
-            rounds.end(number, self.round().await);
+            *rounds.running_since.lock() = Some(Instant::now());
+            let found = self.round().await;
+            *rounds.running_since.lock() = None;
+            rounds.end(number, found);
         }
     }
 

@@ -8,7 +8,7 @@ use rocksdb::WriteBatch;
 
 use super::layout::{self, Deadline, Expiry, Version};
 use super::read::Reader;
-use crate::backend::{Change, Committed, Write};
+use crate::backend::{Change, Committed, Value, Write};
 use crate::{Error, Result, Revision};
 
 pub fn since_1970() -> Duration {
@@ -24,6 +24,8 @@ pub struct Batch<'a> {
     reader: &'a Reader<'a>,
     /// The state of each key that the batch has written.
     heads: HashMap<(Arc<str>, Arc<str>), Option<Version>>,
+    /// The answer to writes that free no space.
+    refusal: Option<Error>,
     pub staged: Staged,
 }
 
@@ -38,20 +40,20 @@ pub struct Staged {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(reader: &'a Reader<'a>, revision: Revision) -> Self {
+    pub fn new(reader: &'a Reader<'a>, revision: Revision, refusal: Option<Error>) -> Self {
         let edits = WriteBatch::default();
         let staged = Staged { edits, revision, changes: Vec::new(), growth: BTreeMap::new(), earliest_deadline: None };
-        Self { reader, heads: HashMap::new(), staged }
+        Self { reader, heads: HashMap::new(), refusal, staged }
     }
 
     /// Decides one write. One that fails leaves the batch as it was.
-    pub fn write(&mut self, Write { collection, key, expected, value }: Write) -> Result<Revision> {
+    pub fn write(&mut self, Write { collection, key, expected, value }: &Write) -> Result<Revision> {
         let id = (collection.clone(), key.clone());
         let before = match self.heads.get(&id) {
             Some(head) => head.clone(),
-            None => self.reader.version(&collection, &key, self.staged.revision)?,
+            None => self.reader.version(collection, key, self.staged.revision)?,
         };
-        match (&before, expected) {
+        match (&before, *expected) {
             (Some(_), None) => return Err(Error::AlreadyExists),
             (None, Some(_)) => return Err(Error::NotFound),
             (Some(before), Some(expected)) if before.revision != expected => return Err(Error::Conflict),
@@ -60,12 +62,17 @@ impl<'a> Batch<'a> {
             }
             _ => {}
         }
+        if let Some((refusal, new)) = self.refusal.as_ref().zip(value.as_ref())
+            && !new.precedes_deletion
+            && before.as_ref().is_none_or(|before| before.value.len() <= new.bytes.len())
+        {
+            return Err(refusal.clone());
+        }
 
         let revision = self.staged.revision.next();
-        let (after, attributes) = value
-            .map(|new| (Version { revision, value: new.bytes, deadline: new.ttl.map(deadline_in) }, new.attributes))
-            .unzip();
-        self.edit(&collection, &key, before.as_ref(), after.as_ref(), revision);
+        let version = |new: &Value| Version { revision, value: new.bytes.clone(), deadline: new.ttl.map(deadline_in) };
+        let (after, attributes) = value.as_ref().map(|new| (version(new), new.attributes.clone())).unzip();
+        self.edit(collection, key, before.as_ref(), after.as_ref(), revision);
         self.heads.insert(id, after.clone());
 
         let staged = &mut self.staged;
@@ -74,13 +81,13 @@ impl<'a> Batch<'a> {
             i64::from(after.is_some()) - i64::from(before.is_some());
         let record = |version: Option<Version>| version.map(|version| version.into_record(key.clone()));
         let change = Change { revision, before: record(before), after: record(after) };
-        staged.changes.push(Committed { collection, change, attributes });
+        staged.changes.push(Committed { collection: collection.clone(), change, attributes });
         Ok(revision)
     }
 
     /// Deletes a key whose time is up.
     pub fn expire(&mut self, Expiry { deadline, revision, collection, key }: Expiry) -> Result<()> {
-        match self.write(Write {
+        match self.write(&Write {
             collection: collection.into(),
             key: key.into(),
             expected: Some(revision),

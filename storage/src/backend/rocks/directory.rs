@@ -6,10 +6,9 @@ use std::os::unix::fs::{DirBuilderExt, MetadataExt};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use rustix::fs::{FallocateFlags, fallocate};
-use rustix::io::Errno;
-
+use super::exit::Busy;
 use super::layout::FORMAT_VERSION;
+use super::reserve::{RESERVE_FILE, allocate};
 use crate::OpenError;
 
 /// A file of its own, so that a store of another format is refused before RocksDB touches it.
@@ -73,6 +72,11 @@ impl Directory {
 
     pub fn corrupt(&self, detail: impl ToString) -> OpenError {
         OpenError::Corrupt { dir: self.path.clone(), detail: detail.to_string() }
+    }
+
+    /// Fails once the process is exiting.
+    pub fn busy(&self) -> Result<Busy, OpenError> {
+        Busy::begin().ok_or_else(|| self.unwritable(io::Error::other("the process is exiting")))
     }
 
     /// Makes the names in the directory durable.
@@ -160,19 +164,20 @@ impl Directory {
         self.sync()
     }
 
-    /// Tests whether the disk takes what opening the database writes. Its free space alone does not tell: there are
-    /// quotas, reserves for root, inodes and failing devices.
-    pub fn probe(&self) -> io::Result<()> {
+    /// The most that opening the database writes.
+    pub fn room_to_open(&self) -> u64 {
         let logs = self.numbered("log").unwrap_or_default();
-        let room = ROOM_TO_OPEN + logs.iter().filter_map(|log| log.metadata().ok()).map(|log| log.len()).sum::<u64>();
+        ROOM_TO_OPEN + logs.iter().filter_map(|log| log.metadata().ok()).map(|log| log.len()).sum::<u64>()
+    }
+
+    /// Tests whether the disk takes `room` bytes. Its free space alone does not tell: there are quotas, reserves for
+    /// root, inodes and failing devices.
+    pub fn probe(&self, room: u64) -> io::Result<()> {
         let path = self.path.join("PROBE");
         let mut file = File::create(&path)?;
         fs::remove_file(path)?;
-        match fallocate(&file, FallocateFlags::empty(), 0, room) {
-            Ok(()) => file.write_all(&[1])?,
-            Err(Errno::OPNOTSUPP) => file.write_all(&vec![1; room as usize])?,
-            Err(error) => return Err(error.into()),
-        }
+        allocate(&file, 0..room)?;
+        file.write_all(&[1])?;
         file.sync_all()
     }
 }
@@ -211,6 +216,6 @@ pub fn cut(file: &Path, length: usize) -> io::Result<()> {
 
 pub fn disk_bytes(path: &Path) -> u64 {
     // A file that vanishes during the walk takes no space.
-    let files = fs::read_dir(path).into_iter().flatten().flatten();
+    let files = fs::read_dir(path).into_iter().flatten().flatten().filter(|file| file.file_name() != RESERVE_FILE);
     files.filter_map(|file| file.metadata().ok()).map(|metadata| metadata.len()).sum()
 }

@@ -1,133 +1,265 @@
-//! The writer's hold on the disk. After a failed write it refuses further ones, tests the disk every second, and
-//! opens the database anew once that can succeed. RocksDB itself resumes only after some failures.
+//! The writer's hold on the disk. Once a write has failed or the reserve cannot keep up, the disk is *short*: only
+//! writes that free space are made, and they draw on the reserve. It stays so until the reserve is whole again.
+//!
+//! After a failed write the database is opened anew. RocksDB itself resumes only after some failures.
 
-use std::io::ErrorKind;
+use std::io::{self, ErrorKind};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use rocksdb::{DB, WriteBatch};
 
-use super::directory::{Directory, cut};
+use super::directory::Directory;
+use super::exit::Busy;
+use super::open::Need;
 use super::read::Reader;
-use super::survey::{Torn, survey};
+use super::reserve::{Plan, Reserve};
+use super::survey::{Acknowledged, survey};
 use super::witness::{Note, Witness};
-use super::{Shared, Summary, open};
+use super::{Shared, Summary, open, scrub};
 use crate::backend::{Committed, Feed, Limit};
 use crate::key_range::KeyRange;
 use crate::{Error, OpenError, Result, Revision};
 
-const PROBE_PAUSE: Duration = Duration::from_secs(1);
 /// After the disk passed the test and the database still did not open.
 const REOPEN_PAUSE: Duration = Duration::from_secs(10);
 /// New readers wait while the running ones are waited for, and an export can run for long.
 const READER_PATIENCE: Duration = Duration::from_millis(100);
+/// The reserve is brought up to the size of the data each time that this much has been written.
+const RESERVE_STEP: u64 = 256 << 10;
+/// What a write may take beside its own bytes: the rest of a block, and the file system's records.
+const OVERHEAD: u64 = 64 << 10;
+/// The most that has to be free beside the reserve for all writes to resume, so that they do not stop again at once.
+const HEADROOM: u64 = 512 << 10;
 
 pub struct Disk {
     directory: Directory,
     pub shared: Arc<Shared>,
-    /// `None` unless the database is open for writing.
+    feed: Arc<dyn Feed>,
+    /// `None` unless the database takes writes.
     witness: Option<Witness>,
     /// The epoch of a recovery that is in force and waits to be written.
     promised: Option<Revision>,
-    /// `None` while writes work.
-    retry_at: Option<Instant>,
+    reopen_failed: Option<Instant>,
+    /// Whether RocksDB merges tables by itself. On a full disk that takes the room of the deletions, and then fails.
+    merges: bool,
+    reserve: Reserve,
+    plan: Plan,
+    /// Bytes written since the plan was made.
+    written: u64,
 }
 
 fn unwritable(cause: impl std::fmt::Display) -> Error {
-    Error::backend(format!("cannot write to the disk: {cause}; writes resume by themselves once it takes them"))
+    Error::backend(format!(
+        "cannot write to the disk: {cause}; deleting objects frees space, and writes resume by themselves once the \
+         disk takes them"
+    ))
 }
 
 impl Disk {
     /// Opens for reading only if the disk is full or failing.
-    pub fn open(directory: Directory) -> Result<Self, OpenError> {
-        let torn = open::needs_recovery(&directory)?;
-        let opened = if torn { open::recover(&directory, None) } else { open::sound(&directory) };
+    pub fn open(directory: Directory, feed: Arc<dyn Feed>) -> Result<Self, OpenError> {
+        let (_busy, need) = (directory.busy()?, open::need(&directory)?);
+        let opened = match &need {
+            Need::Nothing => open::sound(&directory),
+            Need::Cut(torn) => open::cut_off(&directory, torn).and_then(|()| open::sound(&directory)),
+            Need::Recovery => open::recover(&directory, None),
+        };
         let (db, witness, failure) = match opened {
             Ok((db, witness)) => (db, Some(witness), None),
-            Err(error @ OpenError::Unwritable { .. }) => match (directory.probe(), open::read_only(directory.path())) {
-                // Wrong permissions do not pass by themselves.
-                (Err(cause), Ok(db)) if cause.kind() != ErrorKind::PermissionDenied => (db, None, Some(cause)),
-                _ => return Err(error),
-            },
+            Err(error @ OpenError::Unwritable { .. }) => {
+                match (directory.probe(directory.room_to_open()), open::read_only(directory.path())) {
+                    // Wrong permissions do not pass by themselves.
+                    (Err(cause), Ok(db)) if cause.kind() != ErrorKind::PermissionDenied => (db, None, Some(cause)),
+                    _ => return Err(error),
+                }
+            }
             Err(error) => return Err(error),
         };
         let mut summary = Summary::read(&db).map_err(|error| directory.corrupt(error))?;
-        let promised = (torn && failure.is_some()).then(|| open::epoch_after(summary.present));
+        let promised =
+            (matches!(need, Need::Recovery) && failure.is_some()).then(|| open::epoch_after(summary.present));
         if let Some(epoch) = promised {
             (summary.present, summary.floor, summary.epoch) = (epoch, epoch, epoch);
             tracing::warn!("the write-ahead log is torn: its damaged end is left out, and clients will list again");
         }
-        let shared = Shared::new(directory.path(), db, summary);
+        feed.advance(Vec::new(), summary.present);
+        feed.raise_floor(summary.floor);
+        let (shared, reserve) = (Shared::new(directory.path(), db, summary), Reserve::new(directory.path()));
         shared.note_kept_logs(&directory);
-        let mut disk = Self { directory, shared, witness, promised, retry_at: None };
-        if let Some(cause) = failure {
-            disk.fail(unwritable(cause), PROBE_PAUSE);
+        let plan = Plan::default();
+        let mut disk = Self {
+            directory,
+            shared,
+            feed,
+            witness,
+            promised,
+            reopen_failed: None,
+            merges: true,
+            reserve,
+            plan,
+            written: 0,
+        };
+        disk.replan(0);
+        if let Some(cause) = failure.or_else(|| disk.reserve.hold(disk.plan.total).err()) {
+            disk.fail(unwritable(cause));
         }
         Ok(disk)
     }
 
-    fn check(&self) -> Result<()> {
-        self.shared.summary.lock().failure.clone().map_or(Ok(()), Err)
+    /// Why the disk is short, if it is.
+    pub fn shortage(&self) -> Option<Error> {
+        self.shared.summary.lock().failure.clone()
     }
 
-    /// Makes `edits` durable. They leave the store at `revision`.
-    pub fn write(&mut self, db: &DB, edits: WriteBatch, revision: Revision) -> Result<()> {
-        self.check()?;
-        if let Err(error) = open::write_synced(db, edits) {
-            let error = match Error::from_rocks(error) {
-                Error::Backend(cause) => unwritable(cause),
-                damage => self.shared.noting(damage),
-            };
-            self.fail(error.clone(), PROBE_PAUSE);
-            return Err(error);
+    fn refusal(&self) -> Error {
+        self.shortage().unwrap_or(Error::Closed)
+    }
+
+    /// Sizes the reserve for the data and `more`.
+    fn replan(&mut self, more: u64) {
+        let size = |db: &DB| {
+            let parts = ["rocksdb.live-sst-files-size", "rocksdb.cur-size-all-mem-tables"];
+            Ok(parts.iter().filter_map(|part| db.property_int_value(*part).ok().flatten()).sum::<u64>())
+        };
+        if let Ok(data) = self.shared.with_db(size) {
+            (self.plan, self.written) = (self.reserve.plan(data + more), 0);
         }
-        if let Some(witness) = &self.witness {
-            // The write is durable all the same, and a note that lags is harmless.
-            let _ = witness.record(Note { sequence: db.latest_sequence_number(), revision });
+    }
+
+    /// Makes `edits` durable. They leave the store at `revision`. While the disk is short, they must free space.
+    pub fn write(&mut self, edits: WriteBatch, revision: Revision) -> Result<()> {
+        let bytes = edits.size_in_bytes() as u64;
+        self.written += bytes;
+        if self.shortage().is_some() {
+            let known = self.shared.summary.lock().present;
+            self.make_writable()?;
+            // A failed write has turned up, and these edits were made without it.
+            if self.shared.summary.lock().present != known {
+                return Err(self.refusal());
+            }
+            self.reserve.lend(bytes + OVERHEAD);
+        } else if self.written > RESERVE_STEP {
+            self.replan(bytes);
+            self.reserve.hold(self.plan.total).map_err(|cause| self.fail(unwritable(cause)))?;
+        }
+        let outcome = self.shared.with_db(|db| {
+            open::write_synced(db, edits).map_err(Error::from_rocks)?;
+            // Nothing is acknowledged without its note, or the note would prove nothing.
+            let note = Note { sequence: db.latest_sequence_number(), revision };
+            self.witness.iter().try_for_each(|witness| witness.record(note)).map_err(Error::backend)
+        });
+        outcome.map_err(|error| {
+            self.witness = None;
+            match error {
+                Error::Backend(cause) => self.fail(unwritable(cause)),
+                other => self.fail(other),
+            }
+        })
+    }
+
+    fn fail(&self, error: Error) -> Error {
+        let earlier = self.shared.summary.lock().failure.replace(error.clone());
+        if earlier.is_none_or(|earlier| earlier.to_string() != error.to_string()) {
+            tracing::error!(%error, "the store refuses writes; reads go on");
+        }
+        error
+    }
+
+    /// Whether `bytes` more would eat into the part of the reserve that is for rewriting the tables.
+    pub fn would_overdraw(&self, bytes: u64) -> bool {
+        self.written > 0 && self.written + bytes > self.plan.margin / 2
+    }
+
+    /// Whether the database could still be opened after a value of `bytes`, which is in the log and then in a table.
+    pub fn has_room_for(&self, bytes: u64) -> bool {
+        self.reserve.room() >= self.directory.room_to_open() + 2 * bytes
+    }
+
+    /// Whether there is room for the reserve and as much again.
+    pub fn has_plenty(&self) -> bool {
+        self.reserve.room() / 2 >= self.plan.total
+    }
+
+    /// Takes what has been dropped out of the files, with all the room that there is.
+    pub fn rewrite(&mut self) -> Result<()> {
+        if self.merges {
+            // One of its own merges may have failed, and then it is wary of all others.
+            self.witness = None;
+        }
+        self.make_writable()?;
+        self.reserve.release();
+        let outcome = self.shared.with_db(scrub::scrub);
+        if outcome.is_err() {
+            self.witness = None;
+        }
+        self.replan(0);
+        self.reserve.refill(self.plan.total);
+        outcome
+    }
+
+    /// Ends the shortage, if the reserve can be made whole with room to spare. Says whether it did.
+    pub fn resume(&mut self) -> bool {
+        let spent = self.written;
+        self.replan(0);
+        let headroom = HEADROOM.min(self.plan.margin);
+        let room = if self.witness.is_some() { headroom } else { headroom.max(self.directory.room_to_open()) };
+        let has_room =
+            || -> io::Result<()> { self.reserve.hold(self.plan.total).and_then(|()| self.directory.probe(room)) };
+        if has_room().is_err() || self.make_writable().and_then(|()| self.resume_merges()).is_err() {
+            self.written = spent;
+            self.reserve.refill(self.plan.total);
+            return false;
+        }
+        self.shared.summary.lock().failure = None;
+        tracing::info!("the store can write again");
+        true
+    }
+
+    fn resume_merges(&mut self) -> Result<()> {
+        if !self.merges {
+            let resume = |db: &DB| db.set_options(&[("disable_auto_compactions", "false")]).map_err(Error::from_rocks);
+            self.shared.with_db(resume).inspect_err(|_| self.witness = None)?;
+            self.merges = true;
         }
         Ok(())
     }
 
-    fn fail(&mut self, error: Error, pause: Duration) {
-        let earlier = self.shared.summary.lock().failure.replace(error.clone());
-        if earlier.is_none_or(|earlier| earlier.to_string() != error.to_string()) {
-            tracing::error!(%error, "the store cannot write; reads go on");
+    /// Opens the database anew if it takes no writes, with room from the reserve.
+    pub fn make_writable(&mut self) -> Result<()> {
+        if self.witness.is_some() {
+            return Ok(());
         }
-        self.retry_at = Some(Instant::now() + pause);
-    }
-
-    pub fn time_to_retry(&self) -> Option<Duration> {
-        self.retry_at.map(|at| at.saturating_duration_since(Instant::now()))
-    }
-
-    /// Says whether writes work again.
-    pub fn retry(&mut self, feed: &dyn Feed) -> bool {
-        self.retry_at = Some(Instant::now() + PROBE_PAUSE);
-        let shared = self.shared.clone();
-        let Some(mut slot) = self.directory.probe().ok().and_then(|()| shared.db.try_write_for(READER_PATIENCE)) else {
-            return false;
-        };
+        let room = self.directory.room_to_open();
+        if self.reopen_failed.is_some_and(|failed| failed.elapsed() < REOPEN_PAUSE) {
+            return Err(self.refusal());
+        }
+        self.reserve.lend(room + OVERHEAD);
+        if self.directory.probe(room).is_err() {
+            // A quota may allow less than is free.
+            self.reserve.release();
+            self.directory.probe(room).map_err(|_| self.refusal())?;
+        }
+        let (shared, _busy) = (self.shared.clone(), Busy::begin().ok_or(Error::Closed)?);
+        let mut slot = shared.db.try_write_for(READER_PATIENCE).ok_or_else(|| self.refusal())?;
         *slot = None;
-        match self.reopen(&mut slot).map_err(Error::backend).and_then(|db| catch_up(db, &shared, feed)) {
-            Ok(()) => {
-                shared.note_kept_logs(&self.directory);
-                self.retry_at = None;
-                tracing::info!("the store can write again");
-            }
-            Err(error) => self.fail(error, REOPEN_PAUSE),
-        }
-        self.retry_at.is_none()
+        let outcome = self.reopen(&mut slot).map_err(Error::backend).and_then(|db| catch_up(db, &shared, &*self.feed));
+        shared.note_kept_logs(&self.directory);
+        self.reopen_failed = outcome.is_err().then(Instant::now);
+        outcome.map_err(|error| {
+            self.witness = None;
+            self.fail(error)
+        })
     }
 
     fn reopen<'a>(&mut self, slot: &'a mut Option<DB>) -> Result<&'a DB, OpenError> {
-        self.witness = None;
         let opened = match self.promised {
             Some(epoch) => open::recover(&self.directory, Some(epoch)),
-            None => self.drop_failed_write().and_then(|()| open::sound(&self.directory)),
+            None => self.drop_failed_write().and_then(|()| open::sound_with(&self.directory, false)),
         };
         match opened {
             Ok((db, witness)) => {
-                (self.witness, self.promised) = (Some(witness), None);
+                (self.witness, self.merges) = (Some(witness), self.promised.take().is_some());
                 Ok(slot.insert(db))
             }
             Err(error) => {
@@ -139,31 +271,36 @@ impl Disk {
         }
     }
 
-    /// Cuts off what a failed write left in the log, which would otherwise pass for damage and make clients list again.
+    /// Cuts off what a failed write left in the log, which could otherwise pass for damage and make clients list again.
     fn drop_failed_write(&self) -> Result<(), OpenError> {
         match survey(&self.directory)? {
             None => Ok(()),
-            Some(Torn { acknowledged: true, .. }) => {
+            Some(torn) if torn.acknowledged == Acknowledged::Certainly => {
                 Err(self.directory.corrupt("the disk has lost the end of the write-ahead log"))
             }
-            Some(Torn { log, offset, .. }) => cut(&log, offset).map_err(|error| self.directory.unwritable(error)),
+            Some(torn) => open::cut_off(&self.directory, &torn),
         }
     }
 
     /// Waits for the readers, closes the database and unlocks the directory.
     pub fn close(self) {
+        // An exiting process closes the database itself, and must still find it.
+        let Some(_busy) = Busy::begin() else { return std::mem::forget(self) };
         let db = self.shared.db.write().take();
-        let failed = self.shared.summary.lock().failure.take().is_some();
+        let is_short = self.shared.summary.lock().failure.take().is_some();
         // With the log emptied into a table, the next start has nothing to replay.
-        let flushed = db.filter(|_| !failed).map_or(Ok(()), |db| db.flush());
+        let flushed = db.filter(|_| !is_short).map_or(Ok(()), |db| db.flush());
         if let Err(error) = flushed {
             tracing::warn!(%error, "cannot flush the store; the next start replays its log");
         }
-        if failed
+        if self.witness.is_none()
             && self.promised.is_none()
             && let Err(error) = self.drop_failed_write()
         {
             tracing::warn!(%error, "cannot take a failed write out of the log");
+        }
+        if is_short {
+            self.reserve.refill(self.plan.total);
         }
     }
 }
@@ -180,7 +317,8 @@ fn catch_up(db: &DB, shared: &Shared, feed: &dyn Feed) -> Result<()> {
     }
     changes.sort_by_key(|committed| committed.change.revision);
     let (present, floor) = (summary.present, summary.floor);
-    *shared.summary.lock() = summary;
+    let failure = shared.summary.lock().failure.clone();
+    *shared.summary.lock() = Summary { failure, ..summary };
     feed.advance(changes, present);
     feed.raise_floor(floor);
     Ok(())

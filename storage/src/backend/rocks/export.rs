@@ -10,6 +10,7 @@ use std::sync::Arc;
 use rocksdb::{DB, DBRawIterator, ReadOptions, WriteBatch};
 
 use super::directory::Directory;
+use super::exit::{self, Busy};
 use super::layout::{self, Version};
 use super::{Shared, open};
 use crate::{Error, OpenError, Result, Revision};
@@ -77,6 +78,9 @@ impl<'a> Export<'a> {
 
     /// About 1 MiB for [`Import::add`], and at most 18 MiB.
     pub fn next_part(&mut self) -> Result<Option<Vec<u8>>> {
+        if exit::has_begun() {
+            return Err(Error::Closed);
+        }
         let mut part = Vec::new();
         while let Some((key, value)) = self.cursor.item().filter(|_| part.len() < PART_BYTES) {
             if self.heads.admits(key, value)? {
@@ -106,6 +110,8 @@ pub struct Import {
     last: Vec<u8>,
     newest: Revision,
     pub(super) counts: BTreeMap<String, u64>,
+    /// Last, so that it outlasts `db`.
+    _busy: Busy,
 }
 
 impl Import {
@@ -118,9 +124,10 @@ impl Import {
         if directory.manifest()?.is_some() {
             return Err(directory.unwritable(std::io::Error::from(std::io::ErrorKind::AlreadyExists)));
         }
+        let _busy = directory.busy()?;
         let (db, _) = open::sound(&directory)?;
         let (edits, counts) = Default::default();
-        Ok(Self { db, directory, edits, last: Vec::new(), newest: Revision::FIRST, counts })
+        Ok(Self { db, directory, edits, last: Vec::new(), newest: Revision::FIRST, counts, _busy })
     }
 
     /// Takes the next part of an [`Export`]. Anything else is [`OpenError::Corrupt`].
@@ -140,6 +147,8 @@ impl Import {
     pub(super) fn add_object(&mut self, key: &[u8], value: &[u8]) -> Result<(), OpenError> {
         self.stage(key, value).map_err(|_| self.directory.corrupt("an object is malformed or out of order"))?;
         if self.edits.size_in_bytes() >= PART_BYTES {
+            // An exit waits for this import to be dropped.
+            self.directory.busy()?;
             self.db.write_without_wal(std::mem::take(&mut self.edits)).map_err(|error| self.directory.failed(error))?;
         }
         Ok(())

@@ -16,6 +16,14 @@ pub struct DiskSpace {
     pub capacity_bytes: u64,
 }
 
+impl DiskSpace {
+    pub(super) fn at(path: &Path) -> std::io::Result<Self> {
+        let disk = rustix::fs::statvfs(path)?;
+        let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
+        Ok(Self { available_bytes: bytes(disk.f_bavail), capacity_bytes: bytes(disk.f_blocks) })
+    }
+}
+
 /// The files behind a [`Store`](crate::Store), or those of a store that is not in use.
 #[derive(Clone)]
 pub struct LocalStore {
@@ -29,7 +37,8 @@ impl LocalStore {
     pub fn open(dir: &Path) -> Result<Self, OpenError> {
         let directory = Directory::existing(dir)?;
         directory.check_format()?;
-        open::needs_recovery(&directory)?;
+        open::need(&directory)?;
+        let _busy = directory.busy()?;
         let db = open::read_only(dir).map_err(|error| directory.failed(error))?;
         let summary = Summary::read(&db).map_err(|error| directory.corrupt(error))?;
         let shared = Shared::new(dir, db, summary);
@@ -43,9 +52,7 @@ impl LocalStore {
     }
 
     pub fn disk_space(&self) -> std::io::Result<DiskSpace> {
-        let disk = rustix::fs::statvfs(&self.shared.path)?;
-        let bytes = |blocks: u64| blocks.saturating_mul(disk.f_frsize);
-        Ok(DiskSpace { available_bytes: bytes(disk.f_bavail), capacity_bytes: bytes(disk.f_blocks) })
+        DiskSpace::at(&self.shared.path)
     }
 
     /// The first damage that a read or a write has met since the store opened.

@@ -3,12 +3,15 @@
 mod batch;
 mod directory;
 mod disk;
+mod exit;
 mod export;
+mod history;
 mod layout;
 mod local;
 mod open;
 mod read;
 mod repair;
+mod reserve;
 mod salvage;
 mod scrub;
 mod shared;
@@ -31,6 +34,7 @@ use tokio_util::sync::CancellationToken;
 
 use self::directory::Directory;
 use self::disk::Disk;
+pub use self::exit::close_stores_at_exit;
 pub use self::export::{Export, Import};
 pub use self::local::{DiskSpace, LocalStore};
 use self::read::{Reader, check_reach};
@@ -59,7 +63,7 @@ pub(crate) struct Rocks {
     writer: Option<JoinHandle<()>>,
 }
 
-/// Waits for the database to close. A process that exits while that is under way aborts inside RocksDB.
+/// Waits for the database to close.
 impl Drop for Rocks {
     fn drop(&mut self) {
         // Sending fails only if the writer has stopped already.
@@ -80,14 +84,8 @@ impl Rocks {
     }
 
     fn open_blocking(path: PathBuf, scrub: bool, feed: Arc<dyn Feed>, runtime: Handle) -> Result<Self, OpenError> {
-        let disk = Disk::open(Directory::claim(&path)?)?;
+        let disk = Disk::open(Directory::claim(&path)?, feed.clone())?;
         let shared = disk.shared.clone();
-        let (present, floor) = {
-            let summary = shared.summary.lock();
-            (summary.present, summary.floor)
-        };
-        feed.advance(Vec::new(), present);
-        feed.raise_floor(floor);
 
         let (jobs, queue) = mpsc::channel();
         let stopped = CancellationToken::new();

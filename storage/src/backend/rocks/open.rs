@@ -8,10 +8,10 @@ use rocksdb::{DB, DBRecoveryMode, ErrorKind, WriteBatch, WriteOptions};
 use super::batch::since_1970;
 use super::directory::{self, Directory};
 use super::read::Reader;
-use super::survey::{CONSENT_FILE, survey};
+use super::survey::{Acknowledged, CONSENT_FILE, Torn, survey};
 use super::wal::Records;
 use super::witness::{Note, Witness};
-use super::{layout, tuning};
+use super::{exit, layout, tuning};
 use crate::{OpenError, Result, Revision};
 
 /// The extension of the copy of a torn log.
@@ -19,15 +19,42 @@ pub const KEPT: &str = "damaged";
 /// Older copies are deleted, so that a box with bad power does not fill its disk.
 const KEPT_LOGS: usize = 4;
 
-/// Whether opening gives up the end of the log. Fails if there is more to give up than a last record.
-pub fn needs_recovery(directory: &Directory) -> Result<bool, OpenError> {
-    Ok(directory.path().join(CONSENT_FILE).exists() || survey(directory)?.is_some())
+/// What has to happen before a store takes writes.
+pub enum Need {
+    Nothing,
+    /// The log ends in a record that nobody was told of.
+    Cut(Torn),
+    /// Opening gives up the end of the log, which clients may have seen.
+    Recovery,
 }
 
-/// Opens a store that needs no recovery.
+/// Fails if there is more to give up than a last record.
+pub fn need(directory: &Directory) -> Result<Need, OpenError> {
+    if directory.path().join(CONSENT_FILE).exists() {
+        return Ok(Need::Recovery);
+    }
+    Ok(match survey(directory)? {
+        None => Need::Nothing,
+        Some(torn) if torn.acknowledged == Acknowledged::Never => Need::Cut(torn),
+        Some(_) => Need::Recovery,
+    })
+}
+
+/// Takes a record that was never acknowledged out of the log.
+pub fn cut_off(directory: &Directory, Torn { log, offset, .. }: &Torn) -> Result<(), OpenError> {
+    tracing::info!(?log, offset, "dropping an unfinished write, which was never acknowledged");
+    directory::cut(log, *offset).map_err(|error| directory.unwritable(error))
+}
+
+/// Opens a store whose log is whole.
 pub fn sound(directory: &Directory) -> Result<(DB, Witness), OpenError> {
+    sound_with(directory, true)
+}
+
+/// Without `merges`, RocksDB merges tables only when it is asked to.
+pub fn sound_with(directory: &Directory, merges: bool) -> Result<(DB, Witness), OpenError> {
     // RocksDB's default mode would silently roll back to any damage, and revisions would be used twice.
-    let db = open_in(directory, DBRecoveryMode::TolerateCorruptedTailRecords)?;
+    let db = open_in(directory, DBRecoveryMode::TolerateCorruptedTailRecords, merges)?;
     witness(directory, &db).map(|witness| (db, witness))
 }
 
@@ -36,7 +63,7 @@ pub fn recover(directory: &Directory, promised: Option<Revision>) -> Result<(DB,
     let (consent, note) = (directory.path().join(CONSENT_FILE), Note::read(directory.path()));
     keep_logs(directory)?;
     File::create(&consent).and_then(|_| directory.sync()).map_err(|error| directory.unwritable(error))?;
-    let db = open_in(directory, DBRecoveryMode::PointInTime)?;
+    let db = open_in(directory, DBRecoveryMode::PointInTime, true)?;
     let stored = Reader::new(&db).present().map_err(|error| directory.corrupt(error))?;
     let epoch = promised.unwrap_or_else(|| epoch_after(stored));
     let witness = start_epoch(directory, &db, WriteBatch::default(), epoch)?;
@@ -54,7 +81,7 @@ pub fn recover(directory: &Directory, promised: Option<Revision>) -> Result<(DB,
 
 /// Writes nothing. The log is read up to any damage, so a survey must come first.
 pub fn read_only(path: &Path) -> Result<DB, rocksdb::Error> {
-    DB::open_for_read_only(&tuning::options(DBRecoveryMode::PointInTime)?, path, false)
+    DB::open_for_read_only(&tuning::options(DBRecoveryMode::PointInTime)?, path, false).inspect(|_| exit::opened())
 }
 
 fn keep_logs(directory: &Directory) -> Result<(), OpenError> {
@@ -70,7 +97,9 @@ fn keep_logs(directory: &Directory) -> Result<(), OpenError> {
 /// A revision past any that a client can have seen since the store was at `stored`.
 pub fn epoch_after(stored: Revision) -> Revision {
     let clock = u64::try_from(since_1970().as_micros()).unwrap_or_default();
-    Revision::new(stored.get().saturating_add(1_000_000_000).max(clock))
+    let least = stored.get().saturating_add(1_000_000_000);
+    // The clock keeps two epochs that start from one revision apart. If it is behind, chance does.
+    Revision::new(if clock >= least { clock } else { least.saturating_add(fastrand::u32(..).into()) })
 }
 
 /// Commits `edits`, moves to `epoch` and expires all history.
@@ -101,13 +130,15 @@ fn witness(directory: &Directory, db: &DB) -> Result<Witness, OpenError> {
     Witness::open(directory.path(), note).map_err(|error| directory.unwritable(error))
 }
 
-fn open_in(directory: &Directory, mode: DBRecoveryMode) -> Result<DB, OpenError> {
-    let open = || tuning::options(mode).and_then(|options| DB::open(&options, directory.path()));
+fn open_in(directory: &Directory, mode: DBRecoveryMode, merges: bool) -> Result<DB, OpenError> {
+    let mut options = tuning::options(mode).map_err(|error| directory.failed(error))?;
+    options.set_disable_auto_compactions(!merges);
+    let open = || DB::open(&options, directory.path());
     let opened = match open() {
         Err(error) if error.kind() == ErrorKind::Corruption && cut_torn_manifest(directory)? => open(),
         opened => opened,
     };
-    opened.map_err(|error| directory.failed(error))
+    opened.inspect(|_| exit::opened()).map_err(|error| directory.failed(error))
 }
 
 /// RocksDB deletes files only after the record that replaces them is synced. So a last record that a power cut garbled

@@ -12,6 +12,7 @@ use rocksdb::{DB, DBRecoveryMode};
 
 use super::directory::{self, Directory, REPAIRING_FILE};
 use super::export::{Heads, Import};
+use super::reserve::Reserve;
 use super::witness::Note;
 use super::{layout, open, salvage, tuning};
 use crate::{OpenError, Revision};
@@ -42,13 +43,14 @@ pub struct Repair {
 /// Repairs the store in `dir`, which must not be in use. A sound one is left alone and gives `None`. It blocks.
 pub fn repair(dir: &Path) -> Result<Option<Repair>, OpenError> {
     let directory = Arc::new(Directory::existing(dir)?);
-    let failed = |error| directory.unwritable(error);
+    let (_busy, failed) = (directory.busy()?, |error| directory.unwritable(error));
     let (marker, scratch) = (dir.join(REPAIRING_FILE), dir.join("salvage"));
     let copy = match fs::read_to_string(&marker) {
         Ok(number) => copy_path(dir, number.parse().map_err(|_| directory.corrupt("its repair names no copy"))?),
         Err(error) if error.kind() != io::ErrorKind::NotFound => return Err(failed(error)),
         Err(_) if diagnose(&directory)?.is_none() => return Ok(None),
         Err(_) => {
+            Reserve::new(dir).release();
             let number = (1..u64::MAX).find(|number| !copy_path(dir, *number).exists()).unwrap_or_default();
             copy_files(dir, &copy_path(dir, number)).map_err(failed)?;
             directory.write_file(REPAIRING_FILE, &number.to_string()).map_err(failed)?;
@@ -109,8 +111,9 @@ struct Diagnosis {
 
 fn diagnose(directory: &Directory) -> Result<Option<Diagnosis>, OpenError> {
     let found = |problem: String, lacks_files| Ok(Some(Diagnosis { problem, lacks_files }));
-    let in_log = match directory.check_format().and_then(|()| open::needs_recovery(directory)) {
-        Ok(torn) => torn.then(|| "the last record of its write-ahead log is torn".to_owned()),
+    let in_log = match directory.check_format().and_then(|()| open::need(directory)) {
+        Ok(open::Need::Nothing | open::Need::Cut(_)) => None,
+        Ok(open::Need::Recovery) => Some("the last record of its write-ahead log is torn".to_owned()),
         Err(OpenError::DamagedLog { offset, .. }) => Some(format!("its write-ahead log is damaged at byte {offset}")),
         Err(OpenError::Corrupt { detail, .. }) => return found(detail, true),
         Err(error) => return Err(error),

@@ -9,7 +9,7 @@ use rocksdb::DB;
 
 use super::directory::Directory;
 use super::read::Reader;
-use super::{layout, open};
+use super::{exit, layout, open};
 use crate::{Error, Result, Revision};
 
 pub struct Shared {
@@ -24,7 +24,8 @@ pub struct Shared {
 impl Shared {
     pub fn new(path: &Path, db: DB, summary: Summary) -> Arc<Self> {
         let (db, summary) = (RwLock::new(Some(db)), Mutex::new(summary));
-        Arc::new(Self { path: path.to_owned(), db, summary, damage: OnceLock::new(), kept_logs: Mutex::default() })
+        let shared = Self { path: path.to_owned(), db, summary, damage: OnceLock::new(), kept_logs: Mutex::default() };
+        exit::register(shared)
     }
 
     pub fn with_db<T>(&self, work: impl FnOnce(&DB) -> Result<T>) -> Result<T> {
@@ -62,7 +63,7 @@ pub struct Summary {
     pub scrubbed: Revision,
     /// Has every collection that was ever written to.
     pub objects: BTreeMap<Arc<str>, u64>,
-    /// Why writes are refused.
+    /// Why writes are refused, but for those that free space.
     pub failure: Option<Error>,
 }
 

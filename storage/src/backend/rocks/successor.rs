@@ -14,6 +14,7 @@ pub fn create_successor(dir: &Path, last: Revision) -> Result<(), OpenError> {
     if directory.manifest()?.is_some() {
         return Err(directory.unwritable(std::io::Error::from(std::io::ErrorKind::AlreadyExists)));
     }
+    let _busy = directory.busy()?;
     let (db, _) = open::sound(&directory)?;
     open::start_epoch(&directory, &db, WriteBatch::default(), last.next()).map(drop)
 }

@@ -17,8 +17,17 @@ pub const CONSENT_FILE: &str = "REPAIR";
 pub struct Torn {
     pub log: PathBuf,
     pub offset: usize,
-    /// Whether a client is known to have been told of it. A power cut alone does not do that.
-    pub acknowledged: bool,
+    pub acknowledged: Acknowledged,
+}
+
+/// Whether a client has been told of a torn record.
+#[derive(Clone, Copy, PartialEq)]
+pub enum Acknowledged {
+    /// The process ended while it wrote the record.
+    Never,
+    /// As after a power cut. It has been only if the disk did not keep what it had synced.
+    Possibly,
+    Certainly,
 }
 
 /// Fails for any damage but a torn last record.
@@ -32,7 +41,7 @@ pub fn survey(directory: &Directory) -> Result<Option<Torn>, OpenError> {
         return Err(directory.corrupt("its write-ahead log is missing"));
     }
 
-    let (mut sequence, mut torn) = (tables.sequence, None::<(PathBuf, usize)>);
+    let (mut sequence, mut torn) = (tables.sequence, None::<(PathBuf, usize, bool)>);
     for log in logs {
         let bytes = read(&log)?;
         let mut records = Records::new(&bytes);
@@ -46,18 +55,25 @@ pub fn survey(directory: &Directory) -> Result<Option<Torn>, OpenError> {
             sequence = sequence.max(first.saturating_add(count).saturating_sub(1));
         }
         if let Some(offset) = records.damage() {
-            torn.get_or_insert((log, offset));
+            torn.get_or_insert((log, offset, records.is_cut_short()));
             // After a power cut, some file systems show blocks of a deleted log here.
             let is_stale = |start: &[u8]| edits_of(start).is_some_and(|(first, _)| first <= sequence);
             midway |= !std::iter::from_fn(|| records.skip_damage()).all(is_stale);
         }
-        if let Some((log, offset)) = torn.take_if(|_| midway) {
+        if let Some((log, offset, _)) = torn.take_if(|_| midway) {
             return Err(OpenError::DamagedLog { log, offset, consent: directory.path().join(CONSENT_FILE) });
         }
     }
 
     match (torn, Note::read(directory.path()).filter(|note| note.sequence > sequence)) {
-        (Some((log, offset)), lost) => Ok(Some(Torn { log, offset, acknowledged: lost.is_some() })),
+        (Some((log, offset, _)), Some(_)) => Ok(Some(Torn { log, offset, acknowledged: Acknowledged::Certainly })),
+        (Some((log, offset, is_cut_short)), None) => {
+            // All that a kill leaves must fit. Anything else means that the disk has changed under the kernel.
+            let was_killed =
+                is_cut_short && Note::exact(directory.path()).is_some_and(|note| note.sequence == sequence);
+            let acknowledged = if was_killed { Acknowledged::Never } else { Acknowledged::Possibly };
+            Ok(Some(Torn { log, offset, acknowledged }))
+        }
         (None, Some(Note { revision, .. })) => Err(directory.corrupt(format!(
             "writes up to revision {revision} were acknowledged, and its write-ahead log or its manifest ends earlier"
         ))),

@@ -15,6 +15,8 @@ pub fn options(mode: DBRecoveryMode) -> Result<Options, rocksdb::Error> {
     options.set_max_write_buffer_number(3);
     options.set_target_file_size_base(16 << 20);
     options.set_max_bytes_for_level_base(32 << 20);
+    // One merge must fit into the reserve.
+    options.set_max_compaction_bytes(64 << 20);
     // With no room to merge tables, writes must go on until they fail. At this limit they would hang.
     options.set_level_zero_stop_writes_trigger(1 << 20);
     options.set_max_manifest_file_size(4 << 20);

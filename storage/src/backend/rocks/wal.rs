@@ -25,6 +25,20 @@ impl<'a> Records<'a> {
         (self.offset < self.file.len()).then_some(self.offset)
     }
 
+    /// Whether the rest of the file is the start of one record, and intact as far as it goes. A killed writer leaves
+    /// that, and nothing else.
+    pub fn is_cut_short(&self) -> bool {
+        let mut offset = past_padding(self.offset);
+        while let Some(fragment) = Fragment::at(self.file, offset) {
+            if !fragment.is_intact() || matches!(fragment.kind, FULL | LAST) {
+                return false;
+            }
+            offset = past_padding(offset + HEADER + fragment.payload.len());
+        }
+        let Some(&[.., low, high, kind]) = self.file.get(offset..offset + HEADER) else { return true };
+        (FULL..=LAST).contains(&kind) && offset % BLOCK + HEADER + usize::from(u16::from_le_bytes([low, high])) <= BLOCK
+    }
+
     /// Moves on to the next intact start of a record, and gives that much of it.
     pub fn skip_damage(&mut self) -> Option<&'a [u8]> {
         let (file, later) = (self.file, past_padding(self.offset) + 1..self.file.len());
