@@ -1,6 +1,8 @@
 //! The handle that an embedding program holds. A server has threads of its own, so it goes on serving while the
 //! caller's runtime is blocked, and can be stopped from a destructor.
 
+mod scratch;
+
 use std::collections::BTreeMap;
 use std::net::SocketAddr;
 use std::path::{Path, PathBuf};
@@ -10,6 +12,7 @@ use std::time::Duration;
 use tokio::sync::oneshot;
 use tokio_util::sync::CancellationToken;
 
+use self::scratch::Scratch;
 use crate::server::Running;
 use crate::{Config, StartError, data_dir, liveness};
 
@@ -43,14 +46,23 @@ pub struct HealthReport {
 
 impl Server {
     /// Returns once requests are served. No connection is accepted before.
-    pub async fn start(config: Config) -> Result<Server, StartError> {
+    pub async fn start(mut config: Config) -> Result<Server, StartError> {
+        // The process may exit at any moment from here on. Exit handlers run last to first, so the directory goes after
+        // its store has closed. Set up like this, OpenSSL adds none that would free what the server's threads use.
+        let scratch = config.temporary.then(|| Scratch::within(&config.data_dir));
+        let scratch = scratch.transpose().map_err(data_dir::failed(&config.data_dir))?;
+        coracle_storage::close_stores_at_exit();
+        openssl::init();
+        if let Some(scratch) = &scratch {
+            config.data_dir = scratch.path().join("data");
+        }
         let (sender, outcome) = oneshot::channel();
         let finished = CancellationToken::new();
         let finishing = finished.clone().drop_guard();
         let thread = std::thread::Builder::new().name("coracle".to_owned()).spawn(move || {
             let mut sender = Some(sender);
             let failure = run(config, &mut sender).err();
-            drop(finishing);
+            drop((scratch, finishing));
             // A failure is reported only when nothing is left of the attempt.
             sender.zip(failure).map(|(sender, failure)| sender.send(Err(failure)));
         });
@@ -124,15 +136,7 @@ impl Drop for Server {
 }
 
 /// The whole life of a server. `started` is taken when it serves.
-fn run(
-    mut config: Config,
-    started: &mut Option<oneshot::Sender<Result<Running, StartError>>>,
-) -> Result<(), StartError> {
-    let scratch = config.temporary.then(|| tempfile::Builder::new().prefix("coracle-").tempdir_in(&config.data_dir));
-    let scratch = scratch.transpose().map_err(data_dir::failed(&config.data_dir))?;
-    if let Some(scratch) = &scratch {
-        config.data_dir = scratch.path().join("data");
-    }
+fn run(config: Config, started: &mut Option<oneshot::Sender<Result<Running, StartError>>>) -> Result<(), StartError> {
     let mut builder = tokio::runtime::Builder::new_multi_thread();
     let runtime = builder.worker_threads(WORKERS).thread_name("coracle-tasks").enable_all().build();
     let runtime = runtime.map_err(StartError::Threads)?;
