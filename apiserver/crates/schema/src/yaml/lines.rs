@@ -14,7 +14,8 @@ pub struct Lines {
 impl Lines {
     /// Of the first document in `text`.
     pub fn of(text: &str) -> Result<Self, DecodeError> {
-        document::read(text, |nodes| Ok(nodes.first().map_or_else(Lines::default, |root| walk(nodes, 0, root.line))))
+        let nodes = document::parse(text)?;
+        Ok(nodes.first().map_or_else(Lines::default, |root| walk(&nodes, 0, root.line)))
     }
 
     pub fn line(&self) -> usize {

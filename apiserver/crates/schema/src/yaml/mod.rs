@@ -1,9 +1,19 @@
 //! YAML in and out. Kubernetes reads YAML 1.1 by turning it into JSON, and so does this.
+//!
+//! The dialect is that of `sigs.k8s.io/yaml`, which a parser of YAML 1.2 reads differently in many small ways.
+//!
+//! ```text
+//! text -> tokens -> document -> expand -> JSON
+//! ```
 
 mod document;
 mod expand;
 mod lines;
 mod plain;
+mod reader;
+mod scalars;
+mod tags;
+mod tokens;
 mod writer;
 
 use std::borrow::Cow;
@@ -34,7 +44,7 @@ impl Converted {
 /// Converts UTF-8 text, or UTF-16 text that starts with a byte order mark. An empty stream is `null`.
 pub fn to_json(text: &[u8]) -> Result<Converted, DecodeError> {
     let text = decode_text(text)?;
-    let (value, strict_errors) = document::read(text.strip_prefix('\u{feff}').unwrap_or(&text), expand::expand)?;
+    let (value, strict_errors) = expand::expand(&document::parse(&text)?)?;
     Ok(Converted { json: json::encode(&value, &Type::Any), strict_errors })
 }
 

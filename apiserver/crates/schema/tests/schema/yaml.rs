@@ -19,6 +19,17 @@ fn scalars_follow_yaml_1_1() {
 }
 
 #[test]
+fn the_syntax_is_that_of_go() {
+    check(r#"k: "it\'s""#, r#"{"k":"it's"}"#);
+    check("{a:\t1,\n\tb: [\t2\t]}", r#"{"a":1,"b":[2]}"#);
+    check("a: &k b\n*k: [?c, d:]", r#"{"a":"b","b":[{"c":null},"d:"]}"#);
+    check("a:\n\t- 1", "error: yaml: line 2: found character that cannot start any token");
+    // There is no limit on how often a text may use these.
+    let many = format!("[{}]", r#""it\'s", -,"#.repeat(20_000));
+    assert_eq!(json::read(&yaml::to_json(many.as_bytes()).unwrap().json).unwrap()[39_998], "it's");
+}
+
+#[test]
 fn only_the_first_document_counts() {
     check("\u{feff}a: &x {b: 1}\r\nc: {<<: *x, d: 2}\r\n---\r\n[", r#"{"a":{"b":1},"c":{"b":1,"d":2}}"#);
     check("# nothing", "null");
