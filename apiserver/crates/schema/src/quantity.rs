@@ -7,7 +7,7 @@ use std::str::FromStr;
 
 use crate::error::DecodeError;
 
-/// Digits past this many are rounded up. Two such numbers still add up within an `i128`.
+/// Sums and comparisons round digits past this many up. Two such numbers still add up within an `i128`.
 const SIGNIFICANT_DIGITS: usize = 37;
 /// Nothing is finer than a billionth.
 const FINEST_EXPONENT: i64 = -9;
@@ -189,6 +189,27 @@ impl<'a> Parts<'a> {
         }
     }
 
+    /// The canonical text of an amount that has more digits than the mantissa holds, so that storing it loses none.
+    fn long_spelling(&self) -> Option<Box<str>> {
+        if self.notation == Notation::Binary || self.whole.len() + self.fraction.len() <= SIGNIFICANT_DIGITS {
+            return None;
+        }
+        let mut digits: Vec<u8> = self.digits().collect();
+        let too_fine = (FINEST_EXPONENT - self.exponent()).clamp(0, digits.len() as i64);
+        if digits.split_off(digits.len() - too_fine as usize).iter().any(|digit| *digit != 0) {
+            digits.insert(0, 0);
+            let last = digits.iter().rposition(|digit| *digit != 9)?;
+            digits[last] += 1;
+            digits[last + 1..].fill(0);
+        }
+        let all: String = digits.iter().map(|digit| char::from(b'0' + digit)).collect();
+        let significant = all.trim_matches('0');
+        let exponent = self.exponent() + too_fine + (all.len() - all.trim_end_matches('0').len()) as i64;
+        let sign = if self.negative { "-" } else { "" };
+        (significant.len() > SIGNIFICANT_DIGITS)
+            .then(|| format!("{sign}{significant}{}", Suffix(exponent, self.notation)).into())
+    }
+
     /// The size of the amount. The work grows with the length of the text, never with the exponent.
     fn unsigned_amount(&self) -> Quantity {
         let factor: u128 = if self.notation == Notation::Binary { 1 << (10 * self.power) } else { 1 };
@@ -231,7 +252,7 @@ impl FromStr for Quantity {
         if parts.negative {
             amount.mantissa = -amount.mantissa;
         }
-        amount.spelling = parts.is_echoed().then(|| text.into());
+        amount.spelling = if parts.is_echoed() { Some(text.into()) } else { parts.long_spelling() };
         Ok(amount)
     }
 }
@@ -244,11 +265,20 @@ impl fmt::Display for Quantity {
         if let Some((number, suffix)) = self.binary_form() {
             return write!(out, "{number}{suffix}");
         }
-        let zeros = self.exponent.rem_euclid(3);
-        let exponent = self.exponent - zeros;
-        write!(out, "{}{}", self.mantissa, &"00"[..zeros as usize])?;
+        write!(out, "{}{}", self.mantissa, Suffix(self.exponent, self.notation))
+    }
+}
+
+/// A power of ten, as zeros and a power of 1000.
+struct Suffix(i64, Notation);
+
+impl fmt::Display for Suffix {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let zeros = self.0.rem_euclid(3);
+        let exponent = self.0 - zeros;
+        out.write_str(&"00"[..zeros as usize])?;
         match DECIMAL_SUFFIXES.get(((exponent - FINEST_EXPONENT) / 3) as usize) {
-            Some(suffix) if self.notation != Notation::Exponent || exponent == 0 => out.write_str(suffix),
+            Some(suffix) if self.1 != Notation::Exponent || exponent == 0 => out.write_str(suffix),
             // Past `E` Kubernetes writes no suffix at all, which changes the amount.
             _ => write!(out, "e{exponent}"),
         }
