@@ -15,10 +15,15 @@ const FAILED: &str = "Failed";
 /// The conditions that come before those two, while the last pods end.
 const CRITERIA_MET: &str = "SuccessCriteriaMet";
 const FAILURE_TARGET: &str = "FailureTarget";
+const SUSPENDED: &str = "Suspended";
 
 /// Whether the Job has a true condition of this type.
 pub(super) fn holds(job: &Cursor<'_>, condition: &str) -> bool {
-    let is_it = |one: Cursor<'_>| one.get("type").str() == condition && one.get("status").str() == "True";
+    has_condition(job, condition, "True")
+}
+
+fn has_condition(job: &Cursor<'_>, condition: &str, status: &str) -> bool {
+    let is_it = |one: Cursor<'_>| one.get("type").str() == condition && one.get("status").str() == status;
     job.get("status.conditions").items().any(is_it)
 }
 
@@ -145,7 +150,9 @@ impl<'a> Update<'a> {
         if self.old_value("completionTime").exists() && end.exists() {
             errors.immutable(&end, &self.old_value("completionTime"));
         }
-        if start_moves && self.old_value("startTime").exists() && !self.job.get("spec.suspend").bool() {
+        // The controller starts the clock anew in the write that reports the end of a suspension.
+        let resumes = holds(self.old, SUSPENDED) && has_condition(self.job, SUSPENDED, "False");
+        if start_moves && self.old_value("startTime").exists() && !self.job.get("spec.suspend").bool() && !resumes {
             errors.required(&start, "startTime cannot be removed for unsuspended job");
         }
     }

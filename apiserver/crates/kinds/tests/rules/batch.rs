@@ -82,6 +82,17 @@ fn a_job_finishes_in_order_and_for_good() {
 }
 
 #[test]
+fn a_job_starts_anew_only_as_it_resumes() {
+    let status = |suspended: &str, start: &str| {
+        json!({"status": {"conditions": [{"type": "Suspended", "status": suspended}], "startTime": start}})
+    };
+    let (first, second) = ("2025-01-01T00:00:00Z", "2025-01-01T00:01:00Z");
+    job().check_update("status", status("True", first), status("False", second), &[]);
+    job().check_update("status", status("True", first), status("True", second), &["Required status.startTime"]);
+    job().check_update("status", status("False", first), status("False", second), &["Required status.startTime"]);
+}
+
+#[test]
 fn schedules_are_in_the_controllers_dialect() {
     for schedule in ["*/5 0-23/2 ? JAN-jun sun,6", "1,,2 * * * *", "*-5 * * * *", "@every 1h30m", " * * * * * "] {
         cron_job().check_create(json!({"spec": {"schedule": schedule}}), &[]);
