@@ -5,6 +5,8 @@ use std::fmt::{self, Display};
 use coracle_schema::{Cursor, Path};
 use serde_json::Value;
 
+use crate::ratchet::Ratchets;
+
 /// One request can hold a million bad fields. Nobody reads past this many.
 const MAX_ERRORS: usize = 1000;
 /// How much of a bad value is quoted, in bytes.
@@ -64,29 +66,32 @@ impl Display for FieldError {
 
 /// Collects every bad field of one object. Where a method takes a path, a cursor or a string will do.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
-pub struct FieldErrors(Vec<FieldError>);
+pub struct FieldErrors {
+    list: Vec<FieldError>,
+    pub(crate) ratchets: Ratchets,
+}
 
 impl FieldErrors {
     pub fn is_empty(&self) -> bool {
-        self.0.is_empty()
+        self.list.is_empty()
     }
 
     pub fn len(&self) -> usize {
-        self.0.len()
+        self.list.len()
     }
 
     pub fn iter(&self) -> impl Iterator<Item = &FieldError> {
-        self.0.iter()
+        self.list.iter()
     }
 
     pub fn append(&mut self, other: FieldErrors) {
-        let room = MAX_ERRORS.saturating_sub(self.0.len());
-        self.0.extend(other.0.into_iter().take(room));
+        let room = MAX_ERRORS.saturating_sub(self.list.len());
+        self.list.extend(other.list.into_iter().take(room));
     }
 
     /// Appends errors whose paths start at the value under `path`.
     pub(crate) fn append_under(&mut self, path: &Path, mut other: FieldErrors) {
-        for error in &mut other.0 {
+        for error in &mut other.list {
             error.field = if error.field == "<nil>" { path.to_string() } else { format!("{path}.{}", error.field) };
         }
         self.append(other);
@@ -94,7 +99,7 @@ impl FieldErrors {
 
     /// The general form of the methods below. `value` is quoted in the message, so never pass a secret.
     pub fn add(&mut self, cause: CauseType, path: impl Into<Path>, value: Option<&Value>, detail: impl Display) {
-        if self.0.len() >= MAX_ERRORS {
+        if self.list.len() >= MAX_ERRORS {
             return;
         }
         let quoted = value.map(|value| {
@@ -113,7 +118,7 @@ impl FieldErrors {
             }
         }
         let field = Some(path.into().to_string()).filter(|field| !field.is_empty());
-        self.0.push(FieldError { cause, field: field.unwrap_or_else(|| "<nil>".to_owned()), message });
+        self.list.push(FieldError { cause, field: field.unwrap_or_else(|| "<nil>".to_owned()), message });
     }
 
     pub fn required(&mut self, path: impl Into<Path>, detail: impl Display) {
@@ -126,7 +131,7 @@ impl FieldErrors {
 
     pub fn invalid(&mut self, field: &Cursor<'_>, detail: impl Display) {
         // A rule may quote one large value once for each of its parts.
-        if self.0.len() < MAX_ERRORS {
+        if self.list.len() < MAX_ERRORS {
             self.add(CauseType::Invalid, field, Some(&shown(field)), detail);
         }
     }

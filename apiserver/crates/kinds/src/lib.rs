@@ -5,8 +5,10 @@
 pub mod columns;
 pub mod custom;
 mod errors;
+mod gate;
 mod lifecycle;
 mod namespace_gate;
+mod ratchet;
 mod resource;
 pub mod rules;
 pub mod selector;

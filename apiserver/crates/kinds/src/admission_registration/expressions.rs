@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use coracle_schema::Cursor;
 
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 use crate::rules::cel::{Environment, Type};
 use crate::rules::names;
 
@@ -107,7 +108,9 @@ pub(super) fn validate_match_conditions(conditions: &Cursor<'_>, has_params: boo
         let (name, expression) = (condition.get("name"), condition.get("expression"));
         match expression.str().trim() {
             "" => errors.required(&expression, ""),
-            text => scope.validate_condition(&expression, text, errors),
+            text => {
+                errors.ratchet(Ratchet::MatchConditions, |errors| scope.validate_condition(&expression, text, errors))
+            }
         }
         if errors.require(&name) {
             errors.check(&name, names::qualified_name);

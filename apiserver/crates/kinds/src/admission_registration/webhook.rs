@@ -8,6 +8,7 @@ use serde_json::Value;
 
 use super::{API_VERSION, FAILURE_POLICIES, client_config, expressions, matching};
 use crate::columns::{self, Column};
+use crate::ratchet::Ratchet;
 use crate::rules::{generation, names};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
@@ -60,7 +61,7 @@ impl Strategy for Configuration {
             }
             let name = webhook.get("name");
             if !name.is_empty() && !seen.insert(name.str()) {
-                errors.duplicate(&name);
+                errors.ratchet(Ratchet::UniqueWebhookName, |errors| errors.duplicate(&name));
             }
         }
     }
@@ -83,7 +84,12 @@ fn validate_webhook(webhook: &Cursor<'_>, errors: &mut FieldErrors) {
     errors.one_of(&webhook.get("failurePolicy"), FAILURE_POLICIES);
     matching::validate_policy_and_selectors(webhook, errors);
     match webhook.get("sideEffects") {
-        effects if effects.exists() => errors.one_of(&effects, SIDE_EFFECTS),
+        effects if effects.exists() && errors.waives(Ratchet::SideEffects) => {
+            errors.one_of(&effects, &["None", "NoneOnDryRun", "Some", "Unknown"]);
+        }
+        effects if effects.exists() => {
+            errors.ratchet(Ratchet::SideEffects, |errors| errors.one_of(&effects, SIDE_EFFECTS))
+        }
         effects => errors.required(effects, format_args!("must specify one of {}", SIDE_EFFECTS.join(", "))),
     }
     let timeout = webhook.get("timeoutSeconds");
@@ -119,6 +125,8 @@ fn validate_review_versions(versions: &Cursor<'_>, errors: &mut FieldErrors) {
         }
     }
     if !REVIEW_VERSIONS.iter().any(|version| seen.contains(version)) {
-        errors.invalid(versions, format_args!("must include at least one of {known}"));
+        errors.ratchet(Ratchet::ReviewVersion, |errors| {
+            errors.invalid(versions, format_args!("must include at least one of {known}"));
+        });
     }
 }

@@ -30,7 +30,6 @@ const COLUMNS: &[Column] = &[
 
 const COUNTERS: Counters = Counters {
     kept: &["spec"],
-    dropped: &[],
     parts: &[],
     others: &[
         "currentNumberScheduled",

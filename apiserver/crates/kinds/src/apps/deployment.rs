@@ -23,9 +23,8 @@ const COLUMNS: &[Column] = &[
 
 const STATUS: Counters = Counters {
     kept: &["spec", "metadata.labels"],
-    dropped: &["terminatingReplicas"],
     parts: &["updatedReplicas", "readyReplicas", "availableReplicas"],
-    others: &["observedGeneration", "replicas", "unavailableReplicas", "collisionCount"],
+    others: &["observedGeneration", "replicas", "unavailableReplicas", "terminatingReplicas", "collisionCount"],
     ready_bound: Some("readyReplicas"),
 };
 

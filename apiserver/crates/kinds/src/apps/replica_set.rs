@@ -11,9 +11,8 @@ use crate::{Context, FieldErrors, Resource, Strategy, Subresource, pod_spec};
 
 pub(crate) const STATUS: Counters = Counters {
     kept: &["spec"],
-    dropped: &["terminatingReplicas"],
     parts: &["fullyLabeledReplicas", "readyReplicas", "availableReplicas"],
-    others: &["replicas", "observedGeneration"],
+    others: &["replicas", "observedGeneration", "terminatingReplicas"],
     ready_bound: Some("readyReplicas"),
 };
 

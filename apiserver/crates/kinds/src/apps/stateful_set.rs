@@ -8,7 +8,9 @@ use serde_json::{Value, json};
 
 use crate::columns::{self, Column};
 use crate::core::{claim_spec, persistent_volume_claim};
-use crate::rules::names;
+use crate::gate::Gate;
+use crate::ratchet::Ratchet;
+use crate::rules::{names, pod_count};
 use crate::workload::counters::Counters;
 use crate::workload::{self, TEMPLATE, table};
 use crate::{Context, FieldErrors, Resource, Strategy, Subresource, pod_spec};
@@ -16,14 +18,12 @@ use crate::{Context, FieldErrors, Resource, Strategy, Subresource, pod_spec};
 const CLAIMS: &str = "volumeClaimTemplates";
 const RETENTIONS: [&str; 2] =
     ["persistentVolumeClaimRetentionPolicy.whenDeleted", "persistentVolumeClaimRetentionPolicy.whenScaled"];
-/// Behind the gate `MaxUnavailableStatefulSet`, which is off.
-const MAX_UNAVAILABLE: &str = "spec.updateStrategy.rollingUpdate.maxUnavailable";
+const MAX_UNAVAILABLE: Gate = Gate(&["spec.updateStrategy.rollingUpdate.maxUnavailable"]);
 
 const COLUMNS: &[Column] = &[columns::NAME, table::READY, columns::AGE, table::CONTAINERS, table::IMAGES];
 
 const STATUS: Counters = Counters {
     kept: &["spec"],
-    dropped: &[],
     parts: &["readyReplicas", "currentReplicas", "updatedReplicas", "availableReplicas"],
     others: &["replicas", "observedGeneration", "collisionCount"],
     ready_bound: Some("status.readyReplicas"),
@@ -60,12 +60,12 @@ impl Strategy for StatefulSet {
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        object.remove(MAX_UNAVAILABLE);
+        MAX_UNAVAILABLE.apply(object, None);
         workload::prepare_create(object, TEMPLATE);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        object.remove(MAX_UNAVAILABLE);
+        MAX_UNAVAILABLE.apply(object, Some(old));
         workload::prepare_update(object, old, TEMPLATE);
     }
 
@@ -128,18 +128,29 @@ fn validate_changeable(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     match strategy.get("type").str() {
         "OnDelete" if rolling.exists() => errors.invalid(&rolling, "only allowed for updateStrategy 'RollingUpdate'"),
         "OnDelete" => {}
-        "RollingUpdate" => errors.non_negative(&rolling.get("partition")),
+        "RollingUpdate" => validate_rolling_update(&rolling, errors),
         _ => errors.invalid(&strategy, "must be 'RollingUpdate' or 'OnDelete'"),
     }
     RETENTIONS.iter().for_each(|field| errors.one_of(&spec.get(field), &["Retain", "Delete"]));
     workload::validate_non_negative(spec, &["replicas", "minReadySeconds", "ordinals.start"], errors);
     if workload::validate_selector(spec, "statefulset", "", errors) {
         let (template, effective) = (spec.get("template"), as_the_controller_uses_it(spec));
-        workload::validate_lasting_template(
-            &Cursor::new(&effective, template.ty()).at(&template),
-            "StatefulSet",
-            errors,
-        );
+        let effective = Cursor::new(&effective, template.ty()).at(&template);
+        errors.ratchet(Ratchet::StatefulSetTemplate, |errors| pod_spec::validate_template(&effective, errors));
+        if errors.waives(Ratchet::StatefulSetTemplate) {
+            pod_spec::validate_template_metadata(&effective, errors);
+        }
+        workload::validate_lasts(&effective, "StatefulSet", errors);
+    }
+}
+
+fn validate_rolling_update(rolling: &Cursor<'_>, errors: &mut FieldErrors) {
+    errors.non_negative(&rolling.get("partition"));
+    if let Some(unavailable) = rolling.get("maxUnavailable").present() {
+        pod_count::validate_share(&unavailable, errors);
+        if pod_count::is_zero(&unavailable) {
+            errors.invalid(&unavailable, "cannot be 0");
+        }
     }
 }
 

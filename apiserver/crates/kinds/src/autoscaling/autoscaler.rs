@@ -6,12 +6,15 @@ use serde_json::Value;
 
 use super::{annotations, behavior, metrics, table};
 use crate::columns::Column;
+use crate::ratchet::Ratchet;
 use crate::{Context, FieldErrors, Resource, Strategy, workload};
 
 pub(super) fn resource(api_version: &str) -> Resource {
     let resource = Resource::namespaced(api_version, "HorizontalPodAutoscaler", "horizontalpodautoscalers", Autoscaler);
     Resource { names_on_update: false, ..resource }.short_names(&["hpa"]).categories(&["all"]).status(Status)
 }
+
+const TARGET: &str = "spec.scaleTargetRef";
 
 struct Autoscaler;
 
@@ -25,37 +28,26 @@ impl Strategy for Autoscaler {
 
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
         object.remove("status");
-        behavior::drop_disabled(object);
+        behavior::TOLERANCE.apply(object, None);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("status", old);
-        behavior::drop_disabled(object);
+        behavior::TOLERANCE.apply(object, Some(old));
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        let spec = object.get("spec");
-        let (min, max) = (spec.get("minReplicas"), spec.get("maxReplicas"));
-        // The gate `HPAScaleToZero` is off.
-        if min.int() < 1 {
-            errors.invalid(&min, "must be greater than or equal to 1");
+        validate_spec(&object.get("spec"), errors);
+        validate_target_version(&object.get(TARGET), errors);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        validate_spec(&object.get("spec"), errors);
+        let target = object.get(TARGET);
+        // Earlier releases took any version.
+        if ["apiVersion", "kind"].iter().any(|field| !target.get(field).same(&old.get(TARGET).get(field))) {
+            validate_target_version(&target, errors);
         }
-        if max.int() < 1 {
-            errors.invalid(&max, "must be greater than 0");
-        }
-        if max.int() < min.int() {
-            errors.invalid(&max, "must be greater than or equal to `minReplicas`");
-        }
-        let target = spec.get("scaleTargetRef");
-        metrics::validate_reference(&target, target.get("kind").str() != "ReplicationController", errors);
-        spec.get("metrics").items().for_each(|metric| metrics::validate(&metric, errors));
-        if min.int() == 0
-            && !spec.get("metrics").items().any(|one| matches!(one.get("type").str(), "Object" | "External"))
-        {
-            let rule = "must specify at least one Object or External metric to support scaling to zero replicas";
-            errors.forbidden(spec.get("metrics"), rule);
-        }
-        behavior::validate(&spec.get("behavior"), errors);
     }
 
     fn reset_fields(&self) -> &[&str] {
@@ -69,6 +61,34 @@ impl Strategy for Autoscaler {
     fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         table::cells(object, now)
     }
+}
+
+fn validate_spec(spec: &Cursor<'_>, errors: &mut FieldErrors) {
+    let (min, max) = (spec.get("minReplicas"), spec.get("maxReplicas"));
+    // Scaling to zero is behind a gate.
+    if errors.waives(Ratchet::MinReplicas) {
+        errors.non_negative(&min);
+    } else if min.int() < 1 {
+        errors.ratchet(Ratchet::MinReplicas, |errors| errors.invalid(&min, "must be greater than or equal to 1"));
+    }
+    if max.int() < 1 {
+        errors.invalid(&max, "must be greater than 0");
+    }
+    if max.int() < min.int() {
+        errors.invalid(&max, "must be greater than or equal to `minReplicas`");
+    }
+    metrics::validate_reference(&spec.get("scaleTargetRef"), errors);
+    spec.get("metrics").items().for_each(|metric| metrics::validate(&metric, errors));
+    if min.int() == 0 && !spec.get("metrics").items().any(|one| matches!(one.get("type").str(), "Object" | "External"))
+    {
+        let rule = "must specify at least one Object or External metric to support scaling to zero replicas";
+        errors.forbidden(spec.get("metrics"), rule);
+    }
+    behavior::validate(&spec.get("behavior"), errors);
+}
+
+fn validate_target_version(target: &Cursor<'_>, errors: &mut FieldErrors) {
+    metrics::validate_version(target, target.get("kind").str() != "ReplicationController", errors);
 }
 
 struct Status;

@@ -4,8 +4,11 @@ use coracle_schema::{Cursor, Editor};
 use serde_json::json;
 
 use crate::FieldErrors;
+use crate::gate::Gate;
+use crate::rules::resources;
 
 pub(super) const DIRECTIONS: [&str; 2] = ["scaleUp", "scaleDown"];
+pub(super) const TOLERANCE: Gate = Gate(&["spec.behavior.scaleUp.tolerance", "spec.behavior.scaleDown.tolerance"]);
 
 /// The window for scaling down has no default here, since the controller has a flag for it.
 pub(super) fn set_defaults(behavior: &mut Editor<'_>) {
@@ -21,13 +24,6 @@ pub(super) fn set_defaults(behavior: &mut Editor<'_>) {
     }
 }
 
-/// The gate `HPAConfigurableTolerance` is off.
-pub(super) fn drop_disabled(object: &mut Editor<'_>) {
-    for direction in DIRECTIONS {
-        object.remove(&format!("spec.behavior.{direction}.tolerance"));
-    }
-}
-
 pub(super) fn validate(behavior: &Cursor<'_>, errors: &mut FieldErrors) {
     for rules in DIRECTIONS.into_iter().filter_map(|direction| behavior.get(direction).present()) {
         let window = rules.get("stabilizationWindowSeconds");
@@ -38,6 +34,7 @@ pub(super) fn validate(behavior: &Cursor<'_>, errors: &mut FieldErrors) {
         if let Some(selection) = rules.get("selectPolicy").present() {
             errors.one_of(&selection, &["Disabled", "Max", "Min"]);
         }
+        resources::validate_non_negative(&rules.get("tolerance"), errors);
         errors.require_with(&rules.get("policies"), "must specify at least one Policy");
         for policy in rules.get("policies").items() {
             errors.one_of(&policy.get("type"), &["Percent", "Pods"]);

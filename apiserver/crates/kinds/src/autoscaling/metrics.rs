@@ -4,6 +4,7 @@ use coracle_schema::{Cursor, Editor};
 use serde_json::{Value, json};
 
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 use crate::rules::{names, resources};
 
 /// Each type of metric, and the member that describes it. Of several members, only the first is checked.
@@ -49,7 +50,11 @@ fn validate_source(member: &str, source: &Cursor<'_>, errors: &mut FieldErrors) 
     let target = source.get("target");
     let [total, average, utilization] = ["value", "averageValue", "averageUtilization"].map(|field| target.get(field));
     match member {
-        "object" => validate_reference(&source.get("describedObject"), false, errors),
+        "object" => {
+            let described = source.get("describedObject");
+            validate_reference(&described, errors);
+            errors.ratchet(Ratchet::MetricObjectVersion, |errors| validate_version(&described, false, errors));
+        }
         "containerResource" => {
             if !source.get("name").is_empty() {
                 errors.check(&source.get("name"), resources::container_name);
@@ -101,9 +106,12 @@ fn validate_target(target: &Cursor<'_>, errors: &mut FieldErrors) {
     }
 }
 
-pub(super) fn validate_reference(reference: &Cursor<'_>, needs_group: bool, errors: &mut FieldErrors) {
+pub(super) fn validate_reference(reference: &Cursor<'_>, errors: &mut FieldErrors) {
     validate_segment(&reference.get("kind"), "", errors);
     validate_segment(&reference.get("name"), "", errors);
+}
+
+pub(super) fn validate_version(reference: &Cursor<'_>, needs_group: bool, errors: &mut FieldErrors) {
     let api_version = reference.get("apiVersion");
     let (group, version) = api_version.str().split_once('/').unwrap_or_default();
     if version.contains('/') {

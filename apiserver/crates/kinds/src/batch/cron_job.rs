@@ -103,7 +103,7 @@ fn validate_common(object: &Cursor<'_>, errors: &mut FieldErrors) {
     // Checked here, since a status update is exempt.
     object.get("metadata.finalizers").items().for_each(|name| metadata::validate_finalizer_domain(&name, errors));
     let spec = object.get("spec");
-    schedule::validate(&spec.get("schedule"), errors);
+    schedule::validate(&spec.get("schedule"), &spec.get("timeZone"), errors);
     let limits = ["startingDeadlineSeconds", "successfulJobsHistoryLimit", "failedJobsHistoryLimit"];
     workload::validate_non_negative(&spec, &limits, errors);
     errors.one_of(&spec.get("concurrencyPolicy"), &["Allow", "Forbid", "Replace"]);

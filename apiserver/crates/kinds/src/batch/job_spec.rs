@@ -53,7 +53,7 @@ pub(super) fn validate(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     }
     job_policies::validate(spec, errors);
 
-    pod_spec::validate_template(&spec.get("template"), None, errors);
+    pod_spec::validate_template(&spec.get("template"), errors);
     let restart = spec.get("template.spec.restartPolicy");
     match restart.str() {
         // `Always` is the default of every pod, so the client most likely set nothing.

@@ -9,7 +9,7 @@ use serde_json::{Value, json};
 use super::pem;
 use super::signing_status::{Writer, conditions_of_type};
 use crate::columns::{self, Column};
-use crate::rules::names;
+use crate::rules::signer_name;
 use crate::{Context, FieldErrors, Resource, Strategy, Subresource};
 
 const USAGES: &[&str] = &[
@@ -91,7 +91,11 @@ impl Strategy for Request {
                 errors.duplicate(&usage);
             }
         }
-        validate_signer_name(&object.get("spec.signerName"), errors);
+        let signer = object.get("spec.signerName");
+        signer_name::validate(&signer, errors);
+        if signer.str() == "kubernetes.io/legacy-unknown" {
+            errors.invalid(&signer, "the legacy signerName is not allowed via this API version");
+        }
         let lifetime = object.get("spec.expirationSeconds");
         if lifetime.opt_int().is_some_and(|seconds| seconds < 600) {
             errors.invalid(&lifetime, "may not specify a duration less than 600 seconds (10 minutes)");
@@ -126,34 +130,4 @@ impl Strategy for Request {
             progress.into_iter().flatten().collect::<Vec<_>>().join(",").into(),
         ]
     }
-}
-
-fn validate_signer_name(signer: &Cursor<'_>, errors: &mut FieldErrors) {
-    /// A domain, a slash, a namespace, a dot and an object's name.
-    const MAX_BYTES: usize = 253 + 1 + 63 + 1 + 253;
-    if !errors.require(signer) {
-        return;
-    }
-    if signer.str() == "kubernetes.io/legacy-unknown" {
-        return errors.invalid(signer, "the legacy signerName is not allowed via this API version");
-    }
-    let Some((domain, path)) = signer.str().split_once('/').filter(|(_, path)| !path.contains('/')) else {
-        return errors
-            .invalid(signer, "must be a fully qualified domain and path of the form 'example.com/signer-name'");
-    };
-    if domain.len() > 253 {
-        errors.too_long(signer, 253);
-    }
-    errors.check_text(signer, domain, |domain| first_bad_label(domain, names::dns_label));
-    if !domain.contains('.') {
-        errors.invalid_value(signer, domain, "should be a domain with at least two segments separated by dots");
-    }
-    errors.check_text(signer, path, |path| first_bad_label(path, names::dns_subdomain));
-    errors.max_length(signer, MAX_BYTES);
-}
-
-fn first_bad_label(dotted: &str, rule: fn(&str) -> Vec<String>) -> Vec<String> {
-    let bad = dotted.split('.').map(|label| (label, rule(label))).find(|(_, problems)| !problems.is_empty());
-    let (label, problems) = bad.unwrap_or_default();
-    problems.iter().map(|problem| format!("validating label {label:?}: {problem}")).collect()
 }

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use coracle_schema::{Cursor, Editor};
 
 use super::pem;
+use crate::ratchet::Ratchet;
 use crate::{Context, FieldErrors, Strategy};
 
 const DECISIONS: [&str; 2] = ["Approved", "Denied"];
@@ -98,16 +99,18 @@ fn validate_conditions(conditions: &Cursor<'_>, errors: &mut FieldErrors) {
     let mut seen = HashSet::new();
     for condition in conditions.items() {
         let (kind, status) = (condition.get("type"), condition.get("status"));
-        errors.require(&kind);
+        errors.ratchet(Ratchet::ConditionType, |errors| _ = errors.require(&kind));
         if errors.require(&status) {
             errors.one_of(&status, if FINAL.contains(&kind.str()) { &["True"] } else { &["False", "True", "Unknown"] });
         }
         let repeated = !seen.insert(kind.str());
         if DECISIONS.contains(&kind.str()) && DECISIONS.iter().all(|decision| seen.contains(decision)) {
-            errors.invalid(&kind.at(conditions), "Approved and Denied conditions are mutually exclusive");
+            errors.ratchet(Ratchet::ExclusiveDecision, |errors| {
+                errors.invalid(&kind.at(conditions), "Approved and Denied conditions are mutually exclusive");
+            });
         }
         if repeated {
-            errors.duplicate(&kind);
+            errors.ratchet(Ratchet::UniqueConditionType, |errors| errors.duplicate(&kind));
         }
     }
 }

@@ -5,7 +5,11 @@ use jiff::Timestamp;
 use serde_json::Value;
 
 use crate::columns::{self, Column};
+use crate::gate::{self, Gate};
+use crate::rules::names;
 use crate::{Context, FieldErrors, Resource, Strategy};
+
+const GATES: &[Gate] = &[Gate(&["spec.strategy"]), Gate(&["spec.preferredHolder"])];
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::string("Holder", "Who holds the lease."), columns::AGE];
 
@@ -23,11 +27,11 @@ struct Lease;
 
 impl Strategy for Lease {
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        drop_coordinated_election(object);
+        gate::apply_all(GATES, object, None);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, _: &Cursor<'_>, _: &Context<'_>) {
-        drop_coordinated_election(object);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        gate::apply_all(GATES, object, Some(old));
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -36,6 +40,7 @@ impl Strategy for Lease {
             errors.invalid(&duration, "must be greater than 0");
         }
         errors.non_negative(&object.get("spec.leaseTransitions"));
+        validate_election(&object.get("spec"), errors);
     }
 
     fn columns(&self) -> &[Column] {
@@ -47,8 +52,14 @@ impl Strategy for Lease {
     }
 }
 
-/// The gate `CoordinatedLeaderElection` is off.
-fn drop_coordinated_election(object: &mut Editor<'_>) {
-    object.remove("spec.strategy");
-    object.remove("spec.preferredHolder");
+fn validate_election(spec: &Cursor<'_>, errors: &mut FieldErrors) {
+    let (strategy, holder) = (spec.get("strategy"), spec.get("preferredHolder"));
+    match strategy.opt_str() {
+        Some(name) if name.contains('/') => errors.check(&strategy, names::qualified_name),
+        Some(_) => errors.one_of(&strategy, &["OldestEmulationVersion"]),
+        None => {}
+    }
+    if !holder.is_empty() && strategy.is_empty() {
+        errors.forbidden(holder, "may only be specified if `strategy` is defined");
+    }
 }

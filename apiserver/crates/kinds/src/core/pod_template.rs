@@ -33,20 +33,16 @@ impl Strategy for PodTemplate {
 
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
         generation::start(object);
-        pod_spec::drop_disabled_template_fields(&mut object.edit("template"), None);
+        pod_spec::apply_gates(&mut object.edit("template"), None);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        pod_spec::drop_disabled_template_fields(&mut object.edit("template"), Some(&old.get("template")));
+        pod_spec::apply_gates(&mut object.edit("template"), Some(&old.get("template")));
         generation::raise_on_change(object, old, &["template"]);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        pod_spec::validate_template(&object.get("template"), None, errors);
-    }
-
-    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        pod_spec::validate_template(&object.get("template"), Some(&old.get("template")), errors);
+        pod_spec::validate_template(&object.get("template"), errors);
     }
 
     fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {

@@ -18,7 +18,7 @@ pub(super) fn resource() -> Resource {
         .short_names(&["rc"])
         .categories(&["all"])
         .with(Subresource::scale(selector_text))
-        .status(Counters { dropped: &[], ..replica_set::STATUS })
+        .status(Counters { others: &["replicas", "observedGeneration"], ..replica_set::STATUS })
 }
 
 fn selector_text(object: &Cursor<'_>) -> String {

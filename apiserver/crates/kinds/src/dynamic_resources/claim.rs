@@ -31,7 +31,7 @@ impl Strategy for Claim {
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("status", old);
-        if !requests::shares_capacity(&old.get("spec.devices")) {
+        if !super::claim_status::shares_capacity(old) {
             object.with("spec.devices", requests::drop_gated_fields);
         }
     }

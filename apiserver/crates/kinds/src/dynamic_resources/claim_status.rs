@@ -6,11 +6,18 @@ use coracle_schema::{Cursor, Editor};
 
 use super::identifiers::{self, device_id};
 use super::requests::{self, RequestNames};
-use super::selection;
+use super::{binding, selection};
+use crate::gate::Gate;
 use crate::rules::{conditions, metadata, network, node_selector};
 use crate::{Context, FieldErrors, NamespaceGate, Strategy};
 
 const RESULTS: &str = "status.allocation.devices.results";
+const BINDING: Gate = Gate(&[
+    "status.allocation.allocationTimestamp",
+    "status.allocation.devices.results[].bindingConditions|bindingFailureConditions",
+]);
+const SHARES: Gate =
+    Gate(&["status.allocation.devices.results[].shareID|consumedCapacity", "status.devices[].shareID"]);
 
 pub(super) struct Status;
 
@@ -27,7 +34,10 @@ impl Strategy for Status {
         let kept = allocated(&object.view());
         let released: Vec<_> = allocated(old).into_iter().filter(|id| !kept.contains(id)).collect();
         object.retain("status.devices", |report| !released.contains(&device_id(report)));
-        drop_gated_fields(object, old);
+        BINDING.apply(object, Some(old));
+        if !shares_capacity(old) {
+            SHARES.drop_fields(object);
+        }
     }
 
     fn reset_fields(&self) -> &[&str] {
@@ -53,15 +63,9 @@ impl Strategy for Status {
     }
 }
 
-fn drop_gated_fields(claim: &mut Editor<'_>, old: &Cursor<'_>) {
-    let mut remove =
-        |list, fields: &[&str]| claim.each(list, |item| fields.iter().for_each(|field| drop(item.remove(field))));
-    remove(RESULTS, &["bindingConditions", "bindingFailureConditions"]);
-    if !requests::shares_capacity(&old.get("spec.devices")) {
-        remove(RESULTS, &["shareID", "consumedCapacity"]);
-        remove("status.devices", &["shareID"]);
-    }
-    claim.remove("status.allocation.allocationTimestamp");
+/// Whether a stored claim has opened the gate for sharing a device's capacity.
+pub(super) fn shares_capacity(claim: &Cursor<'_>) -> bool {
+    SHARES.is_open(Some(claim)) || requests::shares_capacity(&claim.get("spec.devices"))
 }
 
 fn validate_consumers(claim: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -93,6 +97,7 @@ fn validate_allocation(allocation: &Cursor<'_>, known: &RequestNames<'_>, errors
     for result in results.items() {
         known.validate(&result.get("request"), errors);
         identifiers::validate_device_id(&result, errors);
+        binding::validate(&result, errors);
     }
     // As many from classes as from the claim.
     errors.max_items(&config, 64);

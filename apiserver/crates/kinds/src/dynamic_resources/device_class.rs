@@ -6,8 +6,12 @@ use serde_json::Value;
 
 use super::{API_VERSION, selection};
 use crate::columns::{self, Column};
-use crate::rules::generation;
+use crate::gate::Gate;
+use crate::rules::{generation, resources};
 use crate::{Context, FieldErrors, Resource, Strategy};
+
+const EXTENDED_RESOURCE: &str = "spec.extendedResourceName";
+const GATE: Gate = Gate(&[EXTENDED_RESOURCE]);
 
 pub(super) fn resource() -> Resource {
     Resource::cluster(API_VERSION, "DeviceClass", "deviceclasses", DeviceClass)
@@ -17,12 +21,12 @@ struct DeviceClass;
 
 impl Strategy for DeviceClass {
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        drop_gated_fields(object);
+        GATE.apply(object, None);
         generation::start(object);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        drop_gated_fields(object);
+        GATE.apply(object, Some(old));
         generation::raise_on_change(object, old, &["spec"]);
     }
 
@@ -31,6 +35,9 @@ impl Strategy for DeviceClass {
         let config = object.get("spec.config");
         errors.max_items(&config, 32);
         config.items().for_each(|entry| selection::validate_configuration(&entry, errors));
+        if object.get(EXTENDED_RESOURCE).opt_str().is_some_and(|name| !resources::is_extended(name)) {
+            errors.invalid(&object.get(EXTENDED_RESOURCE), "must be a valid extended resource name");
+        }
     }
 
     fn columns(&self) -> &[Column] {
@@ -40,8 +47,4 @@ impl Strategy for DeviceClass {
     fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         vec![columns::name(object), columns::age(object, now)]
     }
-}
-
-fn drop_gated_fields(class: &mut Editor<'_>) {
-    class.remove("spec.extendedResourceName");
 }

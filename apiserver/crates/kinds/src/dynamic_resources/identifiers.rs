@@ -97,3 +97,12 @@ fn validate_id(field: &Cursor<'_>, id: &str, errors: &mut FieldErrors) {
         errors.invalid_value(field, id, problem);
     }
 }
+
+/// A name that is longer than any valid one, which has `max` bytes, loses its middle in the path of a cause.
+pub(super) fn abridged(name: &str, max: usize) -> String {
+    if name.len() <= max {
+        return name.to_owned();
+    }
+    let (head, tail) = ((max - 3).div_ceil(2), (max - 3) / 2);
+    format!("{}...{}", &name[..name.floor_char_boundary(head)], &name[name.ceil_char_boundary(name.len() - tail)..])
+}

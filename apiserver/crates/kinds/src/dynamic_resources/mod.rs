@@ -1,10 +1,14 @@
 //! `resource.k8s.io`: devices, and the claims that pods have on them.
 
+mod binding;
+mod capacity;
 mod claim;
 mod claim_status;
 mod claim_template;
+mod counters;
 mod device_class;
 mod identifiers;
+mod placement;
 mod requests;
 mod selection;
 mod slice;

@@ -6,6 +6,7 @@ use coracle_schema::{Cursor, Editor, Path};
 use serde_json::Value;
 
 use super::{identifiers, selection};
+use crate::gate::Gate;
 use crate::rules::names;
 use crate::{FieldErrors, NamespaceGate};
 
@@ -35,14 +36,17 @@ pub(super) fn set_toleration_defaults(holder: &mut Editor<'_>) {
     holder.each("tolerations", |toleration| toleration.default("operator", "Equal"));
 }
 
-/// `tolerations` and `distinctAttribute` are behind gates too, but the reference keeps them.
-pub(super) fn drop_gated_fields(devices: &mut Editor<'_>) {
-    each_demand(devices, |demand| drop(demand.remove("capacity")));
+/// The gate for sharing a device's capacity has fields in the requests, and in a claim's status.
+const CAPACITY: Gate = Gate(&["requests[].exactly.capacity", "requests[].firstAvailable[].capacity"]);
+/// This opens that gate too. The reference never drops it, nor the gated `tolerations`.
+const DISTINCT: Gate = Gate(&["constraints[].distinctAttribute"]);
+
+pub(super) fn shares_capacity(devices: &Cursor<'_>) -> bool {
+    CAPACITY.is_open(Some(devices)) || DISTINCT.is_open(Some(devices))
 }
 
-/// Whether a stored object uses the gate for sharing a device's capacity. It may then use all the gate's fields.
-pub(super) fn shares_capacity(devices: &Cursor<'_>) -> bool {
-    devices.get("constraints").items().any(|constraint| constraint.get("distinctAttribute").exists())
+pub(super) fn drop_gated_fields(devices: &mut Editor<'_>) {
+    CAPACITY.drop_fields(devices);
 }
 
 /// Admin access reaches devices that others are using, so the namespace has to opt in.

@@ -4,26 +4,28 @@ use coracle_schema::{Cursor, Editor};
 use jiff::Timestamp;
 use serde_json::Value;
 
-use super::API_VERSION;
-use super::identifiers::{self, MAX_DOMAIN_BYTES, MAX_ID_BYTES};
+use super::identifiers::{self, MAX_DOMAIN_BYTES, MAX_ID_BYTES, abridged};
 use super::selection::MAX_PROPERTIES;
+use super::{API_VERSION, binding, counters, placement};
 use crate::columns::{self, Column};
-use crate::rules::{generation, names, node_selector};
+use crate::gate::{self, Gate};
+use crate::rules::{generation, names};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
 const MAX_DEVICES: usize = 128;
+const MAX_TAINTS: usize = 4;
+const MAX_NAME_BYTES: usize = MAX_DOMAIN_BYTES + 1 + MAX_ID_BYTES;
 const MAX_VALUE_BYTES: usize = 64;
 
-const GATED_DEVICE_FIELDS: [&str; 9] = [
-    "allNodes",
-    "allowMultipleAllocations",
-    "bindingConditions",
-    "bindingFailureConditions",
-    "bindsToNode",
-    "consumesCounters",
-    "nodeName",
-    "nodeSelector",
-    "taints",
+const GATES: &[Gate] = &[
+    Gate(&["spec.devices[].taints"]),
+    Gate(&["spec.devices[].bindingConditions|bindingFailureConditions|bindsToNode"]),
+    Gate(&["spec.devices[].allowMultipleAllocations", "spec.devices[].capacity[].requestPolicy"]),
+    Gate(&[
+        "spec.sharedCounters",
+        "spec.perDeviceNodeSelection",
+        "spec.devices[].consumesCounters|nodeName|nodeSelector|allNodes",
+    ]),
 ];
 
 const COLUMNS: &[Column] = &[
@@ -42,14 +44,16 @@ struct Slice;
 
 impl Strategy for Slice {
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        drop_gated_fields(object);
+        gate::apply_all(GATES, object, None);
         generation::start(object);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        let now = coracle_schema::time::format(context.now);
+        object.each("spec.devices", |device| device.each("taints", |taint| taint.default("timeAdded", now.as_str())));
         // A field that is about to be dropped counts as a change.
         generation::raise_on_change(object, old, &["spec"]);
-        drop_gated_fields(object);
+        gate::apply_all(GATES, object, Some(old));
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -64,7 +68,8 @@ impl Strategy for Slice {
         if generation.int() < 0 {
             errors.invalid(&generation, "must be greater than or equal to zero");
         }
-        validate_nodes(&spec, errors);
+        placement::validate(&spec, errors);
+        counters::validate(&spec, errors);
         identifiers::validate_named_list(&devices, MAX_DEVICES, errors);
         devices.items().for_each(|device| validate_device(&device, errors));
     }
@@ -91,46 +96,6 @@ impl Strategy for Slice {
     }
 }
 
-fn drop_gated_fields(slice: &mut Editor<'_>) {
-    slice.remove("spec.perDeviceNodeSelection");
-    slice.remove("spec.sharedCounters");
-    slice.each("spec.devices", |device| {
-        GATED_DEVICE_FIELDS.iter().for_each(|field| drop(device.remove(field)));
-        device.each("capacity", |capacity| drop(capacity.remove("requestPolicy")));
-    });
-}
-
-fn validate_nodes(spec: &Cursor<'_>, errors: &mut FieldErrors) {
-    const UNION: &str = "exactly one of `nodeName`, `nodeSelector`, `allNodes`, `perDeviceNodeSelection` is required";
-    let [name, selector, all] = ["nodeName", "nodeSelector", "allNodes"].map(|field| spec.get(field));
-    match name.opt_str() {
-        Some("") => errors.invalid(&name, "must be either unset or set to a non-empty string"),
-        Some(_) => errors.check(&name, names::dns_subdomain),
-        None => {}
-    }
-    if selector.exists() {
-        node_selector::validate(&selector, false, errors);
-        let terms = selector.get("nodeSelectorTerms");
-        if terms.len() != 1 {
-            errors.invalid(&terms, "must have exactly one node selector term");
-        }
-    }
-    if all.opt_bool() == Some(false) {
-        errors.invalid(&all, "must be either unset or set to true");
-    }
-    let ways = [("`nodeName`", !name.is_empty()), ("`nodeSelector`", selector.exists()), ("`allNodes`", all.bool())];
-    let chosen: Vec<_> = ways.iter().filter(|way| way.1).map(|way| way.0).collect();
-    match chosen.len() {
-        0 => errors.required(spec, UNION),
-        1 => {}
-        _ => errors.invalid_value(
-            spec,
-            format!("{{{}}}", chosen.join(", ")),
-            format_args!("{UNION}, but multiple fields are set"),
-        ),
-    }
-}
-
 fn validate_device(device: &Cursor<'_>, errors: &mut FieldErrors) {
     let (attributes, capacity) = (device.get("attributes"), device.get("capacity"));
     let count = attributes.len() + capacity.len();
@@ -139,23 +104,24 @@ fn validate_device(device: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.invalid_value(device, count, rule);
     }
     for (name, attribute) in attributes.entries() {
-        let attribute = attribute.at(attributes.path().key(&abridged(name)));
+        let attribute = attribute.at(attributes.path().key(&abridged(name, MAX_NAME_BYTES)));
         identifiers::validate_attribute(&attribute, name, errors);
         validate_value(&attribute, errors);
     }
-    for name in capacity.keys() {
-        identifiers::validate_attribute(&capacity.key(&abridged(name)), name, errors);
+    for (name, amount) in capacity.entries() {
+        let amount = amount.at(capacity.path().key(&abridged(name, MAX_NAME_BYTES)));
+        identifiers::validate_attribute(&amount, name, errors);
+        super::capacity::validate(&amount, device.get("allowMultipleAllocations").bool(), errors);
     }
-}
-
-/// A name that is longer than any valid one loses its middle in the path of a cause.
-fn abridged(name: &str) -> String {
-    const MAX: usize = MAX_DOMAIN_BYTES + 1 + MAX_ID_BYTES;
-    if name.len() <= MAX {
-        return name.to_owned();
+    errors.max_items(&device.get("taints"), MAX_TAINTS);
+    for taint in device.get("taints").items() {
+        errors.check(&taint.get("key"), names::qualified_name);
+        errors.check(&taint.get("value"), names::label_value);
+        if errors.require(&taint.get("effect")) {
+            errors.one_of(&taint.get("effect"), &["NoExecute", "NoSchedule"]);
+        }
     }
-    let (head, tail) = ((MAX - 3).div_ceil(2), (MAX - 3) / 2);
-    format!("{}...{}", &name[..name.floor_char_boundary(head)], &name[name.ceil_char_boundary(name.len() - tail)..])
+    binding::validate(device, errors);
 }
 
 fn validate_value(attribute: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -6,6 +6,7 @@ use serde_json::Value;
 
 use super::reference;
 use crate::columns::{self, Column};
+use crate::ratchet::Ratchet;
 use crate::rules::{generation, load_balancer, names, network};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
@@ -129,13 +130,18 @@ fn validate_spec(spec: &Cursor<'_>, errors: &mut FieldErrors) {
             errors.check(&host, host_pattern);
         }
         if rule.get("http").exists() && errors.require(&paths) {
-            paths.items().for_each(|route| validate_route(&route, errors));
+            let validate = |errors: &mut FieldErrors| paths.items().for_each(|route| validate_route(&route, errors));
+            if host.str().contains('*') {
+                errors.ratchet(Ratchet::WildcardHostRule, validate)
+            } else {
+                validate(errors)
+            }
         }
     }
     for tls in spec.get("tls").items() {
         tls.get("hosts").items().for_each(|host| errors.check(&host, host_pattern));
         if !tls.get("secretName").is_empty() {
-            errors.check(&tls.get("secretName"), names::dns_subdomain);
+            errors.ratchet(Ratchet::TlsSecretName, |errors| errors.check(&tls.get("secretName"), names::dns_subdomain));
         }
     }
     if let Some(class) = spec.get("ingressClassName").present() {
@@ -197,9 +203,15 @@ fn validate_backend(backend: &Cursor<'_>, errors: &mut FieldErrors) {
         (Some(resource), None) => return reference::validate_typed(&resource, errors),
         (None, Some(service)) => service,
     };
-    if errors.require(&service.get("name")) {
-        errors.check(&service.get("name"), names::dns_1035_label);
+    let name = service.get("name");
+    if errors.waives(Ratchet::ServiceName) && errors.require(&name) {
+        errors.check(&name, names::dns_label);
     }
+    errors.ratchet(Ratchet::ServiceName, |errors| {
+        if errors.require(&name) {
+            errors.check(&name, names::dns_1035_label);
+        }
+    });
     match (service.get("port.name").present(), service.get("port.number").present()) {
         (Some(_), Some(_)) => errors.invalid_value(backend, "", "cannot set both port name & port number"),
         (None, None) => errors.required(backend, "port name or number is required"),

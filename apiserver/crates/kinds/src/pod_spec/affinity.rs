@@ -6,6 +6,7 @@ use coracle_schema::Cursor;
 
 use super::set_members;
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 use crate::rules::{labels, names, node_selector};
 
 const REQUIRED: &str = "requiredDuringSchedulingIgnoredDuringExecution";
@@ -100,7 +101,9 @@ pub(super) fn validate_spread(constraints: &Cursor<'_>, errors: &mut FieldErrors
             errors.one_of(&policy, &["Honor", "Ignore"]);
         }
         validate_label_keys(&constraint, &["matchLabelKeys"], errors);
-        labels::validate_selector(&constraint.get("labelSelector"), errors);
+        errors.ratchet(Ratchet::SpreadSelector, |errors| {
+            labels::validate_selector(&constraint.get("labelSelector"), errors)
+        });
     }
 }
 

@@ -3,10 +3,12 @@
 use std::collections::HashSet;
 
 use coracle_schema::{Cursor, Type, json};
+use serde_json::Value;
 
 use super::all_containers;
 use super::profiles::{self, APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP};
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 use crate::rules::{file_paths, tolerations};
 
 /// Marks the API's copy of a pod that a kubelet runs from a file.
@@ -28,7 +30,7 @@ pub(crate) fn validate(annotations: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut
     }
     let cost = annotations.key(DELETION_COST);
     if cost.opt_str().is_some_and(|text| !is_cost(text)) {
-        errors.invalid(&cost, "must be a 32bit integer");
+        errors.ratchet(Ratchet::DeletionCost, |errors| errors.invalid(&cost, "must be a 32bit integer"));
     }
     for (key, value) in annotations.entries() {
         if key == POD_SECCOMP || key.starts_with(CONTAINER_SECCOMP) {
@@ -56,13 +58,26 @@ fn is_cost(text: &str) -> bool {
 }
 
 fn validate_tolerations(annotations: &Cursor<'_>, list_type: &Type, errors: &mut FieldErrors) {
-    match json::decode(annotations.key(TOLERATIONS).str().as_bytes(), list_type) {
+    let list = json::read(annotations.key(TOLERATIONS).str().as_bytes()).map(|list| with_exact_names(list, list_type));
+    match list.and_then(|list| json::decode(list.to_string().as_bytes(), list_type)) {
         Ok(decoded) => {
             let list = Cursor::new(&decoded.value, list_type).at(annotations.path().child(TOLERATIONS));
             tolerations::validate(&list, errors);
         }
         Err(problem) => errors.invalid_value(annotations, TOLERATIONS, problem),
     }
+}
+
+/// Unlike a request's body, this annotation is read without regard to the case of its field names.
+fn with_exact_names(mut list: Value, list_type: &Type) -> Value {
+    let fields = list_type.element().and_then(Type::as_struct).map_or(&[][..], |toleration| &toleration.fields);
+    for members in list.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+        let rename = |(name, value): (String, Value)| {
+            Some((fields.iter().find(|field| field.name.eq_ignore_ascii_case(&name))?.name.clone(), value))
+        };
+        *members = std::mem::take(members).into_iter().filter_map(rename).collect();
+    }
+    list
 }
 
 /// A kubelet reads these annotations once.

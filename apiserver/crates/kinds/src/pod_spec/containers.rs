@@ -6,7 +6,7 @@ use coracle_schema::Cursor;
 
 use super::resources::ClaimNames;
 use super::volumes::Volumes;
-use super::{env, is_sidecar, mounts, ports, probes, security};
+use super::{env, is_sidecar, mounts, ports, probes, restarts, security, signals};
 use crate::FieldErrors;
 use crate::rules::names;
 use crate::rules::resources::Requirements;
@@ -36,6 +36,8 @@ impl Surroundings<'_> {
             self.validate_common(&container, errors);
             claim_name(&container, errors);
             probes::validate(&container, grace_period, errors);
+            signals::validate(&container, &self.spec, errors);
+            restarts::validate(&container, errors);
         }
         ports::validate_host_port_conflicts(regular.items(), errors);
 
@@ -45,8 +47,10 @@ impl Surroundings<'_> {
             claim_name(&container, errors);
             // They run one at a time, so they may share host ports.
             ports::validate_host_port_conflicts([container.clone()].into_iter(), errors);
+            restarts::validate_init(&container, errors);
             if is_sidecar(&container) {
                 probes::validate(&container, grace_period, errors);
+                signals::validate(&container, &self.spec, errors);
             } else {
                 for hook in HOOKS.iter().filter_map(|hook| container.get(hook).present()) {
                     errors.forbidden(hook, "may not be set for init containers without restartPolicy=Always");
@@ -105,8 +109,9 @@ impl Surroundings<'_> {
 
 /// An ephemeral container gets nothing that would have to be set aside when its pod starts.
 fn validate_ephemeral_fields(container: &Cursor<'_>, errors: &mut FieldErrors) {
-    let reserved = ["ports", "resources", "resizePolicy"].map(|field| container.get(field));
-    let hooks = ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle"].map(|field| container.get(field));
+    let reserved = ["ports", "resources", "resizePolicy", "restartPolicyRules"].map(|field| container.get(field));
+    let hooks = ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle", "restartPolicy"]
+        .map(|field| container.get(field));
     let sub_paths = container.get("volumeMounts").items().flat_map(|m| [m.get("subPath"), m.get("subPathExpr")]);
     let reserved = reserved.into_iter().filter(|field| !field.is_empty());
     for field in reserved.chain(hooks.into_iter().chain(sub_paths).filter(Cursor::exists)) {

@@ -49,7 +49,12 @@ fn default_container(container: &mut Editor<'_>) {
     container.default("terminationMessagePath", "/dev/termination-log");
     container.default("terminationMessagePolicy", "File");
     container.each("ports", |port| port.default("protocol", "TCP"));
-    container.each("env", |variable| variable.with("valueFrom", default_field_ref));
+    container.each("env", |variable| {
+        variable.with("valueFrom", |source| {
+            default_field_ref(source);
+            source.with("fileKeyRef", |file| file.default("optional", false));
+        });
+    });
     resources::round_up(container, "resources.limits");
     resources::round_up(container, "resources.requests");
     for probe in ["livenessProbe", "readinessProbe", "startupProbe"] {

@@ -1,12 +1,12 @@
 //! Environment variables, given one by one or taken from a whole ConfigMap or Secret.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 
 use coracle_schema::Cursor;
 
-use super::{field_refs, set_members};
+use super::{all_containers, field_refs, set_members};
 use crate::FieldErrors;
-use crate::rules::names;
+use crate::rules::{file_paths, names};
 
 const ONLY_ONE: &str = "may not have more than one field specified at a time";
 
@@ -43,11 +43,20 @@ fn variable_name(name: &str) -> Vec<String> {
 }
 
 fn validate_source(source: &Cursor<'_>, has_value: bool, errors: &mut FieldErrors) {
-    let references = set_members(source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef"]);
+    let references =
+        set_members(source, &["fieldRef", "resourceFieldRef", "configMapKeyRef", "secretKeyRef", "fileKeyRef"]);
     for (member, reference) in &references {
         match *member {
             "fieldRef" => field_refs::validate_field(reference, field_refs::IN_VARIABLES, errors),
             "resourceFieldRef" => field_refs::validate_resource(reference, errors),
+            "fileKeyRef" => {
+                let rules: [fn(&str) -> Vec<String>; 3] = [variable_name, names::dns_label, file_paths::no_backsteps];
+                for (field, rule) in ["key", "volumeName", "path"].into_iter().zip(rules) {
+                    if errors.require(&reference.get(field)) {
+                        errors.check(&reference.get(field), rule);
+                    }
+                }
+            }
             _ => {
                 errors.check(&reference.get("name"), names::dns_subdomain);
                 if errors.require(&reference.get("key")) {
@@ -63,6 +72,23 @@ fn validate_source(source: &Cursor<'_>, has_value: bool, errors: &mut FieldError
         _ => ONLY_ONE,
     };
     errors.invalid_value(source, "", problem);
+}
+
+/// A file of variables is written by an init container, so it has to be in an `emptyDir`.
+pub(super) fn validate_file_volumes(spec: &Cursor<'_>, errors: &mut FieldErrors) {
+    let variables = all_containers(spec).flat_map(|container| container.get("env").items());
+    let mut files = variables.filter_map(|variable| variable.get("valueFrom.fileKeyRef").present()).peekable();
+    if files.peek().is_none() {
+        return;
+    }
+    let volumes: HashMap<&str, _> = spec.get("volumes").items().map(|one| (one.get("name").str(), one)).collect();
+    for name in files.map(|file| file.get("volumeName")) {
+        match volumes.get(name.str()) {
+            None => errors.not_found(&name),
+            Some(volume) if volume.get("emptyDir").exists() => {}
+            Some(_) => errors.invalid(&name, "referenced volume must be of type emptyDir"),
+        }
+    }
 }
 
 /// Warns of a variable that is set twice, unless the second value builds on the first.

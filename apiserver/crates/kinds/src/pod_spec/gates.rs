@@ -1,39 +1,73 @@
-//! Fields behind feature gates that are off in 1.34. They are dropped without a word.
+//! The gated fields of a pod's spec.
 
 use std::collections::HashSet;
 
-use coracle_schema::Editor;
+use coracle_schema::{Cursor, Editor};
 
 use super::{CONTAINER_LISTS, is_sidecar};
+use crate::gate::{self, Gate};
 
-pub(crate) fn drop_disabled(spec: &mut Editor<'_>) {
-    spec.remove("hostnameOverride");
+/// Those for which it is enough to drop the fields.
+const PLAIN: &[Gate] = &[
+    Gate(&["hostnameOverride"]),
+    Gate(&["volumes[].projected.sources[].clusterTrustBundle"]),
+    Gate(&["volumes[].projected.sources[].podCertificate"]),
+    Gate(&["initContainers|containers|ephemeralContainers[].env[].valueFrom.fileKeyRef"]),
+];
+const IMAGE_VOLUMES: Gate = Gate(&["volumes[].image"]);
+const STOP_SIGNALS: Gate = Gate(&["initContainers|containers|ephemeralContainers[].lifecycle.stopSignal"]);
+const RESTART_RULES: Gate = Gate(&[
+    "containers|ephemeralContainers[].restartPolicy",
+    "initContainers|containers|ephemeralContainers[].restartPolicyRules",
+]);
 
-    // An image volume goes altogether, and its mounts with it.
-    let image_volumes: HashSet<String> = (spec.get("volumes").items())
+/// Both are pods or templates.
+pub(crate) fn apply_gates(pod: &mut Editor<'_>, old: Option<&Cursor<'_>>) {
+    let old = old.map(|old| old.get("spec"));
+    let old = old.as_ref();
+    pod.with("spec", |spec| {
+        gate::apply_all(PLAIN, spec, old);
+        if !IMAGE_VOLUMES.is_open(old) {
+            drop_image_volumes(spec);
+        }
+        if !STOP_SIGNALS.is_open(old) {
+            CONTAINER_LISTS.iter().for_each(|list| spec.each(list, drop_stop_signal));
+        }
+        let had_init_policy =
+            old.is_some_and(|old| old.get("initContainers").items().any(|one| has_gated_policy(&one)));
+        if !RESTART_RULES.is_open(old) && !had_init_policy {
+            RESTART_RULES.drop_fields(spec);
+            spec.each("initContainers", |container| {
+                if has_gated_policy(&container.view()) {
+                    container.remove("restartPolicy");
+                }
+            });
+        }
+    });
+}
+
+/// Of an init container.
+fn has_gated_policy(container: &Cursor<'_>) -> bool {
+    container.get("restartPolicy").exists() && !is_sidecar(container)
+}
+
+/// An image volume goes altogether, and its mounts with it.
+fn drop_image_volumes(spec: &mut Editor<'_>) {
+    let names: HashSet<String> = (spec.get("volumes").items())
         .filter(|volume| volume.get("image").exists())
         .map(|volume| volume.get("name").str().to_owned())
         .collect();
+    if names.is_empty() {
+        return;
+    }
     spec.retain("volumes", |volume| !volume.get("image").exists());
-    spec.each("volumes", |volume| {
-        volume.each("projected.sources", |source| {
-            source.remove("clusterTrustBundle");
-            source.remove("podCertificate");
-        });
-    });
-
     for list in CONTAINER_LISTS {
-        spec.each(list, |container| {
-            if list != "initContainers" || !is_sidecar(&container.view()) {
-                container.remove("restartPolicy");
-            }
-            container.remove("restartPolicyRules");
-            container.retain("volumeMounts", |mount| !image_volumes.contains(mount.get("name").str()));
-            container.each("env", |variable| drop(variable.remove("valueFrom.fileKeyRef")));
-            let dropped_signal = container.remove("lifecycle.stopSignal").is_some();
-            if dropped_signal && container.get("lifecycle").is_empty() {
-                container.remove("lifecycle");
-            }
-        });
+        spec.each(list, |container| container.retain("volumeMounts", |mount| !names.contains(mount.get("name").str())));
+    }
+}
+
+fn drop_stop_signal(container: &mut Editor<'_>) {
+    if container.remove("lifecycle.stopSignal").is_some() && container.get("lifecycle").is_empty() {
+        container.remove("lifecycle");
     }
 }

@@ -4,6 +4,7 @@
 
 mod affinity;
 pub(crate) mod annotations;
+mod certificates;
 mod containers;
 mod defaults;
 mod dns;
@@ -19,16 +20,18 @@ mod probes;
 pub(crate) mod profiles;
 mod projections;
 pub(crate) mod resources;
+mod restarts;
 pub(crate) mod security;
+mod signals;
 mod spec;
 mod volumes;
 mod warnings;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::Cursor;
 
 pub(crate) use self::containers::validate_image_padding;
 pub(crate) use self::defaults::set_template_defaults;
-pub(crate) use self::gates::drop_disabled;
+pub(crate) use self::gates::apply_gates;
 pub(crate) use self::spec::validate_spec;
 pub(crate) use self::warnings::warnings;
 use crate::FieldErrors;
@@ -57,18 +60,18 @@ pub(crate) fn is_windows(spec: &Cursor<'_>) -> bool {
     spec.get("os.name").str() == "windows"
 }
 
-/// No gate can be switched on, so the old template never has a gated field that an update would have to keep.
-pub(crate) fn drop_disabled_template_fields(template: &mut Editor<'_>, _old: Option<&Cursor<'_>>) {
-    template.with("spec", drop_disabled);
-}
-
-pub(crate) fn validate_template(template: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+pub(crate) fn validate_template_metadata(template: &Cursor<'_>, errors: &mut FieldErrors) {
     // Causes leave out `metadata`.
-    let (metadata, spec) = (template.get("metadata").at(template), template.get("spec"));
+    let metadata = template.get("metadata").at(template);
     labels::validate(&metadata.get("labels"), errors);
     labels::validate_annotations(&metadata.get("annotations"), errors);
-    annotations::validate(&metadata.get("annotations"), &spec, errors);
-    validate_spec(template, old, Holder::Template, errors);
+    annotations::validate(&metadata.get("annotations"), &template.get("spec"), errors);
+}
+
+pub(crate) fn validate_template(template: &Cursor<'_>, errors: &mut FieldErrors) {
+    let spec = template.get("spec");
+    validate_template_metadata(template, errors);
+    validate_spec(template, Holder::Template, errors);
     profiles::validate_agreement(template, errors);
     if !spec.get("ephemeralContainers").is_empty() {
         errors.forbidden(spec.get("ephemeralContainers"), "ephemeral containers not allowed in pod template");

@@ -4,9 +4,13 @@ use std::collections::HashSet;
 
 use coracle_schema::Cursor;
 
-use super::{field_refs, set_members};
+use super::{certificates, field_refs, set_members};
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 use crate::rules::file_paths;
+
+const PROJECTIONS: &[&str] =
+    &["secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle", "podCertificate"];
 
 /// A Secret or ConfigMap volume. `name_field` names the object.
 pub(super) fn validate_keyed_volume(source: &Cursor<'_>, name_field: &str, errors: &mut FieldErrors) {
@@ -24,33 +28,38 @@ pub(super) fn validate_projected_volume(volume: &Cursor<'_>, errors: &mut FieldE
     validate_mode(&volume.get("defaultMode"), errors);
     let mut paths = HashSet::new();
     for source in volume.get("sources").items() {
-        let projections = set_members(&source, &["secret", "configMap", "downwardAPI", "serviceAccountToken"]);
+        let projections = set_members(&source, PROJECTIONS);
         for (member, projection) in &projections {
-            if *member == "serviceAccountToken" {
-                validate_token(projection, volume, errors);
-                continue;
-            }
-            let keyed = *member != "downwardAPI";
-            if keyed {
-                errors.require(&projection.get("name"));
-            }
-            for item in projection.get("items").items() {
-                if keyed {
-                    validate_key(&item, errors);
-                } else {
-                    validate_downward_file(&item.at(projection), errors);
+            let files = match *member {
+                "serviceAccountToken" => {
+                    validate_token(projection, volume, errors);
+                    continue;
                 }
-                let path = item.get("path");
-                if !path.is_empty() && !paths.insert(path.str()) {
-                    let culprit = if keyed { projection.get("name") } else { path };
-                    errors.invalid(&culprit.at(volume), "conflicting duplicate paths");
-                }
+                "clusterTrustBundle" => certificates::validate_trust_bundle(projection, errors),
+                "podCertificate" => certificates::validate_pod_certificate(projection, errors),
+                _ => validate_items(projection, *member != "downwardAPI", errors),
+            };
+            for path in files.into_iter().filter(|path| !path.is_empty() && !paths.insert(path.str())) {
+                let culprit = if matches!(*member, "secret" | "configMap") { projection.get("name") } else { path };
+                errors.invalid(&culprit.at(volume), "conflicting duplicate paths");
             }
         }
         if projections.len() > 1 {
             errors.forbidden(&source, "may not specify more than 1 volume type per source");
         }
     }
+}
+
+/// Returns the paths of the items, which are keys of a named object or else fields of the pod.
+fn validate_items<'a>(projection: &Cursor<'a>, keyed: bool, errors: &mut FieldErrors) -> Vec<Cursor<'a>> {
+    let items = projection.get("items").items();
+    if keyed {
+        errors.require(&projection.get("name"));
+        items.clone().for_each(|item| validate_key(&item, errors));
+    } else {
+        items.clone().for_each(|item| validate_downward_file(&item.at(projection), errors));
+    }
+    items.map(|item| item.get("path")).collect()
 }
 
 fn validate_token(token: &Cursor<'_>, volume: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -60,7 +69,10 @@ fn validate_token(token: &Cursor<'_>, volume: &Cursor<'_>, errors: &mut FieldErr
     } else if lifetime.int() > 1 << 32 {
         errors.invalid(&lifetime, "may not specify a duration larger than 2^32 seconds");
     }
-    validate_path(&token.at(volume), errors);
+    let path = token.at(volume).get("path");
+    if errors.require(&path) {
+        errors.ratchet(Ratchet::TokenPath, |errors| errors.check(&path, file_paths::unreserved));
+    }
 }
 
 fn validate_key(item: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -6,6 +6,7 @@ use coracle_schema::Cursor;
 
 use super::{all_containers, operating_system, profiles};
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 
 /// Below `kernel`.
 const IPC_SYSCTLS: [&str; 10] =
@@ -24,7 +25,7 @@ fn one_of_if_set(field: &Cursor<'_>, supported: &[&str], errors: &mut FieldError
     }
 }
 
-pub(super) fn validate_pod_context(spec: &Cursor<'_>, old_pod: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+pub(super) fn validate_pod_context(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     let context = spec.get("securityContext");
     ["fsGroup", "runAsUser", "runAsGroup"].iter().for_each(|id| validate_id(&context.get(id), errors));
     context.get("supplementalGroups").items().for_each(|id| validate_id(&id, errors));
@@ -39,9 +40,13 @@ pub(super) fn validate_pod_context(spec: &Cursor<'_>, old_pod: Option<&Cursor<'_
     profiles::validate_app_armor(&context.get("appArmorProfile"), errors);
     one_of_if_set(&context.get("supplementalGroupsPolicy"), &["Merge", "Strict"], errors);
     // `MountOption` is behind a gate that is off. The reference opens it to an object that already has any policy.
-    let in_use = old_pod.is_some_and(|old| old.get("spec.securityContext.seLinuxChangePolicy").exists());
-    let policies: &[&str] = if in_use { &["MountOption", "Recursive"] } else { &["Recursive"] };
-    one_of_if_set(&context.get("seLinuxChangePolicy"), policies, errors);
+    if let Some(policy) = context.get("seLinuxChangePolicy").present() {
+        errors.waive_for_updates(Ratchet::RecursiveRelabeling);
+        errors.ratchet(Ratchet::RecursiveRelabeling, |errors| errors.one_of(&policy, &["Recursive"]));
+        if errors.waives(Ratchet::RecursiveRelabeling) {
+            errors.one_of(&policy, &["MountOption", "Recursive"]);
+        }
+    }
 }
 
 pub(super) fn validate_container_context(context: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -83,7 +88,7 @@ pub(super) fn validate_user_namespace(spec: &Cursor<'_>, errors: &mut FieldError
         }
     }
     for devices in all_containers(spec).filter_map(|container| container.get("volumeDevices").present()) {
-        errors.forbidden(devices, RULE);
+        errors.ratchet(Ratchet::UserNamespaceDevices, |errors| errors.forbidden(devices, RULE));
     }
 }
 
@@ -103,7 +108,9 @@ fn validate_sysctls(spec: &Cursor<'_>, errors: &mut FieldErrors) {
             errors.duplicate(&name);
         }
         if let Some(namespace) = namespace_of(name.str()).filter(|namespace| spec.get(namespace).bool()) {
-            errors.invalid(&name, format_args!("may not be specified when '{namespace}' is true"));
+            errors.ratchet(Ratchet::HostSysctl, |errors| {
+                errors.invalid(&name, format_args!("may not be specified when '{namespace}' is true"));
+            });
         }
     }
 }

@@ -5,28 +5,28 @@ use std::collections::HashSet;
 use coracle_schema::Cursor;
 
 use super::containers::Surroundings;
-use super::{Holder, affinity, dns, operating_system, ports, resources, security, volumes};
+use super::{Holder, affinity, dns, env, operating_system, ports, resources, security, volumes};
 use crate::FieldErrors;
 use crate::rules::resources::Requirements;
 use crate::rules::{labels, names, tolerations};
 
-pub(crate) fn validate_spec(pod: &Cursor<'_>, old: Option<&Cursor<'_>>, holder: Holder, errors: &mut FieldErrors) {
+pub(crate) fn validate_spec(pod: &Cursor<'_>, holder: Holder, errors: &mut FieldErrors) {
     let spec = &pod.get("spec");
-    // The claims of ephemeral volumes are named after the pod, and a template cannot know that name.
-    let pod_name = if holder == Holder::Pod { pod.get("metadata.name").str() } else { "" };
-    let volumes = volumes::validate(&spec.get("volumes"), pod_name, errors);
+    let volumes = volumes::validate(pod, holder, errors);
     let claims = resources::validate_pod_claims(pod, holder, errors);
     let surroundings = Surroundings { spec: spec.clone(), volumes, claims };
     surroundings.validate_containers(errors);
+    env::validate_file_volumes(spec, errors);
     resources::validate_pod_level(spec, &surroundings.claims, errors);
     ports::validate_host_network(spec, holder, errors);
 
     errors.one_of(&spec.get("restartPolicy"), &["Always", "OnFailure", "Never"]);
     errors.one_of(&spec.get("dnsPolicy"), &["ClusterFirstWithHostNet", "ClusterFirst", "Default", "None"]);
     labels::validate(&spec.get("nodeSelector"), errors);
-    security::validate_pod_context(spec, old, errors);
+    security::validate_pod_context(spec, errors);
     affinity::validate(&spec.get("affinity"), errors);
     dns::validate_config(spec, errors);
+    validate_hostname_override(spec, errors);
     validate_gates(spec, errors);
     affinity::validate_spread(&spec.get("topologySpreadConstraints"), errors);
     operating_system::validate_host_process(spec, errors);
@@ -70,4 +70,13 @@ fn validate_gates(spec: &Cursor<'_>, errors: &mut FieldErrors) {
             errors.duplicate(&name);
         }
     }
+}
+
+fn validate_hostname_override(spec: &Cursor<'_>, errors: &mut FieldErrors) {
+    let Some(name) = spec.get("hostnameOverride").present() else { return };
+    for rival in ["setHostnameAsFQDN", "hostNetwork"].into_iter().filter(|field| spec.get(field).bool()) {
+        errors.forbidden(&name, format_args!("may not be specified when {rival} is true"));
+    }
+    errors.max_length(&name, 64);
+    errors.check(&name, names::dns_subdomain);
 }

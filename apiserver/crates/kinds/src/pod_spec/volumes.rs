@@ -4,7 +4,7 @@ use std::collections::{HashMap, HashSet};
 
 use coracle_schema::Cursor;
 
-use super::{projections, set_members};
+use super::{Holder, projections, set_members};
 use crate::FieldErrors;
 use crate::core::claim_spec;
 use crate::rules::{file_paths, labels, names, resources, storage, volume_sources};
@@ -15,14 +15,16 @@ const SOURCES: &[&str] = &[
     "emptyDir", "hostPath", "gitRepo", "gcePersistentDisk", "awsElasticBlockStore", "secret", "nfs", "iscsi",
     "glusterfs", "flocker", "persistentVolumeClaim", "rbd", "cinder", "cephfs", "quobyte", "downwardAPI", "fc",
     "flexVolume", "configMap", "azureFile", "vsphereVolume", "photonPersistentDisk", "portworxVolume", "azureDisk",
-    "storageos", "projected", "scaleIO", "csi", "ephemeral",
+    "storageos", "projected", "scaleIO", "csi", "ephemeral", "image",
 ];
 
 /// The volumes without a fault, by name. Containers can refer only to these.
 pub(super) type Volumes<'a> = HashMap<&'a str, Cursor<'a>>;
 
-/// `pod_name` is empty if it is not known.
-pub(super) fn validate<'a>(list: &Cursor<'a>, pod_name: &str, errors: &mut FieldErrors) -> Volumes<'a> {
+pub(super) fn validate<'a>(pod: &Cursor<'a>, holder: Holder, errors: &mut FieldErrors) -> Volumes<'a> {
+    let list = pod.get("spec.volumes");
+    // The claims of ephemeral volumes are named after the pod, and a template cannot know that name.
+    let pod_name = if holder == Holder::Pod { pod.get("metadata.name").str() } else { "" };
     // Only a valid name leads to a claim, and an overlong one is not worth copying for each volume.
     let pod_name = Some(pod_name).filter(|name| (1..=4096).contains(&name.len()));
     let claim_name = |volume: &Cursor<'_>| {
@@ -33,24 +35,23 @@ pub(super) fn validate<'a>(list: &Cursor<'a>, pod_name: &str, errors: &mut Field
 
     let mut sound = Volumes::new();
     for volume in list.items() {
-        let mut faults = FieldErrors::default();
+        let before = errors.len();
         let name = volume.get("name");
-        validate_sources(&volume, &mut faults);
+        validate_sources(&volume, holder, errors);
         if let Some(claim) = claim_name(&volume) {
             for problem in names::dns_subdomain(&claim) {
-                faults.invalid(&name, format_args!("PVC name {claim:?}: {problem}"));
+                errors.invalid(&name, format_args!("PVC name {claim:?}: {problem}"));
             }
         }
-        if faults.require(&name) {
-            faults.check(&name, names::dns_label);
+        if errors.require(&name) {
+            errors.check(&name, names::dns_label);
         }
         if sound.contains_key(name.str()) {
-            faults.duplicate(&name);
+            errors.duplicate(&name);
         }
-        if faults.is_empty() {
+        if errors.len() == before {
             sound.insert(name.str(), volume.clone());
         }
-        errors.append(faults);
         let claim = volume.get("persistentVolumeClaim.claimName");
         if own_claims.contains(claim.str()) {
             errors.invalid(&claim, "must not reference a PVC that gets created for an ephemeral volume");
@@ -59,11 +60,15 @@ pub(super) fn validate<'a>(list: &Cursor<'a>, pod_name: &str, errors: &mut Field
     sound
 }
 
-fn validate_sources(volume: &Cursor<'_>, errors: &mut FieldErrors) {
+fn validate_sources(volume: &Cursor<'_>, holder: Holder, errors: &mut FieldErrors) {
     let sources = set_members(volume, SOURCES);
     let Some(((member, source), surplus)) = sources.split_first() else {
         return errors.required(volume, "must specify a volume type");
     };
+    // A template may leave the image to whatever makes pods from it.
+    if *member == "image" && holder == Holder::Pod {
+        errors.require(&source.get("reference"));
+    }
     validate_source(member, source, volume, errors);
     for (member, _) in surplus {
         let spelling = match *member {
@@ -97,6 +102,11 @@ fn validate_source(member: &str, source: &Cursor<'_>, volume: &Cursor<'_>, error
         "configMap" => projections::validate_keyed_volume(source, "name", errors),
         "downwardAPI" => projections::validate_downward_volume(source, errors),
         "projected" => projections::validate_projected_volume(source, errors),
+        "image" => {
+            if errors.require(&source.get("pullPolicy")) {
+                errors.one_of(&source.get("pullPolicy"), &["Always", "IfNotPresent", "Never"]);
+            }
+        }
         "csi" => validate_csi(source, errors),
         "ephemeral" => validate_claim_template(&source.get("volumeClaimTemplate"), errors),
         _ => volume_sources::validate(member, source, errors),

@@ -4,6 +4,7 @@ use coracle_schema::Cursor;
 
 use super::names;
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 
 const MAX_ANNOTATION_BYTES: usize = 256 * 1024;
 
@@ -40,6 +41,10 @@ pub fn validate_selector(selector: &Cursor<'_>, errors: &mut FieldErrors) {
             _ => errors.invalid(&operator, "not a valid selector operator"),
         }
         errors.check(&requirement.get("key"), names::qualified_name);
-        values.items().for_each(|value| errors.check(&value, names::label_value));
+        validate_values(&values, Ratchet::SelectorValue, errors);
     }
+}
+
+pub(super) fn validate_values(values: &Cursor<'_>, ratchet: Ratchet, errors: &mut FieldErrors) {
+    errors.ratchet(ratchet, |errors| values.items().for_each(|value| errors.check(&value, names::label_value)));
 }

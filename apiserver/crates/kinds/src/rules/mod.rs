@@ -14,6 +14,7 @@ pub mod network;
 pub(crate) mod node_selector;
 pub(crate) mod pod_count;
 pub(crate) mod resources;
+pub(crate) mod signer_name;
 pub(crate) mod storage;
 pub(crate) mod tolerations;
 pub(crate) mod url;

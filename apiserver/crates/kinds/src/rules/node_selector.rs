@@ -2,8 +2,9 @@
 
 use coracle_schema::Cursor;
 
-use super::names;
+use super::{labels, names};
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 
 /// Each deprecated label, with the release that deprecated it and its successor.
 const DEPRECATED_LABELS: [(&str, Option<&str>, &str); 6] = [
@@ -40,7 +41,7 @@ pub(crate) fn validate_term(term: &Cursor<'_>, any_values: bool, errors: &mut Fi
         }
         errors.check(&expression.get("key"), names::qualified_name);
         if !any_values {
-            values.items().for_each(|value| errors.check(&value, names::label_value));
+            labels::validate_values(&values, Ratchet::NodeSelectorValue, errors);
         }
     }
     term.get("matchFields").items().for_each(|expression| validate_field_expression(&expression, errors));

@@ -6,6 +6,7 @@ use coracle_schema::{Cursor, Editor, Quantity};
 
 use super::names::{self, unless};
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 
 const COMPUTE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 const COUNTED: [&str; 9] = [
@@ -170,7 +171,9 @@ impl Requirements {
             (self.name_rule)(name, &field, errors);
             validate_amount(name, &field, errors);
             if is_partial_page(name, &field) {
-                errors.invalid(&field, format_args!("{} is not positive integer multiple of {name}", field.str()));
+                errors.ratchet(Ratchet::HugePageMultiple, |errors| {
+                    errors.invalid(&field, format_args!("{} is not positive integer multiple of {name}", field.str()));
+                });
             }
         }
     }

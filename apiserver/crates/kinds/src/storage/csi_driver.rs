@@ -8,11 +8,12 @@ use serde_json::{Value, json};
 
 use super::API_VERSION;
 use crate::columns::{self, Column};
+use crate::gate::Gate;
 use crate::rules::generation;
 use crate::{Context, FieldErrors, Resource, Strategy};
 
-/// Behind the gate `MutableCSINodeAllocatableCount`, which is off.
 const UPDATE_PERIOD: &str = "spec.nodeAllocatableUpdatePeriodSeconds";
+const GATE: Gate = Gate(&[UPDATE_PERIOD]);
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -48,16 +49,19 @@ impl Strategy for Driver {
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        object.remove(UPDATE_PERIOD);
+        GATE.apply(object, None);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        object.remove(UPDATE_PERIOD);
+        GATE.apply(object, Some(old));
         generation::raise_on_change(object, old, &["spec"]);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.one_of(&object.get("spec.fsGroupPolicy"), &["File", "None", "ReadWriteOnceWithFSType"]);
+        if object.get(UPDATE_PERIOD).opt_int().is_some_and(|seconds| seconds < 10) {
+            errors.invalid(&object.get(UPDATE_PERIOD), "must be greater than or equal to 10 seconds");
+        }
         let mut audiences = HashSet::new();
         for request in object.get("spec.tokenRequests").items() {
             let (audience, lifetime) = (request.get("audience"), request.get("expirationSeconds"));

@@ -7,6 +7,7 @@ use serde_json::Value;
 use super::{API_VERSION, parameters};
 use crate::columns::{self, Column};
 use crate::core::volume_spec;
+use crate::gate::{self, Gate};
 use crate::rules::{metadata, names, storage};
 use crate::{Context, FieldErrors, Resource, Strategy};
 
@@ -89,16 +90,15 @@ fn validate_target(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     errors.check(&spec.get("nodeName"), names::dns_subdomain);
 }
 
+const GATES: &[Gate] = &[Gate(&["status.attachError.errorCode"]), Gate(&["status.detachError.errorCode"])];
+
 struct Status;
 
 impl Strategy for Status {
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("spec", old);
         metadata::restore_for_status(object, old);
-        for failure in FAILURES {
-            // The gate `MutableCSINodeAllocatableCount` is off.
-            object.with(failure, |failure| drop(failure.remove("errorCode")));
-        }
+        gate::apply_all(GATES, object, Some(old));
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -108,6 +108,10 @@ impl Strategy for Status {
         parameters::validate_total_size(&object.get("status.attachmentMetadata"), errors);
         for failure in FAILURES {
             errors.max_length(&object.get(failure).get("message"), MAX_MESSAGE_BYTES);
+            let code = object.get(failure).get("errorCode");
+            if code.int() < 0 {
+                errors.invalid(&code, "must be between 0 and 2147483647, inclusive");
+            }
         }
     }
 

@@ -2,15 +2,15 @@
 
 use coracle_schema::{Cursor, Editor};
 
+use crate::gate::Gate;
 use crate::{Context, FieldErrors, Strategy};
 
 const COLLISIONS: &str = "status.collisionCount";
+const TERMINATING: Gate = Gate(&["status.terminatingReplicas"]);
 
 pub(crate) struct Counters {
     /// The paths that a status update may not change.
     pub kept: &'static [&'static str],
-    /// Status fields behind gates that are off.
-    pub dropped: &'static [&'static str],
     /// The counts that may not exceed `replicas`.
     pub parts: &'static [&'static str],
     /// The other counts.
@@ -22,7 +22,9 @@ pub(crate) struct Counters {
 impl Strategy for Counters {
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         self.kept.iter().for_each(|path| object.copy(path, old));
-        self.dropped.iter().for_each(|field| drop(object.edit("status").remove(field)));
+        if self.others.contains(&"terminatingReplicas") {
+            TERMINATING.apply(object, Some(old));
+        }
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {

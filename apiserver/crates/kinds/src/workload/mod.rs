@@ -15,12 +15,12 @@ pub(crate) const TEMPLATE: &str = "spec.template";
 pub(crate) fn prepare_create(object: &mut Editor<'_>, template: &str) {
     object.remove("status");
     generation::start(object);
-    object.with(template, |template| pod_spec::drop_disabled_template_fields(template, None));
+    object.with(template, |template| pod_spec::apply_gates(template, None));
 }
 
 pub(crate) fn prepare_update(object: &mut Editor<'_>, old: &Cursor<'_>, template: &str) {
     object.copy("status", old);
-    object.with(template, |new| pod_spec::drop_disabled_template_fields(new, Some(&old.get(template))));
+    object.with(template, |new| pod_spec::apply_gates(new, Some(&old.get(template))));
     generation::raise_on_change(object, old, &["spec"]);
 }
 
@@ -68,7 +68,11 @@ pub(crate) fn report_unselected(spec: &Cursor<'_>, errors: &mut FieldErrors) {
 
 /// Checks the template of pods that run until they are replaced.
 pub(crate) fn validate_lasting_template(template: &Cursor<'_>, kind: &str, errors: &mut FieldErrors) {
-    pod_spec::validate_template(template, None, errors);
+    pod_spec::validate_template(template, errors);
+    validate_lasts(template, kind, errors);
+}
+
+pub(crate) fn validate_lasts(template: &Cursor<'_>, kind: &str, errors: &mut FieldErrors) {
     errors.one_of(&template.get("spec.restartPolicy"), &["Always"]);
     if let Some(deadline) = template.get("spec.activeDeadlineSeconds").present() {
         errors.forbidden(deadline, format_args!("activeDeadlineSeconds in {kind} is not Supported"));

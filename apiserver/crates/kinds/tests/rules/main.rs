@@ -33,3 +33,4 @@ mod service;
 mod service_account;
 mod signing_request;
 mod storage;
+mod stored;

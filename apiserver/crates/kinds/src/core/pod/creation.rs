@@ -13,7 +13,7 @@ pub(super) fn prepare(pod: &mut Editor<'_>, now: Timestamp) {
     // The class is the one part of a new pod's status that the reference takes from the client.
     let class = pod.get("status.qosClass").opt_str().unwrap_or_else(|| qos::class(&pod.get("spec")));
     pod.set("status", json!({"phase": "Pending", "qosClass": class}));
-    pod.with("spec", pod_spec::drop_disabled);
+    pod_spec::apply_gates(pod, None);
     if !pod.get("spec.schedulingGates").is_empty() {
         let gated = json!({
             "type": "PodScheduled",

@@ -24,7 +24,7 @@ impl Strategy for EphemeralContainers {
         if annotations::is_mirror(pod) {
             return errors.forbidden("[]", "static pods do not support ephemeral containers");
         }
-        super::validate_part(pod, old, errors);
+        super::validate_part(pod, errors);
         let by_name: HashMap<&str, Cursor<'_>> =
             pod.get(LIST).items().map(|one| (one.get("name").str(), one)).collect();
         for before in old.get(LIST).items() {

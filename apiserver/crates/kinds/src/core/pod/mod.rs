@@ -2,6 +2,7 @@
 
 mod creation;
 mod defaults;
+mod devices;
 mod ephemeral;
 mod qos;
 mod resize;
@@ -57,7 +58,7 @@ impl Strategy for Pod {
     }
 
     fn validate(&self, pod: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate_contents(pod, None, errors);
+        validate_contents(pod, errors);
         let spec = pod.get("spec");
         if spec.get("ephemeralContainers").exists() {
             errors.forbidden(spec.get("ephemeralContainers"), "cannot be set on create");
@@ -69,7 +70,7 @@ impl Strategy for Pod {
     }
 
     fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate_contents(pod, Some(old), errors);
+        validate_contents(pod, errors);
         annotations::validate_unchanged(&pod.get("metadata.annotations"), &old.get("metadata.annotations"), errors);
         update::validate(&pod.get("spec"), &old.get("spec"), errors);
     }
@@ -143,7 +144,7 @@ fn has_ended(pod: &Cursor<'_>) -> bool {
 
 /// The last steps of every update that may change the spec.
 fn settle_spec(pod: &mut Editor<'_>, old: &Cursor<'_>) {
-    pod.with("spec", pod_spec::drop_disabled);
+    pod_spec::apply_gates(pod, Some(old));
     generation::raise_on_change(pod, old, &["spec"]);
 }
 
@@ -156,18 +157,18 @@ fn restore_surroundings(pod: &mut Editor<'_>, old: &Cursor<'_>) {
 }
 
 /// The subresources that write a part of the spec check as much as a whole update does.
-fn validate_part(pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+fn validate_part(pod: &Cursor<'_>, errors: &mut FieldErrors) {
     if let Some(prefix) = pod.get("metadata.generateName").present() {
         errors.check(&prefix, |prefix| names::subdomain_name(prefix, true));
     }
-    validate_contents(pod, Some(old), errors);
+    validate_contents(pod, errors);
 }
 
 /// The rules that hold whenever the spec may change.
-fn validate_contents(pod: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+fn validate_contents(pod: &Cursor<'_>, errors: &mut FieldErrors) {
     let spec = pod.get("spec");
     annotations::validate(&pod.get("metadata.annotations"), &spec, errors);
-    pod_spec::validate_spec(pod, old, Holder::Pod, errors);
+    pod_spec::validate_spec(pod, Holder::Pod, errors);
     if spec.get("serviceAccountName").is_empty() {
         let sources = spec.get("volumes").items().flat_map(|volume| volume.get("projected.sources").items());
         for token in sources.filter_map(|source| source.get("serviceAccountToken").present()) {

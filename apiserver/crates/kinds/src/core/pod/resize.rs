@@ -34,7 +34,7 @@ impl Strategy for Resize {
         if let Some((_, what)) = unfit.iter().find(|(applies, _)| *applies) {
             return errors.forbidden("[]", format_args!("{what} cannot be resized"));
         }
-        super::validate_part(pod, old, errors);
+        super::validate_part(pod, errors);
         if qos::class(&spec) != old.get("status.qosClass").str() {
             errors
                 .invalid(&pod.get("status.qosClass").at(&spec), "Pod QOS Class may not change as a result of resizing");

@@ -5,9 +5,16 @@ use std::collections::{HashMap, HashSet, VecDeque};
 use coracle_schema::{Cursor, Editor};
 
 use super::defaults::STATUS_LISTS;
+use super::devices;
+use crate::gate::{self, Gate};
 use crate::pod_spec::{annotations, is_sidecar, is_windows, security};
 use crate::rules::{names, network};
 use crate::{CauseType, Context, FieldErrors, Strategy};
+
+const GATES: &[Gate] = &[
+    Gate(&["extendedResourceClaimStatus"]),
+    Gate(&["containerStatuses|initContainerStatuses|ephemeralContainerStatuses[].allocatedResourcesStatus"]),
+];
 
 pub(super) struct Status;
 
@@ -19,12 +26,7 @@ impl Strategy for Status {
         let (mut status, old) = (pod.edit("status"), old.get("status"));
         status.default("qosClass", old.get("qosClass").str());
         keep_observed_generations(&mut status, &old);
-
-        // These are behind gates that are off.
-        status.remove("extendedResourceClaimStatus");
-        for list in STATUS_LISTS {
-            status.each(list, |container| drop(container.remove("allocatedResourcesStatus")));
-        }
+        gate::apply_all(GATES, &mut status, Some(&old));
     }
 
     fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -41,7 +43,7 @@ impl Strategy for Status {
         validate_observed_generation(&status, errors);
         errors.immutable(&status.get("qosClass"), &old_status.get("qosClass"));
         STATUS_LISTS.iter().for_each(|list| validate_no_revival(&spec, &status, &old_status, list, errors));
-        validate_claims(&status.get("resourceClaimStatuses"), &spec, errors);
+        devices::validate(&status, &spec, errors);
 
         validate_addresses(&status.get("podIPs"), errors);
         if let Some(first) = status.get("hostIPs").items().next().map(|first| first.get("ip"))
@@ -109,23 +111,6 @@ fn validate_no_revival(spec: &Cursor<'_>, status: &Cursor<'_>, old: &Cursor<'_>,
         let end = before.get("state.terminated");
         if end.exists() && (policy != "OnFailure" || end.get("exitCode").int() == 0) {
             errors.forbidden(before.get("state"), "may not be transitioned to non-terminated state");
-        }
-    }
-}
-
-fn validate_claims(statuses: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut FieldErrors) {
-    let known: HashSet<&str> = spec.get("resourceClaims").items().map(|claim| claim.get("name").str()).collect();
-    let mut seen = HashSet::new();
-    for status in statuses.items() {
-        let name = status.get("name");
-        if !known.contains(name.str()) {
-            errors.invalid(&name, "must match the name of an entry in `spec.resourceClaims`");
-        }
-        if !seen.insert(name.str()) {
-            errors.duplicate(&name);
-        }
-        if let Some(claim) = status.get("resourceClaimName").present() {
-            errors.check(&claim.at(&name), names::dns_subdomain);
         }
     }
 }

@@ -1,0 +1,88 @@
+//! Rules that a stored object may break, because it is older than they are or was written under other feature gates.
+//!
+//! An update is not held to such a rule if the stored object breaks it. Otherwise the object could never get a label
+//! or lose a finalizer.
+
+use coracle_schema::Cursor;
+
+use crate::{FieldErrors, Strategy};
+
+#[derive(Clone, Copy)]
+pub(crate) enum Ratchet {
+    ConditionType,
+    DeletionCost,
+    ExclusiveDecision,
+    HostSysctl,
+    HugePageMultiple,
+    MatchConditions,
+    MetricObjectVersion,
+    MinReplicas,
+    NodeSelectorValue,
+    RecursiveRelabeling,
+    ReviewVersion,
+    ScheduleZone,
+    SelectorValue,
+    ServiceName,
+    SideEffects,
+    SpreadSelector,
+    StatefulSetTemplate,
+    TlsSecretName,
+    TokenPath,
+    UniqueConditionType,
+    UniqueWebhookName,
+    UserNamespaceDevices,
+    WildcardHostRule,
+}
+
+/// What one validation knows of ratchets. The sets have a bit for each.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+pub(crate) struct Ratchets {
+    waived: u32,
+    /// Those that an object which is stored like this one would have waived.
+    earned: u32,
+    /// How many of the errors come from a ratchet.
+    faults: usize,
+}
+
+impl FieldErrors {
+    /// Runs `check`, unless the ratchet is waived. A fault counts only for the innermost ratchet.
+    pub(crate) fn ratchet(&mut self, ratchet: Ratchet, check: impl FnOnce(&mut FieldErrors)) {
+        if self.waives(ratchet) {
+            return;
+        }
+        let plain_before = self.len() - self.ratchets.faults;
+        check(self);
+        let found = self.len() - self.ratchets.faults - plain_before;
+        if found > 0 {
+            self.ratchets.faults += found;
+            self.waive_for_updates(ratchet);
+        }
+    }
+
+    /// Waives the ratchet for updates of the object under validation, although that may not break it.
+    pub(crate) fn waive_for_updates(&mut self, ratchet: Ratchet) {
+        self.ratchets.earned |= 1 << ratchet as u32;
+    }
+
+    pub(crate) fn waives(&self, ratchet: Ratchet) -> bool {
+        self.ratchets.waived & (1 << ratchet as u32) != 0
+    }
+}
+
+/// The stored object is looked at only if the update breaks a ratchet, so a valid update is validated once.
+pub(crate) fn validate_update(strategy: &dyn Strategy, object: &Cursor<'_>, old: &Cursor<'_>) -> FieldErrors {
+    let validate = |object: &Cursor<'_>, waived| {
+        let mut errors = FieldErrors::default();
+        errors.ratchets.waived = waived;
+        strategy.validate_update(object, old, &mut errors);
+        errors
+    };
+    let errors = validate(object, 0);
+    if errors.ratchets.faults == 0 {
+        return errors;
+    }
+    match validate(old, 0).ratchets.earned {
+        0 => errors,
+        waived => validate(object, waived),
+    }
+}
