@@ -7,20 +7,20 @@ use hyper::{Request, StatusCode};
 
 use crate::auth::MASTERS;
 use crate::http::MAX_WORKERS;
-use crate::outbound::{Address, Peer, Resolver, Tls};
+use crate::outbound::{Client, Credentials, Proxies, Settings, Tls, whole_body};
 use crate::pki::Identity;
 
 pub(crate) async fn check(server: SocketAddr, authority: &Identity) -> Result<(), String> {
-    let identity = Arc::new(authority.issue_client("coracle-watchdog", &[MASTERS]).map_err(|error| error.to_string())?);
+    let identity = authority.issue_client("coracle-watchdog", &[MASTERS]).map_err(|error| error.to_string())?;
+    let credentials = Credentials::of_identity(identity);
+    // No restart cures a wrong clock or a bad certificate, so neither may fail the check.
+    let mut settings = Settings::new(Arc::new(Tls::unverified()), Arc::new(credentials));
+    (settings.proxies, settings.http2) = (Proxies::default(), false);
     // Workers take connections in turn.
     for _ in 0..MAX_WORKERS {
-        let mut tls = Tls::default();
-        // No restart cures a wrong clock or a bad certificate, so neither may fail the check.
-        tls.skip_verification = true;
-        tls.identity = Some(identity.clone());
-        let peer = Peer::new(Address::Host { host: server.ip().to_string(), port: server.port() }, tls);
-        let request = Request::get("/livez").body(Default::default()).map_err(|error| error.to_string())?;
-        let answer = peer.send(&Resolver::default(), request).await.map_err(|error| error.to_string())?;
+        let request = Request::get(format!("https://{server}/livez")).body(whole_body(Default::default()));
+        let request = request.map_err(|error| error.to_string())?;
+        let answer = Client::new(settings.clone()).send(request).await.map_err(|error| error.to_string())?;
         if answer.status() == StatusCode::INTERNAL_SERVER_ERROR {
             return Err("a check of /livez fails".to_owned());
         }

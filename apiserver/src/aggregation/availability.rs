@@ -3,16 +3,16 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
-use coracle_discovery::{ApiResource, Cause, Transport, discover_version};
 use parking_lot::Mutex;
 use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use super::api_service::Condition;
-use super::{Backend, OWNER, Table, labels, openapi};
+use super::probe::Discovery;
+use super::{Backend, OWNER, Table, labels, openapi, probe};
 use crate::host::Host;
 use crate::informer::{Informer, Subscription};
-use crate::outbound::{self, Address, OutboundError};
+use crate::outbound::{self, Address};
 use crate::registry::{Endpoint, Object};
 use crate::status::ApiError;
 
@@ -85,12 +85,12 @@ impl Checker {
     async fn keep_checking(&self, backend: &Backend) {
         let mut unstored = false;
         loop {
-            let (condition, resources) = match self.check(backend).await {
-                Ok(resources) => (Condition::new(true, "Passed", "all checks passed"), Some(resources)),
+            let (condition, discovery) = match self.check(backend).await {
+                Ok(discovery) => (Condition::new(true, "Passed", "all checks passed"), Some(discovery)),
                 Err(condition) => (condition, None),
             };
             // This comes first, so that whoever sees the condition also finds the resources.
-            self.publish(backend, &condition, resources);
+            self.publish(backend, &condition, discovery);
             let stored = condition.write(&self.api_services, &backend.name, Some(&backend.remote)).await;
             if let (Err(error), false) = (&stored, unstored) {
                 tracing::warn!(apiservice = backend.name, error = error.message, "cannot store an APIService's status");
@@ -102,13 +102,19 @@ impl Checker {
         }
     }
 
-    fn publish(&self, backend: &Backend, condition: &Condition, resources: Option<Vec<ApiResource>>) {
+    fn publish(&self, backend: &Backend, condition: &Condition, discovery: Option<Discovery>) {
         // Holding the table keeps a retired backend from bringing its gauge back.
         let _table = self.table.backends.read();
         if backend.retired.is_cancelled() {
             return;
         }
-        let resources = resources.filter(|found| backend.resources.lock().as_deref() != Some(found));
+        let failure = discovery.as_ref().and_then(|discovery| discovery.as_ref().err().cloned());
+        let was_failing = std::mem::replace(&mut *backend.discovery_failure.lock(), failure.clone()).is_some();
+        if let (Some(error), false) = (&failure, was_failing) {
+            tracing::warn!(apiservice = backend.name, error, "an aggregated API's discovery is stale");
+        }
+        let resources =
+            discovery.and_then(Result::ok).filter(|found| backend.resources.lock().as_deref() != Some(found));
         let discovered = resources.map(|found| *backend.resources.lock() = Some(found.into())).is_some();
         let before = backend.condition.borrow().clone();
         if before != *condition {
@@ -116,7 +122,7 @@ impl Checker {
         }
         let Condition { available, reason, message } = condition;
         self.table.unavailable.get_or_create(&labels(&backend.name)).set((!available).into());
-        if discovered || before.available != *available {
+        if discovered || was_failing != failure.is_some() || before.available != *available {
             self.table.changed();
         }
         match (before.reason == *reason, available) {
@@ -128,24 +134,11 @@ impl Checker {
         }
     }
 
-    async fn check(&self, backend: &Backend) -> Result<Vec<ApiResource>, Condition> {
+    async fn check(&self, backend: &Backend) -> Result<Discovery, Condition> {
         if let Address::Service { namespace, name, port } = &backend.remote.address {
             self.check_service(namespace, name, *port).await?;
         }
-        let root = backend.root();
-        let probe = async { backend.get(&root, "application/json").await.map_err(Cause::Transport) };
-        let cause = match tokio::try_join!(probe, discover_version(backend, &backend.group, &backend.version)) {
-            Ok((_, version)) => return Ok(version.resources),
-            Err(cause) => cause,
-        };
-        let target = backend.resolver.resolve(&backend.remote.address).await;
-        let url = format!("https://{}{root}", target.unwrap_or_else(|_| backend.remote.address.authority()));
-        let why = match cause {
-            Cause::Transport(OutboundError::Refused { code, .. }) => format!("bad status from {url}: {code}"),
-            Cause::Transport(error) => format!("Get {url:?}: {error}"),
-            other => other.to_string(),
-        };
-        Err(failed("FailedDiscoveryCheck", format!("failing or missing response from {url}: {why}")))
+        probe::settled(backend).await.map_err(|message| failed("FailedDiscoveryCheck", message))
     }
 
     async fn check_service(&self, namespace: &str, name: &str, port: u16) -> Result<(), Condition> {

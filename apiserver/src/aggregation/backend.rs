@@ -6,11 +6,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use coracle_discovery::{ApiResource, Transport, Version};
 use coracle_kinds::User;
-use http_body_util::{BodyExt, Full, Limited};
 use hyper::body::Incoming;
-use hyper::header::{ACCEPT, CONTENT_TYPE};
+use hyper::header::HOST;
 use hyper::{Method, Request, Response, StatusCode};
 use parking_lot::Mutex;
+use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 
@@ -19,12 +19,12 @@ use super::api_service::{ApiService, Condition, Remote};
 use super::openapi::Published;
 use crate::auth::MASTERS;
 use crate::host::Host;
-use crate::outbound::{self, Body, OutboundError, Peer, Resolver, Tls};
+use crate::outbound::{self, Body, Client, OutboundError, Resolver, Settings, Tls, bad_config};
+use crate::pki::verify::Authorities;
 use crate::status::{ApiError, Reason};
 
 /// For each of the server's own requests.
 const TIMEOUT: Duration = Duration::from_secs(5);
-const MAX_ANSWER_BYTES: usize = 32 << 20;
 /// How many proxied requests may wait for a backend's answer. They take none of the server's own seats.
 const SEATS: usize = 400;
 
@@ -37,14 +37,37 @@ pub(crate) struct Backend {
     pub(super) condition: watch::Sender<Condition>,
     /// The last that were discovered, if any ever were.
     pub(super) resources: Mutex<Option<Arc<[ApiResource]>>>,
+    /// Why they are out of date, though the backend is available.
+    pub(super) discovery_failure: Mutex<Option<String>>,
     pub(super) openapi: Mutex<Published>,
     pub(super) recheck: Notify,
     /// Cancelled when the APIService goes or leads elsewhere, and when the server stops.
     pub(super) retired: CancellationToken,
     pub(super) resolver: Resolver,
-    peer: Peer,
+    /// A bad `caBundle` fails every request.
+    clients: Result<Clients, OutboundError>,
     front_proxy: Arc<FrontProxy>,
     seats: Semaphore,
+}
+
+/// A backend limits the streams of an HTTP/2 connection, and further ones wait. So clients' requests cannot hold up the
+/// server's own, and watches cannot hold up either.
+struct Clients {
+    own: Client,
+    brief: Client,
+    /// A connection for each request.
+    lasting: Client,
+}
+
+impl Clients {
+    fn new(remote: &Remote, front_proxy: &FrontProxy) -> Result<Self, OutboundError> {
+        let authorities = (!remote.skip_verification).then(|| Authorities::of_bundle(&remote.ca_bundle));
+        let tls = Tls::new(authorities.transpose().map_err(bad_config)?, Some(remote.address.server_name()));
+        let mut settings = Settings::new(Arc::new(tls), front_proxy.credentials.clone());
+        let (own, brief) = (Client::new(settings.clone()), Client::new(settings.clone()));
+        settings.http2 = false;
+        Ok(Clients { own, brief, lasting: Client::new(settings) })
+    }
 }
 
 impl Backend {
@@ -56,10 +79,6 @@ impl Backend {
         front_proxy: &Arc<FrontProxy>,
         replaced: Option<&Backend>,
     ) -> Self {
-        let mut tls = Tls::trusting(remote.ca_bundle.clone());
-        tls.skip_verification = remote.skip_verification;
-        tls.identity = Some(front_proxy.identity.clone());
-        tls.intermediates.clone_from(&front_proxy.intermediates);
         Backend {
             name: service.name.clone(),
             group: service.group.clone(),
@@ -67,11 +86,12 @@ impl Backend {
             remote: remote.clone(),
             condition: watch::Sender::new(service.condition.clone()),
             resources: Mutex::new(replaced.and_then(|old| old.resources.lock().clone())),
+            discovery_failure: Mutex::default(),
             openapi: Mutex::new(replaced.map(|old| old.openapi.lock().clone()).unwrap_or_default()),
             recheck: Notify::new(),
             retired: host.stopping.child_token(),
             resolver: Resolver::new(host),
-            peer: Peer::new(remote.address.clone(), tls),
+            clients: Clients::new(remote, front_proxy),
             front_proxy: front_proxy.clone(),
             seats: Semaphore::new(SEATS),
         }
@@ -89,9 +109,13 @@ impl Backend {
         self.recheck.notify_one();
     }
 
+    pub(super) fn drop_connections(&self) {
+        self.clients.iter().flat_map(|all| [&all.own, &all.brief, &all.lasting]).for_each(Client::drop_connections);
+    }
+
     pub(super) fn health(&self) -> Result<(), String> {
         match &*self.condition.borrow() {
-            Condition { available: true, .. } => Ok(()),
+            Condition { available: true, .. } => self.discovery_failure.lock().clone().map_or(Ok(()), Err),
             Condition { reason, .. } if reason.is_empty() => Err("it has not been checked yet".to_owned()),
             Condition { reason, message, .. } => Err(format!("{reason}: {message}")),
         }
@@ -100,7 +124,8 @@ impl Backend {
     /// Its resources, unless discovery of them is failing.
     pub(crate) fn current_resources(&self) -> Option<Arc<[ApiResource]>> {
         let available = self.condition.borrow().available;
-        self.resources.lock().clone().filter(|_| available)
+        let current = available && self.discovery_failure.lock().is_none();
+        self.resources.lock().clone().filter(|_| current)
     }
 
     pub(super) fn discovery(&self) -> Version {
@@ -119,6 +144,7 @@ impl Backend {
         &self,
         user: &User,
         mut request: Request<Body>,
+        is_lasting: bool,
     ) -> Result<Option<Response<Incoming>>, ApiError> {
         self.front_proxy.identify(request.headers_mut(), user)?;
         let _seat = self.seats.try_acquire().map_err(|_| {
@@ -129,13 +155,25 @@ impl Backend {
         let outcome = tokio::select! {
             biased;
             _ = condition.wait_for(|now| !now.available) => return Ok(None),
-            outcome = self.peer.stream(&self.resolver, request) => outcome,
+            outcome = self.pass_on(request, is_lasting) => outcome,
         };
         if let Err(error) = &outcome {
             tracing::debug!(apiservice = self.name, error = error.to_string(), "a proxied request failed");
             self.check_soon();
         }
         Ok(outcome.ok())
+    }
+
+    async fn pass_on(&self, mut request: Request<Body>, is_lasting: bool) -> Result<Response<Incoming>, OutboundError> {
+        let clients = self.clients.as_ref().map_err(Clone::clone)?;
+        let path = request.uri().to_string();
+        *request.uri_mut() = self.url(&path).await?.parse().map_err(bad_config)?;
+        request.headers_mut().remove(HOST);
+        if is_lasting { &clients.lasting } else { &clients.brief }.send(request).await
+    }
+
+    async fn url(&self, path: &str) -> Result<String, OutboundError> {
+        Ok(format!("https://{}{path}", self.resolver.resolve(&self.remote.address).await?))
     }
 
     /// One of the server's own requests. Any answer but a success is [`OutboundError::Refused`].
@@ -145,20 +183,13 @@ impl Backend {
         method: Method,
         path: &str,
         accept: &str,
-        body: &'static str,
+        body: Option<(&str, &Value)>,
     ) -> Result<Bytes, OutboundError> {
-        let mut request = Request::builder().method(method).uri(path).header(ACCEPT, accept);
-        if !body.is_empty() {
-            request = request.header(CONTENT_TYPE, "application/json");
-        }
-        let mut request = request.body(Full::from(body)).map_err(outbound::exchange_failed)?;
-        self.front_proxy.identify(request.headers_mut(), user).map_err(outbound::exchange_failed)?;
-        let exchange = async {
-            let (head, body) = self.peer.send(&self.resolver, request).await?.into_parts();
-            let body = Limited::new(body, MAX_ANSWER_BYTES).collect().await.map_err(outbound::exchange_failed)?;
-            if head.status.is_success() { Ok(body.to_bytes()) } else { Err(refused(head.status)) }
-        };
-        tokio::time::timeout(TIMEOUT, exchange).await.unwrap_or(Err(OutboundError::Timeout))
+        let clients = self.clients.as_ref().map_err(Clone::clone)?;
+        let mut request = outbound::request(method, &self.url(path).await?, accept, body)?;
+        self.front_proxy.identify(request.headers_mut(), user).map_err(bad_config)?;
+        let (head, body) = clients.own.fetch_here(request, TIMEOUT).await?.into_parts();
+        if head.status.is_success() { Ok(body) } else { Err(refused(head.status)) }
     }
 }
 
@@ -172,12 +203,6 @@ impl Transport for Backend {
 
     async fn get(&self, path: &str, accept: &str) -> Result<Vec<u8>, OutboundError> {
         let user = User::new("system:kube-aggregator", [MASTERS]);
-        let get = || self.ask(&user, Method::GET, path, accept, "");
-        match get().await {
-            // A kept connection may close just as it is used.
-            Err(OutboundError::Exchange(_)) => get().await,
-            outcome => outcome,
-        }
-        .map(Vec::from)
+        self.ask(&user, Method::GET, path, accept, None).await.map(Vec::from)
     }
 }

@@ -7,14 +7,13 @@ use std::sync::Arc;
 use coracle_kinds::User;
 use hyper::HeaderMap;
 use hyper::header::{HeaderName, HeaderValue};
-use openssl::x509::X509;
-use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, utf8_percent_encode};
+use percent_encoding::utf8_percent_encode;
 use serde_json::json;
 
 use crate::StartError;
-use crate::auth::{Bundles, pem};
-use crate::config_file::ConfigFile;
-use crate::pki::{self, Identity};
+use crate::auth::Bundles;
+use crate::outbound::{Credentials, RESERVED};
+use crate::pki;
 use crate::status::ApiError;
 
 const CLIENT_NAME: &str = "front-proxy-client";
@@ -22,7 +21,6 @@ const USER: &str = "X-Remote-User";
 const UID: &str = "X-Remote-Uid";
 const GROUP: &str = "X-Remote-Group";
 const EXTRA: &str = "X-Remote-Extra-";
-pub(super) const RESERVED: &AsciiSet = &NON_ALPHANUMERIC.remove(b'-').remove(b'.').remove(b'_');
 
 const CREDENTIALS: [&str; 3] = ["authorization", "proxy-authorization", "cookie"];
 const IDENTITY_PREFIXES: [&str; 2] = ["x-remote-", "impersonate-"];
@@ -61,8 +59,7 @@ impl Default for FrontProxyConfig {
 
 pub(crate) struct FrontProxy {
     config: FrontProxyConfig,
-    pub(super) identity: Arc<Identity>,
-    pub(super) intermediates: Vec<X509>,
+    pub(super) credentials: Arc<Credentials>,
     /// The PEM certificate behind a generated identity, or empty.
     own_authority: String,
 }
@@ -86,11 +83,10 @@ impl FrontProxy {
             }
         }
         let mut own_authority = String::new();
-        let (identity, intermediates) = match (&config.proxy_client_cert_file, &config.proxy_client_key_file) {
-            (Some(certificate), Some(key)) => pem::identity(
-                &ConfigFile::read("proxy-client-cert-file", certificate)?,
-                &ConfigFile::read("proxy-client-key-file", key)?,
-            )?,
+        let credentials = match (&config.proxy_client_cert_file, &config.proxy_client_key_file) {
+            (Some(certificate), Some(key)) => {
+                Credentials::of_files(("proxy-client-cert-file", certificate), ("proxy-client-key-file", key))?
+            }
             (Some(_), None) => return Err(bad("proxy-client-cert-file", "it needs --proxy-client-key-file")),
             (None, Some(_)) => return Err(bad("proxy-client-key-file", "it needs --proxy-client-cert-file")),
             (None, None) => {
@@ -101,10 +97,10 @@ impl FrontProxy {
                     config.allowed_names.push(CLIENT_NAME.to_owned());
                 }
                 own_authority = String::from_utf8_lossy(&authority.certificate.to_pem()?).into_owned();
-                (authority.issue_client(CLIENT_NAME, &[])?, Vec::new())
+                Credentials::of_identity(authority.issue_client(CLIENT_NAME, &[])?)
             }
         };
-        Ok(FrontProxy { config, identity: Arc::new(identity), intermediates, own_authority })
+        Ok(FrontProxy { config, credentials: Arc::new(credentials), own_authority })
     }
 
     /// The data of the ConfigMap that backends read.

@@ -10,6 +10,7 @@ mod backend;
 mod front_proxy;
 mod objects;
 mod openapi;
+mod probe;
 mod ranking;
 mod registration;
 mod shared_trust;

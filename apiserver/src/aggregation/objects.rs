@@ -6,16 +6,14 @@ use coracle_kinds::rules::names::path_segment_name;
 use hyper::Method;
 use percent_encoding::utf8_percent_encode;
 use serde::Deserialize;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use super::Backend;
-use super::front_proxy::RESERVED;
-use crate::outbound::OutboundError;
+use crate::outbound::{OutboundError, RESERVED};
 use crate::status::{ApiError, Reason};
 
 const JSON: &str = "application/json";
 const METADATA_LIST: &str = "application/json;as=PartialObjectMetadataList;g=meta.k8s.io;v=v1,application/json";
-const IN_BACKGROUND: &str = r#"{"kind":"DeleteOptions","apiVersion":"v1","propagationPolicy":"Background"}"#;
 
 #[derive(Deserialize)]
 struct Listed {
@@ -58,7 +56,7 @@ impl Backend {
         namespace: &str,
         name: &str,
     ) -> Result<Option<Value>, ApiError> {
-        match self.ask(user, Method::GET, &self.path(resource, namespace, name)?, JSON, "").await {
+        match self.ask(user, Method::GET, &self.path(resource, namespace, name)?, JSON, None).await {
             Ok(body) => {
                 let item = serde_json::from_slice::<Item>(&body).ok().filter(|item| item.metadata["uid"].is_string());
                 Ok(Some(item.ok_or_else(|| self.failure("the answer is not an object with a uid"))?.metadata))
@@ -93,7 +91,8 @@ impl Backend {
 
     /// Whether there was such a thing to delete.
     async fn delete(&self, user: &User, path: &str) -> Result<bool, ApiError> {
-        match self.ask(user, Method::DELETE, path, JSON, IN_BACKGROUND).await {
+        let options = json!({"kind": "DeleteOptions", "apiVersion": "v1", "propagationPolicy": "Background"});
+        match self.ask(user, Method::DELETE, path, JSON, Some((JSON, &options))).await {
             Ok(_) => Ok(true),
             Err(OutboundError::Refused { code: 404 | 405, .. }) => Ok(false),
             Err(error) => Err(self.failure(error)),
@@ -104,7 +103,7 @@ impl Backend {
         if !has(resource, "list") {
             return Ok(Vec::new());
         }
-        let body = match self.ask(user, Method::GET, path, METADATA_LIST, "").await {
+        let body = match self.ask(user, Method::GET, path, METADATA_LIST, None).await {
             Err(OutboundError::Refused { code: 405, .. }) => return Ok(Vec::new()),
             outcome => outcome.map_err(|error| self.failure(error))?,
         };

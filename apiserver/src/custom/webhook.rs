@@ -8,15 +8,14 @@ use coracle_schema::Cursor;
 use futures_util::future::BoxFuture;
 use serde_json::{Value, json};
 
-use crate::outbound::{Peer, Resolver};
+use crate::outbound::{OutboundError, Resolver, WebhookClient, WebhookUsers};
 use crate::registry::meta;
 
 const TIMEOUT: Duration = Duration::from_secs(30);
 
 pub(crate) struct Webhook {
     /// A bad configuration fails the conversions that need it, and nothing else.
-    target: Result<(Peer, String), String>,
-    resolver: Resolver,
+    client: Result<WebhookClient, OutboundError>,
     review_version: String,
 }
 
@@ -27,8 +26,7 @@ impl Webhook {
         let versions = Cursor::untyped(&webhook["conversionReviewVersions"]);
         let version = versions.strings().find(|version| ["v1", "v1beta1"].contains(version)).unwrap_or("v1");
         Some(Webhook {
-            target: Peer::from_client_config(&webhook["clientConfig"]).map_err(|error| error.to_string()),
-            resolver: resolver.clone(),
+            client: WebhookClient::new(&webhook["clientConfig"], TIMEOUT, resolver, &WebhookUsers::default()),
             review_version: format!("apiextensions.k8s.io/{version}"),
         })
     }
@@ -43,16 +41,14 @@ impl Webhook {
     }
 
     async fn review(&self, objects: &mut [&mut Value], api_version: &str) -> Result<(), String> {
-        let (peer, path) = self.target.as_ref().map_err(Clone::clone)?;
+        let client = self.client.as_ref().map_err(ToString::to_string)?;
         let uid = uuid::Uuid::new_v4().to_string();
         let review = json!({
             "apiVersion": self.review_version,
             "kind": "ConversionReview",
             "request": {"uid": uid, "desiredAPIVersion": api_version, "objects": objects},
         });
-        let path = format!("{path}?timeout={}s", TIMEOUT.as_secs());
-        let answer =
-            peer.post_json(&self.resolver, &path, &review, TIMEOUT).await.map_err(|error| error.to_string())?;
+        let answer = client.post(&review).await.map_err(|error| error.to_string())?;
         let response = &answer["response"];
         if self.review_version.ends_with("/v1") {
             expect("apiVersion", &answer["apiVersion"], &review["apiVersion"])?;

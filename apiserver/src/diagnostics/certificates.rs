@@ -4,6 +4,8 @@ use jiff::Timestamp;
 use openssl::x509::X509Ref;
 use serde::Serialize;
 
+use crate::auth::pem;
+use crate::outbound::Connection;
 use crate::pki::{DAY, Validity};
 
 const LONGEST_NOTICE: i64 = 30 * DAY;
@@ -28,7 +30,17 @@ fn problem(first: i64, last: i64, now: i64) -> Option<&'static str> {
 }
 
 impl Expiry {
-    pub(super) fn of(name: &'static str, certificate: &X509Ref) -> Option<Self> {
+    /// The serving certificate is known once the server has been asked something.
+    pub(super) fn of_connection(connection: &Connection) -> Vec<Self> {
+        // During a rotation the bundle also holds an authority that is on its way out.
+        let authorities = pem::readable_certificates(&String::from_utf8_lossy(&connection.bundle)).into_iter();
+        let authority = authorities.reduce(|best, next| if next.not_after() > best.not_after() { next } else { best });
+        let (serving, client) = (connection.serving_certificate(), connection.client_certificate());
+        let all = [("authority", authority), ("serving", serving), ("client", client)];
+        all.into_iter().filter_map(|(name, certificate)| Expiry::of(name, certificate.as_ref()?)).collect()
+    }
+
+    fn of(name: &'static str, certificate: &X509Ref) -> Option<Self> {
         let Validity { first, last } = Validity::of(certificate).ok()?;
         // The last day of 9999, which means "does not expire", is past the end of `Timestamp`.
         let not_after =

@@ -9,11 +9,10 @@ use serde_json::Value;
 
 use super::ServerStatus;
 use super::certificates::Expiry;
-use super::connection::Connection;
 use super::document::Failure;
 use super::groups::{self, FailingGroup};
 use super::text::{ascii_json, inert};
-use crate::outbound::OutboundError;
+use crate::outbound::{Connection, OutboundError};
 
 pub(super) const JSON: &str = "application/json";
 const AGGREGATED_DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
@@ -82,7 +81,7 @@ impl Diagnosis {
         status.failing_checks.retain(|check| {
             failing_groups.iter().all(|group| check.name.strip_prefix("aggregated/") != Some(&group.api_service))
         });
-        let certificates = connection.certificates();
+        let certificates = Expiry::of_connection(&connection);
         let mut diagnosis =
             Diagnosis { healthy: false, server: connection.server, status, failing_groups, certificates };
         diagnosis.healthy = diagnosis.problems() == 0;
@@ -115,7 +114,7 @@ fn explain(error: &OutboundError, connection: &Connection, timeout: Duration) ->
     let server = &connection.server;
     match error {
         OutboundError::Refused { code: 401, .. } => {
-            let client = connection.certificates().into_iter().find(|certificate| certificate.name == "client");
+            let client = Expiry::of_connection(connection).into_iter().find(|certificate| certificate.name == "client");
             let hint = client.and_then(|client| {
                 Some(format!(" (client certificate: {}, ends {})", client.problem?, client.not_after))
             });

@@ -2,7 +2,6 @@
 //! `coracle status`.
 
 mod certificates;
-mod connection;
 mod diagnosis;
 pub(crate) mod disk;
 mod document;
@@ -13,7 +12,6 @@ mod stuck;
 mod tests;
 mod text;
 
-pub(crate) use connection::Connection;
 pub use diagnosis::{Diagnosis, DiagnosisError, DiagnosisOptions};
 pub(crate) use document::ServerStatus;
 pub(crate) use stuck::{Cause, Client, Episode, StuckClients};

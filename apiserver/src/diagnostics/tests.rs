@@ -7,11 +7,10 @@ use hyper::Method;
 use serde_json::{Value, json};
 use tempfile::TempDir;
 
-use super::connection::Connection;
 use super::diagnosis::JSON;
 use super::{Diagnosis, DiagnosisOptions};
 use crate::informer::tests::{damage, eventually};
-use crate::outbound::OutboundError;
+use crate::outbound::{Connection, OutboundError};
 use crate::{Config, Server};
 
 const PATIENCE: Duration = Duration::from_secs(60);
@@ -110,9 +109,9 @@ async fn a_kubeconfig_works_or_says_why_not() {
     check("user", json!({}), "use an administrator's kubeconfig").await;
     check("user", json!({"token": "wrong"}), "refuses the kubeconfig's credentials").await;
     check("user", json!({"tokenFile": "absent"}), "cannot read").await;
-    check("user", json!({"client-key": "pki/ca.key"}), "both a client certificate and its key").await;
+    check("user", json!({"client-certificate": "pki/ca.crt"}), "a client certificate without its key").await;
     check("user", json!({"client-certificate": "pki/ca.crt", "client-key": "pki/sa.key"}), "is not the key of").await;
-    check("user", json!({"exec": {"command": "x"}}), r#""exec", which is not supported"#).await;
+    check("user", json!({"auth-provider": {"name": "x"}}), r#""auth-provider", which is not supported"#).await;
     server.stop().await;
 }
 

@@ -3,13 +3,13 @@
 use std::path::Path;
 
 use openssl::pkey::PKey;
-use openssl::ssl::{SslContext, SslMethod, SslMode, SslVerifyMode, SslVersion};
+use openssl::ssl::{SslContext, SslMethod, SslMode, SslVersion};
 use openssl::x509::X509;
-use openssl::x509::verify::X509VerifyFlags;
 
 use super::EtcdConfig;
 use crate::StartError;
 use crate::config_file::ConfigFile;
+use crate::pki::verify::{Authorities, verify_servers};
 
 fn certificates(flag: &'static str, path: &Path) -> Result<Vec<X509>, StartError> {
     let file = ConfigFile::read(flag, path)?;
@@ -21,17 +21,8 @@ pub(super) fn context(config: &EtcdConfig) -> Result<SslContext, StartError> {
     let mut context = SslContext::builder(SslMethod::tls_client())?;
     context.set_min_proto_version(Some(SslVersion::TLS1_2))?;
     context.set_mode(SslMode::ACCEPT_MOVING_WRITE_BUFFER | SslMode::ENABLE_PARTIAL_WRITE);
-    context.set_verify(SslVerifyMode::PEER);
-    match &config.cafile {
-        Some(path) => {
-            for authority in certificates("etcd-cafile", path)? {
-                context.cert_store_mut().add_cert(authority)?;
-            }
-            // As in Go, any certificate of the file is an anchor, root or not.
-            context.verify_param_mut().set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
-        }
-        None => context.set_default_verify_paths()?,
-    }
+    let given = config.cafile.as_ref().map(|path| certificates("etcd-cafile", path)).transpose()?;
+    verify_servers(&mut context, given.map_or_else(Authorities::of_system, Authorities::new));
     let (chain, key_file) = match (&config.certfile, &config.keyfile) {
         (Some(chain), Some(key)) => (certificates("etcd-certfile", chain)?, ConfigFile::read("etcd-keyfile", key)?),
         (None, None) => return Ok(context.build()),

@@ -42,7 +42,8 @@ pub(super) async fn serve(exchange: &mut Exchange, backend: Arc<Backend>) -> Res
     let (mut request, departure) = forward::request(exchange, &uri).await?;
     let proto = request.headers_mut().try_insert("x-forwarded-proto", HeaderValue::from_static("https"));
     proto.map_err(ApiError::bad_request)?;
-    let Some(answer) = backend.forward(&exchange.call.user, request).await? else {
+    let is_lasting = exchange.info.is_long_running();
+    let Some(answer) = backend.forward(&exchange.call.user, request, is_lasting).await? else {
         return Ok(text(StatusCode::SERVICE_UNAVAILABLE, "service unavailable\n"));
     };
     match upgrade {

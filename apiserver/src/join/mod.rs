@@ -11,9 +11,9 @@ use hyper::Method;
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
-use crate::diagnostics::{Connection, inert};
+use crate::diagnostics::inert;
 use crate::kubeconfig::{self, Cluster, Login};
-use crate::outbound::OutboundError;
+use crate::outbound::{Connection, OutboundError};
 
 const SECRETS: &str = "/api/v1/namespaces/kube-system/secrets";
 const SECRET_TYPE: &str = "bootstrap.kubernetes.io/token";

@@ -3,13 +3,13 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use openssl::x509::X509;
-
 use super::credential::KUBELET_CLIENT;
 use crate::StartError;
 use crate::auth::pem;
 use crate::config_file::ConfigFile;
+use crate::outbound::Credentials;
 use crate::pki::Identity;
+use crate::pki::verify::Authorities;
 
 const NODE_ADDRESS_TYPES: [&str; 5] = ["Hostname", "InternalDNS", "InternalIP", "ExternalDNS", "ExternalIP"];
 
@@ -63,24 +63,18 @@ impl KubeletConfig {
         Ok(())
     }
 
-    /// The client certificate, and those that are sent after it.
-    pub(super) fn identity(&self, authority: &Identity) -> Result<(Identity, Vec<X509>), StartError> {
+    pub(super) fn credentials(&self, authority: &Identity) -> Result<Credentials, StartError> {
         let (certificate_file, key_file) = match (&self.client_certificate, &self.client_key) {
             (Some(certificate), Some(key)) => (certificate, key),
             (Some(_), None) => return Err(bad("kubelet-client-certificate", "it needs --kubelet-client-key")),
             (None, Some(_)) => return Err(bad("kubelet-client-key", "it needs --kubelet-client-certificate")),
-            (None, None) => return Ok((authority.issue_client(KUBELET_CLIENT, &[])?, Vec::new())),
+            (None, None) => return Ok(Credentials::of_identity(authority.issue_client(KUBELET_CLIENT, &[])?)),
         };
-        pem::identity(
-            &ConfigFile::read("kubelet-client-certificate", certificate_file)?,
-            &ConfigFile::read("kubelet-client-key", key_file)?,
-        )
+        Credentials::of_files(("kubelet-client-certificate", certificate_file), ("kubelet-client-key", key_file))
     }
 
-    /// As PEM. Empty if none are given.
-    pub(super) fn authorities(&self) -> Result<Vec<u8>, StartError> {
-        let Some(path) = &self.certificate_authority else { return Ok(Vec::new()) };
-        let authorities = pem::certificates(&ConfigFile::read("kubelet-certificate-authority", path)?)?;
-        Ok(authorities.iter().map(|authority| authority.to_pem()).collect::<Result<Vec<_>, _>>()?.concat())
+    pub(super) fn authorities(&self) -> Result<Option<Authorities>, StartError> {
+        let Some(path) = &self.certificate_authority else { return Ok(None) };
+        Ok(Some(Authorities::new(pem::certificates(&ConfigFile::read("kubelet-certificate-authority", path)?)?)))
     }
 }

@@ -13,7 +13,7 @@ pub(crate) use credential::is_own_kubelet_call;
 pub(crate) use targets::ProxyTarget;
 
 use crate::StartError;
-use crate::outbound::{Direct, Tls};
+use crate::outbound::{Credentials, Direct, Tls};
 use crate::pki::Identity;
 use crate::registry::Registry;
 use crate::status::{ApiError, Reason};
@@ -21,30 +21,21 @@ use crate::status::{ApiError, Reason};
 pub(crate) struct Nodes {
     config: KubeletConfig,
     kubelet: Arc<Tls>,
-    unverified_kubelet: Arc<Tls>,
-    /// For anything but a kubelet. It shows no certificate, and a pod has none that could be checked.
-    anonymous: Arc<Tls>,
+    /// Also for pods, which have no certificate that could be checked.
+    unverified: Arc<Tls>,
+    /// Shown to kubelets, and to nothing else.
+    credentials: Arc<Credentials>,
 }
 
 impl Nodes {
     /// `authority` issues the client certificate if none is given.
     pub(crate) fn load(config: &KubeletConfig, authority: &Identity) -> Result<Self, StartError> {
         config.check()?;
-        let (identity, intermediates) = config.identity(authority)?;
-        let (identity, authorities) = (Arc::new(identity), config.authorities()?);
-        let tls = |authorities: Vec<u8>, identified: bool| {
-            let mut tls = Tls::trusting(authorities);
-            tls.skip_verification = tls.ca_bundle.is_empty();
-            if identified {
-                (tls.identity, tls.intermediates) = (Some(identity.clone()), intermediates.clone());
-            }
-            Arc::new(tls)
-        };
         Ok(Nodes {
             config: config.clone(),
-            kubelet: tls(authorities, true),
-            unverified_kubelet: tls(Vec::new(), true),
-            anonymous: tls(Vec::new(), false),
+            credentials: Arc::new(config.credentials(authority)?),
+            kubelet: Arc::new(Tls::new(config.authorities()?, None)),
+            unverified: Arc::new(Tls::unverified()),
         })
     }
 
@@ -62,7 +53,8 @@ impl Nodes {
             host: text(&address["address"]).to_owned(),
             port: port(&node["status"]["daemonEndpoints"]["kubeletEndpoint"]["Port"]).unwrap_or(self.config.port),
             checked: Vec::new(),
-            tls: Some(if verify { &self.kubelet } else { &self.unverified_kubelet }.clone()),
+            tls: Some(if verify { &self.kubelet } else { &self.unverified }.clone()),
+            credentials: self.credentials.clone(),
             timeout: self.config.timeout,
         })
     }

@@ -83,8 +83,11 @@ impl Nodes {
     }
 
     fn stranger(&self, id: &Id<'_>, host: String, checked: Vec<IpAddr>, port: u16) -> ProxyTarget {
-        let tls = id.https.then(|| self.anonymous.clone());
-        ProxyTarget { server: Direct { host, port, checked, tls, timeout: CONNECT_TIMEOUT }, is_kubelet: false }
+        let (tls, credentials) = (id.https.then(|| self.unverified.clone()), Arc::default());
+        ProxyTarget {
+            server: Direct { host, port, checked, tls, credentials, timeout: CONNECT_TIMEOUT },
+            is_kubelet: false,
+        }
     }
 
     async fn node(&self, registry: &Arc<Registry>, id: &Id<'_>) -> Result<ProxyTarget, ApiError> {

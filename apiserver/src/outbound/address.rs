@@ -30,7 +30,7 @@ impl Address {
     }
 
     /// The name that the server's certificate must have.
-    pub(super) fn server_name(&self) -> String {
+    pub(crate) fn server_name(&self) -> String {
         match self {
             Address::Host { host, .. } => host.clone(),
             Address::Service { namespace, name, .. } => format!("{name}.{namespace}.svc"),

@@ -4,6 +4,7 @@
 
 mod certificate;
 mod validity;
+pub(crate) mod verify;
 
 use std::path::Path;
 

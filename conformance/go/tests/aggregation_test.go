@@ -8,9 +8,11 @@ import (
 	"crypto/ecdsa"
 	"crypto/elliptic"
 	"crypto/rand"
+	"crypto/x509"
 	"errors"
 	"fmt"
 	"io"
+	"math/big"
 	"net/http"
 	"os"
 	"path/filepath"
@@ -95,16 +97,21 @@ func TestDiscoveryWithOneOfThreeBackendsDown(t *testing.T) {
 			expectText(t, discovered(t, client.Discovery()), "found [c b a], failed []")
 
 			third.fault.Store(fault)
-			awaitAvailability(t, config, third.group, "False FailedDiscoveryCheck: failing or missing response from https://127.0.0.1:")
+			awaitState(t, "[-]aggregated/v1.c.example.com", func() string { return answerTo(t, config, "/readyz?verbose") })
+			condition, answer, gauge := "False FailedDiscoveryCheck: failing or missing response from https://127.0.0.1:", "503 service unavailable", "1"
+			if fault == "garbage" {
+				condition, answer, gauge = "True Passed", "200 <html>", "0"
+			}
+			awaitAvailability(t, config, third.group, condition)
 			for _, form := range []discovery.DiscoveryInterface{client.Discovery(), client.Discovery().WithLegacy()} {
 				expectText(t, discovered(t, form), "found [b a], failed [c.example.com/v1]")
 			}
 			aggregated := answerTo(t, config, "/apis", "Accept", discovery.AcceptV2)
 			expectText(t, aggregated, `"verbs":["get","list","delete"]}],"freshness":"Stale"`)
-			expectText(t, answerTo(t, config, third.widgetPath("default", "")), "503 service unavailable")
+			expectText(t, answerTo(t, config, third.widgetPath("default", "")), answer)
 			expectText(t, answerTo(t, config, first.widgetPath("default", "")), `200 {"items":[]}`)
 			expectText(t, answerTo(t, config, "/readyz?verbose"), "200 ", "[-]aggregated/v1.c.example.com", "[+]aggregated/v1.a.example.com")
-			expectText(t, answerTo(t, config, "/metrics"), `aggregator_unavailable_apiservice{name="v1.c.example.com"} 1`)
+			expectText(t, answerTo(t, config, "/metrics"), `aggregator_unavailable_apiservice{name="v1.c.example.com"} `+gauge)
 
 			// Garbage collection goes on, and spares only what the failing group may own.
 			maps := client.CoreV1().ConfigMaps("default")
@@ -130,12 +137,56 @@ func TestDiscoveryWithOneOfThreeBackendsDown(t *testing.T) {
 
 			third.fault.Store("")
 			awaitAvailability(t, config, third.group, "True Passed")
-			expectText(t, discovered(t, client.Discovery()), "found [c b a], failed []")
+			awaitState(t, "found [c b a], failed []", func() string { return discovered(t, client.Discovery()) })
 			awaitMap("unknown", "404")
 
 			check(t, apiServices(config).Delete(deadline(t), "v1."+third.group, metav1.DeleteOptions{}))
 			expectText(t, discovered(t, client.Discovery()), "found [b a], failed []")
 			expectText(t, answerTo(t, config, "/metrics")+answerTo(t, config, "/readyz?verbose"), "!v1.c.example.com")
+		})
+	}
+}
+
+func TestOneFailedProbeChangesNothing(t *testing.T) {
+	for fault, glitch := range map[string]http.HandlerFunc{
+		"an error": func(w http.ResponseWriter, _ *http.Request) { w.WriteHeader(http.StatusInternalServerError) },
+		"a reset":  func(http.ResponseWriter, *http.Request) { panic(http.ErrAbortHandler) },
+		"silence":  func(_ http.ResponseWriter, r *http.Request) { <-r.Context().Done() },
+		"garbage":  func(w http.ResponseWriter, _ *http.Request) { fmt.Fprint(w, "<html>") },
+	} {
+		t.Run(fault, func(t *testing.T) {
+			t.Parallel()
+			config := startServer(t)
+			backend, events := startBackend(t, config, "a", 10), make(chan string, 1)
+			backend.routes.HandleFunc(backend.root()+"/widgets", func(w http.ResponseWriter, r *http.Request) {
+				_ = http.NewResponseController(w).Flush()
+				select {
+				case event := <-events:
+					fmt.Fprint(w, event)
+				case <-r.Context().Done():
+				}
+			})
+			watch := sendRaw(t, config, http.MethodGet, backend.root()+"/widgets?watch=1", nil).Body
+			revision := func() string {
+				return must(apiServices(config).Get(deadline(t), "v1."+backend.group, metav1.GetOptions{})).ResourceVersion
+			}
+			before, client := revision(), discovery.NewDiscoveryClientForConfigOrDie(config)
+
+			// A probe asks twice, and once more if a kept connection breaks. A change to the Service calls for one at once.
+			backend.glitch.Store(glitch)
+			backend.glitches.Store(2 + map[string]int64{"a reset": 2}[fault])
+			touch := strings.NewReader(`{"metadata": {"labels": {"a": "b"}}}`)
+			expectText(t, sendRaw(t, config, http.MethodPatch, "/api/v1/namespaces/default/services/a", touch, "Content-Type", string(types.MergePatchType)).Status, "200")
+			waitUntil(t, "a probe to pass again", func() bool {
+				expectText(t, answerTo(t, config, backend.widgetPath("default", "")), "200 ")
+				expectText(t, discovered(t, client), "found [a], failed []")
+				return backend.glitches.Load() < -1
+			})
+			events <- "still open"
+			expectText(t, string(must(io.ReadAll(watch))), "still open")
+			if revision() != before {
+				t.Error("the APIService was written")
+			}
 		})
 	}
 }
@@ -230,7 +281,7 @@ func TestTheProxyNamesTheUserAndStreams(t *testing.T) {
 	backend := startBackend(t, config, "a", 10)
 	seen := answerTo(t, config, backend.root()+"/headers?a=%20b", "X-Other", "kept", "Authorization", "Basic forged",
 		"X-Remote-User", "forged", "X-Remote-Group", "forged", "X-Remote-Uid", "forged", "X-Remote-Extra-Key", "forged")
-	expectText(t, seen, "418 a=%20b", "X-Other:[kept]", "X-Remote-User:[coracle-admin]", "X-Remote-Group:[system:masters system:authenticated]", "!forged")
+	expectText(t, seen, "418 a=%20b", "HTTP/2.0", "X-Other:[kept]", "X-Remote-User:[coracle-admin]", "X-Remote-Group:[system:masters system:authenticated]", "!forged")
 	expectText(t, answerTo(t, rest.AnonymousClientConfig(config), backend.root()+"/headers"), "403 ")
 	expectText(t, answerTo(t, config, backend.root()+"/widgets/%2e%2e/headers"), "400 ")
 	impersonated := answerTo(t, config, backend.root()+"/headers", "Impersonate-User", "bob", "Impersonate-Uid", "7",
@@ -301,6 +352,13 @@ func TestFlagsChooseTheProxysCertificateAndHeaders(t *testing.T) {
 	backend := startBackend(t, config, "a", 10)
 	seen := answerTo(t, rest.AnonymousClientConfig(config), backend.root()+"/headers", "Authorization", "Bearer secret", "X-Whom", "forged")
 	expectText(t, seen, "X-Who:[ada]", "X-Remote-Uid:[1]", "!forged", "!secret")
+
+	renewed := certify(&certified{certificate: own, key: key}, "own-proxy", func(c *x509.Certificate) { c.SerialNumber = big.NewInt(77) })
+	file("proxy.crt", []byte(renewed.chain))
+	file("proxy.key", []byte(privatePEM(renewed.key)))
+	waitUntil(t, "the renewed certificate to be shown", func() bool {
+		return strings.HasPrefix(answerTo(t, config, backend.root()+"/headers"), "418 ") && backend.proxy.Load() == "77"
+	})
 }
 
 func TestRemoteDocumentsAreMergedIn(t *testing.T) {

@@ -35,6 +35,11 @@ type mockBackend struct {
 	group string
 	// "", "dead", "hanging" or "garbage".
 	fault atomic.Value
+	// A handler that takes the next requests for the group version's own path, and how many.
+	glitch   atomic.Value
+	glitches atomic.Int64
+	// The serial number of the last caller's certificate.
+	proxy atomic.Value
 	// Whether /apis gives aggregated discovery, in which widgets have a short name.
 	aggregated atomic.Bool
 	// Holds the uid of each widget under its path.
@@ -90,6 +95,11 @@ func startBackend(t *testing.T, config *rest.Config, name string, priority int32
 		if proxy := r.TLS.PeerCertificates[0].Subject.CommonName; !strings.Contains(trust.Data["requestheader-allowed-names"], `"`+proxy+`"`) {
 			t.Errorf("the front proxy %q is not among the allowed names", proxy)
 		}
+		b.proxy.Store(r.TLS.PeerCertificates[0].SerialNumber.String())
+		if r.URL.Path == b.root() && b.glitches.Add(-1) >= 0 {
+			b.glitch.Load().(http.HandlerFunc)(w, r)
+			return
+		}
 		switch b.fault.Load() {
 		case "dead":
 			panic(http.ErrAbortHandler)
@@ -104,6 +114,10 @@ func startBackend(t *testing.T, config *rest.Config, name string, priority int32
 	server.Config.ErrorLog = log.New(io.Discard, "", 0)
 	server.TLS = &tls.Config{ClientAuth: tls.RequireAndVerifyClientCert, ClientCAs: proxies}
 	server.TLS.Certificates = []tls.Certificate{must(tls.X509KeyPair(chain, key))}
+	// Only the backend "a" has HTTP/2, so that both protocols are in use.
+	if server.EnableHTTP2 = name == "a"; server.EnableHTTP2 {
+		server.TLS.NextProtos = []string{"h2", "http/1.1"}
+	}
 	server.StartTLS()
 	t.Cleanup(func() { check(t, server.Config.Close()) })
 
@@ -144,7 +158,7 @@ func (b *mockBackend) addRoutes() {
 
 	b.routes.HandleFunc(b.root()+"/headers", func(w http.ResponseWriter, r *http.Request) {
 		w.WriteHeader(http.StatusTeapot)
-		fmt.Fprint(w, r.URL.RawQuery, r.Header)
+		fmt.Fprint(w, r.URL.RawQuery, r.Header, r.Proto)
 	})
 	b.routes.HandleFunc(b.widgetPath("{namespace}", ""), func(w http.ResponseWriter, r *http.Request) {
 		items := []any{}

@@ -13,6 +13,8 @@ import (
 	"sync/atomic"
 	"testing"
 	"time"
+
+	"k8s.io/client-go/rest"
 )
 
 type mockIssuer struct {
@@ -26,8 +28,14 @@ func startIssuer(t *testing.T, keys ...claims) *mockIssuer {
 	issuer := &mockIssuer{}
 	issuer.keys.Store(keys)
 	issuer.Server = httptest.NewTLSServer(http.HandlerFunc(func(w http.ResponseWriter, r *http.Request) {
-		document := claims{"issuer": "https://" + r.Host, "jwks_uri": "https://" + r.Host + "/keys"}
-		if r.URL.Path == "/keys" {
+		document := claims{"issuer": "https://" + r.Host, "jwks_uri": "https://" + r.Host + "/moved"}
+		if r.URL.Path == "/claim" && r.Header.Get("Authorization") == "Bearer access" {
+			fmt.Fprint(w, r.URL.Query().Get("token"))
+			return
+		} else if r.URL.Path == "/moved" {
+			http.Redirect(w, r, "keys", http.StatusFound)
+			return
+		} else if r.URL.Path == "/keys" {
 			issuer.fetches.Add(1)
 			document = claims{"keys": issuer.keys.Load()}
 		} else if r.URL.Path != "/.well-known/openid-configuration" || issuer.down.Load() {
@@ -109,6 +117,34 @@ func TestAnIssuerMayFailAndChangeItsKeys(t *testing.T) {
 	all.Wait()
 	if fetches := issuer.fetches.Load() - before; float64(fetches) > time.Since(started).Seconds()+2 {
 		t.Errorf("unknown keys cause %d fetches in %v", fetches, time.Since(started))
+	}
+}
+
+func TestDistributedGroupsAreFetchedAndVerified(t *testing.T) {
+	t.Parallel()
+	key, otherKey := curveKey(elliptic.P256()), curveKey(elliptic.P256())
+	issuer, other := startIssuer(t, publicJWK(key, "a")), startIssuer(t, publicJWK(otherKey, "a"))
+	config := launch(t, issuer.flags(t, "--oidc-signing-algs=ES256", "--oidc-username-prefix=-", "--oidc-groups-claim=teams")...).config()
+	pointingTo := func(holder, access string, changes claims) *rest.Config {
+		source := claims{"endpoint": other.URL + "/claim?token=" + holder, "access_token": access}
+		pointer := claims{"_claim_names": claims{"teams": "s"}, "_claim_sources": claims{"s": source}}
+		return bearing(config, signedToken(key, "ES256", "a", issuer.claims(withClaims(pointer, changes))))
+	}
+	teams := claims{"teams": []string{"x", "y"}}
+	good := signedToken(key, "ES256", "a", issuer.claims(teams))
+	for _, holder := range []string{good, signedToken(otherKey, "ES256", "a", other.claims(teams))} {
+		// The reference fails until it has the keys of the claim's issuer.
+		awaitState(t, "ann uid= [x y system:authenticated]", func() string { return identityOf(t, pointingTo(holder, "access", nil)) })
+	}
+	expectIdentity(t, "groups of its own", pointingTo(good, "access", claims{"teams": "z"}), "ann uid= [z system:authenticated]")
+	for what, bad := range map[string]*rest.Config{
+		"an endpoint that refuses": pointingTo(good, "wrong", nil),
+		"no such source":           pointingTo(good, "access", claims{"_claim_sources": claims{}}),
+		"another issuer's key":     pointingTo(signedToken(key, "ES256", "a", other.claims(teams)), "access", nil),
+		"another audience":         pointingTo(signedToken(key, "ES256", "a", issuer.claims(claims{"teams": "x", "aud": "other"})), "access", nil),
+		"no groups there":          pointingTo(signedToken(key, "ES256", "a", issuer.claims(nil)), "access", nil),
+	} {
+		expectIdentity(t, what, bad, "401")
 	}
 }
 

@@ -12,6 +12,7 @@ use super::quota::LimitedResource;
 use crate::StartError;
 use crate::admission::AdmissionConfig;
 use crate::config_file::{ConfigFile, Spanned};
+use crate::outbound::WebhookUsers;
 
 const FLAG: &str = "admission-control-config-file";
 
@@ -32,11 +33,18 @@ const QUOTA: &[Format] = &[
     ("Configuration", "resourcequota.admission.k8s.io/v1beta1"),
     ("Configuration", "resourcequota.admission.k8s.io/v1alpha1"),
 ];
+const WEBHOOK: &[Format] = &[
+    ("WebhookAdmissionConfiguration", "apiserver.config.k8s.io/v1"),
+    ("WebhookAdmission", "apiserver.config.k8s.io/v1alpha1"),
+];
+const PLUGINS: [&str; 4] = ["PodSecurity", "ResourceQuota", "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
 
 #[derive(Default)]
 pub(crate) struct Settings {
     pub(crate) pod_security: PodSecuritySettings,
     pub(crate) limited: Vec<LimitedResource>,
+    pub(crate) mutating_users: WebhookUsers,
+    pub(crate) validating_users: WebhookUsers,
 }
 
 #[derive(Deserialize)]
@@ -55,7 +63,7 @@ struct Section<C> {
     configuration: Option<C>,
 }
 
-/// The fields of both plugins, since a section's name may come after them.
+/// The fields of all the plugins, since a section's name may come after them.
 #[derive(Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
 struct Configuration {
@@ -64,6 +72,7 @@ struct Configuration {
     defaults: Option<BTreeMap<String, Spanned<String>>>,
     exemptions: Option<Exemptions>,
     limited_resources: Option<Vec<LimitedResource>>,
+    kube_config_file: Option<PathBuf>,
 }
 
 #[derive(Default, Deserialize)]
@@ -82,10 +91,10 @@ impl Settings {
         // The names come first, so that a foreign section is not reported as a list of unknown fields.
         let outline: Document<IgnoredAny> = file.parse()?;
         check_format(&file, &outline.kind, &outline.api_version, FILE)?;
-        let mut unseen = vec!["PodSecurity", "ResourceQuota"];
+        let mut unseen = PLUGINS.to_vec();
         for Section { name, .. } in outline.plugins.iter().flatten() {
             if unseen.extract_if(.., |it| *it == name.value).count() == 0 {
-                let rule = "only PodSecurity and ResourceQuota take settings, in one section each";
+                let rule = format!("only {} take settings, in one section each", PLUGINS.join(", "));
                 return Err(file.problem_at(name, format_args!("cannot use a section for {:?}: {rule}", name.value)));
             }
         }
@@ -103,16 +112,29 @@ impl Settings {
     }
 
     fn take(&mut self, file: &ConfigFile, plugin: &str, given: Configuration) -> Result<(), StartError> {
-        let Configuration { api_version, kind, defaults, exemptions, limited_resources } = given;
-        let is_quota = plugin == "ResourceQuota";
-        check_format(file, &kind, &api_version, if is_quota { QUOTA } else { POD_SECURITY })?;
-        if if is_quota { defaults.is_some() || exemptions.is_some() } else { limited_resources.is_some() } {
+        let Configuration { api_version, kind, defaults, exemptions, limited_resources, kube_config_file } = given;
+        let sets =
+            [defaults.is_some() || exemptions.is_some(), limited_resources.is_some(), kube_config_file.is_some()];
+        let (own, formats) = match plugin {
+            "PodSecurity" => (0, POD_SECURITY),
+            "ResourceQuota" => (1, QUOTA),
+            _ => (2, WEBHOOK),
+        };
+        check_format(file, &kind, &api_version, formats)?;
+        if sets.into_iter().enumerate().any(|(at, is_set)| is_set && at != own) {
             return Err(file.problem_at(&kind, format_args!("the section for {plugin} has another plugin's fields")));
         }
-        if is_quota {
-            self.limited = limited_resources.unwrap_or_default();
-        } else {
-            self.pod_security = pod_security(file, &defaults.unwrap_or_default(), exemptions.unwrap_or_default())?;
+        let users = || {
+            let path = kube_config_file.ok_or_else(|| file.problem_at(&kind, "kubeConfigFile is missing"))?;
+            WebhookUsers::read(&file.resolve(&path)).map_err(|problem| file.problem_at(&kind, problem))
+        };
+        match plugin {
+            "PodSecurity" => {
+                self.pod_security = pod_security(file, &defaults.unwrap_or_default(), exemptions.unwrap_or_default())?;
+            }
+            "ResourceQuota" => self.limited = limited_resources.unwrap_or_default(),
+            "MutatingAdmissionWebhook" => self.mutating_users = users()?,
+            _ => self.validating_users = users()?,
         }
         Ok(())
     }

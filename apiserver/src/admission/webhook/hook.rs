@@ -8,7 +8,7 @@ use serde_json::{Value, json};
 use super::Phase;
 use super::answer::{Answer, Failure};
 use crate::admission::matching::{Conditions, Matcher, View, items, text};
-use crate::outbound::{OutboundError, Peer, Resolver};
+use crate::outbound::{OutboundError, Resolver, WebhookClient, WebhookUsers};
 
 const DEFAULT_TIMEOUT_SECONDS: u64 = 10;
 const LOG_INTERVAL: Duration = Duration::from_secs(60);
@@ -21,15 +21,15 @@ pub(super) struct Hook {
     pub(super) fails_open: bool,
     pub(super) reinvocable: bool,
     /// A bad `clientConfig` fails this webhook's calls, and nothing else.
-    target: Result<(Peer, String), OutboundError>,
-    timeout: Duration,
+    client: Result<WebhookClient, OutboundError>,
     review_version: &'static str,
     /// When a failure was last logged, and how many have not been since.
     logged: Mutex<(Option<Instant>, u64)>,
 }
 
 impl Hook {
-    pub(super) fn read(configuration: &str, webhook: &Value) -> Self {
+    pub(super) fn read(configuration: &str, webhook: &Value, resolver: &Resolver, users: &WebhookUsers) -> Self {
+        let timeout = Duration::from_secs(webhook["timeoutSeconds"].as_u64().unwrap_or(DEFAULT_TIMEOUT_SECONDS));
         let version = items(&webhook["admissionReviewVersions"]).map(text).find(|it| ["v1", "v1beta1"].contains(it));
         Hook {
             configuration: configuration.to_owned(),
@@ -38,17 +38,16 @@ impl Hook {
             conditions: Conditions::read(&webhook["matchConditions"]),
             fails_open: webhook["failurePolicy"] == "Ignore",
             reinvocable: webhook["reinvocationPolicy"] == "IfNeeded",
-            target: Peer::from_client_config(&webhook["clientConfig"]),
-            timeout: Duration::from_secs(webhook["timeoutSeconds"].as_u64().unwrap_or(DEFAULT_TIMEOUT_SECONDS)),
+            client: WebhookClient::new(&webhook["clientConfig"], timeout, resolver, users),
             review_version: if version == Some("v1beta1") { "admission.k8s.io/v1beta1" } else { "admission.k8s.io/v1" },
             logged: Mutex::default(),
         }
     }
 
     /// A dry run needs no care here: a configuration is stored only if its webhooks have no side effects on one.
-    pub(super) async fn ask(&self, resolver: &Resolver, view: &View<'_>, phase: Phase) -> Result<Answer, Failure> {
-        let (peer, path) = self
-            .target
+    pub(super) async fn ask(&self, view: &View<'_>, phase: Phase) -> Result<Answer, Failure> {
+        let client = self
+            .client
             .as_ref()
             .map_err(|error| Failure { code: 400, why: format!("could not get REST client: {error}") })?;
         let mut review =
@@ -57,12 +56,11 @@ impl Hook {
         review["request"]["object"] = Value::clone(&view.object);
         review["request"]["oldObject"] = Value::clone(&view.old);
 
-        let path = format!("{path}?timeout={}s", self.timeout.as_secs());
-        match peer.post_json(resolver, &path, &review, self.timeout).await {
+        match client.post(&review).await {
             Ok(reply) => Answer::read(reply, &review, phase),
             Err(error) => Err(Failure {
                 code: if let OutboundError::Refused { code, .. } = error { code } else { 503 },
-                why: format!("failed to call webhook: Post \"https://{}{path}\": {error}", peer.authority()),
+                why: format!("failed to call webhook: Post {:?}: {error}", client.url),
             }),
         }
     }

@@ -17,6 +17,7 @@ pub(crate) use self::mutating::Rounds;
 pub(super) use self::mutating::start as mutating;
 pub(super) use self::validating::start as validating;
 use super::Request;
+use super::built_in::Settings;
 use super::matching::{API_VERSION, View, items, operation_name};
 use crate::StartError;
 use crate::auth::Authorizer;
@@ -45,7 +46,6 @@ struct Webhooks {
     phase: Phase,
     configurations: Informer<Vec<Arc<Hook>>>,
     authorizer: Arc<Authorizer>,
-    resolver: Resolver,
     metrics: Arc<Metrics>,
 }
 
@@ -58,15 +58,16 @@ impl Webhooks {
     fn start(host: &Host, authorizer: &Arc<Authorizer>, phase: Phase, plural: &str) -> Result<Self, StartError> {
         let endpoint =
             host.registry.endpoint(API_VERSION, plural).map_err(|error| StartError::Bootstrap(error.into()))?;
-        let digest = |configuration: Value| {
-            let read = |webhook| Arc::new(Hook::read(meta(&configuration, "name"), webhook));
+        let (settings, resolver) = (Settings::read(&host.config.admission)?, Resolver::new(host));
+        let users = if phase == Phase::Mutating { settings.mutating_users } else { settings.validating_users };
+        let digest = move |configuration: Value| {
+            let read = |webhook| Arc::new(Hook::read(meta(&configuration, "name"), webhook, &resolver, &users));
             Some(items(&configuration["webhooks"]).map(read).collect())
         };
         Ok(Webhooks {
             phase,
             configurations: Subscription::new("admission", endpoint, digest).essential().start(host),
             authorizer: authorizer.clone(),
-            resolver: Resolver::new(host),
             metrics: host.metrics.clone(),
         })
     }
@@ -119,7 +120,7 @@ impl Webhooks {
     /// Calls a webhook, and gives the patch with which it allows the request. `place` names the call in audit events.
     async fn call(&self, hook: &Hook, view: &View<'_>, place: &str) -> Result<Option<Value>, ApiError> {
         let (call, started) = (view.request.call, Instant::now());
-        let outcome = hook.ask(&self.resolver, view, self.phase).await;
+        let outcome = hook.ask(view, self.phase).await;
         let mut counted = WebhookCall {
             name: &hook.name,
             phase: self.phase.label(),

@@ -9,16 +9,14 @@ use std::sync::Arc;
 
 use coracle_kinds::User;
 use jiff::Timestamp;
-use openssl::error::ErrorStack;
 use openssl::hash::MessageDigest;
 use openssl::nid::Nid;
 use openssl::ssl::SslRef;
-use openssl::stack::Stack;
-use openssl::x509::{X509, X509NameEntryRef, X509StoreContext};
+use openssl::x509::{X509, X509NameEntryRef, X509Ref};
 
 use super::CREDENTIAL_ID;
 use super::trust::{Bundle, Bundles, Trust};
-use crate::pki::Validity;
+use crate::pki::verify::{Refusal, Usage};
 
 const UID_ATTRIBUTE: &str = "1.3.6.1.4.1.57683.2";
 
@@ -30,7 +28,7 @@ pub(crate) struct ClientCertificate {
 
 /// What a certificate is good for. A connection can outlive both its certificate and its authority.
 pub(super) struct Standing {
-    pub(super) user: Result<User, &'static str>,
+    pub(super) user: Result<User, String>,
     /// Whether it may name another user in headers.
     pub(super) front_proxy: bool,
     judged_by: Arc<Bundles>,
@@ -65,28 +63,17 @@ impl ClientCertificate {
         };
         let as_proxy = bundles.proxies.as_ref().filter(|_| may_proxy).and_then(|proxies| self.verify(proxies).ok());
         // A refusal is looked at again each second, since a certificate that is not valid yet becomes so.
-        let until = [as_client.ok(), as_proxy].into_iter().flatten().min().unwrap_or(now + 1);
-        let user = as_client.and_then(|_| self.user().ok_or("its subject names no user, or several uids"));
+        let until = [as_client.clone().ok(), as_proxy].into_iter().flatten().min().unwrap_or(now + 1);
+        let user = as_client.map_err(|why| why.to_string());
+        let user =
+            user.and_then(|_| self.user().ok_or_else(|| "its subject names no user, or several uids".to_owned()));
         Standing { user, front_proxy: as_proxy.is_some(), judged_by: bundles, holds: now..until }
     }
 
     /// When the first certificate of the chain to an authority expires.
-    fn verify(&self, authorities: &Bundle) -> Result<i64, &'static str> {
-        let verify = || {
-            let mut intermediates = Stack::new()?;
-            self.intermediates.iter().try_for_each(|certificate| intermediates.push(certificate.clone()))?;
-            X509StoreContext::new()?.init(&authorities.store, &self.leaf, &intermediates, |context| {
-                if !context.verify_cert()? {
-                    return Ok(Err(context.error().error_string()));
-                }
-                let mut chain = context.chain().into_iter().flatten();
-                chain.try_fold(i64::MAX, |first, link| Validity::of(link).map(|valid| first.min(valid.last))).map(Ok)
-            })
-        };
-        let outcome = verify();
-        // The next TLS read on this thread would take what a bad signature leaves in the queue for its own failure.
-        drop(ErrorStack::get());
-        outcome.unwrap_or(Err("it cannot be read"))
+    fn verify(&self, bundle: &Bundle) -> Result<i64, Refusal> {
+        let intermediates: Vec<&X509Ref> = self.intermediates.iter().map(AsRef::as_ref).collect();
+        bundle.authorities.verify(&self.leaf, &intermediates, Usage::Client)
     }
 
     fn texts(&self, attribute: Nid) -> Option<Vec<String>> {

@@ -165,7 +165,7 @@ impl Authenticator {
         let user = match self.tokens.user(token) {
             Some(user) => user.clone(),
             None => match self.service_accounts.review(registry, call, token, wanted).await {
-                Err(Failure::Unknown) => Box::pin(self.foreign_user(registry, call, token)).await?,
+                Err(Failure::Unknown) => Box::pin(self.foreign_user(registry, token)).await?,
                 outcome => return outcome,
             },
         };
@@ -175,10 +175,10 @@ impl Authenticator {
     }
 
     /// The user of a token that this server did not sign.
-    async fn foreign_user(&self, registry: &Arc<Registry>, call: &Call, token: &[u8]) -> Result<User, Failure> {
+    async fn foreign_user(&self, registry: &Arc<Registry>, token: &[u8]) -> Result<User, Failure> {
         if let Some(parsed) = Token::parse(token) {
             let issuer = self.issuers.iter().find(|issuer| issuer.url == parsed.issuer()).ok_or(Failure::Unknown)?;
-            issuer.user(call, &parsed).await.map_err(|why| refused(format_args!("oidc: {why}")))
+            issuer.user(&parsed).await.map_err(|why| refused(format_args!("oidc: {why}")))
         } else if self.bootstrap_tokens {
             bootstrap_token::user(registry, token).await?.ok_or(Failure::Unknown)
         } else {

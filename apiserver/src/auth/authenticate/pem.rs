@@ -53,6 +53,15 @@ impl Block<'_> {
     }
 }
 
+pub(crate) fn certificate_blocks(text: &str) -> impl Iterator<Item = &[u8]> {
+    blocks(text).filter(|block| block.label == "CERTIFICATE").map(|block| block.text)
+}
+
+/// Damaged ones are passed over, as Go does in a bundle of authorities.
+pub(crate) fn readable_certificates(text: &str) -> Vec<X509> {
+    certificate_blocks(text).flat_map(X509::from_pem).collect()
+}
+
 /// At least one.
 pub(super) fn certificates_in(text: &str) -> Result<Vec<X509>, String> {
     let all = blocks(text).filter(|block| block.label == "CERTIFICATE");
@@ -71,16 +80,30 @@ pub(crate) fn identity(
     certificate_file: &ConfigFile,
     key_file: &ConfigFile,
 ) -> Result<(Identity, Vec<X509>), StartError> {
-    let mut chain = certificates(certificate_file)?;
-    let (certificate, key) = (chain.remove(0), private_key(key_file)?);
+    paired(certificates(certificate_file)?, private_key(key_file)?)
+        .map_err(|why| key_file.problem(format_args!("it {why}")))
+}
+
+/// Like [`identity`], for text that no flag names.
+pub(crate) fn identity_in(certificates: &str, key: &str) -> Result<(Identity, Vec<X509>), String> {
+    let chain = certificates_in(certificates).map_err(|why| format!("the client certificate cannot be used: {why}"))?;
+    let key = private_key_in(key).map_err(|why| format!("the client key cannot be used: {why}"))?;
+    paired(chain, key).map_err(|why| format!("the client key {why}"))
+}
+
+fn paired(mut chain: Vec<X509>, key: PKey<Private>) -> Result<(Identity, Vec<X509>), &'static str> {
+    let certificate = chain.remove(0);
     if !certificate.public_key().is_ok_and(|public| public.public_eq(&key)) {
-        return Err(key_file.problem("it is not the key of the certificate that goes with it"));
+        return Err("is not the key of the certificate that goes with it");
     }
     Ok((Identity { certificate, key }, chain))
 }
 
 /// The first private key: PKCS#1, SEC1 or PKCS#8.
 pub(crate) fn private_key(file: &ConfigFile) -> Result<PKey<Private>, StartError> {
-    let block = blocks(file.text()).find(|block| block.label.ends_with("PRIVATE KEY"));
-    block.ok_or_else(|| file.problem("it holds no PEM private key"))?.private_key().map_err(|why| file.problem(why))
+    private_key_in(file.text()).map_err(|why| file.problem(why))
+}
+
+fn private_key_in(text: &str) -> Result<PKey<Private>, String> {
+    blocks(text).find(|block| block.label.ends_with("PRIVATE KEY")).ok_or("it holds no PEM private key")?.private_key()
 }

@@ -8,15 +8,14 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use openssl::error::ErrorStack;
-use openssl::x509::store::{X509Store, X509StoreBuilder};
-use openssl::x509::verify::X509VerifyFlags;
-use openssl::x509::{X509, X509PurposeId};
+use openssl::x509::X509;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::pem;
 use crate::config_file::ConfigFile;
 use crate::health::{Health, Severity};
+use crate::pki::verify::Authorities;
 use crate::{Config, StartError};
 
 const LOOK_INTERVAL: Duration = Duration::from_secs(1);
@@ -30,23 +29,20 @@ pub(crate) struct Bundles {
 
 pub(crate) struct Bundle {
     pub(crate) pem: String,
-    pub(super) store: X509Store,
+    pub(super) authorities: Authorities,
 }
 
 impl Bundle {
     fn new(certificates: &[X509]) -> Result<Self, ErrorStack> {
-        let (mut store, mut pem) = (X509StoreBuilder::new()?, String::new());
-        // As in Go, any certificate of the bundle is an anchor, root or not.
-        store.set_flags(X509VerifyFlags::PARTIAL_CHAIN)?;
-        store.set_purpose(X509PurposeId::SSL_CLIENT)?;
+        let (mut distinct, mut pem) = (Vec::new(), String::new());
         for certificate in certificates {
             let text = String::from_utf8_lossy(&certificate.to_pem()?).into_owned();
             if !pem.contains(&text) {
                 pem += &text;
-                store.add_cert(certificate.clone())?;
+                distinct.push(certificate.clone());
             }
         }
-        Ok(Bundle { pem, store: store.build() })
+        Ok(Bundle { pem, authorities: Authorities::new(distinct) })
     }
 }
 

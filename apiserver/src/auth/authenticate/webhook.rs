@@ -4,7 +4,6 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use coracle_kinds::User;
-use hyper::Method;
 use parking_lot::Mutex;
 use serde_json::{Value, json};
 
@@ -12,11 +11,9 @@ use super::jose::strings;
 use super::{AuthenticationConfig, Failure, refused, shared};
 use crate::StartError;
 use crate::auth::digest_cache::DigestCache;
-use crate::diagnostics::Connection;
 use crate::health::{Health, Severity};
-use crate::outbound::OutboundError;
+use crate::outbound::{Connection, OutboundError};
 
-const JSON: &str = "application/json";
 const TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_ERROR_CHARACTERS: usize = 512;
 
@@ -89,15 +86,9 @@ impl Webhook {
     }
 
     async fn ask(&self, review: &Value, token: &str) -> Result<Answer, Failure> {
-        let post = || self.connection.send(Method::POST, "", JSON, Some((JSON, review)));
-        let mut outcome = post().await;
-        // The webhook may have closed a kept connection just as it was used.
-        if matches!(outcome, Err(OutboundError::Exchange(_))) {
-            outcome = post().await;
-        }
         let unreadable = || "its answer is not a TokenReview".to_owned();
         // A body may repeat the token, so none is quoted.
-        let outcome = match outcome {
+        let outcome = match self.connection.review(review).await {
             Ok(answer) => read(&answer["status"], token).ok_or_else(unreadable),
             Err(OutboundError::Refused { code, .. }) => Err(format!("it answered {code}")),
             Err(OutboundError::Malformed(_)) => Err(unreadable()),

@@ -104,7 +104,6 @@ impl AuthorizationConfig {
                     Step::Webhook(Box::new(Settings {
                         connection,
                         version: self.webhook_version,
-                        timeout: webhook::LONGEST_TIMEOUT,
                         authorized_ttl: self.webhook_cache_authorized_ttl,
                         unauthorized_ttl: self.webhook_cache_unauthorized_ttl,
                         on_failure: webhook::OnFailure::Fail,

@@ -134,7 +134,6 @@ impl WebhookSection {
         Ok(Settings {
             connection: connection.map_err(|problem| file.problem_at(source, problem))?,
             version,
-            timeout,
             authorized_ttl: ttl(&self.authorized_ttl, self.cache_authorized_requests, allowed)?,
             unauthorized_ttl: ttl(&self.unauthorized_ttl, self.cache_unauthorized_requests, refused)?,
             on_failure,

@@ -6,31 +6,31 @@
 use std::sync::Arc;
 use std::time::Duration;
 
-use http_body_util::Full;
-use hyper::Request;
-use hyper::header::ACCEPT;
+use hyper::Method;
 use serde_json::Value;
-use tokio::sync::{Notify, watch};
+use tokio::sync::{Mutex, Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::auth::authenticate::jose::{PublicKey, Token};
 use crate::auth::digest_cache::DigestCache;
-use crate::outbound::{OutboundError, Peer, Resolver, Tls, exchange_failed};
+use crate::outbound::{self, Client, OutboundError, Retries, Settings, Tls};
+use crate::pki::verify::Authorities;
 
 const MIN_INTERVAL: Duration = Duration::from_secs(1);
 const MAX_RETRY_INTERVAL: Duration = Duration::from_secs(30);
 /// Older keys are fetched again when they are used, so that a withdrawn one does not count for ever.
 const MAX_AGE: Duration = Duration::from_secs(10 * 60);
-const TIMEOUT: Duration = Duration::from_secs(10);
+pub(super) const TIMEOUT: Duration = Duration::from_secs(10);
 const MAX_KEYS: usize = 256;
 
 pub(crate) struct KeySource {
     issuer: String,
     discovery_url: String,
-    /// PEM. If it is empty, the system's authorities are trusted.
-    authorities: Vec<u8>,
+    pub(super) client: Arc<Client>,
     state: watch::Sender<State>,
     wanted: Notify,
+    /// Held by a request that fetches the keys itself.
+    fetching: Mutex<()>,
 }
 
 #[derive(Default)]
@@ -62,14 +62,25 @@ impl KeySet {
 }
 
 impl KeySource {
-    pub(crate) fn new(issuer: &str, discovery_url: Option<String>, authorities: Vec<u8>) -> Self {
+    pub(crate) fn new(issuer: &str, discovery_url: Option<String>, authorities: Authorities) -> Self {
+        let client = Client::new(Settings::new(Arc::new(Tls::new(Some(authorities), None)), Arc::default()));
+        KeySource::through(Arc::new(client), issuer, discovery_url)
+    }
+
+    /// The keys of another issuer, whose certificate comes from the same authorities.
+    pub(super) fn for_issuer(&self, issuer: &str) -> Self {
+        KeySource::through(self.client.clone(), issuer, None)
+    }
+
+    fn through(client: Arc<Client>, issuer: &str, discovery_url: Option<String>) -> Self {
         let usual = || format!("{}/.well-known/openid-configuration", issuer.trim_end_matches('/'));
         KeySource {
             issuer: issuer.to_owned(),
             discovery_url: discovery_url.unwrap_or_else(usual),
-            authorities,
+            client,
             state: watch::Sender::new(State::default()),
             wanted: Notify::new(),
+            fetching: Mutex::default(),
         }
     }
 
@@ -88,36 +99,52 @@ impl KeySource {
         self.wanted.notify_one();
         let mut state = self.state.subscribe();
         let _ = timeout(TIMEOUT, state.wait_for(|state| state.tried.is_some_and(|tried| tried >= arrived))).await;
-        let fresh = state.borrow().keys.clone();
-        match fresh {
-            Some(fresh) if fresh.verifies(token) => Ok(()),
+        self.verify_by_last_keys(token)
+    }
+
+    /// For a source without a task.
+    pub(super) async fn verify_unattended(&self, token: &Token<'_>) -> Result<(), String> {
+        let _turn = self.fetching.lock().await;
+        let (known, tried) = (self.state.borrow().keys.clone(), self.state.borrow().tried);
+        let fits = known.is_some_and(|known| known.fetched.elapsed() <= MAX_AGE && known.verifies(token));
+        if !fits && tried.is_none_or(|tried| tried.elapsed() >= MIN_INTERVAL) {
+            self.refresh().await;
+        }
+        self.verify_by_last_keys(token)
+    }
+
+    fn verify_by_last_keys(&self, token: &Token<'_>) -> Result<(), String> {
+        let last = self.state.borrow().keys.clone();
+        match last {
+            Some(last) if last.verifies(token) => Ok(()),
             Some(_) => Err("the token is signed by none of the issuer's keys".to_owned()),
             None => Err("the issuer's keys could not be fetched".to_owned()),
         }
     }
 
+    async fn refresh(&self) {
+        let began = Instant::now();
+        let outcome = self.fetch().await;
+        match (&outcome, self.health().is_err()) {
+            (Err(error), false) => tracing::warn!(issuer = self.issuer, error, "cannot fetch an issuer's keys"),
+            (Ok(_), true) => tracing::info!(issuer = self.issuer, "fetched an issuer's keys again"),
+            _ => {}
+        }
+        self.state.send_modify(|state| {
+            state.tried = Some(began);
+            state.problem = outcome.as_ref().err().cloned();
+            if let Ok(keys) = outcome {
+                state.keys = Some(Arc::new(KeySet { keys, fetched: began, verified: DigestCache::new() }));
+            }
+        });
+    }
+
     pub(super) async fn run(&self) {
         let mut retry = MIN_INTERVAL;
         loop {
-            let began = Instant::now();
-            let outcome = self.fetch().await;
-            let (failed, had_failed) = (outcome.is_err(), self.health().is_err());
-            match &outcome {
-                Err(error) if !had_failed => {
-                    tracing::warn!(issuer = self.issuer, error, "cannot fetch an issuer's keys")
-                }
-                Ok(_) if had_failed => tracing::info!(issuer = self.issuer, "fetched an issuer's keys again"),
-                _ => {}
-            }
-            self.state.send_modify(|state| {
-                state.tried = Some(began);
-                state.problem = outcome.as_ref().err().cloned();
-                if let Ok(keys) = outcome {
-                    state.keys = Some(Arc::new(KeySet { keys, fetched: began, verified: DigestCache::new() }));
-                }
-            });
+            self.refresh().await;
             sleep(MIN_INTERVAL).await;
-            if failed {
+            if self.health().is_err() {
                 let _ = timeout(retry, self.wanted.notified()).await;
                 retry = MAX_RETRY_INTERVAL.min(retry * 2);
             } else {
@@ -141,10 +168,8 @@ impl KeySource {
 
     async fn get(&self, url: &str) -> Result<Value, String> {
         let get = async {
-            let (peer, path) = Peer::from_url(url, Tls::trusting(self.authorities.clone()))?;
-            let request = Request::get(path).header(ACCEPT, "application/json, application/jwk-set+json");
-            peer.fetch_json(&Resolver::default(), request.body(Full::default()).map_err(exchange_failed)?, TIMEOUT)
-                .await
+            let request = outbound::request(Method::GET, url, "application/json, application/jwk-set+json", None)?;
+            outbound::json(&self.client.fetch(&request, Retries::Never, TIMEOUT).await?)
         };
         get.await.map_err(|error: OutboundError| format!("GET {url:?}: {error}"))
     }

@@ -1,5 +1,6 @@
 //! ID tokens of an OpenID Connect issuer.
 
+mod distributed;
 mod key_source;
 mod mapping;
 
@@ -8,6 +9,7 @@ use std::sync::Arc;
 use coracle_kinds::User;
 use jiff::Timestamp;
 
+pub(super) use self::distributed::Distributed;
 pub(super) use self::key_source::KeySource;
 pub(super) use self::mapping::{ClaimRule, Mapping, Rule, Source};
 use super::jose::{self, LEEWAY, SCHEMES, Scheme, Token};
@@ -16,7 +18,7 @@ use crate::StartError;
 use crate::config_file::ConfigFile;
 use crate::health::Severity;
 use crate::host::Host;
-use crate::registry::Call;
+use crate::pki::verify::Authorities;
 
 pub(super) struct Issuer {
     pub(super) url: String,
@@ -24,6 +26,7 @@ pub(super) struct Issuer {
     pub(super) audiences: Vec<String>,
     pub(super) schemes: Vec<&'static Scheme>,
     pub(super) keys: KeySource,
+    pub(super) distributed: Distributed,
     pub(super) mapping: Mapping,
 }
 
@@ -55,12 +58,10 @@ impl Issuer {
             let names: Vec<_> = SCHEMES.iter().map(|scheme| scheme.name).collect();
             bad("oidc-signing-algs", &format!("choose among {}", names.join(", ")))
         })?;
-        let mut authorities = Vec::new();
-        if let Some(path) = &config.ca_file {
-            let file = ConfigFile::read("oidc-ca-file", path)?;
-            pem::certificates(&file)?;
-            authorities = file.text().into();
-        }
+        let authorities = match &config.ca_file {
+            Some(path) => Authorities::new(pem::certificates(&ConfigFile::read("oidc-ca-file", path)?)?),
+            None => Authorities::of_system(),
+        };
         let prefix = match config.username_prefix.as_str() {
             "-" => String::new(),
             // Without it, an issuer could hand out the name of a user from elsewhere.
@@ -78,7 +79,14 @@ impl Issuer {
             user_rules: Vec::new(),
         };
         let keys = KeySource::new(url, None, authorities);
-        Ok(Issuer { url: url.clone(), audiences: vec![config.client_id.clone()], schemes, keys, mapping })
+        Ok(Issuer {
+            url: url.clone(),
+            audiences: vec![config.client_id.clone()],
+            schemes,
+            keys,
+            distributed: Distributed::new(),
+            mapping,
+        })
     }
 
     /// An issuer that cannot be reached stops neither the start nor anybody else's requests.
@@ -88,7 +96,24 @@ impl Issuer {
         host.spawn(async move { issuer.keys.run().await });
     }
 
-    pub(super) async fn user(&self, call: &Call, token: &Token<'_>) -> Result<User, String> {
+    pub(super) async fn user(&self, token: &Token<'_>) -> Result<User, String> {
+        self.check_terms(token)?;
+        self.keys.verify(token).await?;
+        if let Some(Source::Claim { name, .. }) = &self.mapping.groups
+            && token.claims.get(name).is_none()
+            && let Some(groups) = Box::pin(self.distributed_claim(token, name))
+                .await
+                .map_err(|why| format!("the distributed claim {name:?}: {why}"))?
+        {
+            let mut claims = token.claims.clone();
+            claims[name] = groups;
+            return self.mapping.user(&claims);
+        }
+        self.mapping.user(&token.claims)
+    }
+
+    /// Everything about a token but its signature.
+    fn check_terms(&self, token: &Token<'_>) -> Result<(), String> {
         if !token.scheme().is_some_and(|used| self.schemes.iter().any(|allowed| allowed.name == used.name)) {
             return Err("the token is signed with an algorithm that is not allowed".to_owned());
         }
@@ -102,13 +127,6 @@ impl Issuer {
         if !claims["nbf"].is_null() && !claims["nbf"].as_f64().is_some_and(|start| start <= (now + LEEWAY) as f64) {
             return Err("the token is not valid yet".to_owned());
         }
-        self.keys.verify(token).await?;
-        if let Some(Source::Claim { name, .. }) = &self.mapping.groups
-            && claims[name].is_null()
-            && !claims["_claim_names"][name].is_null()
-        {
-            call.warn("the token's groups are a distributed claim, which this server does not fetch".to_owned());
-        }
-        self.mapping.user(claims)
+        Ok(())
     }
 }

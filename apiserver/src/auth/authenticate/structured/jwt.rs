@@ -6,9 +6,10 @@ use serde::Deserialize;
 
 use crate::StartError;
 use crate::auth::authenticate::jose::SCHEMES;
-use crate::auth::authenticate::oidc::{ClaimRule, Issuer, KeySource, Mapping, Rule, Source, check_url};
+use crate::auth::authenticate::oidc::{ClaimRule, Distributed, Issuer, KeySource, Mapping, Rule, Source, check_url};
 use crate::auth::authenticate::pem;
 use crate::config_file::{ConfigFile, Spanned};
+use crate::pki::verify::Authorities;
 
 #[derive(Deserialize)]
 #[serde(deny_unknown_fields, rename_all = "camelCase")]
@@ -141,16 +142,19 @@ impl Entry {
             (1, "") | (1.., "MatchAny") if !audiences.iter().any(String::is_empty) => Ok(audiences.clone()),
             _ => Err("give one audience, or several and audienceMatchPolicy: MatchAny".to_owned()),
         })?;
-        let mut authorities = Vec::new();
+        let mut authorities = Authorities::of_system();
         if let Some(text) = certificate_authority.as_ref().filter(|text| !text.value.is_empty()) {
-            at(file, text, |text| pem::certificates_in(text).map_err(|why| format!("in certificateAuthority, {why}")))?;
-            authorities = text.value.clone().into();
+            let given = at(file, text, |text| {
+                pem::certificates_in(text).map_err(|why| format!("in certificateAuthority, {why}"))
+            })?;
+            authorities = Authorities::new(given);
         }
         Ok(Issuer {
             url: url.value.clone(),
             audiences,
             schemes: SCHEMES.iter().collect(),
             keys: KeySource::new(&url.value, discovery_url.map(|url| url.value.clone()), authorities),
+            distributed: Distributed::new(),
             mapping: self.mapping(file)?,
         })
     }

@@ -7,27 +7,20 @@ use std::time::{Duration, Instant};
 
 use coracle_kinds::rules::cel::Program;
 use coracle_kinds::selector::{FieldSelector, LabelSelector};
-use hyper::Method;
 use serde::Deserialize;
 use serde_json::{Value, json};
 
 use super::AuthorizationWebhookVersion as Version;
 use crate::auth::digest_cache::DigestCache;
 use crate::auth::{About, Decision, Question, ResourceAttributes, Verdict};
-use crate::diagnostics::Connection;
-use crate::outbound::OutboundError;
+use crate::outbound::Connection;
 
 pub(super) const LONGEST_TIMEOUT: Duration = Duration::from_secs(30);
 const MAX_REMEMBERED_REASON: usize = 1024;
-const JSON: &str = "application/json";
-/// Before each further attempt, after a failure that may pass.
-const PAUSES: [Duration; 2] = [Duration::from_millis(100), Duration::from_millis(400)];
 
 pub(super) struct Settings {
     pub(super) connection: Connection,
     pub(super) version: Version,
-    /// For all attempts together.
-    pub(super) timeout: Duration,
     pub(super) authorized_ttl: Duration,
     pub(super) unauthorized_ttl: Duration,
     pub(super) on_failure: OnFailure,
@@ -57,6 +50,7 @@ struct Status {
     reason: String,
 }
 
+/// `timeout` is for all attempts of a call together.
 pub(super) fn connect(kubeconfig: &Path, timeout: Duration) -> Result<Connection, String> {
     Connection::new(&[kubeconfig.to_owned()], None, timeout)
 }
@@ -71,7 +65,7 @@ impl Webhook {
     }
 
     pub(super) async fn decide(&self, question: &Question<'_>) -> Decision {
-        let Settings { version, timeout, authorized_ttl, unauthorized_ttl, .. } = self.settings;
+        let Settings { version, authorized_ttl, unauthorized_ttl, .. } = self.settings;
         let spec = spec(question);
         match conditions::hold(&self.settings.conditions, &spec) {
             Ok(true) => {}
@@ -84,7 +78,7 @@ impl Webhook {
         if let Some((decision, _)) = self.cache.get(&key).filter(|(decision, given)| given.elapsed() < ttl(decision)) {
             return decision;
         }
-        let answer = tokio::time::timeout(timeout, self.ask(&review)).await.unwrap_or(Err(OutboundError::Timeout));
+        let answer = self.settings.connection.review(&review).await;
         match answer.map_err(|error| error.to_string()).and_then(|answer| read(&answer)) {
             Ok(decision) => {
                 if decision.reason.len() <= MAX_REMEMBERED_REASON {
@@ -93,21 +87,6 @@ impl Webhook {
                 decision
             }
             Err(error) => Decision::failed(format_args!("the authorization webhook failed: {error}")),
-        }
-    }
-
-    async fn ask(&self, review: &Value) -> Result<Value, OutboundError> {
-        let mut pauses = PAUSES.into_iter();
-        loop {
-            let answer = self.settings.connection.send(Method::POST, "", JSON, Some((JSON, review))).await;
-            let passing = matches!(
-                answer,
-                Err(OutboundError::Exchange(_) | OutboundError::Refused { code: 429 | 500 | 503 | 504, .. })
-            );
-            match pauses.next().filter(|_| passing) {
-                Some(pause) => tokio::time::sleep(pause).await,
-                None => return answer,
-            }
         }
     }
 }
