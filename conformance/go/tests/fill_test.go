@@ -13,12 +13,14 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsv1beta1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/util/intstr"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	apiregistrationv1beta1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1beta1"
 )
 
 // message is a type with generated protobuf code.
@@ -30,7 +32,8 @@ type message interface {
 var scheme = func() *runtime.Scheme {
 	scheme := runtime.NewScheme()
 	builder := runtime.NewSchemeBuilder(clientscheme.AddToScheme, admissionv1.AddToScheme, apidiscoveryv2.AddToScheme,
-		apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme, metav1.AddMetaToScheme)
+		apiextensionsv1.AddToScheme, apiextensionsv1beta1.AddToScheme, apiregistrationv1.AddToScheme,
+		apiregistrationv1beta1.AddToScheme, metav1.AddMetaToScheme)
 	return must(scheme, builder.AddToScheme(scheme))
 }()
 
@@ -154,6 +157,16 @@ func (f *filler) fillLeaf(target any) bool {
 	case *apiextensionsv1.JSONSchemaPropsOrStringArray:
 		either(&leaf.Schema, &leaf.Property)
 	case *apiextensionsv1.JSONSchemaPropsOrBool:
+		if leaf.Allows = pick(f.random, true, true, false); leaf.Allows {
+			either(&leaf.Schema, &leaf.Allows)
+		}
+	case *apiextensionsv1beta1.JSON:
+		f.fillLeaf((*apiextensionsv1.JSON)(leaf))
+	case *apiextensionsv1beta1.JSONSchemaPropsOrArray:
+		either(&leaf.Schema, &leaf.JSONSchemas)
+	case *apiextensionsv1beta1.JSONSchemaPropsOrStringArray:
+		either(&leaf.Schema, &leaf.Property)
+	case *apiextensionsv1beta1.JSONSchemaPropsOrBool:
 		if leaf.Allows = pick(f.random, true, true, false); leaf.Allows {
 			either(&leaf.Schema, &leaf.Allows)
 		}

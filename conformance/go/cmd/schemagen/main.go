@@ -13,11 +13,13 @@ import (
 	admissionv1 "k8s.io/api/admission/v1"
 	apidiscoveryv2 "k8s.io/api/apidiscovery/v2"
 	apiextensionsv1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1"
+	apiextensionsv1beta1 "k8s.io/apiextensions-apiserver/pkg/apis/apiextensions/v1beta1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/runtime"
 	"k8s.io/apimachinery/pkg/version"
 	clientscheme "k8s.io/client-go/kubernetes/scheme"
 	apiregistrationv1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1"
+	apiregistrationv1beta1 "k8s.io/kube-aggregator/pkg/apis/apiregistration/v1beta1"
 )
 
 const header = `# Facts about the types of Kubernetes 1.34. The format is described in ../src/table.rs.
@@ -42,6 +44,8 @@ func run(kubeconfig string) error {
 	builder := runtime.NewSchemeBuilder(
 		clientscheme.AddToScheme, admissionv1.AddToScheme, apidiscoveryv2.AddToScheme,
 		apiextensionsv1.AddToScheme, apiregistrationv1.AddToScheme,
+		// No longer served, but still read from etcd.
+		apiextensionsv1beta1.AddToScheme, apiregistrationv1beta1.AddToScheme,
 	)
 	if err := builder.AddToScheme(scheme); err != nil {
 		return err

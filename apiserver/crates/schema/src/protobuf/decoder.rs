@@ -61,12 +61,7 @@ fn read_fields(
     let level = within.len();
     for record in Reader::new(body) {
         let (number, payload) = record?;
-        let mut fields = definition.fields.iter();
-        let Some(field) =
-            fields.find(|field| field.numbers.get(level) == Some(&number) && field.numbers.starts_with(within))
-        else {
-            continue;
-        };
+        let Some(field) = definition.numbered(within, number) else { continue };
         let place = Place { ty: &field.ty, name: &field.name, depth };
         if field.numbers.len() > level + 1 {
             read_fields(target, payload.bytes(place.name)?, definition, &field.numbers[..=level], depth)?;

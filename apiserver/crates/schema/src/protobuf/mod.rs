@@ -5,6 +5,7 @@
 mod decoder;
 mod encoder;
 mod transcoder;
+mod unread;
 pub(crate) mod wire;
 
 use serde_json::Value;
@@ -12,11 +13,21 @@ use serde_json::Value;
 pub use self::decoder::decode;
 pub use self::encoder::encode;
 pub use self::transcoder::from_json;
+pub use self::unread::find_unread;
 use self::wire::{Reader, Writer};
 use crate::error::DecodeError;
-use crate::types::Type;
+use crate::types::{Field, Struct, Type};
 
 const MAGIC: &[u8] = b"k8s\0";
+
+impl Struct {
+    /// The field with this number, or the first one in the inlined struct that has it. `within` leads to the message.
+    fn numbered(&self, within: &[u32], number: u32) -> Option<&Field> {
+        let has_it =
+            |field: &&Field| field.numbers.get(within.len()) == Some(&number) && field.numbers.starts_with(within);
+        self.fields.iter().find(has_it)
+    }
+}
 
 /// A bare message with the name of its type.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]

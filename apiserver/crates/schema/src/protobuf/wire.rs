@@ -86,6 +86,15 @@ impl<'a> Payload<'a> {
         Ok(self.require(BYTES, name)?.bytes)
     }
 
+    /// Empty for a number.
+    pub(crate) fn content(self) -> &'a [u8] {
+        self.bytes
+    }
+
+    pub(crate) fn is_zero(self) -> bool {
+        self.bits == 0 && self.bytes.is_empty() && self.wire_type != GROUP_START
+    }
+
     pub(crate) fn text(self, name: &str) -> Result<String, DecodeError> {
         Ok(crate::json::lossy(self.bytes(name)?).into_owned())
     }

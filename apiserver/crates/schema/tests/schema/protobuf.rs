@@ -54,3 +54,16 @@ fn a_list_is_made_of_encoded_items() {
 fn a_watch_frame_starts_with_its_length() {
     assert_eq!(protobuf::watch_frame("ADDED", b"xy"), b"\0\0\0\x0d\x0a\x05ADDED\x12\x04\x0a\x02xy");
 }
+
+#[test]
+fn what_decoding_would_lose_is_found() {
+    let unread = |type_name: &str, body: &[u8]| {
+        let mut found = Vec::new();
+        protobuf::find_unread(body, core(type_name), &mut |path, is_empty| found.push(format!("{path} {is_empty}")));
+        found.join(", ")
+    };
+    assert_eq!(unread("SecretKeySelector", b"\x0a\x03\x0a\x01a\x12\x01b\x18\x00"), "");
+    assert_eq!(unread("SecretKeySelector", b"\x0a\x02\x48\x01\x78\x00"), "#9 false, #15 true");
+    assert_eq!(unread("Container", b"\x3a\x00\x3a\x03\x4a\x01x"), "env[1].#9 false");
+    assert_eq!(unread("ConfigMap", b"\x12\x06\x0a\x01k\x12\x01\xff"), "data.k false");
+}
