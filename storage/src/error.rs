@@ -37,6 +37,9 @@ pub enum Error {
     Undecodable { key: String, revision: Revision, cause: Cause },
     #[error("a record of {size} bytes is over the limit of {limit}")]
     Oversized { size: usize, limit: usize },
+    /// etcd does not tell its limit, which is `--max-request-bytes`.
+    #[error("etcdserver: request is too large: a record of {size} bytes is over etcd's limit")]
+    OversizedForEtcd { size: usize },
     #[error("the store is closed")]
     Closed,
     /// A file of the store fails its checksum.

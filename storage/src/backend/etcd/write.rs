@@ -45,6 +45,11 @@ fn put(key: &[u8], value: Bytes, lease: i64) -> Operation {
     Operation { put: Some(PutRequest { key: key.to_vec(), value, lease }), ..Default::default() }
 }
 
+/// What is far over etcd's limit is refused by its gRPC library before etcd sees it.
+fn is_too_large(status: &tonic::Status) -> bool {
+    status.message().ends_with("request is too large") || status.message().contains("message larger than max")
+}
+
 impl Shared {
     pub(super) async fn write(&self, write: Write) -> Result<Revision> {
         let Write { collection, key, expected, value } = &write;
@@ -71,6 +76,9 @@ impl Shared {
                 Err(Fault::Refused(status)) if status.code() == Code::NotFound && !fresh_lease => fresh_lease = true,
                 Err(Fault::Refused(status)) if status.message().ends_with("database space exceeded") => {
                     return Err(self.write_failure.lock().insert(Error::backend(status.message())).clone());
+                }
+                Err(Fault::Refused(status)) if is_too_large(&status) => {
+                    return Err(Error::OversizedForEtcd { size: encoded.map_or(0, |value| value.len()) });
                 }
                 answer => break answer?,
             }
