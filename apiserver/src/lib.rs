@@ -23,6 +23,7 @@ mod behaviours;
 mod bootstrap;
 mod certificates;
 mod clean_path;
+mod cluster_keys;
 mod conditions;
 mod config;
 mod config_file;

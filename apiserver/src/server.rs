@@ -14,6 +14,7 @@ use crate::aggregation::{self, FrontProxy};
 use crate::auth::Authenticator;
 use crate::behaviours::Behaviours;
 use crate::certificates::{self, Certificates};
+use crate::cluster_keys::{self, Standing};
 use crate::encryption::{self, Keyring};
 use crate::health::Health;
 use crate::host::Host;
@@ -83,6 +84,18 @@ impl Running {
         let (bound, address) = (listener.address(), advertise::reachable(listener.address()));
         let (advertised, follow_address) = advertise::follow(config, address.port());
 
+        let mut behaviours = Behaviours::built_in();
+        let services = Services::install(config, &store, &mut behaviours);
+        let event_ttl =
+            if config.controllers.contains(Controller::EventExpiry) { config.event_ttl } else { Duration::ZERO };
+        let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, event_ttl);
+        etcd.iter().for_each(|etcd| etcd.serve(&registry));
+        let first_start = store.stats().collections.iter().all(|collection| collection.objects == 0);
+
+        let keys = match first_start {
+            true => Standing::default(),
+            false => cluster_keys::check(config, &registry, &data_dir.join("pki")).await?,
+        };
         let authority = Arc::new(pki::load(&data_dir.join("pki"))?);
         let authenticator =
             Authenticator::load(config, &data_dir.join("pki"), &authority.certificate, *advertised.borrow())?;
@@ -91,19 +104,13 @@ impl Running {
         let tls = http::tls_acceptor(certificates.serving())?;
         let nodes = Nodes::load(&config.kubelet, &authority)?;
 
-        let mut behaviours = Behaviours::built_in();
-        let services = Services::install(config, &store, &mut behaviours);
-        let event_ttl =
-            if config.controllers.contains(Controller::EventExpiry) { config.event_ttl } else { Duration::ZERO };
-        let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, event_ttl);
-        etcd.iter().for_each(|etcd| etcd.serve(&registry));
-        let first_start = store.stats().collections.iter().all(|collection| collection.objects == 0);
         let postponed = bootstrap::begin(&registry).await?;
         let replica = replicas::join(config, &store, advertised.clone(), data_dir, &authority.certificate).await?;
         let keeper = Keeper::start(services, registry.clone(), advertised.clone()).await;
 
-        let host = Host { keyring, ..Host::new(Arc::new(config.clone()), registry, first_start) };
+        let host = Host { keyring, ..Host::new(Arc::new(keys.restrict(config)), registry, first_start) };
         to_end_on_failure.get_or_init(|| host.clone());
+        keys.report_to(&host.health);
         let trust = certificates.start(&host, keeper.cluster_ips());
         host.spawn(follow_address);
         let definitions = custom::start(&host).map_err(|error| StartError::Bootstrap(error.into()))?;

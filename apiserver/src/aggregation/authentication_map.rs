@@ -7,6 +7,7 @@ use tokio::sync::watch;
 
 use super::{FrontProxy, OWNER, shared_trust};
 use crate::auth::Bundles;
+use crate::cluster_keys::authorities::AUTHENTICATION as NAME;
 use crate::controllers::Queue;
 use crate::host::Host;
 use crate::informer::Subscription;
@@ -14,7 +15,6 @@ use crate::registry::{Call, Endpoint};
 use crate::status::ApiError;
 
 const NAMESPACE: &str = "kube-system";
-const NAME: &str = "extension-apiserver-authentication";
 
 pub(super) async fn start(
     host: &Host,

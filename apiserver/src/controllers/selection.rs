@@ -49,6 +49,10 @@ impl Controllers {
         self.0.contains(&controller)
     }
 
+    pub(crate) fn remove(&mut self, controller: Controller) {
+        self.0.remove(&controller);
+    }
+
     /// Events expire in the store, on every replica alike.
     pub(crate) fn need_a_leader(&self) -> bool {
         self.0.iter().any(|controller| *controller != Controller::EventExpiry)

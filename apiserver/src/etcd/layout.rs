@@ -1,28 +1,33 @@
 //! Turns records into what kube-apiserver would store, and back.
 
+use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use coracle_kinds::Resource;
-use coracle_schema::{Type, json, normalize, protobuf};
+use coracle_schema::{Type, json, protobuf, unknown_fields};
 use coracle_storage::{Decoded, Layout};
+use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::{paths, versions};
+use super::stored::Stored;
+use super::{loss, paths, versions};
 use crate::encryption::{Keyring, Opened};
 use crate::registry::record;
 
-type Failure = Box<dyn std::error::Error + Send + Sync>;
+pub(crate) type Failure = Box<dyn std::error::Error + Send + Sync>;
 type Kinds = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 
 pub(crate) struct Translation {
     keyring: Option<Arc<Keyring>>,
     kinds: OnceLock<Kinds>,
+    /// The collections in which unknown fields have been met.
+    with_unread: Mutex<HashSet<String>>,
 }
 
 impl Translation {
     pub(crate) fn new(keyring: Option<Arc<Keyring>>) -> Self {
-        Translation { keyring, kinds: OnceLock::new() }
+        Translation { keyring, kinds: OnceLock::new(), with_unread: Mutex::default() }
     }
 
     /// Says where to look up the kind of a custom resource by its collection. A record does not have it.
@@ -30,29 +35,42 @@ impl Translation {
         self.kinds.get_or_init(|| Box::new(kinds));
     }
 
-    /// The record for a stored value, and whether that is under an old key or in an old version.
-    pub(crate) fn read(&self, collection: &str, etcd_key: &str, stored: &[u8]) -> Result<(Bytes, bool), Failure> {
+    /// The object in a stored value, and whether that is under an old key.
+    fn open(&self, collection: &str, etcd_key: &str, stored: &[u8]) -> Result<(Stored, bool), Failure> {
         let opened = self.keyring.as_ref().map(|keyring| keyring.open(collection, etcd_key, stored)).transpose()?;
         let (plain, stale) = opened.as_ref().map_or((stored, false), |Opened { plain, stale }| (plain, *stale));
         if plain.starts_with(b"k8s:enc:") {
             return Err("it is encrypted, and --encryption-provider-config is not given".into());
         }
-        let mut object = parse(plain)?;
-        let api_version = object["apiVersion"].as_str().ok_or("it has no apiVersion")?.to_owned();
-        if object["metadata"]["uid"].as_str().is_none_or(str::is_empty) {
-            return Err("it has no uid".into());
+        Ok((Stored::parse(paths::faces(collection), plain)?, stale))
+    }
+
+    /// The record for a stored value.
+    pub(crate) fn read(&self, collection: &str, etcd_key: &str, stored: &[u8]) -> Result<Bytes, Failure> {
+        as_record(collection, self.open(collection, etcd_key, stored)?.0)
+    }
+
+    /// The paths of all that a stored value holds and `record` does not.
+    pub(crate) fn lost_in_record(
+        &self,
+        collection: &str,
+        etcd_key: &str,
+        stored: &[u8],
+        record: &[u8],
+    ) -> Result<Vec<String>, Failure> {
+        self.open(collection, etcd_key, stored)?.0.lost_in(&json::read(record::body(record)?)?)
+    }
+
+    /// kube-apiserver 1.34 also drops them when it writes the object, but in silence.
+    fn tell_of_unread(&self, collection: &str, etcd_key: &str, stored: &Stored) {
+        if !stored.unread.is_empty() && self.with_unread.lock().insert(collection.to_owned()) {
+            tracing::warn!(
+                resource = collection,
+                first = etcd_key,
+                fields = ?stored.unread,
+                "objects in etcd have fields that Kubernetes 1.34 lacks; changing one through this server drops them"
+            );
         }
-        let faces = paths::faces(collection);
-        let Some(resource) = faces.first() else {
-            normalize(&mut object, Type::unstructured())?;
-            return Ok((record::assemble(Type::unstructured(), &api_version, object), stale));
-        };
-        if object["kind"] != *resource.kind {
-            return Err(format!("it is no {}", resource.kind).into());
-        }
-        let object = versions::upgrade(faces, &api_version, object)?;
-        let record = record::assemble(&resource.ty, &resource.api_version, object);
-        Ok((record, stale || !versions::is_current(resource, &api_version)))
     }
 
     fn custom_kind(&self, collection: &str) -> Result<String, Failure> {
@@ -61,16 +79,23 @@ impl Translation {
     }
 }
 
-/// The object with its `apiVersion` and `kind`. kube-apiserver reads either encoding for any built-in kind.
-fn parse(plain: &[u8]) -> Result<Value, Failure> {
-    if plain.trim_ascii_start().starts_with(b"{") {
-        return Ok(json::read(plain)?);
-    }
-    let protobuf::Envelope { api_version, kind, body } = protobuf::open(plain)?;
-    let ty = Type::kind(&api_version, &kind).ok_or_else(|| format!("{api_version:?} {kind:?} is an unknown kind"))?;
-    let mut object = protobuf::decode(body, ty)?;
-    (object["apiVersion"], object["kind"]) = (api_version.into(), kind.into());
-    Ok(object)
+/// The paths of all that `record` holds and `copy`, which was read from etcd, does not.
+pub(crate) fn lost_in_etcd(collection: &str, record: &[u8], copy: &[u8]) -> Result<Vec<String>, Failure> {
+    let ty = paths::faces(collection).first().map_or(Type::unstructured(), |resource| &resource.ty);
+    let object = json::read(record::body(record)?)?;
+    let mut lost = unknown_fields(&object, ty);
+    lost.extend(loss::differing(&object, &json::read(record::body(copy)?)?));
+    lost.sort();
+    lost.dedup();
+    Ok(lost)
+}
+
+fn as_record(collection: &str, stored: Stored) -> Result<Bytes, Failure> {
+    let (ty, api_version) = match paths::faces(collection).first() {
+        Some(resource) => (&resource.ty, resource.api_version.clone()),
+        None => (Type::unstructured(), stored.api_version.clone()),
+    };
+    Ok(record::assemble(ty, &api_version, stored.into_current()?))
 }
 
 fn as_json(mut object: Value, api_version: &str, kind: &str, ty: &Type) -> Vec<u8> {
@@ -117,8 +142,12 @@ impl Layout for Translation {
         if paths::is_plain(collection) {
             return Decoded { value: stored, outdated: false };
         }
-        let read = self.read(collection, etcd_key, &stored);
-        let (value, outdated) = read.unwrap_or_else(|why| (record::unreadable(&why.to_string()), true));
-        Decoded { value, outdated }
+        let read = self.open(collection, etcd_key, &stored).and_then(|(stored, stale)| {
+            self.tell_of_unread(collection, etcd_key, &stored);
+            let is_old = |resource| !versions::is_current(resource, &stored.api_version);
+            let outdated = stale || paths::faces(collection).first().is_some_and(is_old);
+            Ok(Decoded { value: as_record(collection, stored)?, outdated })
+        });
+        read.unwrap_or_else(|why| Decoded { value: record::unreadable(&why.to_string()), outdated: true })
     }
 }

@@ -1,8 +1,9 @@
 //! Keeping the cluster in etcd, in the keys and encodings that kube-apiserver uses there.
 
-mod definition;
 mod layout;
+mod loss;
 pub(crate) mod paths;
+mod stored;
 mod tls;
 mod versions;
 
@@ -12,7 +13,7 @@ use std::sync::Arc;
 
 use coracle_storage::{Attributes, Collection, Describe, EtcdOptions, Layout, OpenError, Options, Store};
 
-pub(crate) use self::layout::Translation;
+pub(crate) use self::layout::{Failure, Translation, lost_in_etcd};
 use crate::encryption::Keyring;
 use crate::registry::Registry;
 use crate::{StartError, data_dir};

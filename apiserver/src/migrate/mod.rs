@@ -3,13 +3,20 @@
 //! ```text
 //! check the source -> check the target -> mark it unfinished -> copy -> read it back and compare -> unmark it
 //! ```
+//!
+//! The comparison has two halves. Each object's bytes in the source are compared with what is to be written, field by
+//! field, and what is to be written with what the target then holds, by a hash.
 
+mod empty_snapshot;
 mod findings;
+mod keys;
 mod raw;
+mod revision;
 mod stillness;
 mod tally;
 mod to_etcd;
 mod to_rocksdb;
+mod trust;
 
 use std::fmt::Display;
 use std::path::{Path, PathBuf};
@@ -28,6 +35,7 @@ use crate::{EtcdConfig, StartError};
 const UNFINISHED: &str = "store.migrating";
 /// The RocksDB collection for keys of etcd that coracle does not serve. They go back as they came.
 const UNSERVED: &str = "etcd-keys";
+const CONFIG_MAPS: &str = "configmaps";
 const EVENTS: &str = "events";
 const PAGE: usize = 256;
 
@@ -49,12 +57,16 @@ pub struct Migration {
     pub encryption_provider_config: Option<PathBuf>,
     /// How long Events live from the move on. Zero keeps them for ever.
     pub event_ttl: Duration,
+    /// For a move to RocksDB: a directory with the cluster's keys, such as kubeadm's `/etc/kubernetes/pki`.
+    pub pki_dir: Option<PathBuf>,
+    /// Whether what the target cannot hold is left out and reported. Otherwise it fails the move.
+    pub accept_loss: bool,
 }
 
 #[derive(Debug, Clone, Copy)]
 #[non_exhaustive]
 pub struct MigrationProgress {
-    /// `waiting`, `clearing`, `copying` or `checking`.
+    /// `waiting`, `clearing`, `raising`, `copying` or `checking`.
     pub step: &'static str,
     pub done: u64,
     pub total: u64,
@@ -93,7 +105,15 @@ impl From<coracle_storage::Error> for MigrationError {
 impl Migration {
     pub fn new(target: MigrationTarget, data_dir: impl Into<PathBuf>, etcd: EtcdConfig) -> Self {
         let event_ttl = crate::Config::new("").event_ttl;
-        Migration { target, data_dir: data_dir.into(), etcd, encryption_provider_config: None, event_ttl }
+        Migration {
+            target,
+            data_dir: data_dir.into(),
+            etcd,
+            encryption_provider_config: None,
+            event_ttl,
+            pki_dir: None,
+            accept_loss: false,
+        }
     }
 
     /// Needs a tokio runtime. A run that was interrupted or has failed can be started again.
@@ -101,6 +121,9 @@ impl Migration {
         crate::snapshot::refuse_unfinished(&self.data_dir)?;
         let keyring = self.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);
         match self.target {
+            MigrationTarget::Etcd if self.pki_dir.is_some() => Err(refusal(
+                "--pki-dir is for a move to RocksDB; the keys for etcd's servers are in the data directory",
+            )),
             MigrationTarget::Etcd => to_etcd::run(self, keyring, progress).await,
             MigrationTarget::RocksDb => to_rocksdb::run(self, keyring, progress).await,
         }

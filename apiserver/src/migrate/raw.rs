@@ -4,15 +4,15 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
-use coracle_storage::{Collection, Decoded, Layout, Store};
+use coracle_storage::{Collection, Decoded, Entry, Layout, Store};
 use parking_lot::Mutex;
+use serde_json::Value;
 
-use super::{Migration, Outcome, UNSERVED, store_options};
+use super::{CONFIG_MAPS, Migration, Outcome, UNSERVED, store_options};
+use crate::cluster_keys::authorities::Authorities;
 use crate::encryption::Keyring;
-use crate::etcd::{Translation, paths, plain_collection};
+use crate::etcd::{Failure, Translation, paths, plain_collection};
 use crate::registry::record;
-
-type Failure = Box<dyn std::error::Error + Send + Sync>;
 
 /// Directories whose keys speak of running servers, or are made anew from the Services.
 const PASSING: [&str; 4] = [paths::MASTER_LEASES, "peerserverleases", paths::OWN, paths::RANGES];
@@ -95,7 +95,7 @@ impl RawEtcd {
     pub(super) fn to_item(&self, path: &str, stored: &[u8]) -> Result<Item, Failure> {
         Ok(match paths::locate(path).filter(|(collection, _)| self.serves(collection)) {
             Some((collection, key)) => {
-                let (value, _) = self.translation.read(&collection, &format!("{}{path}", self.root), stored)?;
+                let value = self.translation.read(&collection, &format!("{}{path}", self.root), stored)?;
                 Item { collection, key: key.to_owned(), value }
             }
             None => {
@@ -103,6 +103,28 @@ impl RawEtcd {
                 Item { collection: UNSERVED.to_owned(), key: path.to_owned(), value }
             }
         })
+    }
+
+    /// The paths of all that the bytes at `path` hold and `item` does not.
+    pub(super) fn lost_in(&self, item: &Item, path: &str, stored: &[u8]) -> Result<Vec<String>, Failure> {
+        if item.collection == UNSERVED {
+            return Ok(Vec::new());
+        }
+        self.translation.lost_in_record(&item.collection, &format!("{}{path}", self.root), stored, &item.value)
+    }
+
+    /// An object that cannot be read counts as absent here, and is reported when it is copied.
+    pub(super) fn object(&self, entry: &Entry) -> Option<Value> {
+        let item = self.to_item(entry.key(), entry.value()).ok()?;
+        coracle_schema::json::read(record::body(&item.value).ok()?).ok()
+    }
+
+    pub(super) async fn authorities(&self) -> Outcome<Authorities> {
+        Authorities::read(|namespace, name| async move {
+            let found = self.keys.get(&format!("{CONFIG_MAPS}/{namespace}/{name}"), None).await?;
+            Ok(found.and_then(|entry| self.object(&entry)))
+        })
+        .await
     }
 
     /// The path and the value in etcd.

@@ -8,7 +8,6 @@ use jiff::Timestamp;
 use super::raw::{self, RawEtcd};
 use super::{EVENTS, Meter, Outcome, Progress, refusal};
 use crate::etcd::paths;
-use crate::registry::record;
 
 /// A running server of either make renews a lease at least this often.
 const HEARTBEAT: Duration = Duration::from_secs(12);
@@ -73,9 +72,7 @@ async fn was_just_alive(etcd: &RawEtcd) -> Outcome<bool> {
         }
     }
     let renewed = |entry: &std::sync::Arc<coracle_storage::Entry>| {
-        let item = etcd.to_item(entry.key(), entry.value()).ok()?;
-        let lease = coracle_schema::json::read(record::body(&item.value).ok()?).ok()?;
-        lease["spec"]["renewTime"].as_str()?.parse::<Timestamp>().ok()
+        etcd.object(entry)?["spec"]["renewTime"].as_str()?.parse::<Timestamp>().ok()
     };
     Ok(under(IDENTITY_LEASES).await?.entries.iter().filter_map(renewed).any(|time| time > Timestamp::now() - HEARTBEAT))
 }

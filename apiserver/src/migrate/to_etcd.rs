@@ -3,12 +3,15 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use bytes::Bytes;
 use coracle_storage::{Error as StorageError, OpenError, Revision, Store};
 use futures_util::future::try_join_all;
 
-use super::raw::{self, RawEtcd};
+use super::raw::{self, Item, RawEtcd};
+use super::trust::{Withdrawal, Withdrawn};
 use super::*;
-use crate::etcd::{MIGRATION_KEY, paths, plain_collection};
+use crate::etcd::{Failure, MIGRATION_KEY, lost_in_etcd, paths, plain_collection};
+use crate::registry::record;
 use crate::services::{NODE_PORTS, bitmap};
 use crate::{Config, custom};
 
@@ -43,11 +46,12 @@ async fn fill(
             etcd.root
         )));
     }
-    check_revision(source_revision, etcd.store.revision().await?)?;
+    revision::check_reach(migration, &etcd, source_revision).await?;
     let marked = match earlier {
         Some(marked) => clear(&etcd, &marker, progress).await.map(|()| marked)?,
         None => etcd.keys.create(&marker, "unfinished".into(), None).await?,
     };
+    revision::raise(&etcd, source_revision, progress).await?;
 
     let findings = copy(migration, store, source_revision, &etcd, progress).await?;
     findings.copied.check(&read_back(&etcd, progress).await?, migration)?;
@@ -55,19 +59,6 @@ async fn fill(
     etcd.store.compact(etcd.store.revision().await?).await?;
     let target_revision = etcd.keys.delete(&marker, marked.revision()).await?;
     Ok(findings.report(source_revision, target_revision))
-}
-
-fn check_revision(source: Revision, target: Revision) -> Outcome<()> {
-    if target >= source {
-        return Ok(());
-    }
-    Err(refusal(format_args!(
-        "etcd's revision is too low: it is at {target}, and clients have seen {source}. Its API cannot raise that. \
-         Save a snapshot, restore it on each member with a raised revision, start etcd on the new directory, \
-         and run this again:\n  \
-         etcdctl snapshot save snapshot.db\n  \
-         etcdutl snapshot restore snapshot.db --bump-revision {source} --mark-compacted --data-dir NEW_DIR"
-    )))
 }
 
 /// Removes what an earlier run has left. The source may have changed since.
@@ -100,56 +91,104 @@ async fn copy(
     }
     let collections: Vec<_> = store.stored_collections().into_iter().map(|name| (pages_of(&name), name)).collect();
     let total = store.stats().collections.iter().map(|collection| collection.objects).sum();
-    let (mut findings, mut meter) = (Findings::default(), Meter::start(progress, "copying", total));
-    let mut ports = BTreeSet::new();
+    let (mut findings, mut meter) = (Findings::new(migration), Meter::start(progress, "copying", total));
+    let (withdrawal, mut ports) = (Withdrawal::new(migration, store).await?, BTreeSet::new());
     for (mut pages, name) in collections {
         while let Some(entries) = pages.next().await? {
-            let mut writes = Vec::new();
+            let mut records = Vec::new();
             for entry in &entries {
                 if name == NODE_PORTS {
                     ports.extend(entry.key().parse::<u16>());
-                } else if let Some((path, stored)) = translate(etcd, &name, entry, &mut findings) {
-                    let ttl = migration.ttl(&name);
-                    writes.push(async move {
-                        let written = etcd.keys.create(&path, stored, ttl).await;
-                        written.map_err(|error| refusal(format_args!("cannot write {path:?}: {error}")))
-                    });
+                } else if name != paths::OWN {
+                    let value = select(etcd, &withdrawal, &name, entry, &mut findings);
+                    records.extend(value.map(|value| (entry.key(), value)));
                 }
             }
-            try_join_all(writes).await?;
+            let writes = records.iter().map(|(key, value)| write(etcd, &name, key, value, migration.ttl(&name)));
+            for ((key, _), written) in records.iter().zip(try_join_all(writes).await?) {
+                match written {
+                    Ok(Written { item, lost }) => {
+                        findings.loses(&name, &format!("{name}/{key}"), &lost);
+                        findings.copied.add(&item.collection, &item.key, &item.value);
+                    }
+                    Err(why) => findings.cannot_read(&format!("{name}/{key}"), why),
+                }
+            }
             meter.add(entries.len());
         }
     }
-    findings.check_all_readable()?;
+    findings.check_whole()?;
     let ports = bitmap::Ports { range: Config::new("").service_node_port_range, taken: ports };
     etcd.keys.create(&format!("{}/{}", paths::RANGES, bitmap::KEY), ports.encode(), None).await?;
     Ok(findings)
 }
 
-/// The path and the value to write. What is tallied is the object that a server is going to read from them.
-fn translate(
+/// The record to copy, if any.
+fn select(
     etcd: &RawEtcd,
+    withdrawal: &Withdrawal,
     collection: &str,
     entry: &Entry,
     findings: &mut Findings,
-) -> Option<(String, bytes::Bytes)> {
+) -> Option<Bytes> {
     if collection == UNSERVED {
         let directory = format!("{}{}", etcd.root, raw::top_directory(entry.key()));
         findings.remark(format!("put back as they came from etcd: keys under {directory:?}"));
     } else if !etcd.serves(collection) {
-        findings.remark(format!("not copied, since no definition gives their kind: {collection:?}"));
+        let whole = "the whole object, whose kind no definition gives".to_owned();
+        findings.loses(collection, &format!("{collection}/{}", entry.key()), &[whole]);
         return None;
     }
-    let translated = etcd.to_stored(collection, entry.key(), entry.value());
-    match translated.and_then(|(path, stored)| Ok((etcd.to_item(&path, &stored)?, path, stored))) {
-        Ok((item, path, stored)) => {
-            findings.copied.add(&item.collection, &item.key, &item.value);
-            Some((path, stored))
-        }
-        Err(why) => {
-            findings.cannot_read(&format!("{collection}/{}", entry.key()), why);
-            None
-        }
+    let Some(withdrawn) = (collection == CONFIG_MAPS).then(|| withdrawal.apply(entry.key(), entry.value())).flatten()
+    else {
+        return Some(entry.value().clone());
+    };
+    let name = entry.key().rsplit('/').next().unwrap_or_default();
+    let (remark, value) = match withdrawn {
+        Withdrawn::Changed(value) => ("copied without the authorities that coracle has generated", Some(value)),
+        Withdrawn::LeftOut => ("not copied, since they name only an authority that coracle has generated", None),
+    };
+    findings.remark(format!("{remark}: ConfigMaps {name:?}"));
+    value
+}
+
+struct Written {
+    /// What a server is going to read.
+    item: Item,
+    /// What the record holds beyond that.
+    lost: Vec<String>,
+}
+
+/// The inner error is for a record that cannot be translated. Only the outer one ends the copy.
+async fn write(
+    etcd: &RawEtcd,
+    collection: &str,
+    key: &str,
+    record: &Bytes,
+    ttl: Option<Duration>,
+) -> Outcome<Result<Written, Failure>> {
+    let translate = |value: &Bytes| -> Result<_, Failure> {
+        let (path, stored) = etcd.to_stored(collection, key, value)?;
+        let item = etcd.to_item(&path, &stored)?;
+        let lost = if collection == UNSERVED { Vec::new() } else { lost_in_etcd(collection, record, &item.value)? };
+        Ok((path, stored, Written { item, lost }))
+    };
+    let mut value = record.clone();
+    loop {
+        let (path, stored, written) = match translate(&value) {
+            Ok(translated) => translated,
+            Err(why) => return Ok(Err(why)),
+        };
+        let Err(error) = etcd.keys.create(&path, stored, ttl).await else { return Ok(Ok(written)) };
+        let StorageError::OversizedForEtcd { .. } = error else {
+            return Err(refusal(format_args!("cannot write {path:?}: {error}")));
+        };
+        // A server would store it so. That is a loss like any other.
+        value = record::without_managed_fields(&value).ok_or_else(|| {
+            refusal(format_args!(
+                "cannot write {path:?}: {error}; raise etcd's --max-request-bytes, and run this again"
+            ))
+        })?;
     }
 }
 

@@ -7,9 +7,11 @@ use std::sync::Arc;
 use coracle_storage::{Revision, Store};
 use futures_util::future::try_join_all;
 
+use super::keys::Keys;
 use super::raw::{self, Item, RawEtcd};
 use super::stillness::Stillness;
 use super::*;
+use crate::cluster_keys::ORIGIN_KEY;
 use crate::data_dir::{self, failed};
 use crate::etcd::{MIGRATION_KEY, StoreLock, paths, plain_collection};
 use crate::{custom, encryption};
@@ -31,6 +33,9 @@ pub(super) async fn run(
     if etcd.keys.get(&format!("{}/{MIGRATION_KEY}", paths::OWN), None).await?.is_some() {
         return Err(refusal("this etcd is itself the target of a migration that has not finished"));
     }
+    let authorities = etcd.authorities().await?;
+    let keys =
+        migration.pki_dir.as_deref().map(|dir| Keys::read(dir, &migration.data_dir, &authorities)).transpose()?;
     data_dir::create(&unfinished)?;
     sync(&migration.data_dir)?;
     let stillness = Stillness::begin(&etcd, progress).await?;
@@ -43,12 +48,22 @@ pub(super) async fn run(
         let findings = copy(migration, &etcd, source_revision, &store, progress).await?;
         findings.copied.check(&read_back(&store, &findings, progress).await?, migration)?;
         encryption::check_keys(&store, keyring.as_deref(), &migration.data_dir, "").await?;
+        let origin = serde_json::to_vec(&authorities).map_err(refusal)?;
+        plain_collection(&store, paths::OWN).create(ORIGIN_KEY, origin.into(), None).await?;
         stillness.end(&etcd).await?;
         Outcome::Ok(findings.report(source_revision, store.revision().await?))
     };
     let report = filled.await;
     store.close().await;
-    let report = report?;
+    let (mut report, pki) = (report?, migration.data_dir.join("pki"));
+    match keys {
+        Some(keys) => report.notes.push(keys.write()?),
+        None if pki.join("ca.crt").exists() => {}
+        None => report.notes.push(format!(
+            "The cluster's keys are not in etcd, and --pki-dir was not given. Before serving, copy ca.crt, ca.key, \
+             sa.key, front-proxy-ca.crt and front-proxy-ca.key to {pki:?}."
+        )),
+    }
     fs::rename(&unfinished, &place).map_err(failed(&place))?;
     sync(&migration.data_dir)?;
     Ok(report)
@@ -78,7 +93,7 @@ async fn copy(
         items.for_each(|item| etcd.define(&item.key, &item.value));
     }
 
-    let (mut findings, mut meter) = (Findings::default(), Meter::start(progress, "copying", etcd.size()));
+    let (mut findings, mut meter) = (Findings::new(migration), Meter::start(progress, "copying", etcd.size()));
     let mut pages = Pages::new(&etcd.keys, "", Some(revision));
     while let Some(entries) = pages.next().await? {
         let mut writes = Vec::new();
@@ -88,9 +103,11 @@ async fn copy(
                 findings.remark(format!("not copied, since a server makes them anew: keys under {:?}", directory()));
                 continue;
             }
-            match etcd.to_item(entry.key(), entry.value()) {
-                Err(why) => findings.cannot_read(&format!("{}{}", etcd.root, entry.key()), why),
-                Ok(Item { collection, key, value }) => {
+            let (path, stored, etcd_key) = (entry.key(), entry.value(), format!("{}{}", etcd.root, entry.key()));
+            match etcd.to_item(path, stored).and_then(|item| Ok((etcd.lost_in(&item, path, stored)?, item))) {
+                Err(why) => findings.cannot_read(&etcd_key, why),
+                Ok((lost, Item { collection, key, value })) => {
+                    findings.loses(&collection, &etcd_key, &lost);
                     if collection == UNSERVED {
                         findings.remark(format!("kept for a move back, but not served: keys under {:?}", directory()));
                     }
@@ -103,7 +120,7 @@ async fn copy(
         try_join_all(writes).await?;
         meter.add(entries.len());
     }
-    findings.check_all_readable()?;
+    findings.check_whole()?;
     Ok(findings)
 }
 

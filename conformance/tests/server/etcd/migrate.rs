@@ -11,6 +11,7 @@ use tokio::process::Command;
 
 use super::process::Etcd;
 use super::reference::{ENCRYPTION, seeds};
+use crate::command::{coracle, succeeds};
 use crate::fixture::*;
 use crate::start_errors::refusal;
 
@@ -18,7 +19,7 @@ const WIDGETS: &str = "/apis/seeds.example.com/v1/namespaces/default/widgets";
 const STRANGER: &str = "/registry/leasecandidates/default/a";
 
 /// Runs `coracle migrate`, which must exit with `code` and print each of `expected`.
-async fn migrate(to: &str, data_dir: &Path, flags: &[&str], code: i32, expected: &[&str]) -> Result<()> {
+pub async fn migrate(to: &str, data_dir: &Path, flags: &[&str], code: i32, expected: &[&str]) -> Result<()> {
     let mut command = Command::new(binary()?);
     let output = command.args(["migrate", "--to", to, "--data-dir"]).arg(data_dir).args(flags).output().await?;
     let text = String::from_utf8([output.stderr, output.stdout].concat())?;
@@ -92,9 +93,7 @@ async fn there_and_back_keeps_every_object() -> Result<()> {
     server.terminate().await?;
 
     migrate("etcd", &data_dir, &[&from, &keys], 1, &["already holds data"]).await?;
-    migrate("etcd", &data_dir, &[&to, &keys], 1, &["etcdutl snapshot restore", "--bump-revision"]).await?;
-    while away.keys().put("/elsewhere", b"x").await? < second_revision + 20 {}
-    migrate("etcd", &data_dir, &[&to], 1, &["cannot be read", "secrets/default/"]).await?;
+    migrate("etcd", &data_dir, &[&to], 1, &["raising", "cannot be read", "secrets/default/"]).await?;
     refusal(&dir.path().join("other"), 0, &[&to], &["has not finished"]).await?;
     migrate("etcd", &data_dir, &[&to, &keys], 0, &["clearing", "Copied and checked"]).await?;
     assert_eq!(away.keys().get(STRANGER).await?, Some((b"k8s\0beta".to_vec(), false)));
@@ -104,4 +103,30 @@ async fn there_and_back_keeps_every_object() -> Result<()> {
     let (back, third_revision) = objects(&server.client()?, &paths).await?;
     assert!(back == original && third_revision > second_revision);
     expect_expiry(&server.client()?, second_revision).await
+}
+
+#[tokio::test]
+async fn a_revision_that_writes_cannot_reach_comes_in_a_snapshot() -> Result<()> {
+    let (mut server, low) = tokio::try_join!(launch(&[]), Etcd::start())?;
+    let (data_dir, scratch) = (server.data_dir(), tempfile::tempdir()?);
+    create_secret(&server.client()?, "a").await?;
+    // A restored store counts on from the time in microseconds.
+    succeeds(coracle(&["snapshot", "save"], &data_dir)?.arg(scratch.path().join("saved"))).await?;
+    server.terminate().await?;
+    fs::remove_dir_all(&data_dir)?;
+    succeeds(coracle(&["snapshot", "restore"], &data_dir)?.arg(scratch.path().join("saved"))).await?;
+    migrate("etcd", &data_dir, &[&low.flag()], 1, &["etcdctl snapshot restore", "empty-etcd.db"]).await?;
+
+    // A restore checks the hash at the end, and puts the rest in this place.
+    let snapshot = fs::read(data_dir.join("empty-etcd.db"))?;
+    let (database, hash) = snapshot.split_at(snapshot.len() - 32);
+    assert_eq!(hash, openssl::sha::sha256(database));
+    fs::create_dir_all(scratch.path().join("member/snap"))?;
+    fs::write(scratch.path().join("member/snap/db"), database)?;
+    let high = Etcd::with_flags(vec![format!("--data-dir={}", scratch.path().display())]).await?;
+    migrate("etcd", &data_dir, &[&high.flag()], 0, &["Copied and checked"]).await?;
+    server.set_flags(&[&high.flag()]);
+    server.restart().await?;
+    assert!(version(&read(&server.client()?, &format!("{SECRETS}/a")).await?)? > 1_000_000_000);
+    Ok(())
 }

@@ -51,6 +51,7 @@ async fn start_reference(dir: &Path, flags: &[&str]) -> Result<(Reference, Clien
 /// Each seed with the path of its collection.
 pub async fn seeds(client: &Client) -> Result<Vec<(String, Value)>> {
     let mut files = fs::read_dir(format!("{ROOT}/seeds"))?.map(|file| Ok(file?.path())).collect::<Result<Vec<_>>>()?;
+    files.retain(|file| file.is_file());
     // Those that would judge the others come last.
     files.sort_by_key(|file| (file.to_string_lossy().contains("admissionregistration"), file.clone()));
     let mut seeds = Vec::new();

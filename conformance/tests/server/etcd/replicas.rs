@@ -11,8 +11,8 @@ use crate::allocation::{SMALL, fill_and_check};
 use crate::fixture::*;
 
 const NAMESPACES: &str = "/api/v1/namespaces";
-const ROOT_CA: &str = "/api/v1/namespaces/default/configmaps/kube-root-ca.crt";
-const TRUST: &str = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication";
+pub const ROOT_CA: &str = "/api/v1/namespaces/default/configmaps/kube-root-ca.crt";
+pub const TRUST: &str = "/api/v1/namespaces/kube-system/configmaps/extension-apiserver-authentication";
 
 async fn leads(client: &Client) -> Result<bool> {
     let metrics = client.get("/metrics").send().await?.expect(200)?;
@@ -33,7 +33,7 @@ pub async fn await_addresses(client: &Client, expected: &[&str]) -> Result<()> {
     .await
 }
 
-async fn failing_checks(server: &Launched) -> Result<String> {
+pub async fn failing_checks(server: &Launched) -> Result<String> {
     Ok(read(&server.client()?, "/debug/status").await?["failingChecks"].to_string())
 }
 

@@ -58,6 +58,13 @@ pub struct Migrate {
     /// How long Events are kept from the move on. 0 keeps them for ever.
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = super::duration)]
     event_ttl: Duration,
+    /// With `--to rocksdb`: the cluster's keys, such as kubeadm's /etc/kubernetes/pki. ca.crt, ca.key, sa.key and
+    /// the front proxy's authority are copied to the data directory.
+    #[arg(long, value_name = "DIR")]
+    pki_dir: Option<PathBuf>,
+    /// Leave out and report what the target cannot hold, such as fields of a later Kubernetes, instead of failing.
+    #[arg(long)]
+    accept_loss: bool,
     #[command(flatten)]
     etcd: EtcdFlags,
 }
@@ -71,6 +78,8 @@ impl Migrate {
         let mut migration = Migration::new(target, self.data_dir, self.etcd.into_config());
         migration.encryption_provider_config = self.encryption_provider_config;
         migration.event_ttl = self.event_ttl;
+        migration.pki_dir = self.pki_dir;
+        migration.accept_loss = self.accept_loss;
         migration
     }
 }

@@ -1,0 +1,108 @@
+//! An object as it lies in etcd, once it is decrypted: in any encoding, and in any version of its kind.
+
+use coracle_kinds::Resource;
+use coracle_schema::{Type, json, normalize, protobuf, unknown_fields, yaml};
+use serde_json::{Value, json};
+
+use super::layout::Failure;
+use super::{loss, versions};
+
+pub(super) struct Stored {
+    pub(super) api_version: String,
+    /// The served version that it is read as. `None` for a custom object.
+    face: Option<&'static Resource>,
+    /// With the fields of that version, and without its defaults.
+    object: Value,
+    /// The paths of what the bytes hold and `object` does not.
+    pub(super) unread: Vec<String>,
+}
+
+/// Fields that are gone from Kubernetes, and that earlier releases wrote, empty, into every object of a type.
+fn is_retired(kind: &str, path: &str) -> bool {
+    path.ends_with("metadata.#15") || path.ends_with(".ephemeral.#2") || (kind, path) == ("NetworkPolicy", "#3")
+}
+
+/// Its type, and its face if it is built in.
+fn identify(
+    faces: &'static [Resource],
+    api_version: &str,
+    kind: &str,
+) -> Result<(&'static Type, Option<&'static Resource>), Failure> {
+    let Some(expected) = faces.first().map(|face| &face.kind) else { return Ok((Type::unstructured(), None)) };
+    if kind != expected {
+        return Err(format!("it is no {expected}").into());
+    }
+    let (ty, face) = Type::kind(api_version, kind)
+        .zip(versions::face(faces, api_version))
+        .ok_or_else(|| format!("it is stored as {api_version:?}, in which Kubernetes 1.34 has no {kind}"))?;
+    Ok((ty, Some(face)))
+}
+
+impl Stored {
+    /// `faces` are the served versions of its collection. kube-apiserver reads each encoding for any built-in kind.
+    pub(super) fn parse(faces: &'static [Resource], plain: &[u8]) -> Result<Self, Failure> {
+        let mut stored = match plain.trim_ascii_start() {
+            [b'{', ..] => Self::from_json(faces, plain)?,
+            [b'k', b'8', b's', 0, ..] if !faces.is_empty() => Self::from_protobuf(faces, plain)?,
+            _ => Self::from_json(faces, &yaml::to_json(plain)?.json)?,
+        };
+        if stored.object["metadata"]["uid"].as_str().is_none_or(str::is_empty) {
+            return Err("it has no uid".into());
+        }
+        if let Some(face) = stored.face {
+            versions::convert(&stored.api_version, &face.kind, &mut stored.object);
+        }
+        Ok(stored)
+    }
+
+    fn from_protobuf(faces: &'static [Resource], plain: &[u8]) -> Result<Self, Failure> {
+        let protobuf::Envelope { api_version, kind, body } = protobuf::open(plain)?;
+        let ((ty, face), mut unread) = (identify(faces, &api_version, &kind)?, Vec::new());
+        let object = protobuf::decode(body, ty)?;
+        protobuf::find_unread(body, ty, &mut |path, is_empty| {
+            if unread.len() < loss::MOST && !(is_empty && is_retired(&kind, path)) {
+                unread.push(path.to_owned());
+            }
+        });
+        Ok(Stored { api_version, face, object, unread })
+    }
+
+    fn from_json(faces: &'static [Resource], text: &[u8]) -> Result<Self, Failure> {
+        let mut object = json::read(text)?;
+        let api_version = object["apiVersion"].as_str().ok_or("it has no apiVersion")?.to_owned();
+        let (ty, face) = identify(faces, &api_version, object["kind"].as_str().unwrap_or_default())?;
+        let mut unread = unknown_fields(&object, ty);
+        unread.retain(|path| !(object["kind"] == "NetworkPolicy" && path == "status" && object[path] == json!({})));
+        // A strict reader does not look into the unions of a definition's schema, so that one is compared.
+        let whole = (object["kind"] == "CustomResourceDefinition").then(|| object.clone());
+        normalize(&mut object, ty)?;
+        unread.extend(whole.iter().flat_map(|whole| loss::missing(whole, &object)));
+        unread.sort();
+        unread.dedup();
+        Ok(Stored { api_version, face, object, unread })
+    }
+
+    /// In the stored version, with the defaults that kube-apiserver applies whenever it reads an object.
+    pub(super) fn into_current(mut self) -> Result<Value, Failure> {
+        let Some(face) = self.face else { return Ok(self.object) };
+        if face.api_version != self.api_version {
+            normalize(&mut self.object, &face.ty)?;
+        }
+        face.set_defaults(&mut self.object)?;
+        Ok(face.to_stored(self.object)?)
+    }
+
+    /// The paths of all that the bytes hold and `kept`, an object in the stored version, does not.
+    pub(super) fn lost_in(mut self, kept: &Value) -> Result<Vec<String>, Failure> {
+        let mut object = match self.face {
+            Some(face) => face.to_stored(self.object)?,
+            None => self.object,
+        };
+        // The key and the revision say these.
+        for pointer in ["/apiVersion", "/kind", "/metadata/resourceVersion"] {
+            object.pointer_mut(pointer).map(Value::take);
+        }
+        self.unread.extend(loss::differing(&object, kept));
+        Ok(self.unread)
+    }
+}
