@@ -30,9 +30,6 @@ pub(super) fn question<'a>(exchange: &'a Exchange, selected: Option<&'a str>) ->
     Question { user: &call.user, verb: &info.right, about }
 }
 
-/// The default roles give these to everybody, and they withhold all reasons.
-const PROBES: [&str; 3] = ["/healthz", "/livez", "/readyz"];
-
 pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
     check_verb(exchange, &exchange.info.right).await
 }
@@ -44,8 +41,7 @@ pub(super) async fn check_verb(exchange: &Exchange, verb: &str) -> Result<(), Ap
     let decision = state.access.authorizer.decide(&question).await;
     if decision.verdict != Verdict::Allow && !decision.error.is_empty() {
         if let Err(outage @ StorageError::Unavailable(_)) = state.registry.store().health() {
-            // No role can be looked up, and a probe must still learn that the server lives and what it lacks.
-            return if PROBES.contains(&exchange.info.path.as_str()) { Ok(()) } else { Err(outage.into()) };
+            return Err(outage.into());
         }
         call.annotate("authorization.k8s.io/reason", "internal error");
         return Err(ApiError::internal(decision.error));

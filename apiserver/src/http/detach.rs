@@ -1,5 +1,6 @@
 //! Runs a write to its end even if the client goes away or runs out of time: a write may be several commits.
 
+use coracle_storage::{allowing_stale, allows_stale};
 use tokio::runtime::Handle;
 
 use super::exchange::Exchange;
@@ -12,15 +13,15 @@ pub(super) async fn detached<T: Send + 'static>(
     exchange: &Exchange,
     write: impl AsyncFnOnce(&Call) -> Result<T, ApiError> + Send + 'static,
 ) -> Result<T, ApiError> {
-    let (call, seat) = (exchange.call.clone(), exchange.seat.clone());
+    let (call, seat, stale) = (exchange.call.clone(), exchange.seat.clone(), allows_stale());
     let task = if is_heavy(exchange) {
         let (runtime, thread) = (Handle::current(), exchange.state.limits.thread().await?);
         tokio::task::spawn_blocking(move || {
             let _thread = thread;
-            (runtime.block_on(write(&call)), seat)
+            (runtime.block_on(allowing_stale(stale, write(&call))), seat)
         })
     } else {
-        tokio::task::spawn_local(async move { (write(&call).await, seat) })
+        tokio::task::spawn_local(async move { (allowing_stale(stale, write(&call)).await, seat) })
     };
     task.await.map_or_else(|failure| Err(ApiError::internal(failure)), |(outcome, _)| outcome)
 }

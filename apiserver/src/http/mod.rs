@@ -6,6 +6,7 @@ mod authorize;
 mod body;
 mod connect;
 mod connections;
+mod deadline;
 mod decode;
 mod departure;
 mod detach;

@@ -3,14 +3,16 @@
 use std::panic::AssertUnwindSafe;
 use std::rc::Rc;
 use std::sync::Arc;
-use std::time::{Duration, Instant};
+use std::time::Instant;
 
 use actix_web::body::{BodySize, MessageBody};
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse, web};
+use coracle_storage::allowing_stale;
 use futures_util::FutureExt;
 
 use super::connections::Connection;
+use super::deadline::{can_do_without_etcd, deadline_in, time_limit, within};
 use super::exchange::{AUDIT_ID, Exchange};
 use super::paced::{self, Paced};
 use super::{State, audit, authenticate, authorize, connect, impersonate, paths, proxy, resources};
@@ -21,7 +23,8 @@ use crate::status::ApiError;
 pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: web::Data<State>) -> HttpResponse {
     let started = Instant::now();
     let mut exchange = Exchange::new(request, payload.into_inner(), state.into_inner());
-    let outcome = AssertUnwindSafe(filter_and_serve(&mut exchange)).catch_unwind().await;
+    let serving = allowing_stale(can_do_without_etcd(&exchange), filter_and_serve(&mut exchange));
+    let outcome = AssertUnwindSafe(serving).catch_unwind().await;
     let panicked = outcome.is_err();
     let outcome = outcome.unwrap_or_else(|_| Err(ApiError::internal("the handler panicked")));
     super::reads::answered(&exchange, &outcome);
@@ -86,7 +89,9 @@ async fn hand_over(exchange: Exchange, response: HttpResponse, panicked: bool) -
 /// The filters, in order. Nothing reads the body, or says whether a route exists, before authorization.
 async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
     let state = exchange.state.clone();
-    let identified = authenticate::user(exchange).await.map(|user| exchange.call.user = user);
+    let limit = time_limit(exchange);
+    let deadline = deadline_in(*limit.as_ref().unwrap_or(&state.request_timeout));
+    let identified = within(deadline, &state, authenticate::user(exchange)).await.map(|user| exchange.call.user = user);
     let request = exchange.request.clone();
     let connection = request.conn_data::<Rc<Connection>>();
     match identified.is_ok() && exchange.call.user.name != ANONYMOUS {
@@ -98,11 +103,11 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     if let Some(trail) = &exchange.trail {
         trail.received().await?;
     }
-    if let Some(other) = impersonate::user(exchange).await? {
+    if let Some(other) = within(deadline, &state, impersonate::user(exchange)).await? {
         exchange.trail.iter().for_each(|trail| trail.impersonated(&other));
         exchange.call.user = other;
     }
-    authorize::check(exchange).await?;
+    within(deadline, &state, authorize::check(exchange)).await?;
     if let (Some(connection), Some(_)) = (connection, &exchange.info.target) {
         connection.take_place()?;
     }
@@ -110,7 +115,7 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     if let Some(route) = connect::route(exchange) {
         return Box::pin(connect::serve(exchange, route)).await;
     }
-    let timeout = timeout(exchange)?;
+    limit?;
     let serve = async {
         if let Some(backend) = proxy::backend(exchange).await {
             // A backend has seats of its own, so that one that hangs cannot fill the server's.
@@ -126,19 +131,5 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
         resources::serve(exchange).await
     };
     // A watch's deadline covers only its start.
-    let outcome = tokio::time::timeout(timeout, serve).await;
-    outcome.unwrap_or_else(|_| Err(ApiError::timeout("request did not complete within the allotted timeout")))
-}
-
-/// A client may shorten the server's time limit, but not extend it.
-fn timeout(exchange: &Exchange) -> Result<Duration, ApiError> {
-    let limit = exchange.state.request_timeout;
-    let text = exchange.query.text("timeout");
-    if text.is_empty() {
-        return Ok(limit);
-    }
-    let asked = coracle_schema::duration::parse(text).map_err(|error| {
-        ApiError::bad_request(format_args!("invalid timeout specified in the request URL - {error}"))
-    })?;
-    Ok(if asked.is_positive() { asked.unsigned_abs().min(limit) } else { limit })
+    within(deadline, &state, serve).await
 }

@@ -39,6 +39,28 @@ impl Etcd {
         Ok(etcd)
     }
 
+    /// A cluster of one voting member and one learner, which answers and serves no read.
+    pub async fn with_learner() -> Result<(Self, Self)> {
+        let [first, second] = [free_port()?, free_port()?].map(|port| format!("http://127.0.0.1:{port}"));
+        let member = |name: &str, url: &str, cluster: &str| {
+            let peers = ["listen", "initial-advertise"].map(|flag| format!("--{flag}-peer-urls={url}"));
+            [&peers[..], &[format!("--name={name}"), format!("--initial-cluster={cluster}")]].concat()
+        };
+        let voter = Self::with_flags(member("voter", &first, &format!("voter={first}"))).await?;
+        let addition = json!({"peerURLs": [second], "isLearner": true});
+        eventually(PATIENCE, async || voter.keys().post("cluster/member/add", addition.clone()).await).await?;
+        let mut flags = member("learner", &second, &format!("voter={first},learner={second}"));
+        flags.push("--initial-cluster-state=existing".to_owned());
+        let learner = Self::with_flags(flags).await?;
+        eventually(PATIENCE, async || learner.keys().post("maintenance/status", json!({})).await).await?;
+        Ok((voter, learner))
+    }
+
+    /// Sends a signal such as `STOP`.
+    pub async fn signal(&self, name: &str) -> Result<()> {
+        coracle_conformance::signal(self.child.as_ref().context("etcd is not running")?, name).await
+    }
+
     pub async fn restart(&mut self) -> Result<()> {
         self.kill().await?;
         let child = Command::new("etcd")
@@ -85,8 +107,12 @@ pub struct Keys(pub u16);
 
 impl Keys {
     async fn call(&self, method: &str, request: Value) -> Result<Value> {
+        self.post(&format!("kv/{method}"), request).await
+    }
+
+    async fn post(&self, path: &str, request: Value) -> Result<Value> {
         let (mut socket, body) = (TcpStream::connect(("127.0.0.1", self.0)).await?, request.to_string());
-        let request = format!("POST /v3/kv/{method} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
+        let request = format!("POST /v3/{path} HTTP/1.0\r\nContent-Length: {}\r\n\r\n{body}", body.len());
         socket.write_all(request.as_bytes()).await?;
         let mut answer = String::new();
         socket.read_to_string(&mut answer).await?;
