@@ -11,6 +11,7 @@ use crate::encryption::Keyring;
 use crate::health::Health;
 use crate::informer::Monitor;
 use crate::metrics::Metrics;
+use crate::outbound::OwnListener;
 use crate::registry::Registry;
 
 /// Cheap to clone. Nothing that the registry owns may hold one, or a stopped server would never be freed.
@@ -19,6 +20,7 @@ pub(crate) struct Host {
     pub(crate) config: Arc<Config>,
     pub(crate) registry: Arc<Registry>,
     pub(crate) keyring: Option<Arc<Keyring>>,
+    pub(crate) own_listener: Option<OwnListener>,
     pub(crate) health: Health,
     pub(crate) metrics: Arc<Metrics>,
     pub(crate) informers: Arc<Monitor>,
@@ -37,6 +39,7 @@ impl Host {
             config,
             registry,
             keyring: None,
+            own_listener: None,
             health,
             metrics,
             informers,

@@ -20,6 +20,7 @@ use crate::health::Health;
 use crate::host::Host;
 use crate::http::{self, Listener, State};
 use crate::node::Nodes;
+use crate::outbound::OwnListener;
 use crate::registry::Registry;
 use crate::services::{self, Keeper, Services};
 use crate::{Config, Controller, StartError, advertise, bootstrap, custom, data_dir, etcd, pki, replicas};
@@ -108,7 +109,8 @@ impl Running {
         let replica = replicas::join(config, &store, advertised.clone(), data_dir, &authority.certificate).await?;
         let keeper = Keeper::start(services, registry.clone(), advertised.clone()).await;
 
-        let host = Host { keyring, ..Host::new(Arc::new(keys.restrict(config)), registry, first_start) };
+        let own_listener = Some(OwnListener { address, authority: authority.clone() });
+        let host = Host { keyring, own_listener, ..Host::new(Arc::new(keys.restrict(config)), registry, first_start) };
         to_end_on_failure.get_or_init(|| host.clone());
         keys.report_to(&host.health);
         let trust = certificates.start(&host, keeper.cluster_ips());

@@ -6,7 +6,7 @@ use coracle_kinds::selector::LabelSelector;
 use coracle_storage::At;
 use serde_json::Value;
 
-use super::OutboundError;
+use super::{OutboundError, OwnListener};
 use crate::host::Host;
 use crate::registry::{Registry, Selectors};
 use crate::status::ApiError;
@@ -48,11 +48,16 @@ impl Address {
 pub(crate) struct Resolver {
     registry: Weak<Registry>,
     to_endpoints: bool,
+    pub(super) own_listener: Option<OwnListener>,
 }
 
 impl Resolver {
     pub(crate) fn new(host: &Host) -> Self {
-        Resolver { registry: Arc::downgrade(&host.registry), to_endpoints: host.config.enable_aggregator_routing }
+        Resolver {
+            registry: Arc::downgrade(&host.registry),
+            to_endpoints: host.config.enable_aggregator_routing,
+            own_listener: host.own_listener.clone(),
+        }
     }
 
     /// The `host:port` to connect to.

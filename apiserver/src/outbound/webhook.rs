@@ -63,25 +63,31 @@ impl WebhookClient {
         resolver: &Resolver,
         users: &WebhookUsers,
     ) -> Result<Self, OutboundError> {
-        let bundle = BASE64_STANDARD.decode(text(&config["caBundle"]));
-        let bundle = bundle.map_err(|error| bad_config(format_args!("bad caBundle: {error}")))?;
         let service = config["url"].is_null().then(|| Address::of_service(&config["service"]));
         let target = match &service {
             Some(service) => url::at(&Uri::from_static("/"), &service.authority())?,
             None => url::parse(text(&config["url"]))?.0,
         };
-        let tls = Tls::new(
-            Some(Authorities::of_bundle(&bundle).map_err(bad_config)?),
-            service.as_ref().map(Address::server_name),
-        );
+        // envtest writes `//path`.
+        let path = clean(if service.is_some() { text(&config["service"]["path"]) } else { target.path() });
+        let finish = |authority: &str, settings| {
+            let url = format!("https://{authority}{path}?timeout={}s", timeout.as_secs());
+            Ok(WebhookClient { url, timeout, client: Client::new(settings) })
+        };
+        if let Some((own, service)) = resolver.own_listener.as_ref().zip(service.as_ref())
+            && own.serves(service, &path)
+        {
+            return finish(&own.address.to_string(), own.settings()?);
+        }
+        let bundle = BASE64_STANDARD.decode(text(&config["caBundle"]));
+        let bundle = bundle.map_err(|error| bad_config(format_args!("bad caBundle: {error}")))?;
+        let authorities = Authorities::of_bundle(&bundle).map_err(bad_config)?;
+        let tls = Tls::new(Some(authorities), service.as_ref().map(Address::server_name));
         let mut settings = Settings::new(Arc::new(tls), users.find(&target)?);
         // With HTTP/2, all calls would share one connection, and so go to one of the webhook's replicas.
         settings.http2 = url::is_loopback(&target);
-        // envtest writes `//path`.
-        let path = clean(if service.is_some() { text(&config["service"]["path"]) } else { target.path() });
         settings.service = service.map(|service| (service, resolver.clone()));
-        let url = format!("https://{}{path}?timeout={}s", url::authority(&target), timeout.as_secs());
-        Ok(WebhookClient { url, timeout, client: Client::new(settings) })
+        finish(url::authority(&target), settings)
     }
 
     pub(crate) async fn post(&self, review: &Value) -> Result<Value, OutboundError> {

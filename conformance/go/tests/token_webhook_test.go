@@ -67,8 +67,10 @@ func nameAfterRequest(w http.ResponseWriter, r *http.Request) {
 }
 
 func webhookKubeconfig(cluster, user string) string {
-	return fmt.Sprintf(`{current-context: a, contexts: [{name: a, context: {cluster: a, user: a}}],
-  clusters: [{name: a, cluster: {%s}}], users: [{name: a, user: {%s}}]}`, cluster, user)
+	return fmt.Sprintf(`current-context: a
+contexts: [{name: a, context: {cluster: a, user: a}}]
+clusters: [{name: a, cluster: {%s}}]
+users: [{name: a, user: {%s}}]`, cluster, user)
 }
 
 func TestWebhooksOfAccessThatFailOnceAreAskedAgain(t *testing.T) {
@@ -134,7 +136,7 @@ printf '{"apiVersion": "client.authentication.k8s.io/v1", "kind": "ExecCredentia
 		{webhookKubeconfig(usual+", tls-server-name: a.hook.svc", ""), "401"},
 		{webhookKubeconfig(fmt.Sprintf("server: %q", plain.URL), "token: secret"), "authorization=[]"},
 		{webhookKubeconfig(fmt.Sprintf("server: %q", plain.Listener.Addr()), ""), "authorization=[]"},
-		{fmt.Sprintf(`{clusters: [{cluster: {%s}}], users: [{user: {token: unnamed}}]}`, usual), "[Bearer unnamed]"},
+		{fmt.Sprintf("clusters: [{cluster: {%s}}]\nusers: [{user: {token: unnamed}}]", usual), "[Bearer unnamed]"},
 		{strings.Replace(webhookKubeconfig(usual, "token: t"), "user: a", "user: absent", 1), "authorization=[]"},
 		// Nothing listens on port 1, so these go through the proxy or fail.
 		{webhookKubeconfig(at("https://127.0.0.1:1/a")+fmt.Sprintf(", proxy-url: %q", proxy.url), ""), "at=127.0.0.1:1/a "},

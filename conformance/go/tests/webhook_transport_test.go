@@ -87,8 +87,8 @@ func TestAWebhookIsFollowedAndAskedAgain(t *testing.T) {
 	}{
 		{"307 to another server", moved(307, r.server.URL+"/deny"), denied, 1},
 		{"308 to a relative path", moved(308, "../deny?a=b#c"), denied, 1},
-		{"301", moved(301, "/deny"), "no body came", 1},
-		{"303", moved(303, "/deny"), "no body came", 1},
+		{"301", moved(301, "/deny"), "418", 1},
+		{"303", moved(303, "/deny"), "418", 1},
 		{"a circle", moved(307, "?again"), "stopped after 10 redirects", 10},
 		{"a redirect to nowhere", moved(307, ""), failed, 1},
 		{"another scheme", moved(307, "ftp://127.0.0.1/deny"), failed, 1},
@@ -168,10 +168,11 @@ func TestTheAdmissionConfigurationGivesWebhooksTheirCredentials(t *testing.T) {
 	named, other := serveTLS(t, serving.Clone(), http.HandlerFunc(note)), serveTLS(t, serving.Clone(), http.HandlerFunc(note))
 	ann := certify(certify(root, "intermediate", asAuthority), "ann")
 	certificate, key, token := savedFile(t, ann.chain), savedFile(t, privatePEM(ann.key)), savedFile(t, "first\n")
-	users := savedFile(t, fmt.Sprintf(`{users: [{name: %q, user: {tokenFile: %q}}, {name: "*", user: {client-certificate: %q, client-key: %q}}]}`,
+	users := savedFile(t, fmt.Sprintf(`users: [{name: %q, user: {tokenFile: %q}}, {name: "*", user: {client-certificate: %q, client-key: %q}}]`,
 		named.Listener.Addr(), token, certificate, key))
-	r = newHookRig(t, launch(t, "--admission-control-config-file", savedFile(t, fmt.Sprintf(`{apiVersion: apiserver.config.k8s.io/v1, kind: AdmissionConfiguration,
-  plugins: [{name: ValidatingAdmissionWebhook, configuration: {apiVersion: apiserver.config.k8s.io/v1, kind: WebhookAdmissionConfiguration, kubeConfigFile: %q}}]}`, users))).config())
+	r = newHookRig(t, launch(t, "--admission-control-config-file", savedFile(t, fmt.Sprintf(`apiVersion: apiserver.config.k8s.io/v1
+kind: AdmissionConfiguration
+plugins: [{name: ValidatingAdmissionWebhook, configuration: {apiVersion: apiserver.config.k8s.io/v1, kind: WebhookAdmissionConfiguration, kubeConfigFile: %q}}]`, users))).config())
 	r.install("Validating", "a", hookAt(0, named.URL+"/hook", root.pem(), ""), hookAt(1, other.URL+"/hook", root.pem(), ""), hookAt(2, named.URL+"/away", root.pem(), ""))
 	r.install("Mutating", "a", hookAt(3, named.URL+"/hook", root.pem(), ""))
 	caller := func(number int) func() string {
@@ -180,6 +181,7 @@ func TestTheAdmissionConfigurationGivesWebhooksTheirCredentials(t *testing.T) {
 	expectText(t, caller(0)(), "201 authorization=[Bearer first] chain=[]")
 	expectText(t, caller(1)(), "201 authorization=[] chain=[ann intermediate]")
 	expectText(t, caller(3)(), "201 authorization=[] chain=[]")
+	// The reference sends the token on to the other host.
 	expectText(t, caller(2)(), "201 authorization=[] chain=[]")
 
 	bo := certify(root, "bo")
@@ -188,6 +190,19 @@ func TestTheAdmissionConfigurationGivesWebhooksTheirCredentials(t *testing.T) {
 	}
 	awaitState(t, "201 authorization=[Bearer second]", caller(0))
 	awaitState(t, "chain=[bo]", caller(1))
+}
+
+func TestAWebhookMayBeServedAsAnAggregatedAPI(t *testing.T) {
+	t.Parallel()
+	config := launch(t).config()
+	r, backend := newHookRig(t, config), startBackend(t, config, "a", 10)
+	path := backend.root() + "/reviews"
+	backend.routes.Handle(path, r)
+	r.handle(path[1:], func(c *hookCall) {
+		c.verdict["allowed"], c.verdict["status"] = false, document{"message": c.http.Header.Get("X-Remote-User")}
+	})
+	r.install("Validating", "a", `{name: v, failurePolicy: Ignore, clientConfig: {service: {namespace: default, name: kubernetes, path: `+path+`}}}`)
+	r.expect(dryConfigMap, `{metadata: {name: a}}`, 400, `{message: 'admission webhook "v.example.com" denied the request: system:apiserver'}`)
 }
 
 func describeCaller(request *http.Request) string {

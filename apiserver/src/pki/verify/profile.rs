@@ -25,7 +25,8 @@ const SIGNATURES: [ObjectIdentifier; 7] = [
 ];
 const PSS_DIGESTS: [ObjectIdentifier; 3] = [rfc5912::ID_SHA_256, rfc5912::ID_SHA_384, rfc5912::ID_SHA_512];
 /// They may be marked critical, though nothing here depends on them.
-const HARMLESS: [ObjectIdentifier; 4] = [
+const HARMLESS: [ObjectIdentifier; 5] = [
+    rfc5280::ID_CE_POLICY_CONSTRAINTS,
     rfc5280::ID_CE_CERTIFICATE_POLICIES,
     rfc5280::ID_CE_POLICY_MAPPINGS,
     rfc5280::ID_CE_INHIBIT_ANY_POLICY,
