@@ -58,6 +58,7 @@ impl Running {
         options.compaction_interval = config.compaction_interval;
         options.codec = keyring.clone().map(|keyring| keyring as _);
         options.scrub = keyring.is_some();
+        options.etcd_patience = config.request_timeout;
         // The store's lock guards the whole directory, so nothing else in it is touched before.
         let (store, etcd) = etcd::open_store(&config.etcd, &data_dir, keyring.clone(), options).await?;
         let host = OnceLock::new();

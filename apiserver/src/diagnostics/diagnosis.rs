@@ -16,7 +16,8 @@ use crate::outbound::{Connection, OutboundError};
 
 pub(super) const JSON: &str = "application/json";
 const AGGREGATED_DISCOVERY: &str = "application/json;g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList";
-const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices";
+/// With a version, the answer does not wait for an etcd that is away.
+const API_SERVICES: &str = "/apis/apiregistration.k8s.io/v1/apiservices?resourceVersion=0";
 
 /// Which server to ask, and as whom.
 #[derive(Debug, Clone)]
