@@ -41,6 +41,11 @@ pub(crate) trait Behaviour: Send + Sync {
         Ok(())
     }
 
+    /// Fills in what the server chooses for the body of an action: after mutation, and in time for validation to see it.
+    fn fill_in(&self, endpoint: &Endpoint, body: &mut Value) -> Result<(), ApiError> {
+        Ok(())
+    }
+
     /// Serves a POST to the action subresource that `call` names, or to a resource that cannot be read back.
     /// The answer, usually a Status, goes out with 201.
     async fn act(&self, endpoint: &Endpoint, call: &Call, body: Value) -> Result<Value, ApiError> {

@@ -123,6 +123,9 @@ impl Endpoint {
     /// Both phases at once, for what is not itself stored: an action's body, or the null of a deletion.
     pub(super) async fn admit(&self, request: &Request<'_>, object: &mut Value) -> Result<(), ApiError> {
         self.mutate_for(request, object).await?;
+        if let (Some(behaviour), Operation::Create) = (&self.served.behaviour, request.operation) {
+            behaviour.fill_in(self, object)?;
+        }
         let Some(access) = self.reviewers(request.call) else { return Ok(()) };
         access.admission.validate(request, object).await
     }

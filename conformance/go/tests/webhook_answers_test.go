@@ -40,6 +40,17 @@ func TestAWebhookDeniesInItsOwnWords(t *testing.T) {
 	}
 }
 
+func TestLeavingOutATokensAudiencesEvadesNoWebhook(t *testing.T) {
+	r := newHookRig(t, startServer(t))
+	r.install("Validating", "a", `{name: v, rules: [{operations: [CREATE, DELETE], apiGroups: [""], apiVersions: [v1], resources: [serviceaccounts, serviceaccounts/token]}]}`)
+	r.handle("v", func(c *hookCall) {
+		c.verdict["allowed"] = !strings.Contains(fmt.Sprint(dig(c.request, "object", "spec", "audiences")), "kubernetes.default.svc")
+	})
+	r.expect("POST CORE/serviceaccounts/default/token", `{spec: {audiences: [vault]}}`, 201, `{}`)
+	r.expect("POST CORE/serviceaccounts/default/token", `{spec: {}}`, 400, `{}`)
+	r.expect("DELETE CORE/serviceaccounts/default?dryRun=All", "", 200, `{}`)
+}
+
 func TestTheFailurePolicyJudgesBadAnswers(t *testing.T) {
 	r := newHookRig(t, startServer(t))
 	r.install("Mutating", "a",

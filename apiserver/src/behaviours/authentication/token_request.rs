@@ -43,6 +43,14 @@ impl Behaviour for TokenRequest {
         track(KIND, call, request)
     }
 
+    fn fill_in(&self, accounts: &Endpoint, request: &mut Value) -> Result<(), ApiError> {
+        if audiences(request).is_empty() {
+            request["spec"]["audiences"] =
+                json!(accounts.registry().access()?.authenticator.service_accounts.audiences);
+        }
+        Ok(())
+    }
+
     async fn act(&self, accounts: &Endpoint, call: &Call, mut request: Value) -> Result<Value, ApiError> {
         let Call { namespace, name, .. } = call;
         let account = reference(&existing(accounts, "serviceaccounts", namespace, name).await?);
@@ -64,10 +72,7 @@ impl Behaviour for TokenRequest {
 
         let access = accounts.registry().access()?;
         let (issuer, now) = (&access.authenticator.service_accounts, Timestamp::now());
-        let audiences = Some(audiences(&request)).filter(|given| !given.is_empty());
-        let audiences = audiences.unwrap_or_else(|| issuer.audiences.clone());
-        request["spec"]["audiences"] = json!(audiences);
-        let (token, seconds) = issuer.issue(call, binding, audiences, now, asked)?;
+        let (token, seconds) = issuer.issue(call, binding, audiences(&request), now, asked)?;
         let end = Timestamp::from_second(now.as_second() + seconds).map_err(ApiError::internal)?;
         request["metadata"]["creationTimestamp"] = time::format(now).into();
         request["spec"]["expirationSeconds"] = seconds.into();
