@@ -14,7 +14,7 @@ use super::credentials::Chain;
 use crate::pki::verify::Authorities;
 use crate::streams::Pipe;
 
-/// hyper-openssl's connector is of no use here: each one reads all the system's authorities, and judges by OpenSSL's rules.
+/// hyper-openssl's connector does not fit: each one reads all the system's authorities, and judges by OpenSSL's rules.
 pub(crate) struct Tls {
     /// Without them, any certificate will do.
     authorities: Option<Arc<Authorities>>,

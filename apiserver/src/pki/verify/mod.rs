@@ -1,8 +1,8 @@
 //! Whether a certificate is to be believed, by the rules of Go's crypto/x509.
 //!
-//! Kubernetes' neighbours make their certificates for Go, and OpenSSL's own verdict differs in both directions. It takes
-//! a leaf with its authority's subject for self-signed and refuses `anyExtendedKeyUsage`, but lets MD5 and a bare common
-//! name pass. So OpenSSL checks only the signatures, and the rules are here.
+//! Kubernetes' neighbours make their certificates for Go, and OpenSSL's own verdict differs in both directions. It
+//! takes a leaf with its authority's subject for self-signed and refuses `anyExtendedKeyUsage`, but lets MD5 and a bare
+//! common name pass. So OpenSSL checks only the signatures, and the rules are here.
 
 mod constraints;
 mod handshake;

@@ -77,7 +77,7 @@ fn is_sound(signature: AlgorithmIdentifierRef<'_>) -> Result<bool, Refusal> {
 }
 
 impl Profile {
-    /// Decodes only the parts that count: the decoder of whole certificates refuses dates and serial numbers that Go takes.
+    /// Decodes only what counts: the decoder of whole certificates refuses dates and serial numbers that Go takes.
     pub(super) fn of(certificate: &X509Ref) -> Result<Self, Refusal> {
         let encoded = certificate.to_der()?;
         let [content, signature, _] = Vec::<AnyRef<'_>>::from_der(&encoded)?[..] else {
