@@ -53,7 +53,8 @@ impl Strategy for Lease {
 }
 
 fn validate_election(spec: &Cursor<'_>, errors: &mut FieldErrors) {
-    let (strategy, holder) = (spec.get("strategy"), spec.get("preferredHolder"));
+    // The reference's causes name the field twice.
+    let (strategy, holder) = (spec.get("strategy").at("spec.strategy.strategy"), spec.get("preferredHolder"));
     match strategy.opt_str() {
         Some(name) if name.contains('/') => errors.check(&strategy, names::qualified_name),
         Some(_) => errors.one_of(&strategy, &["OldestEmulationVersion"]),

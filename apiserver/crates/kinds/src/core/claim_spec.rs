@@ -81,7 +81,7 @@ pub(super) fn settle_data_sources(spec: &mut Editor<'_>, old: Option<&Cursor<'_>
         (spec.get("dataSource.apiGroup").str(), spec.get("dataSource.kind").str()),
         ("", "PersistentVolumeClaim") | ("snapshot.storage.k8s.io", "VolumeSnapshot")
     );
-    if !known && !spec.get("dataSourceRef").exists() && !had("dataSource") {
+    if !known && !spec.get("dataSourceRef").exists() && !had("dataSource") && !had("dataSourceRef") {
         spec.remove("dataSource");
     }
     let (local, reference) = (spec.get("dataSource").value().clone(), spec.get("dataSourceRef").value().clone());

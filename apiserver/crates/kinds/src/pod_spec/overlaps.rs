@@ -2,6 +2,7 @@
 
 use coracle_schema::Cursor;
 
+use super::projections::PROJECTIONS;
 use super::set_members;
 use super::warnings::MAX_WARNINGS;
 
@@ -9,6 +10,9 @@ use super::warnings::MAX_WARNINGS;
 const MAX_FILES: usize = 1000;
 /// How much of a name or path a warning repeats, in bytes.
 const MAX_QUOTED: usize = 1024;
+
+const CERTIFICATE_FILES: [(&str, &str); 3] =
+    [("certificateChainPath", "chain"), ("keyPath", "key"), ("credentialBundlePath", "credential bundle")];
 
 struct File<'a> {
     path: &'a str,
@@ -26,31 +30,41 @@ pub(super) fn warn(volume: &Cursor<'_>, warnings: &mut Vec<String>) {
     let title = format!("volume {name:?} (Projected)");
     let mut files = Vec::new();
     for source in volume.get("projected.sources").items() {
-        let projections = set_members(&source, &["configMap", "secret", "downwardAPI", "serviceAccountToken"]);
+        let projections = set_members(&source, PROJECTIONS);
         let Some((member, projection)) = projections.first() else {
             warnings.push(format!("{title} has no sources provided"));
             continue;
         };
+        if *member == "podCertificate" {
+            for (field, part) in CERTIFICATE_FILES.into_iter().filter(|(field, _)| projection.get(field).exists()) {
+                add(&title, projection.get(field).str(), &format!(" (PodCertificate {part})"), &mut files, warnings);
+            }
+            continue;
+        }
         let origin = format!(" ({})", describe(member, projection));
         paths(member, projection).into_iter().for_each(|path| add(&title, path, &origin, &mut files, warnings));
     }
 }
 
 fn describe(member: &str, source: &Cursor<'_>) -> String {
-    // A Secret's volume and its projection call the field differently.
-    let name = ["name", "secretName"].iter().find_map(|field| source.value()[field].as_str()).unwrap_or_default();
+    // The sources call the field differently.
+    let name = ["name", "secretName", "signerName"]
+        .iter()
+        .find_map(|field| source.value()[field].as_str())
+        .unwrap_or_default();
     let name = clipped(name);
     match member {
         "configMap" => format!("ConfigMap {name:?}"),
         "secret" => format!("Secret {name:?}"),
         "downwardAPI" => "DownwardAPI".to_owned(),
+        "clusterTrustBundle" => format!("ClusterTrustBundle {name:?}"),
         _ => "ServiceAccountToken".to_owned(),
     }
 }
 
 fn paths<'a>(member: &str, source: &Cursor<'a>) -> Vec<&'a str> {
     match member {
-        "serviceAccountToken" => vec![source.get("path").str()],
+        "serviceAccountToken" | "clusterTrustBundle" => vec![source.get("path").str()],
         _ => source.get("items").items().map(|item| item.get("path").str()).collect(),
     }
 }

@@ -9,7 +9,7 @@ use crate::FieldErrors;
 use crate::ratchet::Ratchet;
 use crate::rules::file_paths;
 
-const PROJECTIONS: &[&str] =
+pub(super) const PROJECTIONS: &[&str] =
     &["secret", "configMap", "downwardAPI", "serviceAccountToken", "clusterTrustBundle", "podCertificate"];
 
 /// A Secret or ConfigMap volume. `name_field` names the object.
