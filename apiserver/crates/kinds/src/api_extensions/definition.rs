@@ -1,5 +1,7 @@
 //! CustomResourceDefinition.
 
+use std::collections::HashSet;
+
 use coracle_schema::{Cursor, Editor};
 use serde_json::json;
 
@@ -168,11 +170,12 @@ fn validate_stored_versions(object: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.invalid(&stored, "must have at least one stored version");
     }
     let versions = object.get("spec.versions").items();
-    for version in
-        versions.clone().filter(|version| version.get("storage").bool()).map(|version| version.get("name").str())
-    {
-        if !stored.is_empty() && stored.strings().all(|other| other != version) {
-            errors.invalid(&stored, format_args!("must have the storage version {version}"));
+    // A repeated name is stored for its first version only.
+    let mut unclaimed: HashSet<&str> = stored.strings().collect();
+    for version in versions.clone() {
+        let name = version.get("name").str();
+        if !unclaimed.remove(name) && version.get("storage").bool() && !stored.is_empty() {
+            errors.invalid(&stored, format_args!("must have the storage version {name}"));
         }
     }
     for missing in stored.items().filter(|name| versions.clone().all(|version| version.get("name").str() != name.str()))

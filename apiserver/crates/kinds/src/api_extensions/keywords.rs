@@ -88,7 +88,10 @@ pub(super) fn validate(root: &Cursor<'_>, has_status: bool, errors: &mut FieldEr
             _ => {}
         }
         let is_root = std::ptr::eq(node.value(), root.value());
-        for child in children(&node).chain(alternatives(&node)) {
+        // These keywords are refused, and what is in them is judged all the same.
+        let named = ["definitions", "dependencies"].into_iter().flat_map(|keyword| node.get(keyword).entries());
+        let refused = named.map(|(_, schema)| schema).filter(|schema| schema.value().is_object());
+        for child in children(&node).chain(alternatives(&node)).chain(refused) {
             let is_child = |other: Cursor<'_>| std::ptr::eq(other.value(), child.value());
             let member = RESOURCE_MEMBERS.into_iter().find(|name| is_child(node.get("properties").key(name)));
             let region = match region {
