@@ -41,7 +41,7 @@ cases:
   - {do: POST <v2>, body: <base>}
   - do: PATCH <v1>/a/status
     body: {status: {currentReplicas: 1, desiredReplicas: 2, currentCPUUtilizationPercentage: 50}}
-  - {do: GET <v2>/a/status, want: {status: {desiredReplicas: 2, currentMetrics: [{resource: {name: cpu, current: {averageUtilization: 50}}}]}}}
+  - {do: GET <v2>/a/status, want: {status: {desiredReplicas: 2, currentMetrics: [{resource: {name: cpu, current: {averageUtilization: 50, averageValue: null}}}]}}}
 
 - name: managers of different faces conflict
   steps:

@@ -72,6 +72,19 @@ cases:
     warnings: ['duplicate field "data.k"']
     want: {data: {k: last}}
 
+- name: YAML is read in Go's dialect
+  steps:
+  - do: POST <maps>
+    type: yaml
+    text: "metadata: {\tname:\ta\t}\ndata:\n  k: \"it\\'s\"\n"
+    want: {metadata: {name: a}, data: {k: "it's"}}
+
+- name: the core group's empty name may be spelt out
+  steps:
+  - {do: POST <maps>, body: {apiVersion: /v1, metadata: {name: a}}, want: {apiVersion: v1}}
+  - {do: PATCH <maps>/a, body: {apiVersion: /v1, data: {a: b}}, want: {apiVersion: v1}}
+  - {do: PATCH <maps>/a?fieldManager=m, type: apply, body: {apiVersion: /v1, kind: ConfigMap, data: {c: d}}, want: {apiVersion: v1}}
+
 - name: quantities are canonical
   steps:
   - do: POST /api/v1/nodes?dryRun=All

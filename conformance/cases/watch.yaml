@@ -186,3 +186,7 @@ cases:
   - {do: GET <watch>&resourceVersion=<a.rv>, open: w}
   - {for: 12, do: PUT <secrets>/a, body: {metadata: {name: a, labels: {step: <it>}}, data: {k: <AAAA*100000>}}}
   - {for: 12, read: w, events: [{type: MODIFIED, object: {metadata: {labels: {step: <it>}}}}]}
+
+- name: a continue token is no place to start from
+  steps:
+  - {do: GET <core>/secrets?watch=true&continue=abc, invalid: [Forbidden resourceVersionMatch]}

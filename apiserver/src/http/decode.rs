@@ -120,6 +120,7 @@ impl Expected<'_> {
     /// Checks the type that a body claims. Returns the way to word any later complaint about that body.
     fn accept(&self, api_version: &str, kind: &str) -> Result<impl Fn(String) -> ApiError + use<>, ApiError> {
         let expected_version = self.api_version.unwrap_or(api_version);
+        let api_version = without_empty_group(api_version);
         let api_version = if api_version.is_empty() { expected_version } else { api_version };
         let kind = if kind.is_empty() { self.kind } else { kind };
         let version = api_version.rsplit('/').next().unwrap_or_default();
@@ -135,18 +136,31 @@ impl Expected<'_> {
     }
 }
 
+/// The core group's empty name may be spelt out, as in `/v1`.
+fn without_empty_group(api_version: &str) -> &str {
+    api_version.strip_prefix('/').filter(|rest| !rest.contains('/')).unwrap_or(api_version)
+}
+
+fn parse_patch(body: &[u8]) -> Result<json::Decoded, DecodeError> {
+    let mut parsed = json::parse(body)?;
+    if let Some(Value::String(api_version)) = parsed.value.get_mut("apiVersion") {
+        *api_version = without_empty_group(api_version).to_owned();
+    }
+    Ok(parsed)
+}
+
 pub(super) fn patch(kind: Option<PatchKind>, force: bool, body: &[u8]) -> Result<Change, ApiError> {
     let Some(kind) = kind else {
         let malformed = |error: DecodeError| ApiError::bad_request(format_args!("error decoding YAML: {error}"));
         let converted = yaml::to_json(body).map_err(malformed)?;
-        let config = json::parse(&converted.json).map_err(malformed)?.value;
+        let config = parse_patch(&converted.json).map_err(malformed)?.value;
         if !config.is_object() && !config.is_null() {
             return Err(ApiError::bad_request("error decoding YAML: the document must be an object"));
         }
         return Ok(Change::Apply { config, force, repeated: converted.strict_errors });
     };
     let mut parsed =
-        json::parse(body).map_err(|error| ApiError::bad_request(format_args!("error decoding patch: {error}")))?;
+        parse_patch(body).map_err(|error| ApiError::bad_request(format_args!("error decoding patch: {error}")))?;
     let mut problems = parsed.strict_errors;
     if kind == PatchKind::Strategic {
         drop_zero_fractions(&mut parsed.value);

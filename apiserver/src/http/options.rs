@@ -16,6 +16,7 @@ use crate::status::ApiError;
 
 const MATCH: &str = "resourceVersionMatch";
 const EXACT: &str = "Exact";
+const NOT_WITH_CONTINUE: &str = "resourceVersionMatch is forbidden when continue is provided";
 const NOT_OLDER_THAN: &str = "NotOlderThan";
 const MAX_MANAGER_BYTES: usize = 128;
 const MAX_SELECTOR_BYTES: usize = 32 << 10;
@@ -52,7 +53,7 @@ fn check_match(query: &Query, supported: &[&str], errors: &mut FieldErrors) {
     if matching != "" {
         errors.one_of(&Cursor::untyped(&matching).at(MATCH), supported);
         if !query.text("continue").is_empty() {
-            errors.forbidden(MATCH, "resourceVersionMatch is forbidden when continue is provided");
+            errors.forbidden(MATCH, NOT_WITH_CONTINUE);
         }
     }
 }
@@ -108,6 +109,10 @@ pub(super) fn watch(query: &Query) -> Result<WatchOptions, ApiError> {
         errors.forbidden(MATCH, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided");
     }
     check_match(query, &[NOT_OLDER_THAN], &mut errors);
+    // A watch that names no revision has the match `NotOlderThan` by default.
+    if errors.is_empty() && matches!(query.text("resourceVersion"), "" | "0") && !query.text("continue").is_empty() {
+        errors.forbidden(MATCH, NOT_WITH_CONTINUE);
+    }
     ApiError::check_options("ListOptions", &errors)?;
 
     let start = match (initial_events, revision(query)?) {
