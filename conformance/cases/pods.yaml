@@ -189,11 +189,19 @@ cases:
   - {do: PATCH <budgets>/b/status, body: {status: {observedGeneration: 1, desiredHealthy: 1}}}
   - {do: POST <pods>/a/eviction, body: <eviction>, fails: 429 TooManyRequests}
   - {do: PATCH <budgets>/b/status, body: {status: {currentHealthy: 1}}}
+  - {do: POST <pods>/a/eviction, from: <eviction>, body: {deleteOptions: {preconditions: {uid: other}}}, fails: 429 TooManyRequests}
   - {do: POST <pods>/a/eviction, body: <eviction>}
   - {do: PATCH <budgets>/b/status, body: {status: {currentHealthy: 0}}}
   - {do: PATCH <budgets>/b, body: {spec: {unhealthyPodEvictionPolicy: AlwaysAllow}}}
   - {do: POST <pods>/b/eviction, from: <eviction>, body: {metadata: {name: b}}}
   - {do: GET <budgets>/b, want: {status: {disruptedPods: null}}}
+
+- name: the tolerations annotation is read without regard to case
+  steps:
+  - do: POST <pods>
+    from: <pod>
+    body: {metadata: {annotations: {scheduler.alpha.kubernetes.io/tolerations: '[{"Key": "a", "OPERATOR": "Near"}]'}}}
+    invalid: ["NotSupported metadata.annotations.scheduler.alpha.kubernetes.io/tolerations[0].operator"]
 
 - name: ephemeral containers can only be added
   steps:

@@ -29,7 +29,8 @@ impl Budget {
             let Some(selector) = Cursor::new(&object, &budgets.resource().ty).get("spec.selector").present() else {
                 continue;
             };
-            let selector = LabelSelector::from_object(&selector).map_err(ApiError::internal)?;
+            // An old budget may have values that no label can have. It protects nothing.
+            let Ok(selector) = LabelSelector::from_object(&selector) else { continue };
             if selector.matches(|key| pod["metadata"]["labels"][key].as_str()) && found.replace(object).is_some() {
                 let message = "This pod has more than one PodDisruptionBudget, which the eviction subresource does not \
                     support.";

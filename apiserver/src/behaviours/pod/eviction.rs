@@ -45,7 +45,13 @@ async fn attempt(pods: &Endpoint, call: &Call, options: &DeleteOptions) -> Resul
     match Budget::of(pods, &pod).await? {
         None => {}
         Some(budget) if !is_ready(&pod) && budget.spares_unready_pods() => {
-            return if remove_unchanged(pods, call, options, &pod).await? { Ok(true) } else { Err(budget.unsettled()) };
+            return match remove_unchanged(pods, call, options, &pod).await {
+                Ok(false) => Err(budget.unsettled()),
+                Err(error) if error.reason == Reason::Conflict && options.resource_version.is_none() => {
+                    Err(budget.unsettled())
+                }
+                outcome => outcome,
+            };
         }
         Some(budget) => match budget.spend(call).await {
             Err(error) if error.reason == Reason::NotFound => return Ok(false),
