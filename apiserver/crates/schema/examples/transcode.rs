@@ -8,7 +8,7 @@ use std::io::{BufRead, Write};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use coracle_schema::{Quantity, Type, duration, json, protobuf, yaml};
+use coracle_schema::{Quantity, Type, duration, json, patch, protobuf, yaml};
 use serde_json::{Value, json};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
@@ -44,6 +44,12 @@ fn answer(request: &Value) -> Outcome<Value> {
             let converted = yaml::to_json(&input)?;
             strict_errors = converted.strict_errors;
             converted.json
+        }
+        "strategic" => {
+            let mut pair = json::read(&input)?;
+            let change = pair[1].take();
+            patch::strategic(&mut pair[0], &change, ty)?;
+            json::encode(&pair[0], &Type::Any)
         }
         "quantities" => describe_quantities(str::from_utf8(&input)?)?.into_bytes(),
         "duration" => duration::format(duration::parse(str::from_utf8(&input)?)?).into_bytes(),
