@@ -31,6 +31,7 @@ mod shell;
 mod shutdown;
 mod snapshots;
 mod start_errors;
+mod stock_workloads;
 mod suite;
 mod tokens;
 mod too_old_watch;
