@@ -17,7 +17,7 @@ export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
 export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
-.PHONY: run build dist deb test lint check-alerts conformance-reference differential access-matrix bench
+.PHONY: run build dist deb test lint check-alerts conformance-reference differential differential-short access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
 .PHONY: histories replica-histories overload churn fuzz upstream real-node bench-program link-order
 
@@ -61,11 +61,13 @@ check-alerts:
 conformance-reference: debug
 	$(SERVERS) reference -- '"$(TARGET)/debug/coracle-conformance" --kubeconfig "$$REFERENCE" $(FLAGS)'
 
-## Generated objects and random apply sequences, sent to both servers and compared.
+## Generated objects, custom resources and apply sequences, sent to both servers and compared.
 differential: debug
-	$(SERVERS) reference coracle -- ' \
-		"$(TARGET)/debug/coracle-differential" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS); \
-		"$(TARGET)/debug/coracle-apply-sequences" --left "$$REFERENCE" --right "$$CORACLE"'
+	scripts/with kubectl kubernetes etcd -- scripts/differential "$(TARGET)/debug" $(or $(SEED),1) 100
+
+## The same with fewer requests.
+differential-short: debug
+	scripts/with kubectl kubernetes etcd -- scripts/differential "$(TARGET)/debug" 1 10
 
 ## The default roles, and every route as every stock identity, on both servers and compared.
 access-matrix: debug
@@ -75,6 +77,7 @@ access-matrix: debug
 ## 1,000 times kill -9 under concurrent writers. No acknowledged write may be lost, and no revision reused.
 kill-rounds: debug
 	"$(TARGET)/debug/coracle-crash" --coracle "$(CORACLE_BIN)" $(FLAGS)
+	"$(TARGET)/debug/coracle-crash" --coracle "$(CORACLE_BIN)" --value-bytes=600000 --rounds=100 $(FLAGS)
 
 ## A minute of concurrent clients, kill -9 and compaction. The history must be linearizable, and every watch exact.
 histories: debug

@@ -5,5 +5,90 @@
 
 - reason: An explicit empty list reads as an absent one, so an autoscaler gets the default policies.
   subjects: [horizontalpodautoscalers.autoscaling/v2]
-  requests: ['... /spec/behavior/.../policies = []']
-  differences: ['left 422 ...must specify at least one Policy..., right 20...']
+  requests: ['/spec/behavior/.../policies = []']
+  differences:
+  - 'left 422 ...policies: Required value: must specify at least one Policy, right 20...'
+  - 'only left: spec.behavior....policies FieldValueRequired: ...'
+
+- reason: An explicit empty map reads as an absent one, so adding it changes no immutable field.
+  subjects: [configmaps/v1, storageclasses.storage.k8s.io/v1]
+  requests: ['/binaryData = {}', '/data = {}', '/parameters = {}']
+  differences:
+  - 'left 422 ... is invalid: ...ata: Forbidden: field is immutable when `immutable` is set, right 200 '
+  - 'left 422 ... is invalid: parameters: Forbidden: updates to parameters are forbidden., right 200 '
+
+- reason: An explicit empty list or map reads as an absent one, so adding it does not raise the generation.
+  subjects: [networkpolicies.networking.k8s.io/v1, ...webhookconfigurations.admissionregistration.k8s.io/v1]
+  requests: ['/spec/... = []', '/webhooks... = []', '.../matchLabels = {}']
+  differences: ['/metadata/generation: left 2, right 1']
+
+- reason: An explicit empty list reads as an absent one, so it is not echoed.
+  subjects: [customresourcedefinitions.apiextensions.k8s.io/v1]
+  requests: ['/status/conditions = []', '/status/storedVersions = []']
+  differences: ['/status/...: left [], right null']
+
+- reason: An explicit empty list or map reads as an absent one, so it is not refused where the field is forbidden.
+  subjects: [pods/v1, podtemplates/v1, replicationcontrollers/v1, ....apps/v1, ....batch/v1]
+  requests: ['.../spec/resources/claims = []', '.../volumeClaimTemplate/metadata/... = []', '/spec/ephemeralContainers/.../resources/... = {}']
+  differences:
+  - 'left 422 ... is invalid: ...resources.claims: Forbidden: claims may not be set for Resources at pod-level, right 20...'
+  - 'left 422 ... is invalid: ...volumeClaimTemplate.metadata....: Forbidden: cannot be set, right 20...'
+  - 'only left: spec.ephemeralContainers[...].resources FieldValueForbidden: ...'
+
+- reason: A number that is stored as the same integer is no change, so it does not raise the generation.
+  subjects: [custom resources]
+  requests: [a whole number with a fraction or an exponent]
+  differences: ['.../metadata/generation: left ...', '...: left -0.0, right 0']
+
+- reason: >-
+    Where the reference cannot divide a custom object among its managers, it drops all of managedFields or fails the
+    apply with 500. Coracle keeps the owners and applies.
+  subjects: [custom resources]
+  requests: [schemas with different fields, an odd value, a set of objects, a list in a string with a format]
+  differences:
+  - '.../metadata/managedFields: left nothing, right ...'
+  - 'left 500 "failed to convert ..., right ...'
+  - 'left 500 "failed to create typed ..., right ...'
+  - 'left 500 "failed to create manager for existing fields: ..., right ...'
+  - 'left 500 "failed to prune fields: ..., right ...'
+  - 'left 500 "...: field not declared in schema..., right ...'
+  - 'left 500 "...: expected ..., got ..., right ...'
+
+- reason: >-
+    The reference stores what an apply or a number's spelling leaves in an object and no read shows, such as
+    `labels: {}`. Its next write then takes a revision, though it changes nothing.
+  subjects: [custom resources]
+  requests: [update..., merge patch..., JSON patch..., apply...]
+  differences: ['a new revision: left true, right false']
+
+- reason: The reference compares the bytes of a JSON patch's test, and so fails it for an equal text with `<` in it.
+  subjects: [custom resources]
+  requests: [a test of a text that Go escapes]
+  differences: ['left 422 "the server rejected our request ..., right ...']
+
+- reason: The reference fails every apply to the scale of a custom object with 500.
+  subjects: [custom resources]
+  requests: [apply scale]
+  differences: ['left 500 "...invalid group/version: autoscaling/v1", right ...']
+
+- reason: The reference's handler panics on some tests of a null in a JSON patch.
+  subjects: [custom resources]
+  requests: [a test with a null]
+  differences: ['left 0 ..., right ...']
+
+- reason: A number beyond 64 bits in an integer column is the largest integer. Go's conversion depends on the processor.
+  subjects: [custom resources]
+  requests: [table...]
+  differences: ['.../cells/...: left -9223372036854775808, right 9223372036854775807']
+
+- reason: An empty list of metadata has a list of items, not null.
+  subjects: [custom resources]
+  requests: [list of metadata]
+  differences: ['/body/items: left null, right []']
+
+- reason: The apiVersion and kind of an embedded resource are described as those of any other.
+  subjects: [custom resources]
+  requests: [OpenAPI v2, OpenAPI v3]
+  differences:
+  - '/kind/properties/.../properties/apiVersion/description: left "apiVersion ..., right "APIVersion ...'
+  - '/kind/properties/.../properties/kind/description: left "kind ..., right "Kind ...'

@@ -13,7 +13,7 @@ const COMMITTED: &str = include_str!("../known-differences.yaml");
 pub struct Finding<'a> {
     /// What the request was about, such as `deployments.apps/v1`.
     pub subject: &'a str,
-    /// What is special about the request, such as `Update /spec/replicas = 0`. An entry has to match one of these.
+    /// What is special about the request, such as `/spec/replicas = 0`. An entry has to match one of these.
     pub request: &'a [String],
     pub difference: &'a str,
 }

@@ -21,6 +21,27 @@ impl Generated {
     pub fn unchanged(object: &Value) -> Self {
         Self { object: object.clone(), changes: Vec::new() }
     }
+
+    /// What the list of known differences can tell the request by: its seed, its changes, and each `[]` and `{}` in it.
+    pub fn traits(&self, seed: &Value) -> Vec<String> {
+        let mut traits = self.changes.clone();
+        traits.push(format!("seed {}", seed["metadata"]["name"]));
+        let mut pending = vec![(String::new(), &self.object)];
+        while let Some((pointer, value)) = pending.pop() {
+            let before = pending.len();
+            match value {
+                Value::Array(items) => {
+                    pending.extend(items.iter().zip(0..).map(|(item, at)| (format!("{pointer}/{at}"), item)))
+                }
+                Value::Object(members) => {
+                    pending.extend(members.iter().map(|(key, one)| (format!("{pointer}/{key}"), one)))
+                }
+                _ => continue,
+            }
+            traits.extend((pending.len() == before).then(|| format!("{pointer} = {value}")));
+        }
+        traits
+    }
 }
 
 #[derive(Clone, Copy)]

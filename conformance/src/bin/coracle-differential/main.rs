@@ -6,6 +6,7 @@ mod outcome;
 mod places;
 mod report;
 mod schema;
+mod servers;
 mod stored;
 mod subject;
 mod surroundings;
@@ -15,17 +16,18 @@ mod values;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use anyhow::{Context, Result};
+use anyhow::{Context, Result, ensure};
 use clap::Parser;
 use coracle_conformance::{Client, KnownDifferences, Kubeconfig};
 use serde_json::json;
 
 use crate::report::Report;
 use crate::schema::Schemas;
+use crate::servers::Servers;
 use crate::subject::Subject;
 use crate::trial::Trial;
 
-/// Generates valid and broken objects of every kind that both servers can create, and sends each to both as a dry run
+/// Generates valid and broken objects of every kind that the reference can create, and sends each to both as a dry run
 /// of a create, an update and a status update. Exits with 1 on a difference that conformance/known-differences.yaml
 /// does not list, or if a kind has no seeds. Exits with 2 if the run cannot be made.
 ///
@@ -38,6 +40,10 @@ struct Options {
     /// The kubeconfig of the server under test.
     #[arg(long)]
     right: PathBuf,
+    /// The kubeconfig of a third server on the etcd that the two then share. It stores the objects to update, with
+    /// fields that only its feature gates allow. Kinds without seeds are left out, and no creates are compared.
+    #[arg(long)]
+    writer: Option<PathBuf>,
     /// The directory of objects to start from, in files named PLURAL.yaml or PLURAL.GROUP.yaml.
     #[arg(long, default_value = "conformance/seeds")]
     seeds: PathBuf,
@@ -68,19 +74,23 @@ async fn main() -> ExitCode {
 
 async fn run(options: &Options) -> Result<ExitCode> {
     let known = KnownDifferences::committed()?;
-    let connect = |path| Client::new(&Kubeconfig::load(path)?);
+    let connect = |path: &PathBuf| Client::new(&Kubeconfig::load(path)?);
     let servers = [connect(&options.left)?, connect(&options.right)?];
-    let subjects = subject::discover(&servers, &options.seeds, &options.filter).await?;
+    let writer = options.writer.as_ref().map(connect).transpose()?;
+    let servers = Servers { compared: servers, writer };
+    let mut subjects = subject::discover(&servers.compared, &options.seeds, &options.filter).await?;
+    subjects.retain(|subject| servers.writer.is_none() || !subject.seeds.is_empty());
+    ensure!(!subjects.is_empty(), "there are no seeds for these resources");
 
     let namespace = format!("differential-{:08x}", fastrand::u32(..));
-    for server in &servers {
+    for server in servers.storing() {
         let request = server.post("/api/v1/namespaces").json(&json!({"metadata": {"name": namespace}}));
         request.send().await?.expect(201).context("cannot create a namespace to work in")?;
         surroundings::provide(server, &namespace).await?;
     }
     let compared = compare(&servers, &subjects, &namespace, options, &known).await;
     let mut removed = Ok(());
-    for server in &servers {
+    for server in servers.storing() {
         for (path, _) in surroundings::objects(&namespace) {
             removed = removed.and(stored::remove(server, &path).await);
         }
@@ -93,7 +103,7 @@ async fn run(options: &Options) -> Result<ExitCode> {
 }
 
 async fn compare(
-    servers: &[Client; 2],
+    servers: &Servers,
     all: &[Subject],
     namespace: &str,
     options: &Options,
@@ -101,7 +111,7 @@ async fn compare(
 ) -> Result<Vec<Report>> {
     let mut reports = Vec::new();
     for subjects in all.chunk_by(|a, b| a.api_version == b.api_version) {
-        let schemas = Schemas::fetch(&servers[0], &subjects[0].prefix()).await?;
+        let schemas = Schemas::fetch(&servers.compared[0], &subjects[0].prefix()).await?;
         for subject in subjects {
             let trial = Trial::new(servers, subject, &schemas, namespace, options, known)?;
             let report = trial.run().await.with_context(|| subject.name())?;

@@ -74,8 +74,12 @@ impl Report {
         known: &KnownDifferences,
     ) {
         let agreed = found.is_empty();
-        let request: Vec<String> = sent.changes.iter().map(|change| format!("{write:?} {change}")).collect();
-        found.retain(|one| !known.covers(&Finding { subject: &self.name, request: &request, difference: &one.text }));
+        if !agreed {
+            let request = sent.traits(seed);
+            found.retain(|one| {
+                !known.covers(&Finding { subject: &self.name, request: &request, difference: &one.text })
+            });
+        }
         let tally = &mut self.tallies[write as usize];
         tally.sent += 1;
         tally.accepted += usize::from(accepted);

@@ -59,14 +59,14 @@ pub async fn discover(servers: &[Client; 2], seeds: &Path, filters: &[String]) -
     ensure!(seeds.is_dir(), "{} is not a directory: --seeds names the one that holds the seeds", seeds.display());
     let others: Vec<String> = stored_resources(&servers[1]).await?.iter().map(Subject::name).collect();
     let mut subjects = stored_resources(&servers[0]).await?;
-    subjects.retain(|subject| others.contains(&subject.name()));
     for text in filters {
         let known = subjects.iter().any(|subject| subject.name().contains(text));
-        ensure!(known, "no resource that both servers can create matches {text:?}");
+        ensure!(known, "no resource that the reference can create matches {text:?}");
     }
     subjects.retain(|subject| filters.is_empty() || filters.iter().any(|text| subject.name().contains(text)));
-    ensure!(!subjects.is_empty(), "there is no resource that both servers can create");
+    ensure!(!subjects.is_empty(), "there is no resource that the reference can create");
     for subject in &mut subjects {
+        ensure!(others.contains(&subject.name()), "only the reference can create {}", subject.name());
         subject.read_seeds(seeds)?;
     }
     Ok(subjects)
@@ -78,7 +78,12 @@ async fn stored_resources(server: &Client) -> Result<Vec<Subject>> {
     let versions = items(&groups["groups"]).iter().flat_map(|group| items(&group["versions"]));
     let mut subjects = Vec::new();
     for api_version in ["v1"].into_iter().chain(versions.filter_map(|version| version["groupVersion"].as_str())) {
-        let list = server.get(prefix(api_version)).send().await?.expect(200)?.json()?;
+        let answer = server.get(prefix(api_version)).send().await?;
+        // Another server on the same etcd may have registered the version.
+        if answer.code == 404 {
+            continue;
+        }
+        let list = answer.expect(200)?.json()?;
         let resources = items(&list["resources"]);
         for resource in resources {
             let (Some(plural), Some(kind)) = (resource["name"].as_str(), resource["kind"].as_str()) else { continue };

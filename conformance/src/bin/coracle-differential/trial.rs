@@ -1,7 +1,7 @@
 //! The comparison of one resource: creates first, then updates and status updates of each seed in turn.
 
-use anyhow::Result;
-use coracle_conformance::{Client, KnownDifferences};
+use anyhow::{Context, Result};
+use coracle_conformance::KnownDifferences;
 use fastrand::Rng;
 use serde_json::Value;
 
@@ -11,11 +11,12 @@ use crate::generator::{Generated, Generator};
 use crate::outcome::Outcome;
 use crate::report::{Report, Write};
 use crate::schema::Schemas;
+use crate::servers::Servers;
 use crate::stored::{self, Stored};
 use crate::subject::Subject;
 
 pub struct Trial<'a> {
-    servers: &'a [Client; 2],
+    servers: &'a Servers,
     subject: &'a Subject,
     options: &'a Options,
     known: &'a KnownDifferences,
@@ -26,7 +27,7 @@ pub struct Trial<'a> {
 
 impl<'a> Trial<'a> {
     pub fn new(
-        servers: &'a [Client; 2],
+        servers: &'a Servers,
         subject: &'a Subject,
         schemas: &'a Schemas,
         namespace: &str,
@@ -42,7 +43,8 @@ impl<'a> Trial<'a> {
 
     pub async fn run(mut self) -> Result<Report> {
         let (seeds, objects) = (&self.subject.seeds, self.options.objects);
-        for (index, seed) in seeds.iter().cycle().take(objects).enumerate() {
+        let creates = if self.servers.writer.is_some() { 0 } else { objects };
+        for (index, seed) in seeds.iter().cycle().take(creates).enumerate() {
             let unchanged = index < seeds.len();
             let generated =
                 if unchanged { Generated::unchanged(seed) } else { self.generator.generate(seed, Write::Create) };
@@ -61,6 +63,12 @@ impl<'a> Trial<'a> {
     async fn store_and_update(&mut self, seed: &Value, count: usize) -> Result<()> {
         let object = stored::harmless(seed, self.subject);
         let path = format!("{}/{}", self.collection, object["metadata"]["name"].as_str().unwrap_or_default());
+        if let Some(writer) = &self.servers.writer {
+            let created = writer.post(&self.collection).json(&object).send().await?;
+            created.expect(201).context("the writer refuses a seed")?;
+            let updated = self.update(seed, &path, count).await;
+            return updated.and(stored::remove(writer, &path).await);
+        }
         let answers = self.send("POST", &self.collection, [&object; 2]).await?;
         let updated = match answers.each_ref().map(|answer| answer.code == 201) {
             [true, true] => self.update(seed, &path, count).await,
@@ -73,7 +81,7 @@ impl<'a> Trial<'a> {
                 Ok(())
             }
         };
-        for (server, _) in self.servers.iter().zip(&answers).filter(|(_, answer)| answer.code == 201) {
+        for (server, _) in self.servers.compared.iter().zip(&answers).filter(|(_, answer)| answer.code == 201) {
             stored::remove(server, &path).await?;
         }
         updated
@@ -82,8 +90,8 @@ impl<'a> Trial<'a> {
     /// The first half of the writes meets a new object, and the second half one that has the seed's status.
     async fn update(&mut self, seed: &Value, path: &str, count: usize) -> Result<()> {
         let status_path = format!("{path}/status");
-        stored::settle(self.servers, path, seed["kind"].as_str().unwrap_or_default()).await?;
-        let mut stored = Stored::read(self.servers, path).await?;
+        stored::settle(&self.servers.compared, path, seed["kind"].as_str().unwrap_or_default()).await?;
+        let mut stored = Stored::read(&self.servers.compared, path).await?;
         for index in 0..count {
             self.try_update(Write::Update, seed, path, &mut stored).await?;
             if !self.subject.has_status {
@@ -91,18 +99,33 @@ impl<'a> Trial<'a> {
             }
             if index == count / 2 && seed["status"].is_object() {
                 let object = with_status(stored.left(), seed);
-                let right = stored.for_right(&object);
-                let answers = self.send("PUT", &status_path, [&object, &right]).await?;
-                if answers[0].code != 200 {
-                    self.report.note(seed, "has a status that the reference refuses", &answers[0]);
-                }
-                self.record(Write::Status, seed, &Generated::unchanged(&object), &right, &answers);
-                stored::settle(self.servers, path, seed["kind"].as_str().unwrap_or_default()).await?;
-                stored = Stored::read(self.servers, path).await?;
+                self.store_status(seed, &status_path, &object, &stored).await?;
+                stored::settle(&self.servers.compared, path, seed["kind"].as_str().unwrap_or_default()).await?;
+                stored = Stored::read(&self.servers.compared, path).await?;
             } else {
                 self.try_update(Write::Status, seed, path, &mut stored).await?;
             }
         }
+        Ok(())
+    }
+
+    async fn store_status(&mut self, seed: &Value, path: &str, object: &Value, stored: &Stored) -> Result<()> {
+        if let Some(writer) = &self.servers.writer {
+            return writer
+                .put(path)
+                .json(object)
+                .send()
+                .await?
+                .expect(200)
+                .map(drop)
+                .context("the writer refuses a status");
+        }
+        let right = stored.for_right(object);
+        let answers = self.send("PUT", path, [object, &right]).await?;
+        if answers[0].code != 200 {
+            self.report.note(seed, "has a status that the reference refuses", &answers[0]);
+        }
+        self.record(Write::Status, seed, &Generated::unchanged(object), &right, &answers);
         Ok(())
     }
 
@@ -116,7 +139,7 @@ impl<'a> Trial<'a> {
             let answers = self.send("PUT", &target, [&generated.object, &right]).await?;
             // A controller in a server may have written to the object, as the one for FlowSchemas does.
             if retries > 0 && answers.iter().any(|answer| answer.code == 409) {
-                let present = Stored::read(self.servers, path).await?;
+                let present = Stored::read(&self.servers.compared, path).await?;
                 if present != *stored {
                     (*stored, retries) = (present, retries - 1);
                     continue;
@@ -128,7 +151,7 @@ impl<'a> Trial<'a> {
     }
 
     async fn send(&self, method: &str, path: &str, bodies: [&Value; 2]) -> Result<[Answer; 2]> {
-        let [left, right] = [0, 1].map(|side| Answer::to(&self.servers[side], method, path, bodies[side]));
+        let [left, right] = [0, 1].map(|side| Answer::to(&self.servers.compared[side], method, path, bodies[side]));
         let (left, right) = tokio::join!(left, right);
         Ok([left?, right?])
     }
