@@ -88,7 +88,9 @@ impl Stored {
         if face.api_version != self.api_version {
             normalize(&mut self.object, &face.ty)?;
         }
-        face.set_defaults(&mut self.object)?;
+        if versions::takes_served_defaults(&self.api_version, &face.kind) {
+            face.set_defaults(&mut self.object)?;
+        }
         Ok(face.to_stored(self.object)?)
     }
 

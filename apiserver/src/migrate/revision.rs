@@ -8,8 +8,8 @@ use super::{Meter, Migration, Outcome, Progress, empty_snapshot, refusal};
 use crate::data_dir::{self, Durability};
 use crate::etcd::paths;
 
-/// More would take hours on a small machine.
-const MOST_WRITES: u64 = 10_000_000;
+/// Beyond this, restoring a snapshot is far quicker than writing.
+const MOST_WRITES: u64 = 5_000_000;
 /// Between two compactions, which keep etcd's file small.
 const ROUND: u64 = 50_000;
 const CONCURRENT_WRITES: usize = 512;

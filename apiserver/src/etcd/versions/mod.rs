@@ -55,12 +55,14 @@ pub(super) fn convert(api_version: &str, kind: &str, object: &mut Value) {
         }
         ("DaemonSet", _) => workloads::count_templates(object, 0),
         ("EndpointSlice", "v1beta1") => networking::convert_endpoint_slice(object),
+        ("HorizontalPodAutoscaler", "v1") => autoscaler::drop_tolerances(object),
         ("HorizontalPodAutoscaler", "v2beta1") => autoscaler::pack_metrics(object),
         ("HorizontalPodAutoscaler", "v2beta2") => autoscaler::unpack_tolerances(object),
         ("Ingress", "v1beta1") => networking::convert_ingress(object),
         ("MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration", "v1beta1") => {
             policies::set_webhook_defaults(object);
         }
+        ("NetworkPolicy", "v1beta1") => networking::set_policy_types(&mut object.edit("spec")),
         ("PersistentVolumeClaim", _) => core::complete_claim(object),
         ("PodDisruptionBudget", "v1beta1") => policies::convert_budget(object),
         ("PriorityLevelConfiguration", "v1beta1" | "v1beta2" | "v1beta3") => policies::convert_priority_level(object),
@@ -73,8 +75,16 @@ pub(super) fn convert(api_version: &str, kind: &str, object: &mut Value) {
             rename(object, "runtimeHandler", "handler");
         }
         ("Service", _) => core::complete_service(&mut object.edit("spec")),
+        ("ValidatingAdmissionPolicyBinding", "v1alpha1") => {
+            object.with("spec.paramRef", |parameters| parameters.default("parameterNotFoundAction", "Deny"));
+        }
         _ => {}
     }
+}
+
+/// Whether the served version's defaults fill in what [`convert`] has left unset.
+pub(super) fn takes_served_defaults(api_version: &str, kind: &str) -> bool {
+    ![(EXTENSIONS, "NetworkPolicy"), ("storage.k8s.io/v1alpha1", "VolumeAttachment")].contains(&(api_version, kind))
 }
 
 fn rename(object: &mut Editor<'_>, old: &str, new: &str) {

@@ -1,4 +1,4 @@
-//! Ingresses and EndpointSlices in `v1beta1`.
+//! Ingresses, NetworkPolicies and EndpointSlices in `v1beta1`.
 
 use coracle_schema::Editor;
 
@@ -24,6 +24,11 @@ fn convert_backend(backend: &mut Editor<'_>) {
     if let Some(port) = backend.remove("servicePort").filter(|port| *port != 0 && *port != "") {
         backend.set(if port.is_string() { "service.port.name" } else { "service.port.number" }, port);
     }
+}
+
+pub(super) fn set_policy_types(spec: &mut Editor<'_>) {
+    let types = if spec.get("egress").is_empty() { &["Ingress"][..] } else { &["Ingress", "Egress"] };
+    spec.default("policyTypes", types);
 }
 
 pub(super) fn convert_endpoint_slice(object: &mut Editor<'_>) {

@@ -44,7 +44,7 @@ fn convert_deployment(api_version: &str, object: &mut Editor<'_>) {
     // The largest number stands for no limit.
     spec.default("revisionHistoryLimit", i32::MAX);
     spec.default("progressDeadlineSeconds", i32::MAX);
-    if ["", "RollingUpdate"].contains(&spec.get("strategy.type").str()) || spec.get("strategy.rollingUpdate").exists() {
+    if ["", "RollingUpdate"].contains(&spec.get("strategy.type").str()) {
         spec.default("strategy.rollingUpdate.maxUnavailable", 1);
         spec.default("strategy.rollingUpdate.maxSurge", 1);
     }
