@@ -5,12 +5,14 @@
 
 mod built_in;
 mod config;
+mod last_look;
 mod matching;
 mod plugins;
 mod policy;
 mod webhook;
 
 use std::sync::Arc;
+use std::time::Instant;
 
 use async_trait::async_trait;
 use futures_util::future::{BoxFuture, try_join_all};
@@ -78,11 +80,15 @@ pub(crate) trait Plugin: Send + Sync {
 
 /// The enabled plugins, by name and in order.
 #[derive(Default)]
-pub(crate) struct Chain(Vec<(&'static str, Arc<dyn Plugin>)>);
+pub(crate) struct Chain {
+    plugins: Vec<(&'static str, Arc<dyn Plugin>)>,
+    /// Whether other servers write to the store.
+    is_shared: bool,
+}
 
 impl Chain {
     fn handlers(&self, request: &Request<'_>) -> impl Iterator<Item = &Arc<dyn Plugin>> {
-        self.0.iter().map(|(_, plugin)| plugin).filter(move |plugin| plugin.handles(request))
+        self.plugins.iter().map(|(_, plugin)| plugin).filter(move |plugin| plugin.handles(request))
     }
 
     pub(crate) fn handles(&self, request: &Request<'_>) -> bool {
@@ -91,7 +97,8 @@ impl Chain {
 
     /// Every write starts here. A plugin that may leave the object without its defaults completes it itself.
     pub(crate) async fn mutate(&self, request: &Request<'_>, object: &mut Value) -> Result<(), ApiError> {
-        try_join_all(self.0.iter().filter_map(|(_, plugin)| plugin.catch_up(request)).collect::<Vec<_>>()).await?;
+        try_join_all(self.plugins.iter().filter_map(|(_, plugin)| plugin.catch_up(request)).collect::<Vec<_>>())
+            .await?;
         let (plugins, mut rounds) = (self.handlers(request).collect::<Vec<_>>(), Rounds::default());
         loop {
             for plugin in &plugins {
@@ -104,9 +111,10 @@ impl Chain {
     }
 
     pub(crate) async fn validate(&self, request: &Request<'_>, object: &Value) -> Result<(), ApiError> {
+        let started = Instant::now();
         for plugin in self.handlers(request).collect::<Vec<_>>() {
             plugin.validate(request, object).await?;
         }
-        Ok(())
+        self.look_again(request, object, started.elapsed()).await
     }
 }

@@ -107,6 +107,6 @@ impl Chain {
             };
             running.push((*name, start(host, authorizer)?));
         }
-        Ok(Chain(running))
+        Ok(Chain { plugins: running, is_shared: host.config.etcd.is_used() })
     }
 }

@@ -37,7 +37,7 @@ const RENEWAL: Duration = Duration::from_secs(5);
 const RETRY: Duration = Duration::from_millis(500);
 /// A stop does not wait longer for an etcd that is away. The keys expire instead.
 const TO_LEAVE: Duration = Duration::from_secs(1);
-const CREATE_GRACE: Duration = Duration::from_secs(1);
+pub(crate) const CREATE_GRACE: Duration = Duration::from_secs(1);
 
 pub(crate) struct Replica {
     member: Member,
