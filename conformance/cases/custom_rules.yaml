@@ -74,6 +74,8 @@ cases:
                   - rule: quantity('1.5k').isInteger() && !quantity('1.5Gi').isInteger()
                   - rule: semver('1.0.0-a').isLessThan(semver('1.0.0')) && semver('v01.2', true).minor() == 2 && !isSemver('v1.2.3')
                   - rule: format.dns1123Label().validate(self.s).hasValue() && !format.named('uri').value().validate('/a').hasValue()
+                  - rule: "google.protobuf.Int64Value{value: self.i} == 3 && google.protobuf.StringValue{} == '' && google.protobuf.Value{bool_value: true} == true"
+                  - rule: "google.protobuf.Duration{seconds: 172800} == self.days && google.protobuf.Timestamp{seconds: 1704067200} == self.date"
                   - rule: self.inner.kind + self.inner.metadata.name == 'Kn'
   - {do: GET <widgets>, eventually: true}
   - do: POST <widgets>

@@ -11,6 +11,7 @@ mod machine;
 mod meter;
 mod node;
 mod value;
+mod well_known;
 
 use std::cell::OnceCell;
 use std::collections::BTreeSet;

@@ -6,6 +6,7 @@ use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operat
 
 use super::collections::{Key, List, Map};
 use super::value::Value;
+use super::well_known;
 use crate::custom::pattern::Pattern;
 use crate::rules::cel::comprehension::{self, Outcome};
 use crate::rules::cel::syntax::{dotted_name, operands, string_literal};
@@ -139,7 +140,13 @@ impl<'t> Lowering<'t> {
                 constants.map_or(Node::List(items), |constants| Node::Constant(List::of(constants)))
             }
             Expr::Map(map) => self.map(map.entries.iter().map(|entry| &entry.expr))?,
-            Expr::Struct(object) => self.map(object.entries.iter().map(|entry| &entry.expr))?,
+            Expr::Struct(object) => {
+                let fields = self.map(object.entries.iter().map(|entry| &entry.expr))?;
+                match well_known::value_of(object.type_name.trim_start_matches('.'), self.locals.len()) {
+                    Some(value) => Node::Bind(Binding::Plain, Box::new([fields, value])),
+                    None => fields,
+                }
+            }
             Expr::Comprehension(_) | Expr::Unspecified => return refuse("unsupported syntax"),
         };
         self.depth -= 1;

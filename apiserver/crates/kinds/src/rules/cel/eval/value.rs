@@ -88,6 +88,7 @@ impl<'a> Value<'a> {
                 match (number.as_i64(), form) {
                     (Some(whole), Form::Dynamic | Form::Int) => Value::Int(whole),
                     (None, Form::Int) if float.fract() == 0.0 => Value::Int(float as i64),
+                    (None, Form::Int) => return Err(failed("invalid data, expected int, got float64")),
                     _ => Value::Double(float),
                 }
             }
@@ -142,7 +143,7 @@ impl<'a> Value<'a> {
         if let Value::Bool(flag) = self { Ok(*flag) } else { Err(Error::NoOverload) }
     }
 
-    /// The size by which a call is priced.
+    /// The bytes of a text, or the items of a list or map.
     pub(super) fn size(&self) -> usize {
         match self {
             Value::Str(text) => text.len(),

@@ -44,15 +44,29 @@ fn reading(length: usize) -> u64 {
     length.div_ceil(10) as u64
 }
 
+/// A text is priced by its code points. Counting stops at `bound`, so that a cheap call does not read a long text.
+fn priced_size(value: &Value<'_>, bound: usize) -> usize {
+    match value {
+        Value::Str(text) if text.len() <= bound => text.chars().count(),
+        Value::Str(text) => text.chars().take(bound).count(),
+        Value::Optional(Some(value)) => priced_size(value, bound),
+        other => other.size(),
+    }
+}
+
 /// Kubernetes' price of a call. `join` adds the price of its result.
 pub(super) fn price(name: &str, operands: &[Value<'_>]) -> u64 {
-    let size = |index: usize| operands.get(index).map_or(0, Value::size);
+    let size = |index: usize| operands.get(index).map_or(0, |operand| priced_size(operand, usize::MAX));
     let on_text = matches!(operands.first(), Some(Value::Str(_) | Value::Bytes(_)));
     match name {
-        "_==_" | "_!=_" | "_<_" | "_<=_" | "_>_" | "_>=_" => reading(size(0).min(size(1))),
+        "_==_" | "_!=_" | "_<_" | "_<=_" | "_>_" | "_>=_" => {
+            let bound = operands.iter().map(Value::size).min().unwrap_or_default();
+            reading(operands.iter().map(|operand| priced_size(operand, bound)).min().unwrap_or_default())
+        }
         "_+_" if on_text => reading(size(0) + size(1)),
         IN_CONSTANT => 0,
         "@in" if matches!(operands.get(1), Some(Value::List(_))) => size(1) as u64,
+        "contains" | "matches" | "find" | "findAll" if size(1) == 0 => 0,
         "contains" => reading(size(0)).saturating_mul(reading(size(1))),
         "matches" | "find" | "findAll" => reading(size(0) + 1).saturating_mul(size(1).div_ceil(4) as u64),
         "replace" | "split" | "ip.isCanonical" => reading(2 * size(0)),

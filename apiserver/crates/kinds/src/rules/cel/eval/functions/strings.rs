@@ -69,7 +69,7 @@ pub(super) fn join<'a>(list: &List<'_>, separator: &str, meter: &mut Meter) -> O
         meter.bytes(item.len() + separator.len())?;
         joined.extend([if index == 0 { "" } else { separator }, &item]);
     }
-    meter.charge(reading(2 * joined.len()))?;
+    meter.charge(reading(2 * joined.chars().count()))?;
     Ok(Value::text(joined))
 }
 
