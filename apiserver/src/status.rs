@@ -161,6 +161,7 @@ impl ApiError {
     pub(crate) fn rejected(resource: &Resource, name: &str, rejection: Rejection) -> Self {
         match rejection {
             Rejection::Invalid(errors) => Self::invalid(Subject::kind(resource, name), &errors),
+            Rejection::TooLarge(why) => Self::too_large(why),
             other => Self::bad_request(other),
         }
     }
@@ -263,6 +264,7 @@ impl From<StorageError> for ApiError {
             // Neither has `Retry-After`, on which client-go would repeat a request that may have done some of its work.
             error @ StorageError::Unavailable(_) => Self::new(Reason::ServiceUnavailable, error),
             error @ StorageError::OutcomeUnknown(_) => Self::timeout(error),
+            error @ (StorageError::Oversized { .. } | StorageError::OversizedForEtcd { .. }) => Self::too_large(error),
             other => Self::internal(other),
         }
     }

@@ -190,6 +190,115 @@ cases:
   - {do: PATCH <v1>/a, body: {}, want: {metadata: {resourceVersion: {$above: <a.rv>}}}, eventually: true}
   - {do: PATCH <crd>, type: json-patch, body: [{op: remove, path: /spec/versions/0}], invalid: ["Invalid status.storedVersions[0]"]}
 
+- name: a dry run shows what the storage version keeps
+  steps:
+  - {do: GET <v2>, eventually: true}
+  - do: POST <v2>?dryRun=All
+    from: <widget>
+    body: {apiVersion: <group>/v2beta1, spec: {extra: 1}}
+    want: {apiVersion: <group>/v2beta1, spec: {$is: {colour: red, count: 1}}}
+  - {do: POST <v1>, body: <widget>}
+  - do: PATCH <v2>/a?dryRun=All
+    body: {spec: {extra: 1, colour: null, count: 2}}
+    want: {spec: {$is: {colour: red, count: 2}}}
+
+- name: an applied null is refused unless it is allowed or defaulted
+  steps:
+  - {do: GET <v1>, eventually: true}
+  - do: PATCH <v1>/a?fieldManager=one
+    type: apply
+    each:
+    - {body: {apiVersion: <group>/v1, kind: Widget, metadata: {name: a}, spec: {code: null}}, invalid: [TypeInvalid spec.code]}
+    - body: {apiVersion: <group>/v1, kind: Widget, metadata: {name: a}, spec: {note: null, colour: null}}
+      code: 201
+      want: {spec: {$is: {note: null, colour: red, count: 1}}}
+
+- name: an exported object with a deletion timestamp is applied twice
+  steps:
+  - {do: GET <v1>, eventually: true}
+  - do: PATCH <v1>/a?fieldManager=one
+    type: apply
+    from: <widget>
+    body: {metadata: {deletionTimestamp: "2001-01-01T00:00:00Z", generation: 7}}
+    each: [{code: 201, want: {metadata: {generation: 1}}}, {code: 200}]
+  - {do: GET <v1>/a, fails: 404 NotFound}
+
+- name: a number beyond 64 bits is no change when it is sent again
+  steps:
+  - {do: POST <v1>, from: <widget>, body: {spec: {free: {x: 10000000000000000000}}}, eventually: true}
+  - do: PATCH <v1>/a
+    want: {metadata: {generation: 1}}
+    each:
+    - {text: '{"spec": {"free": {"x": 10000000000000000000}}}'}
+    - {text: '{"spec": {"free": {"x": 1e19}}}'}
+    - {type: json-patch, text: '[{"op": "test", "path": "/spec/free/x", "value": 10000000000000000000}]'}
+    - {type: json-patch, text: '[{"op": "add", "path": "/spec/free/x", "value": 10000000000000000000}]'}
+    - do: PATCH <v1>/a?fieldManager=one
+      type: apply
+      text: "{apiVersion: <group>/v1, kind: Widget, metadata: {name: a}, spec: {free: {x: 10000000000000000000}}}"
+
+- name: a whole number is no change however it is written
+  beyond: the reference raises the generation for a float that it stores as an integer
+  steps:
+  - {do: POST <v1>, from: <widget>, body: {spec: {free: {x: 1000, zero: 0}}}, eventually: true, as: a}
+  - do: PATCH <v1>/a
+    want: {metadata: {generation: 1, resourceVersion: <a.rv>}}
+    each:
+    - {text: '{"spec": {"free": {"x": 1e3, "zero": -0.0}}}'}
+    - {type: json-patch, text: '[{"op": "add", "path": "/spec/free", "value": {"x": 1000.0, "zero": -0}}]'}
+
+- name: a printer column takes the first value that its path finds
+  steps:
+  - do: PATCH <crd>
+    type: json-patch
+    body:
+    - op: add
+      path: /spec/versions/0/additionalPrinterColumns
+      value:
+      - {name: Union, type: string, jsonPath: ".spec.ports[0,1].port"}
+      - {name: Names, type: string, jsonPath: ".spec['code','colour']"}
+      - {name: Stride, type: string, jsonPath: ".spec.ports[::2].port"}
+      - {name: Range, type: string, jsonPath: ".spec.ports[1:] range}{.name}{end"}
+      - {name: Quoted, type: string, jsonPath: '.spec.ports[?(@.name=="b)]")].port'}
+      - {name: Mistyped, type: string, jsonPath: ".spec.ports[?(@.port>1)].name"}
+      - {name: Deep, type: string, jsonPath: ".spec..port"}
+      - {name: Empty, type: string, jsonPath: .spec.note}
+      - {name: Unreadable, type: string, jsonPath: ".spec.ports["}
+  - do: POST <v1>
+    from: {apiVersion: <group>/v1, kind: Widget, metadata: {name: a}}
+    body: {spec: {ports: [{name: a}, {name: "b)]", port: 2}, {name: c, port: http}]}}
+    eventually: true
+  - {do: PATCH <v1>/a, type: json-patch, body: [{op: add, path: /spec/note, value: null}], eventually: true}
+  - do: GET <v1>/a
+    accept: table
+    eventually: true
+    want: {rows: [{cells: [a, "2", red, http, "b)]", "2", null, "2", "<<no value>"]}]}
+
+- name: what a new schema finds malformed in stored metadata is dropped
+  steps:
+  - do: POST <v1>
+    from: <widget>
+    body: {spec: {free: {apiVersion: v1, kind: 1, metadata: {name: a, labels: 1}}}}
+    eventually: true
+  - do: PATCH <crd>
+    type: json-patch
+    body: [{op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/free/x-kubernetes-embedded-resource, value: true}]
+  - {do: GET <v1>, want: {items: [{spec: {free: {$is: {apiVersion: v1, metadata: {name: a}}}}}]}, eventually: true}
+  - {do: DELETE <v1>/a}
+
+- name: an apply through one version keeps the fields that only another has
+  beyond: the reference fails with 500 where an object does not fit the version of one of its managers
+  steps:
+  - do: PATCH <crd>
+    type: json-patch
+    body: [{op: replace, path: /spec/versions/0/storage, value: false}, {op: replace, path: /spec/versions/1/storage, value: true}]
+  - {do: PATCH <v1>/a?fieldManager=one, type: apply, from: <widget>, body: {spec: {code: abc}}, code: 201}
+  - do: PATCH <v2>/a?fieldManager=one
+    type: apply
+    from: <widget>
+    body: {apiVersion: <group>/v2beta1, spec: {extra: 1}}
+    want: {spec: {code: null, extra: 1}}
+
 - name: a name in use waits for its owner to go
   steps:
   - do: POST <crds>

@@ -14,7 +14,8 @@ impl Catalog {
 
 fn group(group: &Group) -> Value {
     let versions = group.versions.iter().map(|version| {
-        let resources: Vec<Value> = version.resources.iter().map(resource).collect();
+        let resources: Vec<Value> =
+            version.resources.iter().map(|one| resource(one, &group.name, &version.name)).collect();
         let freshness = if version.stale { "Stale" } else { "Current" };
         without_empty(json!({"version": version.name, "resources": resources, "freshness": freshness}), &["resources"])
     });
@@ -22,14 +23,18 @@ fn group(group: &Group) -> Value {
     json!({"metadata": metadata, "versions": versions.collect::<Vec<_>>()})
 }
 
-fn resource(resource: &ApiResource) -> Value {
+fn resource(resource: &ApiResource, group: &str, version: &str) -> Value {
+    let qualified = |kind: GroupVersionKind| match resource.custom && kind.version.is_empty() {
+        true => GroupVersionKind { group: group.to_owned(), version: version.to_owned(), ..kind },
+        false => kind,
+    };
     let subresources = resource
         .subresources
         .iter()
-        .map(|subresource| json!({"subresource": subresource.name, "responseKind": subresource.kind, "verbs": subresource.verbs}));
+        .map(|subresource| json!({"subresource": subresource.name, "responseKind": qualified(subresource.kind.clone()), "verbs": subresource.verbs}));
     let document = json!({
         "resource": resource.plural,
-        "responseKind": GroupVersionKind { kind: resource.kind.clone(), ..GroupVersionKind::default() },
+        "responseKind": qualified(GroupVersionKind { kind: resource.kind.clone(), ..GroupVersionKind::default() }),
         "scope": if resource.namespaced { "Namespaced" } else { "Cluster" },
         "singularResource": resource.singular,
         "verbs": resource.verbs,

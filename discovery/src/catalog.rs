@@ -37,6 +37,9 @@ pub struct ApiResource {
     /// Changes when the version in which objects are stored does. Empty if they are not stored.
     pub storage_version_hash: String,
     pub subresources: Vec<ApiSubresource>,
+    /// Whether to publish it as Kubernetes does a custom resource: its kind with the group and version, and its
+    /// subresources in the order given. No document says this, so it is never set in what is read.
+    pub custom: bool,
 }
 
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -61,7 +64,9 @@ impl Catalog {
     pub fn add(&mut self, group: &str, version: &str, mut resource: ApiResource) {
         let group = find_or_add(&mut self.groups, group, |group| &mut group.name);
         let resources = &mut find_or_add(&mut group.versions, version, |version| &mut version.name).resources;
-        resource.subresources.sort_by(|a, b| a.name.cmp(&b.name));
+        if !resource.custom {
+            resource.subresources.sort_by(|a, b| a.name.cmp(&b.name));
+        }
         match resources.binary_search_by(|other| other.plural.cmp(&resource.plural)) {
             Ok(index) => resources[index] = resource,
             Err(index) => resources.insert(index, resource),

@@ -150,6 +150,7 @@ fn resource(entry: Entry) -> ApiResource {
         categories: entry.categories.unwrap_or_default(),
         storage_version_hash: String::new(),
         subresources: subresources.collect(),
+        custom: false,
     }
 }
 

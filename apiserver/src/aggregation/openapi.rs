@@ -129,7 +129,10 @@ pub(crate) fn merge_swaggers(own: Vec<u8>, shares: &[Arc<Swagger>]) -> serde_jso
     if shares.is_empty() {
         return Ok(own);
     }
-    let mut merged: Map<String, Value> = serde_json::from_slice(&own)?;
+    // A custom resource's schema may be deeper than serde_json goes by default.
+    let mut reader = serde_json::Deserializer::from_slice(&own);
+    reader.disable_recursion_limit();
+    let mut merged: Map<String, Value> = serde::Deserialize::deserialize(&mut reader)?;
     for share in shares {
         for (name, section) in serde_json::from_slice::<Map<String, Value>>(&share.json)? {
             if let (Value::Object(all), Value::Object(added)) = (merged.entry(name).or_insert(json!({})), section) {

@@ -7,14 +7,13 @@ use actix_web::HttpResponse;
 use actix_web::http::header;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_discovery::{ApiResource, ApiSubresource, Catalog};
-use coracle_kinds::Resource;
 use openssl::sha::sha256;
 use tokio::sync::watch;
 
 use super::exchange::Exchange;
 use super::media::Form;
 use crate::aggregation::Aggregator;
-use crate::registry::{Derived, Registry};
+use crate::registry::{Derived, Endpoint, Registry};
 use crate::status::ApiError;
 
 pub(super) struct Discovery {
@@ -38,7 +37,7 @@ impl Discovery {
             let mut catalog = Catalog::default();
             for endpoint in self.registry.endpoints() {
                 let resource = endpoint.resource();
-                catalog.add(resource.group(), resource.version(), describe(resource));
+                catalog.add(resource.group(), resource.version(), describe(&endpoint));
             }
             self.aggregator.merge(catalog)
         })
@@ -90,7 +89,8 @@ pub(super) fn hex_digest(content: &[u8]) -> String {
     sha256(content).iter().map(|byte| format!("{byte:02X}")).collect()
 }
 
-fn describe(resource: &Resource) -> ApiResource {
+fn describe(endpoint: &Endpoint) -> ApiResource {
+    let resource = endpoint.resource();
     let owned = |verbs: &[&str]| verbs.iter().map(|&verb| verb.to_owned()).collect();
     let mut described = ApiResource::default();
     described.plural.clone_from(&resource.plural);
@@ -98,7 +98,12 @@ fn describe(resource: &Resource) -> ApiResource {
         resource.custom.as_ref().map_or_else(|| resource.kind.to_lowercase(), |custom| custom.singular.clone());
     described.kind.clone_from(&resource.kind);
     described.namespaced = resource.namespaced;
-    described.verbs = owned(&resource.verbs);
+    described.custom = endpoint.custom().is_some();
+    described.verbs = owned(match endpoint.custom() {
+        None => &resource.verbs,
+        Some(custom) if custom.is_terminating() => &["delete", "deletecollection", "get", "list", "watch"],
+        Some(_) => &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"],
+    });
     described.short_names.clone_from(&resource.short_names);
     described.categories.clone_from(&resource.categories);
     if resource.verbs.contains(&"watch") {

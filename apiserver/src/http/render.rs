@@ -136,7 +136,7 @@ impl Renderer {
 
     pub(super) fn scale(&self, scale: &Value) -> Vec<u8> {
         match (&self.tables, self.format.form) {
-            (Some(tables), _) => tables.scale(scale),
+            (Some(tables), _) => tables.scale(scale, self.endpoint.custom().is_some()),
             (_, Form::Metadata(api_version)) => {
                 let partial = json!({"apiVersion": api_version, "kind": METADATA_KIND, "metadata": scale["metadata"]});
                 self.format.typed(&partial, meta_type(METADATA_KIND).unwrap_or(&Type::Any))

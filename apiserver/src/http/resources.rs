@@ -83,6 +83,10 @@ fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> 
         return Err(namespace_required(&endpoint, verb == "create" && !named));
     }
 
+    if endpoint.custom().is_some() && !target.subresource.is_empty() && subresource.is_none() {
+        resource.deprecation.iter().for_each(|warning| exchange.call.warn(warning.clone()));
+        return Err(ApiError::not_found(endpoint.subject(&target.name)));
+    }
     if ((in_namespace || has_empty_namespace) && !resource.namespaced)
         || (across_namespaces && ((named && !watches_name_everywhere) || !resource.verbs.contains(&"list")))
         || (named && !resource.verbs.contains(&"get"))

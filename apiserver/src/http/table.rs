@@ -75,13 +75,19 @@ impl Tables {
         Ok(out)
     }
 
-    pub(super) fn scale(&self, scale: &Value) -> Vec<u8> {
+    pub(super) fn scale(&self, scale: &Value, is_custom: bool) -> Vec<u8> {
         let cursor = Cursor::new(scale, scale_type());
         let [desired, available] = ["spec.replicas", "status.replicas"].map(|field| cursor.get(field).int().into());
-        let cells = vec![columns::name(&cursor), desired, available, columns::age(&cursor, Timestamp::now())];
+        let mut cells = vec![columns::name(&cursor), desired, available, columns::age(&cursor, Timestamp::now())];
+        let mut definitions: Vec<Value> = SCALE_COLUMNS.iter().map(Column::definition).collect();
+        if is_custom {
+            // These are printer columns in the reference, and a Scale leaves out a desired count of zero.
+            cells[1] = scale["spec"]["replicas"].clone();
+            definitions[3]["type"] = "date".into();
+        }
         let mut row = Vec::new();
         self.write_row(cells, Vec::new(), scale, scale_type(), &mut row);
-        close(self.open(&version_of(scale), Some(SCALE_COLUMNS.iter().map(Column::definition).collect())), &row)
+        close(self.open(&version_of(scale), Some(definitions)), &row)
     }
 
     /// A bookmark. Clients look for its annotations in the object of its one row.

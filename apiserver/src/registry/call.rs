@@ -36,6 +36,8 @@ pub(crate) struct Call {
     pub(crate) unchecked: bool,
     /// Set for a write that only carries out a request which admission has already seen, such as an eviction.
     pub(crate) admitted: bool,
+    /// Set by the registry, while it carries out an apply.
+    pub(crate) is_apply: bool,
     pub(crate) field_manager: String,
     pub(crate) field_validation: FieldValidation,
     /// Whether the client chose those two. Admission is shown only what it did choose.

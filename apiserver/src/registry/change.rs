@@ -2,10 +2,11 @@
 
 use std::sync::Arc;
 
+use coracle_kinds::custom::{Origin, same_content};
 use coracle_kinds::{FieldErrors, Resource};
 use coracle_schema::managed::{self, ApplyError};
 use coracle_schema::patch::{self, PatchError};
-use coracle_schema::{Type, normalize, unknown_fields};
+use coracle_schema::{Type, json, normalize, unknown_fields};
 use serde_json::Value;
 
 use super::conversions::Conversions;
@@ -85,7 +86,12 @@ impl Change {
                     ApiError::bad_request(format_args!("{opening}:\n  {}", repeated.join("\n  ")))
                 })?;
                 normalize(&mut object, view.ty).map_err(ApiError::bad_request)?;
-                view.set_defaults(&mut object)?;
+                // A custom object that was stored in another version lacks this one's defaults until it changes.
+                let is_unchanged =
+                    |live: &Value| same_content(live, &object) && json::same(&with_owners_of(&object, live), &object);
+                if !(view.is_custom() && live.is_some_and(is_unchanged)) {
+                    view.set_defaults(&mut object, Origin::Applied)?;
+                }
                 Ok(object)
             }
         }
@@ -115,7 +121,7 @@ pub(super) fn with_owners_of(source: &Value, object: &Value) -> Value {
 impl View<'_> {
     /// Completes a normalized object, and records the caller as the manager of what it changes.
     pub(super) fn track(&self, call: &Call, live: Option<&Value>, mut object: Value) -> Result<Value, ApiError> {
-        EmptyLists::keeping(&mut object, |object| self.set_defaults(object))?;
+        EmptyLists::keeping(&mut object, |object| self.set_defaults(object, Origin::Client))?;
         let Some(resource) = self.endpoint.map(Endpoint::resource).filter(|resource| resource.conversion.is_some())
         else {
             self.with_writer(call, |writer| writer.update(live, &mut object));
@@ -129,16 +135,24 @@ impl View<'_> {
         Ok(with_owners_of(&as_read, &object))
     }
 
-    fn set_defaults(&self, object: &mut Value) -> Result<(), ApiError> {
+    fn set_defaults(&self, object: &mut Value, origin: Origin) -> Result<(), ApiError> {
         object["apiVersion"] = self.api_version.into();
         object["kind"] = self.kind.into();
-        self.endpoint.map_or(Ok(()), |endpoint| endpoint.resource().set_defaults(object).map_err(ApiError::bad_request))
+        let Some(resource) = self.endpoint.map(Endpoint::resource) else { return Ok(()) };
+        resource
+            .set_defaults_from(object, origin)
+            .map_err(|why| ApiError::rejected(resource, meta(object, "name"), why))
+    }
+
+    fn is_custom(&self) -> bool {
+        self.endpoint.is_some_and(|endpoint| endpoint.custom().is_some())
     }
 
     fn with_writer<T>(&self, call: &Call, write: impl FnOnce(managed::Write<'_>) -> T) -> T {
         let faces = Faces(self.endpoint.map_or(&[], |endpoint| &endpoint.served.faces), self.conversions);
         let writer = managed::Write::new(self.ownership, self.api_version, &call.field_manager, jiff::Timestamp::now());
-        write(writer.subresource(&call.subresource).ignoring(self.reset_fields).converting(&faces))
+        let writer = writer.ignoring(self.reset_fields).ignoring_elsewhere(!self.is_custom());
+        write(writer.subresource(&call.subresource).converting(&faces))
     }
 
     fn accept_patched(
@@ -184,14 +198,15 @@ impl managed::Convert for Faces<'_> {
     fn convert(&self, object: &Value, api_version: &str) -> Option<(Value, &Type)> {
         let source = self.0.iter().find(|face| object["apiVersion"] == face.api_version)?;
         let target = self.0.iter().find(|face| face.api_version == api_version && face.group() == source.group())?;
-        if let Some(version) = &target.custom {
+        if target.custom.is_some() {
             if let Some(converted) = self.1.and_then(|conversions| conversions.get(object, api_version)) {
                 return Some((converted, target.ownership()));
             }
-            // Without a webhook's word, each field is taken to be where it is in the other version.
+            // Without a webhook's word, each field is taken to be where it is in the other version. Nothing is pruned,
+            // since an apply takes the object through these versions and back.
             let mut object = object.clone();
             object["apiVersion"] = api_version.into();
-            return version.prune(&mut object).ok().map(|_| (object, target.ownership()));
+            return Some((object, target.ownership()));
         }
         Some((target.to_served(source.to_stored(object.clone()).ok()?).ok()?, &target.ty))
     }

@@ -6,7 +6,7 @@
 use parking_lot::Mutex;
 use serde_json::Value;
 
-use super::change::View;
+use super::change::{View, with_owners_of};
 use super::{Call, Change, Endpoint};
 use crate::status::ApiError;
 
@@ -38,7 +38,8 @@ impl Conversions {
 impl Endpoint {
     /// [`Change::resolve`], with the conversion webhook if there is one.
     ///
-    /// An apply fails with the webhook, since it could remove or overwrite the wrong fields. Other writes go on.
+    /// An apply fails with the webhook, since it could remove or overwrite the wrong fields. Other writes go on
+    /// and leave the owners as they are, as in the reference.
     pub(super) async fn resolve(
         &self,
         change: &Change,
@@ -59,8 +60,8 @@ impl Endpoint {
                 Ok(()) => conversions.0.lock().known.push((source, converted)),
                 Err(error) if matches!(change, Change::Apply { .. }) => return Err(error),
                 Err(error) => {
-                    call.warn(format!("the fields of managers in {api_version} may be recorded wrongly: {error}"));
-                    return outcome;
+                    call.warn(format!("this write is not recorded in managedFields: {error}"));
+                    return Ok(with_owners_of(live.unwrap_or(&Value::Null), &outcome?));
                 }
             }
         }

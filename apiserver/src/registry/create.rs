@@ -6,6 +6,7 @@ use coracle_storage::{Error as StorageError, Revision};
 use serde_json::Value;
 
 use super::change::{drop_repeated_owners, match_url};
+use super::commit::Limit;
 use super::{Call, EmptyLists, Endpoint, Object, meta};
 use crate::status::{ApiError, Reason};
 
@@ -109,17 +110,18 @@ impl Endpoint {
         warnings.into_iter().for_each(|warning| call.warn(warning));
         self.approve(call, &object, None).await?;
 
+        let revision = meta(&object, "resourceVersion").parse::<Revision>().ok();
         if call.dry_run {
             return match self.find(&call.namespace, name).await? {
                 Some(existing) => Err(self.name_taken(name, Some(existing))),
-                None => Object::loose(resource, object),
+                None => Ok(Object::Loose { record: self.seal(object).await?, revision }),
             };
         }
-        if meta(&object, "resourceVersion").parse::<Revision>().is_ok_and(|revision| revision.get() != 0) {
+        if revision.is_some_and(|revision| revision.get() != 0) {
             return Err(ApiError::bad_request("resourceVersion should not be set on objects to be created"));
         }
         let record = self.seal(object).await?;
-        match self.collection().create(&self.key(&call.namespace, name), record, self.served.ttl).await {
+        match self.commit(call, &self.key(&call.namespace, name), None, record, Limit::NEW).await {
             Err(StorageError::AlreadyExists) => Err(self.name_taken(name, self.find(&call.namespace, name).await?)),
             outcome => Ok(Object::Stored(outcome?)),
         }

@@ -7,17 +7,19 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use coracle_kinds::Resource;
-use coracle_kinds::custom::CustomVersion;
+use coracle_kinds::custom::{CustomVersion, Origin, same_content};
+use coracle_storage::Entry;
 use serde_json::Value;
 use tokio::sync::OwnedRwLockReadGuard;
 use tokio_util::sync::CancellationToken;
 
-use super::{Endpoint, Object, Registry, Served, record};
+use super::{Endpoint, Object, Registry, Served, meta, record};
 use crate::custom::Webhook;
 use crate::status::{ApiError, Reason};
 
-/// How many objects go to a conversion webhook at once.
+/// How many objects go to a conversion webhook at once, and the bytes after which a batch takes no more.
 const BATCH: usize = 250;
+const BATCH_BYTES: usize = 8 << 20;
 
 /// What all the versions of a custom resource share.
 #[derive(Clone)]
@@ -33,6 +35,10 @@ pub(crate) struct CustomResource {
 impl CustomResource {
     pub(crate) fn new(identity: String, webhook: Option<Arc<Webhook>>, terminating: bool) -> Self {
         CustomResource { identity, webhook, terminating, retired: CancellationToken::new() }
+    }
+
+    pub(crate) fn is_terminating(&self) -> bool {
+        self.terminating
     }
 
     pub(super) fn has_webhook(&self) -> bool {
@@ -92,16 +98,22 @@ impl Endpoint {
     }
 
     /// Brings objects into this endpoint's version. Those of a built-in resource are left as they are.
-    pub(crate) async fn present_all(&self, objects: &mut [Object]) -> Result<(), ApiError> {
+    pub(crate) async fn present_all(&self, mut objects: &mut [Object]) -> Result<(), ApiError> {
         if self.custom().is_none() {
             return Ok(());
         }
-        for batch in objects.chunks_mut(BATCH) {
-            let mut values =
-                batch.iter().map(|object| as_written(&self.served.faces, object)).collect::<Result<Vec<_>, _>>()?;
+        while !objects.is_empty() {
+            let (mut values, mut bytes) = (Vec::new(), 0);
+            while let Some(object) = objects.get(values.len()).filter(|_| values.len() < BATCH && bytes < BATCH_BYTES) {
+                let (value, added) = defaulted(&self.served.faces, object)?;
+                values.push(value);
+                bytes += object.bytes() + added;
+            }
+            let batch;
+            (batch, objects) = objects.split_at_mut(values.len());
             self.convert(&mut values, &self.resource().api_version).await?;
             for (object, value) in batch.iter_mut().zip(values) {
-                *object = Object::loose(self.resource(), value)?;
+                *object = Object::loose(self.resource(), value);
             }
             tokio::task::yield_now().await;
         }
@@ -133,21 +145,43 @@ impl Endpoint {
             object["apiVersion"] = api_version.into();
             coracle_schema::normalize(object, &self.resource().ty).map_err(ApiError::internal)?;
             version(&self.served.faces, api_version)
-                .map(|version| version.prune(object))
+                .map(|version| version.prune_from(object, Origin::Stored))
                 .transpose()
                 .map_err(ApiError::internal)?;
         }
         Ok(())
     }
 
-    /// The record for a checked object.
+    /// The record for a checked object, of any size.
     pub(super) async fn seal(&self, mut object: Value) -> Result<Bytes, ApiError> {
         let resource = self.resource();
-        let Some(version) = &resource.custom else {
-            return record::encode(resource, &resource.stored_api_version, object);
-        };
-        self.convert(std::slice::from_mut(&mut object), &version.storage_api_version).await?;
-        record::encode(resource, &version.storage_api_version, object)
+        if let Some(version) = &resource.custom {
+            self.convert(std::slice::from_mut(&mut object), &version.storage_api_version).await?;
+        }
+        Ok(record::assemble(&resource.stored_ty, resource.storage_api_version(), object))
+    }
+
+    /// A smaller record for a custom object, if `sealed` differs from `entry` only in its metadata.
+    ///
+    /// New defaults or a conversion may have made the object too large to be written. With the content as it is
+    /// stored, it can still be marked, orphaned and released.
+    pub(super) async fn with_stored_content(&self, entry: &Entry, sealed: &Bytes) -> Result<Option<Bytes>, ApiError> {
+        if self.custom().is_none() {
+            return Ok(None);
+        }
+        let loose = |record: &Bytes| Object::Loose { record: record.clone(), revision: None };
+        let (resource, stored) = (self.resource(), loose(entry.value()));
+        let unchanged = self.seal(self.present(stored.clone()).await?.stored_value(resource)?).await?;
+        // A write that changes nothing is meant to move the object to the storage version, and must not seem to.
+        let is_move = *sealed == unchanged && stored.api_version()? != resource.storage_api_version();
+        let mut new = in_own_version(resource, &loose(sealed))?;
+        if is_move || !same_content(&new, &in_own_version(resource, &loose(&unchanged))?) {
+            return Ok(None);
+        }
+        self.convert(std::slice::from_mut(&mut new), stored.api_version()?).await?;
+        let mut kept = stored.stored_value(resource)?;
+        kept["metadata"] = new["metadata"].take();
+        Ok(Some(record::assemble(&resource.stored_ty, stored.api_version()?, kept)))
     }
 
     /// Refuses a new object of a definition that is being deleted. While the guard lives, its clean-up waits.
@@ -169,14 +203,36 @@ fn version<'a>(faces: &'a [Arc<Resource>], api_version: &str) -> Option<&'a Cust
     faces.iter().find(|face| face.api_version == api_version)?.custom.as_deref()
 }
 
+fn in_own_version(resource: &Resource, object: &Object) -> Result<Value, ApiError> {
+    let mut value = object.stored_value(resource)?;
+    value["apiVersion"] = object.api_version()?.into();
+    Ok(value)
+}
+
 /// A custom object in the version of its record, under that version's present schema.
 pub(super) fn as_written(faces: &[Arc<Resource>], object: &Object) -> Result<Value, ApiError> {
-    let mut value = object.stored_value(faces.first().ok_or_else(ApiError::no_route)?)?;
-    let api_version = object.api_version()?;
-    value["apiVersion"] = api_version.into();
-    if let Some(version) = version(faces, api_version) {
-        version.prune(&mut value).map_err(ApiError::internal)?;
-        version.set_defaults(&mut value);
+    Ok(defaulted(faces, object)?.0)
+}
+
+/// [`as_written`], with the bytes that defaults have added.
+fn defaulted(faces: &[Arc<Resource>], object: &Object) -> Result<(Value, usize), ApiError> {
+    let resource = faces.first().ok_or_else(ApiError::no_route)?;
+    let Some(version) = version(faces, object.api_version()?) else {
+        return Ok((in_own_version(resource, object)?, 0));
+    };
+    let pruned = || {
+        let mut value = in_own_version(resource, object)?;
+        version.prune_from(&mut value, Origin::Stored).map_err(ApiError::internal)?;
+        Ok::<Value, ApiError>(value)
+    };
+    let mut value = pruned()?;
+    match version.set_stored_defaults(&mut value) {
+        Ok(added) => Ok((value, added)),
+        // Failing would take every list and watch along, and leave no way to delete the object.
+        Err(error) => {
+            let [namespace, name] = ["namespace", "name"].map(|field| meta(&value, field));
+            tracing::warn!(kind = resource.kind, namespace, name, "an object is read without its defaults: {error}");
+            Ok((pruned()?, 0))
+        }
     }
-    Ok(value)
 }

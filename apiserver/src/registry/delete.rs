@@ -10,6 +10,7 @@ use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 use serde_json::Value;
 
+use super::commit::Limit;
 use super::update::may_retry;
 use super::{Call, Endpoint, Listing, Object, Selectors, meta};
 use crate::status::{ApiError, Reason, Subject};
@@ -107,7 +108,8 @@ impl Endpoint {
                 Step::Wait => return Ok(Deleted::Marked(last_state)),
                 Step::Remove => {}
                 Step::Mark | Step::MarkThenRemove => {
-                    let Some(marked) = self.swap(call, &entry, object).await? else { continue };
+                    let marked = self.swap_within(call, &entry, object, Limit::marking(&entry)).await?;
+                    let Some(marked) = marked else { continue };
                     if matches!(step, Step::Mark) {
                         return Ok(Deleted::Marked(marked));
                     }

@@ -4,6 +4,7 @@
 
 mod call;
 mod change;
+mod commit;
 mod conversions;
 mod create;
 mod creates;

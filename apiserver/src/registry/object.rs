@@ -24,10 +24,10 @@ pub(crate) enum Object {
 }
 
 impl Object {
-    /// Wraps a value of the stored version that is not in the store.
-    pub(crate) fn loose(resource: &Resource, value: Value) -> Result<Object, ApiError> {
+    /// Wraps a value of the stored version that is not in the store, and so may have any size.
+    pub(crate) fn loose(resource: &Resource, value: Value) -> Object {
         let revision = super::meta(&value, "resourceVersion").parse().ok();
-        Ok(Object::Loose { record: record::encode(resource, &resource.stored_api_version, value)?, revision })
+        Object::Loose { record: record::assemble(&resource.stored_ty, &resource.stored_api_version, value), revision }
     }
 
     /// The last state of an object, under the revision that removed it.
@@ -96,7 +96,10 @@ impl Object {
 
     /// Reads some fields of the stored version, without building the rest of the object.
     pub(crate) fn read<T: serde::de::DeserializeOwned>(&self) -> Result<T, ApiError> {
-        serde_json::from_slice(self.body()?).map_err(ApiError::internal)
+        // Writes bound the depth, and allow more than serde_json does by default.
+        let mut reader = serde_json::Deserializer::from_slice(self.body()?);
+        reader.disable_recursion_limit();
+        T::deserialize(&mut reader).map_err(ApiError::internal)
     }
 
     /// Whether a name is anywhere in the stored JSON. An object that lacks it need not be parsed in search of it.

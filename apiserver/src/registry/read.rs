@@ -58,8 +58,7 @@ impl Endpoint {
             Some(all) => all
                 .into_iter()
                 .find(|value| super::meta(value, "name") == name)
-                .map(|value| Object::loose(self.resource(), value))
-                .transpose()?,
+                .map(|value| Object::loose(self.resource(), value)),
             None => self.collection().get(&self.key(namespace, name), not_older_than).await?.map(Object::Stored),
         };
         found.ok_or_else(|| ApiError::not_found(self.subject(name)))
@@ -96,7 +95,7 @@ impl Endpoint {
                 selectors.labels.matches(|label| value["metadata"]["labels"][label].as_str())
                     && selectors.fields.matches(|field| value["metadata"][field.strip_prefix("metadata.")?].as_str())
             });
-            let items = selected.map(|value| Object::loose(self.resource(), value)).collect::<Result<_, _>>()?;
+            let items = selected.map(|value| Object::loose(self.resource(), value)).collect();
             return Ok(Listing { items, ..Listing::default() });
         }
         let sieve = self.sieve(&selectors);

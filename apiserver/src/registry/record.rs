@@ -8,16 +8,11 @@
 //! canonical, so equal objects have equal bytes, and lacks `apiVersion`, `kind` and `metadata.resourceVersion`.
 
 use bytes::Bytes;
-use coracle_kinds::Resource;
 use coracle_schema::{Type, json};
 use serde_json::Value;
 
-use crate::status::ApiError;
-
 const FORMAT: u8 = 1;
 pub(super) const NO_RECORD: u8 = 0xff;
-/// An object that could not be sent back in one request must not be built up by patches.
-const MAX_BYTES: usize = crate::http::MAX_BODY_BYTES;
 
 #[derive(Debug, thiserror::Error)]
 #[error("the stored record is damaged, encrypted or from a later release")]
@@ -44,17 +39,6 @@ impl<'a> Envelope<'a> {
     }
 }
 
-/// Encodes an object that is in `api_version`.
-pub(super) fn encode(resource: &Resource, api_version: &str, object: Value) -> Result<Bytes, ApiError> {
-    let record = assemble(&resource.stored_ty, api_version, object);
-    match body(&record).map_or(0, <[u8]>::len) {
-        size if size > MAX_BYTES => {
-            Err(ApiError::too_large(format_args!("the object has {size} bytes, limit is {MAX_BYTES}")))
-        }
-        _ => Ok(record),
-    }
-}
-
 /// The record of a normalized object of any size.
 pub(crate) fn assemble(ty: &Type, api_version: &str, mut object: Value) -> Bytes {
     if let Some(members) = object.as_object_mut() {
@@ -66,6 +50,25 @@ pub(crate) fn assemble(ty: &Type, api_version: &str, mut object: Value) -> Bytes
     }
     Envelope { api_version: api_version.as_bytes(), provider: b"", key_name: b"", body: &json::encode(&object, ty) }
         .close()
+}
+
+/// `None` if it has none. The rest of the text stays as it is, so no type is needed.
+pub(crate) fn without_managed_fields(record: &[u8]) -> Option<Bytes> {
+    #[derive(serde::Deserialize)]
+    struct Head<'a> {
+        #[serde(borrow)]
+        metadata: Metadata<'a>,
+    }
+    #[derive(serde::Deserialize)]
+    struct Metadata<'a> {
+        #[serde(borrow, rename = "managedFields")]
+        entries: &'a serde_json::value::RawValue,
+    }
+    let entries = serde_json::from_slice::<Head<'_>>(body(record).ok()?).ok()?.metadata.entries.get();
+    // The name always comes before them, and they are a part of `record`.
+    let start = entries.as_ptr().addr() - record.as_ptr().addr();
+    let before = record[..start].strip_suffix(br#","managedFields":"#)?;
+    Some([before, &record[start + entries.len()..]].concat().into())
 }
 
 /// Stands in for a value in etcd that makes no record, and tells its readers why.
@@ -100,7 +103,7 @@ mod tests {
         let value =
             Object::Loose { record: FORMAT_1.into(), revision: "7".parse().ok() }.stored_value(&resource).unwrap();
         assert_eq!(value["metadata"], serde_json::json!({"name": "a", "uid": "u", "resourceVersion": "7"}));
-        assert_eq!(encode(&resource, "apps/v1", value).unwrap(), FORMAT_1);
+        assert_eq!(assemble(&resource.stored_ty, "apps/v1", value), FORMAT_1);
     }
 
     #[test]

@@ -39,6 +39,14 @@ impl Endpoint {
         self.scale_paths().map_or(REPLICAS, |paths| &paths.spec_replicas)
     }
 
+    fn replicas_path_in(&self, api_version: &str) -> Option<&str> {
+        if self.custom().is_none() {
+            return Some(REPLICAS);
+        }
+        let face = self.faces().iter().find(|face| face.api_version == api_version)?;
+        Some(&face.custom.as_ref()?.scale.as_ref()?.spec_replicas)
+    }
+
     pub(super) fn scale_view(&self, parent: &Value) -> Result<Value, ApiError> {
         let Some(Role::Scale(selector)) = self.resource().subresource("scale").map(|scale| &scale.role) else {
             return Err(ApiError::no_route());
@@ -74,7 +82,8 @@ impl Endpoint {
         let resource = self.resource();
         self.check_uid(call, change, Some(live))?;
         let mut old_scale = self.scale_view(live)?;
-        old_scale["metadata"]["managedFields"] = managed::scale_entries(live, self.replicas_path());
+        old_scale["metadata"]["managedFields"] =
+            managed::scale_entries(live, &|version| self.replicas_path_in(version));
         let view = View {
             ty: scale_type(),
             ownership: scale_type(),
@@ -88,7 +97,10 @@ impl Endpoint {
         match_url(resource, call, &mut scale)?;
         self.mutate(call, &mut scale, Some(&old_scale)).await?;
         match_url(resource, call, &mut scale)?;
-        validate(resource, call, &scale)?;
+        // A custom object's own rules cover its count.
+        if resource.custom.is_none() {
+            validate(resource, call, &scale)?;
+        }
         let (given, actual) = (meta(&scale, "uid"), meta(live, "uid"));
         if !["", actual].contains(&given) {
             let subject = Subject { kind: &format!("{}/scale", resource.plural), ..self.subject(&call.name) };
@@ -106,7 +118,7 @@ impl Endpoint {
         managed::absorb_scale_entries(
             &mut parent,
             &resource.api_version,
-            self.replicas_path(),
+            &|version| self.replicas_path_in(version),
             &scale["metadata"]["managedFields"],
         );
         Ok(parent)

@@ -9,6 +9,7 @@ use coracle_storage::{Entry, Error as StorageError, Revision};
 use serde_json::Value;
 
 use super::change::{View, match_url, with_owners_of};
+use super::commit::{Limit, is_too_large};
 use super::{Call, Change, Endpoint, Object, meta};
 use crate::auth::{Question, ResourceAttributes, is_master};
 use crate::behaviours::Transaction;
@@ -143,6 +144,9 @@ impl Endpoint {
         strategy: &dyn Strategy,
         intent: Intent<'_>,
     ) -> Result<Updated, ApiError> {
+        let is_apply = matches!(intent, Intent::Change(Change::Apply { .. }) | Intent::Scale(Change::Apply { .. }));
+        let applying = is_apply.then(|| Call { is_apply, ..call.clone() });
+        let call = applying.as_ref().unwrap_or(call);
         let key = self.key(&call.namespace, &call.name);
         let (started, mut turn) = (Instant::now(), None);
         loop {
@@ -264,7 +268,7 @@ impl Endpoint {
         self.approve(call, &object, Some(old)).await?;
 
         if self.releases_deletion(&object) {
-            let last_state = Object::loose(resource, object)?;
+            let last_state = Object::loose(resource, object);
             return Ok(self.remove(call, entry, old).await?.map(|_| last_state));
         }
         if managed::same_but_for_times(&object, old) {
@@ -285,11 +289,28 @@ impl Endpoint {
 
     /// Replaces `entry` with a normalized object of the stored version, unchecked. `None` if `entry` is out of date.
     pub(crate) async fn swap(&self, call: &Call, entry: &Entry, object: Value) -> Result<Option<Object>, ApiError> {
+        let limit = Limit::replacing(entry, !meta(&object, "deletionTimestamp").is_empty());
+        self.swap_within(call, entry, object, limit).await
+    }
+
+    pub(super) async fn swap_within(
+        &self,
+        call: &Call,
+        entry: &Entry,
+        object: Value,
+        limit: Limit,
+    ) -> Result<Option<Object>, ApiError> {
+        let (record, revision) = (self.seal(object).await?, Some(entry.revision()));
         if call.dry_run {
-            return Object::loose(self.resource(), object).map(Some);
+            return Ok(Some(Object::Loose { record, revision }));
         }
-        let record = self.seal(object).await?;
-        match self.collection().update(entry.key(), entry.revision(), record, self.served.ttl).await {
+        let mut outcome = self.commit(call, entry.key(), revision, record.clone(), limit).await;
+        if is_too_large(&outcome)
+            && let Some(smaller) = Box::pin(self.with_stored_content(entry, &record)).await?
+        {
+            outcome = self.commit(call, entry.key(), revision, smaller, limit).await;
+        }
+        match outcome {
             Err(StorageError::Conflict | StorageError::NotFound) => Ok(None),
             outcome => Ok(Some(Object::Stored(outcome?))),
         }

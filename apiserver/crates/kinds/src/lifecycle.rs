@@ -8,6 +8,7 @@
 use coracle_schema::{Cursor, DecodeError, Editor, normalize};
 use serde_json::Value;
 
+use crate::custom::{Origin, TooManyDefaults};
 use crate::rules::metadata;
 use crate::{Context, FieldErrors, Resource, Strategy};
 
@@ -23,12 +24,21 @@ pub enum Rejection {
     /// The object fits its type, but a field that holds a number as text does not hold one.
     #[error("{0}")]
     Unreadable(String),
+    #[error(transparent)]
+    TooLarge(#[from] TooManyDefaults),
 }
 
 impl Resource {
     /// Completes an object in the served version.
     pub fn set_defaults(&self, served: &mut Value) -> Result<(), Rejection> {
-        self.custom.as_ref().map(|custom| custom.prune(served)).transpose()?;
+        self.set_defaults_from(served, Origin::Client)
+    }
+
+    pub fn set_defaults_from(&self, served: &mut Value, origin: Origin) -> Result<(), Rejection> {
+        if let Some(custom) = &self.custom {
+            custom.prune_from(served, origin)?;
+            custom.set_defaults(served)?;
+        }
         let mut editor = Editor::new(served, &self.ty);
         if let Some(reason) = self.strategy.unreadable(&editor.view()) {
             return Err(Rejection::Unreadable(reason));
@@ -59,11 +69,12 @@ impl Resource {
     }
 
     /// Gives a new object, which has its name, what the server owns.
+    ///
+    /// The marks of a deletion stay. A create has dropped them by now, and the reference keeps those of an object that
+    /// an apply or an update makes.
     pub fn prepare_create(&self, object: &mut Value, uid: &str, context: &Context<'_>) -> Result<(), Rejection> {
         let mut editor = Editor::new(object, &self.stored_ty);
-        for field in ["deletionTimestamp", "deletionGracePeriodSeconds", "selfLink"] {
-            editor.edit("metadata").remove(field);
-        }
+        editor.remove("metadata.selfLink");
         editor.set("metadata.uid", uid);
         editor.set("metadata.creationTimestamp", coracle_schema::time::format(context.now));
         self.strategy.prepare_create(&mut editor, context);
@@ -121,7 +132,7 @@ impl Resource {
                 if self.names_on_update && std::ptr::addr_eq(strategy, self.strategy.as_ref()) {
                     metadata::validate_prefix(&new.get("metadata"), self, &mut errors);
                 }
-                strategy.validate_update(&new, old, &mut errors);
+                errors.append(crate::ratchet::validate_update(strategy, &new, old));
             }
         }
         if errors.is_empty() {
@@ -133,8 +144,8 @@ impl Resource {
         }
         let warnings = strategy.warnings(&new, old.as_ref());
 
-        // The reference applies defaults again whenever it reads an object. Applying them here has the same
-        // effect, and lets reads send the stored bytes.
+        // The reference applies defaults again whenever it reads an object. For a built-in kind, applying them here
+        // has the same effect, and lets reads send the stored bytes.
         let mut editor = Editor::new(object, &self.stored_ty);
         strategy.canonicalize(&mut editor);
         self.strategy.set_defaults(&mut editor);

@@ -222,7 +222,9 @@ impl Resource {
         let stored = self.conversion.as_ref().map_or(Some(field), |conversion| conversion.stored_field(field));
         match stored {
             Some(name @ "metadata.name") => Ok(name),
-            Some(name @ "metadata.namespace") if self.namespaced || own.is_empty() => Ok(name),
+            Some(name @ "metadata.namespace") if self.namespaced || (own.is_empty() && self.custom.is_none()) => {
+                Ok(name)
+            }
             Some(name) if own.contains(&name) => Ok(name),
             Some(name)
                 if self

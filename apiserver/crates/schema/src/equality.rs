@@ -6,7 +6,7 @@ use crate::cursor::Cursor;
 use crate::normalize::zero;
 use crate::quantity::Quantity;
 use crate::types::Type;
-use crate::{duration, time};
+use crate::{duration, json, time};
 
 impl Cursor<'_> {
     /// Compares quantities and times by value, and takes an absent list, map or plain field for an empty one.
@@ -25,7 +25,7 @@ fn same(left: &Value, right: &Value, ty: &Type, pointer: bool) -> bool {
         return false;
     }
     match ty {
-        Type::Struct(definition) if definition.rest.is_some() => left == right,
+        Type::Struct(definition) if definition.rest.is_some() => json::same(left, right),
         Type::Struct(definition) => (definition.fields.iter())
             .all(|field| same(&left[&field.name], &right[&field.name], &field.ty, field.pointer)),
         Type::List(list) => {
@@ -37,7 +37,7 @@ fn same(left: &Value, right: &Value, ty: &Type, pointer: bool) -> bool {
             left.clone().count() == right.clone().count()
                 && left.zip(right).all(|(a, b)| a.0 == b.0 && same(a.1, b.1, &map.element, false))
         }
-        _ if left == right => true,
+        _ if json::same(left, right) => true,
         Type::Quantity => both(left, right, |value| if value.is_null() { Some(0.into()) } else { quantity(value) }),
         Type::Time | Type::MicroTime => both(left, right, |value| time::parse(value.as_str()?).ok()),
         Type::Duration => both(left, right, |value| duration::parse(value.as_str().unwrap_or("0")).ok()),

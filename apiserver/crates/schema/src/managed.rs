@@ -22,7 +22,7 @@ mod write;
 use serde_json::Value;
 
 pub use entries::{has_valid_entries, same_but_for_times};
-pub use scale::{absorb_scale_entries, scale_entries};
+pub use scale::{ReplicasPaths, absorb_scale_entries, scale_entries};
 pub use write::Write;
 
 use crate::Type;

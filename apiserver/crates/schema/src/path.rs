@@ -39,6 +39,10 @@ impl Path {
         self.push(Segment::Index(index))
     }
 
+    pub fn is_root(&self) -> bool {
+        matches!(self.segment, Segment::Root)
+    }
+
     fn push(&self, segment: Segment) -> Path {
         let parent = match self.segment {
             Segment::Root => None,

@@ -6,7 +6,7 @@ use serde_json::{Value, json};
 use crate::FieldErrors;
 use crate::custom::rules::check_default;
 use crate::custom::schema::{RESOURCE_MEMBERS, Schema};
-use crate::custom::{check, check_embedded};
+use crate::custom::{Origin, check, check_embedded};
 
 pub(super) fn validate(root: &Cursor<'_>, errors: &mut FieldErrors) {
     visit(&Schema::root(root.value()), root.path(), &[], errors);
@@ -44,7 +44,7 @@ fn visit(schema: &Schema, path: &Path, trail: &[Option<&str>], errors: &mut Fiel
 }
 
 fn check_resources(schema: &Schema, mut value: Value, path: &Path, errors: &mut FieldErrors) {
-    match schema.prune(&mut value) {
+    match schema.prune(&mut value, Origin::Client) {
         Ok(_) => check_embedded(schema, &value, path, true, errors),
         Err(error) => errors.invalid_value(path, value, error),
     }

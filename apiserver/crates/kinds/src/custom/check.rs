@@ -2,7 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use coracle_schema::{Cursor, Path};
+use coracle_schema::{Cursor, Path, json};
 use serde_json::{Map, Number, Value};
 
 use super::formats;
@@ -12,7 +12,7 @@ use crate::{CauseType, FieldErrors};
 /// `old` is what the value was, where that can be told. What an update leaves alone is not checked again, so that a
 /// stricter schema does not lock existing objects.
 pub(crate) fn check(schema: &Schema, value: &Value, old: Option<&Value>, path: &Path, errors: &mut FieldErrors) {
-    if old == Some(value) {
+    if old.is_some_and(|old| json::same(old, value)) {
         return;
     }
     let place = Place { value, path };
@@ -58,12 +58,13 @@ pub(crate) fn check(schema: &Schema, value: &Value, old: Option<&Value>, path: &
     }
 }
 
-/// How many parts of a value a schema speaks about.
+/// How many parts of a value a schema speaks about. In the reference, a number or a list breaks a tie.
 fn reach(schema: &Schema, value: &Value) -> usize {
     let members = schema.properties.iter().filter_map(|(name, property)| Some((property, value.get(name)?)));
     let items =
         schema.items.iter().flat_map(|item| value.as_array().into_iter().flatten().map(move |value| (&**item, value)));
-    1 + members.chain(items).map(|(schema, value)| reach(schema, value)).sum::<usize>()
+    let own = if value.is_number() || value.is_array() { 6 } else { 5 };
+    own + members.chain(items).map(|(schema, value)| reach(schema, value)).sum::<usize>()
 }
 
 struct Place<'a> {
@@ -95,6 +96,17 @@ impl Place<'_> {
         let expected = if schema.int_or_string { "integer,string" } else { &schema.json_type };
         let fits =
             |name: &str| name == found || (name == "integer" && whole) || (name == "number" && found == "integer");
+        // The reference leaves a text or a list to the format, if there is one, and a format says nothing of a list.
+        let is_numeric = ["integer", "number"].iter().any(|name| expected.starts_with(name));
+        if !is_numeric && formats::is_known(&schema.format) {
+            match found {
+                "string" | "array" => return,
+                "integer" => return self.mistyped(&schema.format, "int64", errors),
+                "number" => return self.mistyped(&schema.format, "float64", errors),
+                _ if ![expected, "null"].contains(&found) => return self.mistyped(&schema.format, "", errors),
+                _ => {}
+            }
+        }
         if !(expected.is_empty() || expected.split(',').any(fits) || (schema.nullable && found == "null")) {
             self.mistyped(expected, found, errors);
         }

@@ -1,4 +1,4 @@
-//! Pruning and defaulting, which happen to a custom object whenever it is written or read.
+//! Pruning, which happens to a custom object whenever it is written or read.
 
 use coracle_schema::{DecodeError, Path, Type, normalize, unknown_fields};
 use serde_json::{Map, Value};
@@ -6,17 +6,26 @@ use serde_json::{Map, Value};
 use super::schema::{RESOURCE_MEMBERS, Schema};
 
 const MAX_REPORTED: usize = 100;
-/// A long list of `{}` times a large default would fill the memory. Defaulting stops here, where the object is
-/// already too large to be stored.
-const MAX_DEFAULTED_BYTES: usize = 4 << 20;
 
 pub(super) fn object_meta() -> &'static Type {
     Type::named("apimachinery.pkg.apis.meta.v1.ObjectMeta").expect("the type table has ObjectMeta")
 }
 
+/// Where an object comes from, which decides what pruning lets pass.
+#[derive(Clone, Copy, Default, PartialEq)]
+pub enum Origin {
+    #[default]
+    Client,
+    /// The outcome of an apply. Its nulls stay, for validation to judge.
+    Applied,
+    /// It was accepted under another schema, so what is malformed under this one is dropped instead of refused.
+    Stored,
+}
+
 /// What pruning has removed.
 #[derive(Default)]
 struct Strays {
+    origin: Origin,
     paths: Vec<String>,
     outside_metadata: bool,
 }
@@ -39,15 +48,29 @@ fn coerce_member(name: &str, member: &mut Value, path: &Path, unknown: &mut Stra
         *member = Value::Object(Map::new());
     }
     unknown_fields(member, object_meta()).iter().for_each(|stray| unknown.report(&field.child(stray)));
-    let is_embedded = !path.to_string().is_empty();
     normalize(member, object_meta())
-        .map_err(|error| if is_embedded { DecodeError::new(format!("{field}: {error}")) } else { error })
+        .map_err(|error| if path.is_root() { error } else { DecodeError::new(format!("{field}: {error}")) })
+}
+
+/// Drops each field of a stored resource's metadata that does not fit its type. Returns whether the member stays.
+fn salvage_member(name: &str, member: &mut Value) -> bool {
+    if name != "metadata" {
+        return member.is_string();
+    }
+    if member.is_null() {
+        *member = Value::Object(Map::new());
+    }
+    let Value::Object(fields) = member else { return false };
+    fields.retain(|name, field| {
+        object_meta().field(name).is_some_and(|known| field.is_null() || normalize(field, &known.ty).is_ok())
+    });
+    normalize(member, object_meta()).is_ok()
 }
 
 impl Schema {
     /// Removes unknown fields, whose paths it returns, and nulls that are neither allowed nor about to be defaulted.
-    pub(crate) fn prune(&self, value: &mut Value) -> Result<Vec<String>, DecodeError> {
-        let mut unknown = Strays::default();
+    pub(crate) fn prune(&self, value: &mut Value, origin: Origin) -> Result<Vec<String>, DecodeError> {
+        let mut unknown = Strays { origin, ..Strays::default() };
         self.prune_at(value, &Path::default(), false, &mut unknown)?;
         Ok(unknown.paths)
     }
@@ -75,10 +98,16 @@ impl Schema {
                 members.retain(|name, member| {
                     let (keep, visited) = match self.member(name) {
                         _ if self.is_resource && RESOURCE_MEMBERS.contains(&name.as_str()) => {
-                            (true, coerce_member(name, member, path, unknown))
+                            match unknown.origin {
+                                // The object's own metadata has the same type under every schema.
+                                Origin::Stored if path.is_root() => (true, Ok(())),
+                                Origin::Stored => (salvage_member(name, member), Ok(())),
+                                _ => (true, coerce_member(name, member, path, unknown)),
+                            }
                         }
                         Some(schema) if member.is_null() => {
-                            (schema.nullable || schema.default.is_some() || schema.is_placeholder(), Ok(()))
+                            let is_allowed = schema.nullable || schema.default.is_some() || schema.is_placeholder();
+                            (is_allowed || unknown.origin == Origin::Applied, Ok(()))
                         }
                         Some(schema) if member.is_object() || member.is_array() => {
                             (true, schema.prune_at(member, &path.child(name), false, unknown))
@@ -98,39 +127,6 @@ impl Schema {
                 outcome
             }
             _ => Ok(()),
-        }
-    }
-
-    pub(crate) fn set_defaults(&self, value: &mut Value) {
-        self.default_within(value, &mut { MAX_DEFAULTED_BYTES });
-    }
-
-    /// The default, unless the budget is spent. It is charged for, with the name that it goes under.
-    fn draw_default(&self, name: &str, budget: &mut usize) -> Option<Value> {
-        let default = self.default.as_ref().filter(|_| *budget > 0)?;
-        *budget = budget.saturating_sub(name.len() + self.default_bytes);
-        Some(default.clone())
-    }
-
-    fn default_within(&self, value: &mut Value, budget: &mut usize) {
-        if value.is_null() && !self.nullable {
-            *value = self.draw_default("", budget).unwrap_or_default();
-        }
-        match (value, &self.items) {
-            (Value::Array(items), Some(schema)) => {
-                items.iter_mut().for_each(|item| schema.default_within(item, budget))
-            }
-            (Value::Object(members), _) => {
-                for (name, schema) in &self.properties {
-                    if schema.default.is_some() && !members.contains_key(name) {
-                        members.extend(schema.draw_default(name, budget).map(|default| (name.clone(), default)));
-                    }
-                }
-                for (name, member) in members {
-                    self.member(name).inspect(|schema| schema.default_within(member, budget));
-                }
-            }
-            _ => {}
         }
     }
 }

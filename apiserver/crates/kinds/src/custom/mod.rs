@@ -5,9 +5,9 @@
 
 mod check;
 mod coerce;
+mod defaults;
 mod extensions;
 pub(crate) mod formats;
-mod json_path;
 mod ownership;
 pub(crate) mod pattern;
 mod publish;
@@ -21,10 +21,18 @@ use coracle_schema::{Cursor, DecodeError, Type};
 use serde_json::Value;
 
 pub(crate) use self::check::check;
+pub use self::coerce::Origin;
+pub use self::defaults::TooManyDefaults;
 pub(crate) use self::extensions::check_embedded;
 pub(crate) use self::formats::is_known as is_known_format;
 use self::schema::Schema;
+pub use self::strategy::same_content;
 use crate::{Resource, Subresource};
+
+/// An object with more bytes of defaults is too large to be stored.
+const MAX_WRITTEN_DEFAULTS: usize = 4 << 20;
+/// A schema may gain defaults after its objects are stored, so for a read this guards only the server's memory.
+const MAX_READ_DEFAULTS: usize = 48 << 20;
 
 /// What one version of a custom resource has besides its [`Resource`].
 #[non_exhaustive]
@@ -56,7 +64,11 @@ pub struct ScalePaths {
 impl CustomVersion {
     /// Removes the fields that the schema lacks, and returns their paths.
     pub fn prune(&self, object: &mut Value) -> Result<Vec<String>, DecodeError> {
-        self.schema.prune(object)
+        self.prune_from(object, Origin::Client)
+    }
+
+    pub fn prune_from(&self, object: &mut Value, origin: Origin) -> Result<Vec<String>, DecodeError> {
+        self.schema.prune(object, origin)
     }
 
     /// Whether the schema has any `x-kubernetes-validations`.
@@ -64,8 +76,14 @@ impl CustomVersion {
         self.schema.has_rules
     }
 
-    pub fn set_defaults(&self, object: &mut Value) {
-        self.schema.set_defaults(object);
+    /// For an object that is being written.
+    pub fn set_defaults(&self, object: &mut Value) -> Result<(), TooManyDefaults> {
+        self.schema.set_defaults(object, MAX_WRITTEN_DEFAULTS).map(drop)
+    }
+
+    /// For an object that is being read. Returns about how many bytes it has gained.
+    pub fn set_stored_defaults(&self, object: &mut Value) -> Result<usize, TooManyDefaults> {
+        self.schema.set_defaults(object, MAX_READ_DEFAULTS)
     }
 }
 
@@ -89,7 +107,7 @@ pub fn resources(definition: &Value) -> Vec<Resource> {
             list_kind: names.get("listKind").str().to_owned(),
             served: version.get("served").bool(),
             storage_api_version: storage.as_ref().map(api_version).unwrap_or_default(),
-            ownership: schema.ownership(),
+            ownership: schema.ownership(false),
             scale: version.get("subresources.scale").present().map(|scale| ScalePaths {
                 spec_replicas: dotted(&scale.get("specReplicasPath")),
                 status_replicas: dotted(&scale.get("statusReplicasPath")),

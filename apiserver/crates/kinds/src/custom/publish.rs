@@ -8,8 +8,6 @@ use serde_json::{Map, Value, json};
 use super::CustomVersion;
 
 const PRESERVE: &str = "x-kubernetes-preserve-unknown-fields";
-/// Writing a document as protobuf recurses through large frames, so anything deeper is published as "any value".
-const MAX_DEPTH: usize = 48;
 
 /// `kubectl explain` says of these fields what it says for a built-in kind.
 static COMMON_DESCRIPTIONS: LazyLock<[String; 3]> = LazyLock::new(|| {
@@ -23,7 +21,7 @@ impl CustomVersion {
         if v2 && schema[PRESERVE] == true {
             schema = json!({"type": "object"});
         } else {
-            publish(&mut schema, 0, v2);
+            publish(&mut schema, true, v2);
         }
         if !self.selectable_fields.is_empty() {
             schema[SELECTABLE_FIELDS] = self.selectable_fields.iter().map(|path| json!({"fieldPath": path})).collect();
@@ -32,26 +30,21 @@ impl CustomVersion {
     }
 }
 
-fn publish(schema: &mut Value, depth: usize, v2: bool) {
-    if depth > MAX_DEPTH {
-        return *schema = json!({ PRESERVE: true });
-    }
-    let is_root = depth == 0;
+fn publish(schema: &mut Value, is_root: bool, v2: bool) {
     let is_resource = is_root || schema["x-kubernetes-embedded-resource"] == true;
     let (preserves, nullable) = (schema[PRESERVE] == true, schema["nullable"] == true);
     let Some(keywords) = schema.as_object_mut() else { return };
+    keywords.retain(|keyword, _| !["example", "externalDocs"].contains(&keyword.as_str()));
     if v2 {
         reduce(keywords, preserves, nullable);
+    } else if keywords.get("x-kubernetes-int-or-string").is_some_and(|flag| *flag == true) {
+        spell_out_int_or_string(keywords);
     }
     for (keyword, nested) in keywords.iter_mut() {
         match (keyword.as_str(), nested) {
-            ("properties", Value::Object(all)) => {
-                all.values_mut().for_each(|property| publish(property, depth + 1, v2))
-            }
-            ("items" | "additionalProperties" | "not", nested) => publish(nested, depth + 1, v2),
-            ("allOf" | "anyOf" | "oneOf", Value::Array(all)) => {
-                all.iter_mut().for_each(|one| publish(one, depth + 1, v2))
-            }
+            ("properties", Value::Object(all)) => all.values_mut().for_each(|property| publish(property, false, v2)),
+            ("items" | "additionalProperties" | "not", nested) => publish(nested, false, v2),
+            ("allOf" | "anyOf" | "oneOf", Value::Array(all)) => all.iter_mut().for_each(|one| publish(one, false, v2)),
             _ => {}
         }
     }
@@ -72,6 +65,17 @@ fn publish(schema: &mut Value, depth: usize, v2: bool) {
             ["kind", "apiVersion"].map(Value::from).into_iter().filter(|name| !required.contains(name)).collect();
         required.extend(missing);
         schema["required"] = required.into();
+    }
+}
+
+/// Says in plain OpenAPI what the extension means, unless the schema does so already.
+fn spell_out_int_or_string(keywords: &mut Map<String, Value>) {
+    let either = json!([{"type": "integer"}, {"type": "string"}]);
+    let all = keywords.get("allOf").and_then(Value::as_array).cloned().unwrap_or_default();
+    match keywords.get("anyOf") {
+        any if any == Some(&either) || all.first().is_some_and(|first| first["anyOf"] == either) => {}
+        None => drop(keywords.insert("anyOf".to_owned(), either)),
+        Some(_) => drop(keywords.insert("allOf".to_owned(), [vec![json!({"anyOf": either})], all].concat().into())),
     }
 }
 

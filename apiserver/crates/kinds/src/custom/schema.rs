@@ -5,6 +5,7 @@ use std::sync::{Arc, OnceLock};
 
 use serde_json::Value;
 
+use super::defaults::Size;
 use super::pattern::Pattern;
 use super::rules::{self, Rule};
 use crate::rules::cel::shape::Shape;
@@ -24,7 +25,7 @@ pub(crate) struct Schema {
     pub(crate) is_resource: bool,
     pub(crate) atomic_map: bool,
     pub(crate) default: Option<Value>,
-    pub(crate) default_bytes: usize,
+    pub(crate) default_size: Size,
     pub(crate) properties: BTreeMap<String, Schema>,
     /// The schema of every other member. `true` and `false` read as the empty schema.
     pub(crate) additional: Option<Box<Schema>>,
@@ -103,7 +104,7 @@ impl Schema {
             is_resource: source["x-kubernetes-embedded-resource"] == true,
             atomic_map: source["x-kubernetes-map-type"] == "atomic",
             default: Some(source["default"].clone()).filter(|default| !default.is_null()),
-            default_bytes: source.get("default").map_or(0, |default| default.to_string().len()),
+            default_size: source.get("default").map(Size::of).unwrap_or_default(),
             properties: properties.map(|(name, property)| (name.clone(), Schema::read(property))).collect(),
             additional: nested("additionalProperties"),
             forbids_additional: source["additionalProperties"] == false,

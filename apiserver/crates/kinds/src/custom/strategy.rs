@@ -2,24 +2,24 @@
 
 use std::sync::Arc;
 
-use coracle_schema::{Cursor, Editor, Path};
+use coracle_schema::{Cursor, Editor, Path, Type, json};
 use jiff::Timestamp;
 use serde_json::{Value, json};
 
 use super::CustomVersion;
 use super::check::check;
 use super::extensions::{check_embedded, check_list_types};
-use super::json_path::JsonPath;
 use super::rules;
 use super::schema::Schema;
 use crate::rules::generation;
+use crate::rules::json_path::JsonPath;
 use crate::{Context, FieldErrors, Strategy, columns};
 
 pub(super) struct Custom {
     version: Arc<CustomVersion>,
     has_status: bool,
     /// The definition of each column after the name, and where its cells come from.
-    columns: Vec<(Value, Option<JsonPath>)>,
+    columns: Vec<(Value, JsonPath)>,
 }
 
 pub(super) struct Status(pub(super) Arc<CustomVersion>);
@@ -28,13 +28,16 @@ impl Custom {
     pub(super) fn new(version: Arc<CustomVersion>, has_status: bool, columns: &Cursor<'_>) -> Self {
         let age = json!([{"name": "Age", "type": "date", "jsonPath": ".metadata.creationTimestamp"}]);
         let columns = if columns.is_empty() { Cursor::untyped(&age) } else { columns.clone() };
-        let columns = columns.items().map(|column| {
+        // As in the reference, the columns end before the first one whose path cannot be read.
+        let columns = columns.items().map_while(|column| {
             let [name, cell_type, format, description, path] =
                 ["name", "type", "format", "description", "jsonPath"].map(|field| column.get(field).str());
             let fallback = format!("Custom resource definition column (in JSONPath format): {path}");
             let description = if description.is_empty() { &fallback } else { description };
             let priority = column.get("priority").int();
-            (json!({"name": name, "type": cell_type, "format": format, "description": description, "priority": priority}), JsonPath::parse(path))
+            let definition =
+                json!({"name": name, "type": cell_type, "format": format, "description": description, "priority": priority});
+            Some((definition, JsonPath::parse(path).ok()?))
         });
         Custom { version, has_status, columns: columns.collect() }
     }
@@ -42,7 +45,14 @@ impl Custom {
 
 /// Checks `value`, which is a whole object or its status.
 fn validate_part(schema: &Schema, value: &Value, old: Option<&Value>, path: &Path, errors: &mut FieldErrors) {
-    check(schema, value, old, path, errors);
+    // The messages name places within the part.
+    let mut within = FieldErrors::default();
+    check(schema, value, old, &Path::default(), &mut within);
+    if path.is_root() {
+        errors.append(within)
+    } else {
+        errors.append_under(path, within)
+    }
     let mut old_repeats = FieldErrors::default();
     old.inspect(|old| check_list_types(schema, old, path, &mut old_repeats));
     // An object that already had repeated items may keep having them.
@@ -52,8 +62,16 @@ fn validate_part(schema: &Schema, value: &Value, old: Option<&Value>, path: &Pat
 }
 
 fn validate_scale(version: &CustomVersion, object: &Cursor<'_>, with_spec: bool, errors: &mut FieldErrors) {
+    static NO_SCALAR: Value = Value::Array(Vec::new());
     let Some(scale) = &version.scale else { return };
-    let field = |path: &str| object.get(path).at(format!(".{path}")).present();
+    // A null counts as a value of the wrong type, and so does a path through what is no object.
+    let field = |path: &str| {
+        let value = path.split('.').try_fold(object.value(), |parent, name| match parent {
+            Value::Object(_) | Value::Null => parent.get(name),
+            _ => Some(&NO_SCALAR),
+        })?;
+        Some(Cursor::untyped(value).at(format!(".{path}")))
+    };
     for replicas in [with_spec.then_some(&scale.spec_replicas), Some(&scale.status_replicas)]
         .into_iter()
         .flatten()
@@ -84,10 +102,6 @@ impl Custom {
 }
 
 impl Strategy for Custom {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
-        self.version.set_defaults(object.value_mut());
-    }
-
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
         if self.has_status {
             object.value_mut().as_object_mut().map(|members| members.remove("status"));
@@ -99,8 +113,7 @@ impl Strategy for Custom {
         if self.has_status {
             take_status(object.value_mut(), old.value());
         }
-        let (new_content, old_content) = (content(object.view().value()), content(old.value()));
-        if !new_content.eq(old_content) {
+        if !same_content(object.view().value(), old.value()) {
             object.set("metadata.generation", old.get("metadata.generation").int().saturating_add(1));
         }
     }
@@ -126,6 +139,10 @@ impl Strategy for Custom {
             .collect()
     }
 
+    fn canonicalize(&self, object: &mut Editor<'_>) {
+        unsign_zeros(object.value_mut());
+    }
+
     fn reset_fields(&self) -> &[&str] {
         if self.has_status { &["status"] } else { &[] }
     }
@@ -139,7 +156,7 @@ impl Strategy for Custom {
 
     fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         let cells = self.columns.iter().map(|(definition, path)| {
-            let found = path.as_ref().and_then(|path| path.first(object.value()));
+            let found = path.first(object.value());
             found.map_or(Value::Null, |found| cell(definition["type"].as_str().unwrap_or_default(), found, now))
         });
         [columns::name(object)].into_iter().chain(cells).collect()
@@ -150,8 +167,22 @@ fn excused_rules(version: &CustomVersion, object: &Cursor<'_>, old: Option<&Curs
     old.map(|old| rules::excused(&version.schema, object.value(), old.value())).unwrap_or_default()
 }
 
-fn content(object: &Value) -> impl Iterator<Item = (&String, &Value)> {
-    object.as_object().into_iter().flatten().filter(|(name, _)| *name != "metadata")
+/// Whether two objects differ in their metadata at most.
+pub fn same_content(left: &Value, right: &Value) -> bool {
+    let [left, right] =
+        [left, right].map(|object| object.as_object().into_iter().flatten().filter(|(name, _)| *name != "metadata"));
+    left.clone().count() == right.clone().count()
+        && left.zip(right).all(|(left, right)| left.0 == right.0 && json::same(left.1, right.1))
+}
+
+/// `-0.0` would be stored as `-0`, which the reference reads as `0`.
+fn unsign_zeros(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(unsign_zeros),
+        Value::Object(members) => members.values_mut().for_each(unsign_zeros),
+        _ if value.as_f64() == Some(0.0) => *value = 0.into(),
+        _ => {}
+    }
 }
 
 fn take_status(object: &mut Value, source: &Value) {
@@ -163,14 +194,27 @@ fn take_status(object: &mut Value, source: &Value) {
 /// A value of the wrong type makes an empty cell.
 fn cell(cell_type: &str, value: &Value, now: Timestamp) -> Value {
     match (cell_type, value) {
-        ("string", Value::String(_) | Value::Null) | ("number", Value::Number(_)) | ("boolean", Value::Bool(_)) => {
-            value.clone()
+        ("string", Value::String(_)) | ("boolean", Value::Bool(_)) => value.clone(),
+        ("string", Value::Null) => "<no value>".into(),
+        ("string", Value::Number(number)) if !number.is_i64() => {
+            short_float(number.as_f64().unwrap_or_default()).into()
         }
-        ("string", other) => other.to_string().into(),
+        ("string", other) => String::from_utf8_lossy(&json::encode(other, &Type::Any)).into(),
+        ("number", Value::Number(number)) => number.as_f64().into(),
         ("integer", Value::Number(number)) => number.as_i64().or(number.as_f64().map(|float| float as i64)).into(),
+        ("date", Value::String(text)) if text.is_empty() => "<unknown>".into(),
         ("date", Value::String(text)) if coracle_schema::time::parse(text).is_err() => "<invalid>".into(),
         ("date", Value::String(_)) => columns::since(&Cursor::untyped(value), now).into(),
         _ => Value::Null,
+    }
+}
+
+/// A float as Go prints it: `0.5`, `1e-05`, `1e+21`.
+fn short_float(float: f64) -> String {
+    let scientific = format!("{float:e}");
+    match scientific.split_once('e').and_then(|(digits, exponent)| Some((digits, exponent.parse::<i32>().ok()?))) {
+        Some((digits, exponent @ (..-4 | 21..))) => format!("{digits}e{exponent:+03}"),
+        _ => float.to_string(),
     }
 }
 
@@ -193,7 +237,12 @@ impl Strategy for Status {
         excused_rules(&self.0, object, old)
     }
 
+    fn canonicalize(&self, object: &mut Editor<'_>) {
+        unsign_zeros(object.value_mut());
+    }
+
     fn reset_fields(&self) -> &[&str] {
-        &["metadata", "spec"]
+        // The write changes nothing else either, but the reference records the rest as if it had.
+        &["spec"]
     }
 }

@@ -3,6 +3,7 @@
 mod decoder;
 mod encoder;
 mod pick;
+mod sameness;
 pub(crate) mod scanner;
 mod special;
 
@@ -12,6 +13,7 @@ use self::decoder::Decoder;
 pub(crate) use self::encoder::float_text;
 pub use self::encoder::{encode, indent};
 pub use self::pick::Picker;
+pub use self::sameness::same;
 pub(crate) use self::scanner::lossy;
 use self::scanner::{Scanner, Token};
 use crate::error::DecodeError;

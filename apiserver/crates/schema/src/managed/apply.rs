@@ -4,11 +4,11 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::changes::same;
 use super::entries::{self, Entry};
 use super::shape::Shape;
 use super::write::drop_unowned;
 use super::{ApplyError, Write, conflicts, conformity, last_applied, merge};
+use crate::json::same;
 
 /// Stands in for whoever wrote an object that has no entries.
 const EARLIER_WRITERS: &str = "before-first-apply";

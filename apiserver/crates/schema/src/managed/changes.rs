@@ -5,6 +5,7 @@ use serde_json::{Map, Value};
 use super::field_set::FieldSet;
 use super::shape::{Division, Items, Shape};
 use super::step;
+use crate::json::same;
 
 #[derive(Debug, Default)]
 pub(super) struct Changes {
@@ -99,21 +100,4 @@ impl Changes {
 
 fn list(value: Option<&Value>) -> &[Value] {
     value.and_then(Value::as_array).map_or(&[], Vec::as_slice)
-}
-
-/// Equality in which `1` is `1.0`.
-pub(super) fn same(left: &Value, right: &Value) -> bool {
-    match (left, right) {
-        (Value::Number(left), Value::Number(right)) if left.is_f64() != right.is_f64() => {
-            left.as_f64() == right.as_f64()
-        }
-        (Value::Array(left), Value::Array(right)) => {
-            left.len() == right.len() && left.iter().zip(right).all(|(left, right)| same(left, right))
-        }
-        (Value::Object(left), Value::Object(right)) => {
-            left.len() == right.len()
-                && left.iter().zip(right).all(|(left, right)| left.0 == right.0 && same(left.1, right.1))
-        }
-        _ => left == right,
-    }
 }

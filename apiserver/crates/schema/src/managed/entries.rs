@@ -6,6 +6,7 @@ use std::collections::BTreeMap;
 use serde_json::{Map, Value, json};
 
 use super::field_set::FieldSet;
+use crate::json::same;
 
 const MANAGED_FIELDS: &str = "managedFields";
 /// Beyond this many, the oldest updates are folded into one entry of [`ANCIENT`] for each version.
@@ -173,5 +174,6 @@ pub fn same_but_for_times(new: &Value, old: &Value) -> bool {
 
 fn same_except(left: &Value, right: &Value, skipped: &str) -> bool {
     let (Value::Object(left), Value::Object(right)) = (left, right) else { return left == right };
-    left.iter().filter(|(name, _)| *name != skipped).eq(right.iter().filter(|(name, _)| *name != skipped))
+    let [left, right] = [left, right].map(|members| members.iter().filter(|(name, _)| *name != skipped));
+    left.clone().count() == right.clone().count() && left.zip(right).all(|(a, b)| a.0 == b.0 && same(a.1, b.1))
 }

@@ -8,11 +8,18 @@ use super::field_set::FieldSet;
 const SCALE_VERSION: &str = "autoscaling/v1";
 const SCALE_REPLICAS: &str = "spec.replicas";
 
-/// The `managedFields` to write a `Scale` against: one entry for each owner of the parent's `replicas_path`, such as
-/// `spec.replicas`. It is null if there is none. Clients are not shown these.
-pub fn scale_entries(parent: &Value, replicas_path: &str) -> Value {
-    let replicas = FieldSet::of_path(replicas_path);
-    let owners = entries::of(parent).into_iter().filter(|(_, entry)| entry.fields.contains_all(&replicas));
+/// Where an `apiVersion` of the parent has its replica count, such as `spec.replicas`. `None` if it cannot be scaled.
+pub type ReplicasPaths<'a> = &'a dyn Fn(&str) -> Option<&'a str>;
+
+/// The replica count, if the entry holds it.
+fn owned_replicas(entry: &Entry, paths: ReplicasPaths<'_>) -> Option<FieldSet> {
+    paths(&entry.api_version).map(FieldSet::of_path).filter(|replicas| entry.fields.contains_all(replicas))
+}
+
+/// The `managedFields` to write a `Scale` against: one entry for each owner of the parent's replica count. It is null
+/// if there is none. Clients are not shown these.
+pub fn scale_entries(parent: &Value, paths: ReplicasPaths<'_>) -> Value {
+    let owners = entries::of(parent).into_iter().filter(|(_, entry)| owned_replicas(entry, paths).is_some());
     entries::encode(owners.map(|(owner, entry)| {
         (owner, Entry { api_version: SCALE_VERSION.to_owned(), fields: FieldSet::of_path(SCALE_REPLICAS), ..entry })
     }))
@@ -22,14 +29,19 @@ pub fn scale_entries(parent: &Value, replicas_path: &str) -> Value {
 ///
 /// As in kube-apiserver, appliers that are still listed keep their entries, and every other owner gets a new one
 /// that holds the count alone and has no time.
-pub fn absorb_scale_entries(parent: &mut Value, parent_api_version: &str, replicas_path: &str, scale_entries: &Value) {
-    let replicas = FieldSet::of_path(replicas_path);
+pub fn absorb_scale_entries(
+    parent: &mut Value,
+    parent_api_version: &str,
+    paths: ReplicasPaths<'_>,
+    scale_entries: &Value,
+) {
+    let Some(replicas) = paths(parent_api_version).map(FieldSet::of_path) else { return };
     let mut owners = entries::decode(scale_entries.clone()).unwrap_or_default();
 
     let mut entries = entries::of(parent);
     for (owner, entry) in &mut entries {
-        if entry.fields.contains_all(&replicas) && owners.remove(owner).is_none() {
-            entry.fields.subtract(&replicas);
+        if let Some(owned) = owned_replicas(entry, paths).filter(|_| owners.remove(owner).is_none()) {
+            entry.fields.subtract(&owned);
         }
     }
     owners.retain(|_, entry| entry.fields.contains_all(&FieldSet::of_path(SCALE_REPLICAS)));

@@ -105,7 +105,7 @@ fn an_endpoint_owns_only_what_it_writes() {
 fn scaling_takes_the_replica_count() {
     let body = json!({"spec": {"replicas": 1, "paused": true}});
     let mut parent = perform(deployments("a"), "Deployment", None, "apply", &body).unwrap();
-    let metadata = json!({"name": "a", "managedFields": scale_entries(&parent, "spec.replicas")});
+    let metadata = json!({"name": "a", "managedFields": scale_entries(&parent, &|_| Some("spec.replicas"))});
     let live = json!({"apiVersion": "autoscaling/v1", "kind": "Scale", "metadata": metadata, "spec": {"replicas": 1}});
     let write = Write::new(Type::kind("autoscaling/v1", "Scale").unwrap(), "autoscaling/v1", "b", at(0));
     let scale =
@@ -116,7 +116,7 @@ fn scaling_takes_the_replica_count() {
     absorb_scale_entries(
         &mut parent,
         "apps/v1",
-        "spec.replicas",
+        &|_| Some("spec.replicas"),
         &scale("update").unwrap()["metadata"]["managedFields"],
     );
     let expected = json!({"a": {"f:spec": {"f:paused": {}}}, "b": {"f:spec": {"f:replicas": {}}}});

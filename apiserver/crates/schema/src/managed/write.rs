@@ -26,6 +26,7 @@ pub struct Write<'a> {
     now: Timestamp,
     subresource: &'a str,
     ignored: &'a [&'a str],
+    ignored_elsewhere: bool,
     converter: Option<&'a dyn Convert>,
 }
 
@@ -33,7 +34,7 @@ impl<'a> Write<'a> {
     /// A write by `manager` of an object that has the type `ty` in `api_version`.
     pub fn new(ty: &'a Type, api_version: &'a str, manager: &'a str, now: Timestamp) -> Self {
         let manager = if manager.is_empty() { "unknown" } else { manager };
-        Write { ty, api_version, manager, now, subresource: "", ignored: &[], converter: None }
+        Write { ty, api_version, manager, now, subresource: "", ignored: &[], ignored_elsewhere: true, converter: None }
     }
 
     /// The subresource that is written, such as `status`.
@@ -46,6 +47,12 @@ impl<'a> Write<'a> {
     #[must_use]
     pub fn ignoring(self, ignored: &'a [&'a str]) -> Self {
         Write { ignored, ..self }
+    }
+
+    /// Whether the ignored paths keep their owners in other versions too. In the reference, a custom resource's do not.
+    #[must_use]
+    pub fn ignoring_elsewhere(self, ignored_elsewhere: bool) -> Self {
+        Write { ignored_elsewhere, ..self }
     }
 
     /// Keeps track of managers that write other versions of the kind.
@@ -108,7 +115,8 @@ impl<'a> Write<'a> {
             } else {
                 let seen_there = elsewhere.entry(entry.api_version.clone()).or_insert_with_key(|version| {
                     let ((old, ty), (new, _)) = (self.view(old, version)?, self.view(new, version)?);
-                    Some((ty, self.changes(ty, &old, &new)))
+                    let there = if self.ignored_elsewhere { *self } else { self.ignoring(&[]) };
+                    Some((ty, there.changes(ty, &old, &new)))
                 });
                 let Some((ty, changes)) = seen_there else { return false };
                 (*ty, &*changes)

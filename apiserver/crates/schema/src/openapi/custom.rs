@@ -3,13 +3,36 @@
 use serde_json::{Value, json};
 
 use super::Resource;
-use super::routes::group_version_kind;
+use super::parameters::{DELETE, READ, WATCH};
+use super::routes::{JSON, Route, YAML, group_version_kind};
 use crate::types::{Field, Struct, Type};
 
 /// The keyword under which a kind, and its list, name the fields that a selector may use.
 pub const SELECTABLE_FIELDS: &str = "x-kubernetes-selectable-fields";
 
+/// kubectl picks its kind of patch by this list.
+const PATCHES: &[&str] =
+    &["application/json-patch+json", "application/merge-patch+json", "application/apply-patch+yaml"];
+
 impl Resource {
+    /// The operation for a verb as the reference describes it for a custom resource, given that for a built-in one.
+    pub(super) fn custom_route(&self, verb: &str, mut route: Route) -> Route {
+        (route.consumes, route.produces) = (&[JSON, YAML], &[JSON, YAML]);
+        route.action = route.action.map(|(action, _)| (action, group_version_kind(&self.api_version(), &self.kind)));
+        match verb {
+            "get" => route.parameters.extend(READ),
+            "patch" => (route.consumes, route.codes) = (PATCHES, &[200]),
+            "deletecollection" => {
+                route.parameters.retain(|parameter| !DELETE.contains(parameter));
+                route.parameters.extend(WATCH);
+                route.body = None;
+            }
+            _ => {}
+        }
+        route.parameters.sort();
+        route
+    }
+
     /// Makes this a custom resource. `schemas` are its schema in OpenAPI 2 and in OpenAPI 3.
     #[must_use]
     pub fn custom(self, list_kind: &str, schemas: [Value; 2]) -> Self {
@@ -27,6 +50,7 @@ impl Resource {
         let selectable = schemas[0].get(SELECTABLE_FIELDS).cloned();
         let object = published(&self.kind, schemas, vec![meta("ObjectMeta")]);
         let lists = ["definitions", "components/schemas"].map(|section| {
+            let list_meta = json!({"$ref": format!("#/{section}/io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta")});
             let mut list = json!({
                 "type": "object",
                 "description": format!("{list_kind} is a list of {}", self.kind),
@@ -34,7 +58,7 @@ impl Resource {
                 "properties": {
                     "apiVersion": {"type": "string"},
                     "kind": {"type": "string"},
-                    "metadata": {"$ref": format!("#/{section}/io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta")},
+                    "metadata": if section == "definitions" { list_meta } else { json!({"allOf": [list_meta]}) },
                     "items": {"type": "array", "items": {"$ref": format!("#/{section}/{}", name(&self.kind))}},
                 },
             });

@@ -39,6 +39,9 @@ pub(super) const WRITE: &[Parameter] = &[
     ),
 ];
 
+pub(super) const READ: &[Parameter] =
+    &[query("resourceVersion", "string", "The oldest version that will do. Unset means the present.")];
+
 pub(super) const FORCE: &[Parameter] =
     &[query("force", "boolean", "Lets an apply patch take over fields that other managers own.")];
 

@@ -8,8 +8,8 @@ use super::parameters::{self, Parameter};
 use super::{Resource, Subresource};
 use crate::types::Type;
 
-const JSON: &str = "application/json";
-const YAML: &str = "application/yaml";
+pub(super) const JSON: &str = "application/json";
+pub(super) const YAML: &str = "application/yaml";
 const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 const ANY: &[&str] = &["*/*"];
 const OBJECTS: &[&str] = &[JSON, YAML, PROTOBUF];
@@ -21,8 +21,6 @@ const PATCHES: &[&str] = &[
     "application/strategic-merge-patch+json",
     "application/apply-patch+yaml",
 ];
-/// kubectl picks its kind of patch by this list.
-const CUSTOM_PATCHES: &[&str] = &[PATCHES[0], PATCHES[1], PATCHES[3]];
 
 /// One method on one path.
 #[derive(Clone)]
@@ -67,7 +65,8 @@ pub(super) fn of_server(resources: &[Resource]) -> Vec<Route> {
         fixed("/apis/", "getAPIVersions", "apis", "Lists the named groups.", meta("APIGroupList")),
         Route { consumes: &[JSON], produces: &[JSON], ..version },
     ];
-    let groups: BTreeSet<&str> = resources.iter().map(|one| one.group.as_str()).filter(|one| !one.is_empty()).collect();
+    let built_in = resources.iter().filter(|one| one.custom.is_none());
+    let groups: BTreeSet<&str> = built_in.map(|one| one.group.as_str()).filter(|one| !one.is_empty()).collect();
     routes.extend(groups.into_iter().map(|group| {
         let (path, id) = (format!("/apis/{group}/"), format!("get{}APIGroup", capitalized(&group_word(group))));
         fixed(&path, &id, &group_word(group), "Lists the versions of this group.", meta("APIGroup"))
@@ -80,7 +79,7 @@ pub(super) fn of_group_versions(resources: &[Resource]) -> Vec<Route> {
     let mut seen = BTreeSet::new();
     for resource in resources {
         let mut builder = Builder::new(resource, &mut routes);
-        if seen.insert(resource.api_version()) {
+        if resource.custom.is_none() && seen.insert(resource.api_version()) {
             builder.add_resource_list();
         }
         builder.add_resource();
@@ -239,7 +238,7 @@ impl<'a> Builder<'a> {
                 Route { body: whole, codes: &[200, 201], ..route(["put", "replace", "put"], "Replaces one", &[WRITE]) }
             }
             "patch" => Route {
-                consumes: if self.resource.custom.is_some() { CUSTOM_PATCHES } else { PATCHES },
+                consumes: PATCHES,
                 body: Some((meta("Patch"), true)),
                 codes: &[200, 201],
                 ..route(["patch"; 3], "Changes part of one", &[WRITE, FORCE])
@@ -258,7 +257,7 @@ impl<'a> Builder<'a> {
             // Verbs such as `impersonate` exist only in authorization.
             _ => return,
         };
-        self.routes.push(made);
+        self.routes.push(if self.resource.custom.is_some() { self.resource.custom_route(verb, made) } else { made });
     }
 
     /// The type of the target, or of a list of it. A kind that the table lacks is an object of any shape.

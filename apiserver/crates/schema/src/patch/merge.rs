@@ -6,7 +6,8 @@ use super::{PatchError, wrong_type};
 
 /// Applies an `application/merge-patch+json` document.
 ///
-/// Unlike the RFC, Kubernetes also drops the null members of objects inside lists.
+/// Unlike the RFC, Kubernetes also drops the null members of objects inside lists, unless the list replaces an
+/// object.
 pub fn merge(object: &mut Value, patch: &Value) -> Result<(), PatchError> {
     if !patch.is_object() {
         return Err(wrong_type("a merge patch", "an object", patch));
@@ -17,7 +18,7 @@ pub fn merge(object: &mut Value, patch: &Value) -> Result<(), PatchError> {
 
 fn overlay(target: &mut Value, patch: &Value) {
     let (Value::Object(members), Value::Object(changes)) = (&mut *target, patch) else {
-        *target = without_nulls(patch);
+        *target = if target.is_object() { patch.clone() } else { without_nulls(patch) };
         return;
     };
     for (name, change) in changes {

@@ -81,7 +81,7 @@ impl<'a> Operation<'a> {
         match self.op.unwrap_or_default() {
             "test" => {
                 let found = if whole { &*object } else { path()?.get(object)? };
-                (found == self.value).then_some(()).ok_or(Fault::TestFailed)
+                crate::json::same(found, self.value).then_some(()).ok_or(Fault::TestFailed)
             }
             "replace" if whole => {
                 *object = self.value.as_object().ok_or(Fault::NoObject)?.clone().into();

@@ -2,7 +2,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use coracle_schema::Path;
+use coracle_schema::{Path, json};
 use serde_json::Value;
 
 use super::{Rule, field_path};
@@ -80,7 +80,7 @@ impl Walk<'_> {
             return Continue(());
         }
         let old = old.filter(|old| !old.is_null());
-        let unchanged = unchanged || (self.mode != Mode::Strict && old == Some(value));
+        let unchanged = unchanged || (self.mode != Mode::Strict && old.is_some_and(|old| json::same(old, value)));
         for rule in &schema.rules {
             self.apply(rule, schema, [Some(value), old], unchanged, path)?;
         }

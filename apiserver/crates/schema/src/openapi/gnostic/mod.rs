@@ -7,14 +7,18 @@ mod v2;
 mod v3;
 
 use std::collections::BTreeMap;
+use std::thread;
 
 use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::error::{DecodeError, quote};
-use crate::normalize::{MAX_DEPTH, too_deep};
+use crate::normalize::too_deep;
 use crate::protobuf::wire::Writer;
 use crate::{json, yaml};
+
+/// The deepest schema takes more stack than a thread has by default. Only touched pages cost memory.
+const STACK_BYTES: usize = 32 << 20;
 
 /// Converts what [`v2`](super::v2) gives to an `openapi.v2.Document`.
 pub fn v2_protobuf(json: &[u8]) -> Result<Vec<u8>, DecodeError> {
@@ -56,7 +60,7 @@ struct Node<'a> {
 
 impl<'a> Node<'a> {
     fn new(raw: &'a RawValue, depth: usize) -> Result<Self, DecodeError> {
-        if depth > MAX_DEPTH / 2 {
+        if depth > json::STORED_DEPTH {
             return Err(too_deep());
         }
         let text = raw.get();
@@ -82,9 +86,16 @@ fn parse<'a, T: serde::Deserialize<'a>>(text: &'a [u8]) -> Result<T, DecodeError
 }
 
 fn convert(json: &[u8], document: &Shape) -> Result<Vec<u8>, DecodeError> {
-    let mut out = Writer::default();
-    write_content(&mut out, &Node::new(parse(json)?, 0)?, document)?;
-    Ok(out.0)
+    let work = || {
+        let mut out = Writer::default();
+        write_content(&mut out, &Node::new(parse(json)?, 0)?, document)?;
+        Ok(out.0)
+    };
+    thread::scope(|scope| {
+        let worker = thread::Builder::new().name("openapi".into()).stack_size(STACK_BYTES).spawn_scoped(scope, work);
+        let worker = worker.map_err(|error| DecodeError::new(format!("cannot start a thread: {error}")))?;
+        worker.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))
+    })
 }
 
 fn write(out: &mut Writer, number: u32, node: &Node<'_>, shape: &Shape) -> Result<(), DecodeError> {
