@@ -1,6 +1,8 @@
 //! Black-box tests for any Kubernetes API server, and the client and launcher that they are built on.
 
+mod answer;
 mod client;
+mod compare;
 mod eventually;
 mod known;
 mod kubeconfig;
@@ -10,11 +12,13 @@ mod transport;
 mod watch;
 mod wildcard;
 
+pub use answer::{Answer, DROPPED};
 pub use client::{Client, Request};
+pub use compare::{differing_places, key_managed_fields};
 pub use eventually::eventually;
 pub use known::{Finding, KnownDifferences};
 pub use kubeconfig::{Credentials, Kubeconfig};
-pub use launched::{Launched, terminate};
+pub use launched::{Launched, signal, terminate};
 pub use response::Response;
 pub use transport::Protocol;
 pub use watch::Watch;

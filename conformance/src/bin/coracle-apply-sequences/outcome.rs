@@ -1,9 +1,7 @@
 //! The part of an answer that two servers must agree on.
 
-use std::collections::BTreeSet;
-
 use anyhow::Result;
-use coracle_conformance::Response;
+use coracle_conformance::{Response, differing_places, key_managed_fields};
 use serde_json::{Value, json};
 
 /// Members whose values each server picks for itself. Only their presence is compared.
@@ -24,7 +22,7 @@ pub fn of(response: &Response) -> Result<Value> {
     Ok(match response.code {
         200..300 => {
             mask(&mut body);
-            key_entries(&mut body);
+            key_managed_fields(&mut body["metadata"]);
             json!({"code": response.code, "object": body})
         }
         409 => {
@@ -51,38 +49,8 @@ fn mask(value: &mut Value) {
     }
 }
 
-/// Puts the entries of `managedFields` under their owners' names and drops their times, which decide their order.
-fn key_entries(object: &mut Value) {
-    let Some(list) = object.pointer_mut("/metadata/managedFields") else { return };
-    let mut keyed = json!({});
-    for entry in list.as_array().into_iter().flatten() {
-        let parts = ["manager", "operation", "apiVersion", "subresource"].map(|name| entry[name].as_str());
-        let mut owner = parts.into_iter().flatten().collect::<Vec<_>>().join(" ");
-        while keyed.get(&owner).is_some() {
-            owner += " again";
-        }
-        keyed[owner] = entry["fieldsV1"].clone();
-    }
-    *list = keyed;
-}
-
 /// The first few places at which two outcomes differ, one to a line.
 pub fn differences(left: &Value, right: &Value) -> Vec<String> {
-    fn walk(path: &str, left: Option<&Value>, right: Option<&Value>, found: &mut Vec<String>) {
-        match (left, right) {
-            _ if left == right || found.len() == MAX_SHOWN => {}
-            (Some(Value::Object(left)), Some(Value::Object(right))) => {
-                for name in left.keys().chain(right.keys()).collect::<BTreeSet<_>>() {
-                    walk(&format!("{path}/{}", name.escape_debug()), left.get(name), right.get(name), found);
-                }
-            }
-            _ => {
-                let show = |value: Option<&Value>| value.map_or("nothing".to_owned(), Value::to_string);
-                found.push(format!("    {path}: left has {:.400}, right has {:.400}", show(left), show(right)));
-            }
-        }
-    }
-    let mut found = Vec::new();
-    walk("", Some(left), Some(right), &mut found);
-    found
+    let places = differing_places(left, right).into_iter().take(MAX_SHOWN);
+    places.map(|(path, detail)| format!("    {}: {detail:.800}", path.escape_debug())).collect()
 }

@@ -2,6 +2,7 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
+use coracle_conformance::differing_places;
 use serde_json::{Map, Value};
 
 use crate::answer::{Answer, DROPPED};
@@ -73,7 +74,8 @@ impl Outcome {
             let class = format!("{} {} {}", self.code, right.code, Difference::new(fields, String::new()).class);
             return vec![Difference { class, text }];
         }
-        compare_values("", Some(&self.object), Some(&right.object), &mut found);
+        let places = differing_places(&self.object, &right.object).into_iter();
+        found.extend(places.map(|(path, detail)| Difference::new(&path, detail)));
         for id in self.causes.keys().chain(right.causes.keys()).collect::<BTreeSet<_>>() {
             let (left, right) = (self.causes.get(id), right.causes.get(id));
             if left.is_none() || right.is_none() || with_messages && left != right {
@@ -98,26 +100,6 @@ fn one_sided(what: &str, left: &BTreeSet<String>, right: &BTreeSet<String>) -> V
     let sides = [("left", left.difference(right)), ("right", right.difference(left))];
     let texts = sides.into_iter().flat_map(|(side, texts)| texts.map(move |text| (side, text)));
     texts.map(|(side, text)| Difference::new(&format!("only {side}: {what}"), text.clone())).collect()
-}
-
-fn compare_values(path: &str, left: Option<&Value>, right: Option<&Value>, found: &mut Vec<Difference>) {
-    match (left, right) {
-        _ if left == right => {}
-        (Some(Value::Object(left)), Some(Value::Object(right))) => {
-            for name in left.keys().chain(right.keys()).collect::<BTreeSet<_>>() {
-                compare_values(&format!("{path}/{name}"), left.get(name), right.get(name), found);
-            }
-        }
-        (Some(Value::Array(left)), Some(Value::Array(right))) if left.len() == right.len() => {
-            for (index, (left, right)) in left.iter().zip(right).enumerate() {
-                compare_values(&format!("{path}/{index}"), Some(left), Some(right), found);
-            }
-        }
-        _ => {
-            let show = |value: Option<&Value>| value.map_or("nothing".to_owned(), Value::to_string);
-            found.push(Difference::new(path, format!("left {}, right {}", show(left), show(right))));
-        }
-    }
 }
 
 /// Hides what a server chose for itself, wherever in the object it shows. A Job's labels hold its uid, for one.

@@ -1,0 +1,33 @@
+//! What is special about a request, in the words by which the list of known differences names it.
+
+use serde_json::Value;
+
+use crate::definition::Definition;
+use crate::parts::items;
+
+/// `objects` are what was sent, what was there and what came back, in the version that has `schema`.
+pub fn of(definition: &Definition, schema: &Value, objects: &[&Value]) -> Vec<String> {
+    let any = |test: fn(&Value, &Value) -> bool| objects.iter().any(|object| anywhere(schema, object, test));
+    let is_whole_float = |_: &Value, value: &Value| {
+        value.is_f64() && value.as_f64().is_some_and(|float| float.fract() == 0.0 && float < i64::MAX as f64)
+    };
+    let is_set_of_objects = |schema: &Value, value: &Value| {
+        schema["x-kubernetes-list-type"] == "set" && items(value).iter().any(Value::is_object)
+    };
+    let all = [
+        ("schemas with different fields", definition.fields_vary),
+        ("a whole number with a fraction or an exponent", any(is_whole_float)),
+        ("a test of a text that Go escapes", any(|_, value| value["op"] == "test" && value.to_string().contains('<'))),
+        ("a test with a null", any(|_, value| value["op"] == "test" && value.to_string().contains("null"))),
+        ("a set of objects", any(is_set_of_objects)),
+        ("a list in a string with a format", any(|schema, value| schema["format"].is_string() && value.is_array())),
+    ];
+    all.into_iter().filter(|(_, holds)| *holds).map(|(words, _)| words.to_owned()).collect()
+}
+
+fn anywhere(schema: &Value, value: &Value, test: fn(&Value, &Value) -> bool) -> bool {
+    let member_schema = |name| schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
+    test(schema, value)
+        || items(value).iter().any(|item| anywhere(&schema["items"], item, test))
+        || value.as_object().into_iter().flatten().any(|(name, member)| anywhere(member_schema(name), member, test))
+}
