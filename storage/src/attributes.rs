@@ -9,7 +9,8 @@ pub struct Attributes {
     text: Box<str>,
     /// Where each name and its value end in `text`.
     ends: Box<[(u32, u32)]>,
-    labels: usize,
+    labels: u32,
+    is_being_deleted: bool,
 }
 
 impl Attributes {
@@ -23,17 +24,27 @@ impl Attributes {
             u32::try_from(text.len()).unwrap_or(u32::MAX)
         };
         ends.extend(labels.into_iter().map(|(name, value)| (append(name), append(value))));
-        let labels = ends.len();
+        let labels = u32::try_from(ends.len()).unwrap_or(u32::MAX);
         ends.extend(fields.into_iter().map(|(name, value)| (append(name), append(value))));
-        Self { text: text.into(), ends: ends.into(), labels }
+        Self { text: text.into(), ends: ends.into(), labels, is_being_deleted: false }
+    }
+
+    /// Updates of an object that is being deleted lead to its deletion, and so are taken on a full disk too.
+    #[must_use]
+    pub fn being_deleted(self, is_being_deleted: bool) -> Self {
+        Self { is_being_deleted, ..self }
+    }
+
+    pub(crate) fn is_being_deleted(&self) -> bool {
+        self.is_being_deleted
     }
 
     pub fn label(&self, key: &str) -> Option<&str> {
-        self.pairs().take(self.labels).find_map(|(name, value)| (name == key).then_some(value))
+        self.pairs().take(self.labels as usize).find_map(|(name, value)| (name == key).then_some(value))
     }
 
     pub fn field(&self, name: &str) -> Option<&str> {
-        self.pairs().skip(self.labels).find_map(|(field, value)| (field == name).then_some(value))
+        self.pairs().skip(self.labels as usize).find_map(|(field, value)| (field == name).then_some(value))
     }
 
     pub(crate) fn heap_bytes(&self) -> usize {
@@ -52,7 +63,7 @@ impl Attributes {
 impl fmt::Debug for Attributes {
     fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
         let pairs: Vec<_> = self.pairs().collect();
-        let (labels, fields) = pairs.split_at(self.labels);
+        let (labels, fields) = pairs.split_at(self.labels as usize);
         f.debug_struct("Attributes").field("labels", &labels).field("fields", &fields).finish()
     }
 }

@@ -64,7 +64,7 @@ impl Collection {
 
     /// Stores a new key. With a `ttl`, the store deletes it that much later.
     pub async fn create(&self, key: &str, value: Bytes, ttl: Option<Duration>) -> Result<Arc<Entry>> {
-        self.put(key, None, &value, ttl, false).await
+        self.put(key, None, &value, ttl).await
     }
 
     /// Replaces the value and the `ttl` of a key that is still at `expected`. If the value is the stored one, nothing
@@ -76,18 +76,7 @@ impl Collection {
         value: Bytes,
         ttl: Option<Duration>,
     ) -> Result<Arc<Entry>> {
-        self.put(key, Some(expected), &value, ttl, false).await
-    }
-
-    /// An update that is a step towards the key's deletion. Like a deletion, it is taken on a full disk.
-    pub async fn update_before_deletion(
-        &self,
-        key: &str,
-        expected: Revision,
-        value: Bytes,
-        ttl: Option<Duration>,
-    ) -> Result<Arc<Entry>> {
-        self.put(key, Some(expected), &value, ttl, true).await
+        self.put(key, Some(expected), &value, ttl).await
     }
 
     /// Deletes a key that is still at `expected`, and returns the revision of the deletion.
@@ -102,7 +91,6 @@ impl Collection {
         expected: Option<Revision>,
         value: &[u8],
         ttl: Option<Duration>,
-        precedes_deletion: bool,
     ) -> Result<Arc<Entry>> {
         let size = key.len() + value.len();
         if size > MAX_RECORD_BYTES {
@@ -112,7 +100,7 @@ impl Collection {
         let mut record = Record { key: key.into(), revision: Revision::new(0), value: Bytes::copy_from_slice(value) };
         // Describing here keeps unreadable values out of the store, and the work off the single writer.
         let attributes = self.describer.item(record.clone(), None).entry()?.attributes().clone();
-        let value = Some(Value { bytes: record.value.clone(), ttl, precedes_deletion, attributes: attributes.clone() });
+        let value = Some(Value { bytes: record.value.clone(), ttl, attributes: attributes.clone() });
         let write = Write { collection: self.name.clone(), key: record.key.clone(), expected, value };
         record.revision = self.core.backend.write(write).await?;
         let shared = self.core.cache.get(&self.name, key).flatten().filter(|item| item.revision() == record.revision);

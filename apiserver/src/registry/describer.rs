@@ -12,6 +12,7 @@ use super::record::{NO_RECORD, body};
 
 /// The one field, besides name and namespace, by which objects and watchers are indexed: each kubelet reads its own pods.
 pub(super) const INDEXED_FIELD: &str = "spec.nodeName";
+const DELETED_AT: &str = "metadata.deletionTimestamp";
 
 pub(super) struct Describer {
     /// A custom resource's selectable fields change with its definition, so only its labels are kept.
@@ -24,7 +25,7 @@ impl Describer {
         let built_in = resource.custom.is_none().then(|| resource.clone());
         let strategies = built_in.iter().map(|resource| &resource.strategy);
         let fields = strategies.flat_map(|it| it.selectable_fields().iter().chain(it.selection_sources()));
-        Describer { picker: Picker::new(fields.copied().chain(["metadata.labels"])), built_in }
+        Describer { picker: Picker::new(fields.copied().chain(["metadata.labels", DELETED_AT])), built_in }
     }
 
     fn attributes(&self, value: &Value) -> Attributes {
@@ -37,6 +38,7 @@ impl Describer {
                 .map(move |&field| (field.to_owned(), strategy.field_value(&object, field)))
         });
         Attributes::new(labels.map(|(key, value)| (key.to_owned(), value.str().to_owned())), fields)
+            .being_deleted(Cursor::untyped(value).get(DELETED_AT).exists())
     }
 }
 

@@ -139,8 +139,6 @@ pub(crate) struct Write {
 pub(crate) struct Value {
     pub bytes: Bytes,
     pub ttl: Option<Duration>,
-    /// Whether the key is on its way out, so that the write is taken on a full disk.
-    pub precedes_deletion: bool,
     /// Passed on to the feed, never stored.
     pub attributes: Attributes,
 }

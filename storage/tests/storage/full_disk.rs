@@ -164,11 +164,14 @@ async fn every_object_can_be_marked_before_any_is_deleted_on_a_disk_that_another
     for number in 0..10 {
         entries.push(rig.things.create(&format!("k{number}"), value.clone(), None).await.unwrap());
     }
+    // No flush may free a log after the disk has been filled.
+    let rig = rig.restart().await;
     let _filler = fill(&disk);
     let marked = Bytes::from([&value[..], b" marked"].concat());
-    assert!(rig.things.update("k0", entries[0].revision(), marked.clone(), None).await.is_err());
-    let marks =
-        entries.iter().map(|old| rig.things.update_before_deletion(old.key(), old.revision(), marked.clone(), None));
+    let longer = Bytes::from([&value[..], b" more"].concat());
+    assert!(rig.things.update("k0", entries[0].revision(), longer, None).await.is_err());
+    assert!(rig.things.create("new", marked.clone(), None).await.is_err());
+    let marks = entries.iter().map(|old| rig.things.update(old.key(), old.revision(), marked.clone(), None));
     let entries = soon(futures_util::future::try_join_all(marks)).await.unwrap();
     // An update that shrinks a value frees space too.
     rig.things.update("k0", entries[0].revision(), bytes("red"), None).await.unwrap();

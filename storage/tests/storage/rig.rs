@@ -54,7 +54,8 @@ macro_rules! scenarios {
     };
 }
 
-/// Reads values such as `red n1 anything`: the label `colour`, then the field `node`.
+/// Reads values such as `red n1 anything`: the label `colour`, then the field `node`. One that ends
+/// with ` marked` is being deleted.
 /// A strict one refuses values that start with `?`, and panics on those that start with `!`.
 pub struct Words {
     pub strict: bool,
@@ -69,7 +70,7 @@ impl Describe for Words {
         }
         let mut words = value.split(|byte| *byte == b' ');
         let mut pair = |name: &str| words.next().map(|word| (name.to_owned(), String::from_utf8_lossy(word).into()));
-        Ok(Attributes::new(pair("colour"), pair("node")))
+        Ok(Attributes::new(pair("colour"), pair("node")).being_deleted(value.ends_with(b" marked")))
     }
 
     fn indexed_field(&self) -> Option<&str> {

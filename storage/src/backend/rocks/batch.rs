@@ -63,8 +63,9 @@ impl<'a> Batch<'a> {
             _ => {}
         }
         if let Some((refusal, new)) = self.refusal.as_ref().zip(value.as_ref())
-            && !new.precedes_deletion
-            && before.as_ref().is_none_or(|before| before.value.len() <= new.bytes.len())
+            && !before
+                .as_ref()
+                .is_some_and(|old| new.attributes.is_being_deleted() || new.bytes.len() < old.value.len())
         {
             return Err(refusal.clone());
         }

@@ -16,7 +16,7 @@ const FORMAT_FILE: &str = "FORMAT";
 /// Exists while `repair` builds the store anew.
 pub const REPAIRING_FILE: &str = "REPAIRING";
 /// What opening writes beside the table that it makes of the logs, with room for some writes after it.
-const ROOM_TO_OPEN: u64 = 256 << 10;
+pub const ROOM_TO_OPEN: u64 = 256 << 10;
 
 /// A directory that this process has locked.
 pub struct Directory {

@@ -9,7 +9,7 @@ use std::time::{Duration, Instant};
 
 use rocksdb::{DB, WriteBatch};
 
-use super::directory::Directory;
+use super::directory::{Directory, ROOM_TO_OPEN};
 use super::exit::Busy;
 use super::open::Need;
 use super::read::Reader;
@@ -116,14 +116,14 @@ impl Disk {
         self.shortage().unwrap_or(Error::Closed)
     }
 
-    /// Sizes the reserve for the data and `more`.
+    /// Sizes the reserve for the data and `more`, for what is written until the next plan, and for opening anew.
     fn replan(&mut self, more: u64) {
         let size = |db: &DB| {
             let parts = ["rocksdb.live-sst-files-size", "rocksdb.cur-size-all-mem-tables"];
             Ok(parts.iter().filter_map(|part| db.property_int_value(*part).ok().flatten()).sum::<u64>())
         };
         if let Ok(data) = self.shared.with_db(size) {
-            (self.plan, self.written) = (self.reserve.plan(data + more), 0);
+            (self.plan, self.written) = (self.reserve.plan(data + more + RESERVE_STEP + ROOM_TO_OPEN), 0);
         }
     }
 
