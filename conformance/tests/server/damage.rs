@@ -4,9 +4,10 @@ use std::fs;
 
 use anyhow::{Context, Result};
 use coracle_conformance::Launched;
+use tokio::process::Command;
 
 use crate::command::{coracle, degraded, fails, metric, succeeds};
-use crate::fixture::{SECRETS, code, create_secret, launch, next_event, version, watch_secrets};
+use crate::fixture::{SECRETS, binary, code, create_secret, launch, next_event, version, watch_secrets};
 
 /// A killed server that has written three Secrets, after `damage` to its log. It also gives the last revision.
 async fn damaged(name: &str, damage: fn(&mut Vec<u8>, usize)) -> Result<(Launched, u64)> {
@@ -55,6 +56,19 @@ async fn a_torn_last_record_is_recovered_and_reported() -> Result<()> {
         assert_eq!(code(&client, "/readyz/store-integrity").await?, 200);
     }
     Ok(())
+}
+
+#[tokio::test]
+async fn a_record_that_a_kill_cut_short_changes_nothing() -> Result<()> {
+    // The header of a record of 4 KiB, and a little of it.
+    let (mut server, last) = damaged("third", |log, _| log.extend(b"\x01\x02\x03\x04\x00\x10\x01unfinished")).await?;
+    server.restart().await?;
+    let client = server.client()?;
+    let mut watch = watch_secrets(&client, &format!("resourceVersion={}", last - 1)).await?;
+    assert_eq!(next_event(&mut watch).await?["object"]["metadata"]["name"], "third");
+    assert!(version(&create_secret(&client, "new").await?)? < last + 100);
+    assert!(server.log().contains("never acknowledged"), "{}", server.log());
+    succeeds(Command::new(binary()?).args(["status", "--kubeconfig"]).arg(server.kubeconfig_path())).await.map(drop)
 }
 
 #[tokio::test]

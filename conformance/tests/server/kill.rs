@@ -40,9 +40,11 @@ async fn a_token_and_a_watch_position_outlive_it() -> Result<()> {
 
 #[tokio::test]
 async fn every_acknowledged_write_is_there() -> Result<()> {
-    let mut rounds = Command::new(env!("CARGO_BIN_EXE_coracle-crash"));
-    let output =
-        rounds.args(["--rounds=8", "--seed=1", "--coracle"]).arg(binary()?).kill_on_drop(true).output().await?;
-    assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    for flags in [&["--rounds=8"][..], &["--rounds=4", "--writers=3", "--value-bytes=600000"]] {
+        let mut rounds = Command::new(env!("CARGO_BIN_EXE_coracle-crash"));
+        let output =
+            rounds.args(flags).args(["--seed=1", "--coracle"]).arg(binary()?).kill_on_drop(true).output().await?;
+        assert!(output.status.success(), "{}", String::from_utf8_lossy(&output.stderr));
+    }
     Ok(())
 }

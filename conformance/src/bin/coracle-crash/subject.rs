@@ -1,9 +1,10 @@
 //! The server under test, and the way to crash it.
 
+use std::fs::{self, File};
 use std::path::PathBuf;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
-use anyhow::{Result, ensure};
+use anyhow::{Context, Result, ensure};
 use coracle_conformance::{Client, Kubeconfig, Launched};
 use tokio::process::Command;
 
@@ -25,6 +26,20 @@ impl Subject {
         }
     }
 
+    /// Returns as soon as the write-ahead log grows by much, so that a kill has a chance to land within a write.
+    pub async fn await_large_write(&self) -> Result<()> {
+        let Self::Process(server) = self else { return Ok(()) };
+        let paths = fs::read_dir(server.data_dir().join("store"))?.flatten().map(|entry| entry.path());
+        let log = paths.filter(|path| path.extension().is_some_and(|found| found == "log")).max();
+        let (log, started) = (File::open(log.context("the store has no log")?)?, Instant::now());
+        let length = log.metadata()?.len();
+        // The server may have moved on to another log.
+        while log.metadata()?.len() < length + 4096 && started.elapsed() < Duration::from_secs(1) {
+            tokio::task::yield_now().await;
+        }
+        Ok(())
+    }
+
     pub async fn crash(&mut self) -> Result<()> {
         match self {
             Self::Process(server) => server.kill().await,
@@ -34,6 +49,12 @@ impl Subject {
                 Ok(())
             }
         }
+    }
+
+    /// How often a start has found a record that a kill had cut short.
+    pub fn torn_records(&self) -> Option<usize> {
+        let Self::Process(server) = self else { return None };
+        Some(server.log().matches("dropping an unfinished write").count())
     }
 
     /// Every fourth time or so, the start itself is killed first.
