@@ -134,6 +134,26 @@ cases:
     as: first
   - {do: GET <secrets>?limit=1&labelSelector=odd&continue=<first.continue>, names: [c], want: {metadata: {continue: null}}}
 
+- name: a filtered page that ends at the last match has no token
+  steps:
+  - {do: POST <core>/serviceaccounts, body: {metadata: {name: runner}}}
+  - for: [[a, <ns>], [b, other], [c, <ns>], [d, other]]
+    do: POST <core>/pods
+    body: {metadata: {name: <it.0>}, spec: {nodeName: <it.1>, serviceAccountName: runner, containers: [{name: c, image: i}]}}
+    eventually: true
+  - for: [<core>/pods, /api/v1/pods]
+    do: GET <it>?limit=2&fieldSelector=spec.nodeName=<ns>
+    names: [a, c]
+    want: {metadata: {continue: null}}
+  - {do: DELETE <core>/pods?gracePeriodSeconds=0}
+
+- name: nor has one that unselected objects follow
+  beyond: the reference looks ahead only through an index, and otherwise gives a token for an empty page
+  steps:
+  - {do: POST <secrets>, body: {metadata: {name: d}, type: other}}
+  - {do: GET <secrets>?limit=2&labelSelector=odd, names: [a, c], want: {metadata: {continue: null}}}
+  - {do: GET <secrets>?limit=3&fieldSelector=type=Opaque, names: [a, b, c], want: {metadata: {continue: null}}}
+
 - name: pages across namespaces
   steps:
   - {do: POST /api/v1/namespaces, body: {metadata: {name: <ns>0}}}

@@ -20,7 +20,7 @@ pub(crate) struct Pages {
     /// How many more objects the client wants.
     left: Option<usize>,
     stride: usize,
-    /// Whether pages say how many objects follow.
+    /// Whether pages have to be right about what follows them.
     pub(crate) counted: bool,
 }
 
@@ -56,13 +56,29 @@ impl Pages {
     pub(crate) async fn next(&mut self) -> Result<Listing, ApiError> {
         let Some(at) = self.at.take() else { return Ok(Listing::default()) };
         let limit = Some(self.stride.min(self.left.unwrap_or(usize::MAX)));
-        let page = self.endpoint.page(&self.namespace, &self.selectors, at, limit, self.counted).await?;
+        let mut page = self.endpoint.page(&self.namespace, &self.selectors, at, limit, self.counted).await?;
         self.left = self.left.map(|left| left.saturating_sub(page.items.len()));
         if let Some(token) = page.continue_token.as_ref().filter(|_| self.left != Some(0)) {
             self.at = Some(At::Continue(token.parse().map_err(ApiError::internal)?));
             let fitting = (PAGE_BYTES * page.items.len()).checked_div(page.bytes());
             self.stride = fitting.unwrap_or(MAX_STRIDE).clamp(1, MAX_STRIDE);
+        } else if self.counted && self.endpoint.sieve(&self.selectors).is_some() && !self.selects_any(&page).await? {
+            page.continue_token = None;
         }
         Ok(page)
+    }
+
+    /// Whether an object after `page` is selected. The store cannot tell for terms that need a conversion.
+    async fn selects_any(&self, page: &Listing) -> Result<bool, ApiError> {
+        let mut token = page.continue_token.clone();
+        while let Some(next) = token {
+            let at = At::Continue(next.parse().map_err(ApiError::internal)?);
+            let later = self.endpoint.page(&self.namespace, &self.selectors, at, Some(FIRST_STRIDE), false).await?;
+            if !later.items.is_empty() {
+                return Ok(true);
+            }
+            token = later.continue_token;
+        }
+        Ok(false)
     }
 }

@@ -7,6 +7,7 @@ import (
 	"maps"
 	"net/http"
 	"net/http/httptest"
+	"os"
 	"strings"
 	"sync/atomic"
 	"testing"
@@ -134,6 +135,17 @@ func TestAWebhookConvertsBetweenVersions(t *testing.T) {
 	list := must(v2.List(deadline(t), selected))
 	if len(list.Items) != 1 || list.Items[0].Object["new"] != "b" {
 		t.Fatalf("listed %v", list.Items)
+	}
+
+	token := func(selector string) string {
+		return must(v2.List(deadline(t), metav1.ListOptions{FieldSelector: selector, Limit: 1})).GetContinue()
+	}
+	if token("new!=z") == "" {
+		t.Error("the page before another match has no token")
+	}
+	// The reference gives a token for an empty page here.
+	if os.Getenv("CORACLE_KUBECONFIG") == "" && token("new=a") != "" {
+		t.Error("the page that ends at the last match has a token")
 	}
 
 	selected.ResourceVersion = list.GetResourceVersion()
