@@ -191,7 +191,9 @@ async fn update(
         return Ok((StatusCode::OK, renderer.scale(&scale)));
     }
     let updated = detached(exchange, async move |call| endpoint.update(call, &change).await).await?;
-    Ok((if updated.created { StatusCode::CREATED } else { StatusCode::OK }, renderer.object(updated.object).await?))
+    let body =
+        if updated.removed { renderer.presented(&updated.object)? } else { renderer.object(updated.object).await? };
+    Ok((if updated.created { StatusCode::CREATED } else { StatusCode::OK }, body))
 }
 
 async fn read_patch(exchange: &mut Exchange, custom: bool) -> Result<Change, ApiError> {

@@ -52,9 +52,9 @@ pub(crate) fn request(
     request.body(body.map(|(_, object)| object.to_string()).unwrap_or_default().into()).map_err(bad_config)
 }
 
+/// It may be as deep as a review around the deepest stored object.
 pub(crate) fn json(body: &[u8]) -> Result<Value, OutboundError> {
-    let parsed = coracle_schema::json::parse(body).map_err(|error| OutboundError::Malformed(error.to_string()))?;
-    Ok(parsed.value)
+    coracle_schema::json::read(body).map_err(|error| OutboundError::Malformed(error.to_string()))
 }
 
 impl Client {

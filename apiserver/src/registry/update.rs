@@ -26,6 +26,8 @@ pub(super) fn may_retry(started: Instant) -> Result<(), ApiError> {
 pub(crate) struct Updated {
     pub(crate) object: Object,
     pub(crate) created: bool,
+    /// Whether the write has ended a deletion. The object was then never stored, and is in the endpoint's version.
+    pub(crate) removed: bool,
 }
 
 /// How a write gets from the live object, in the served version, to the one that it wants.
@@ -194,7 +196,7 @@ impl Endpoint {
             object["metadata"]["resourceVersion"] = Value::Null;
             return match self.insert(call, object).await {
                 Err(error) if error.reason == Reason::AlreadyExists => Ok(None),
-                outcome => Ok(Some(Updated { object: outcome?, created: true })),
+                outcome => Ok(Some(Updated { object: outcome?, created: true, removed: false })),
             };
         };
         self.check_resource_version(call, &object, entry.revision())?;
@@ -205,7 +207,7 @@ impl Endpoint {
         if let Some(transaction) = transaction.filter(|_| super::create::is_known(&outcome)) {
             transaction.finish(matches!(outcome, Ok(Some(_))) && !call.dry_run).await;
         }
-        Ok(outcome?.map(|object| Updated { object, created: false }))
+        outcome
     }
 
     /// An update or an apply that makes an object takes the right to create it too.
@@ -258,7 +260,7 @@ impl Endpoint {
         mut object: Value,
         old: &Value,
         entry: &Arc<Entry>,
-    ) -> Result<Option<Object>, ApiError> {
+    ) -> Result<Option<Updated>, ApiError> {
         let resource = self.resource();
         let context = Context::new(jiff::Timestamp::now(), &call.user);
         resource.prepare_update(strategy, &mut object, old, &context).map_err(self.rejected(&call.name))?;
@@ -268,14 +270,14 @@ impl Endpoint {
         self.approve(call, &object, Some(old)).await?;
 
         if self.releases_deletion(&object) {
-            let last_state = Object::loose(resource, object);
+            let last_state = Updated { object: Object::loose(resource, object), created: false, removed: true };
             return Ok(self.remove(call, entry, old).await?.map(|_| last_state));
         }
         if managed::same_but_for_times(&object, old) {
             // Rewriting is how an object moves to a new key or storage version. Equal bytes still take no revision.
             object = old.clone();
         }
-        self.swap(call, entry, object).await
+        Ok(self.swap(call, entry, object).await?.map(|object| Updated { object, created: false, removed: false }))
     }
 
     /// Whether the object has been waiting only for finalizers, and has none left.

@@ -61,22 +61,26 @@ fn validate_part(schema: &Schema, value: &Value, old: Option<&Value>, path: &Pat
     }
 }
 
+/// The value at a dotted path, which may be a null. A path through what is no object is an error.
+fn scale_field<'a>(object: &Cursor<'a>, path: &str, errors: &mut FieldErrors) -> Option<Cursor<'a>> {
+    let mut value = object.value();
+    for name in path.split('.') {
+        if !value.is_object() && !value.is_null() {
+            errors.invalid_value(
+                format!(".{path}"),
+                value.clone(),
+                format_args!("should be an object that has {name}"),
+            );
+        }
+        value = value.get(name)?;
+    }
+    Some(Cursor::untyped(value).at(format!(".{path}")))
+}
+
 fn validate_scale(version: &CustomVersion, object: &Cursor<'_>, with_spec: bool, errors: &mut FieldErrors) {
-    static NO_SCALAR: Value = Value::Array(Vec::new());
     let Some(scale) = &version.scale else { return };
-    // A null counts as a value of the wrong type, and so does a path through what is no object.
-    let field = |path: &str| {
-        let value = path.split('.').try_fold(object.value(), |parent, name| match parent {
-            Value::Object(_) | Value::Null => parent.get(name),
-            _ => Some(&NO_SCALAR),
-        })?;
-        Some(Cursor::untyped(value).at(format!(".{path}")))
-    };
-    for replicas in [with_spec.then_some(&scale.spec_replicas), Some(&scale.status_replicas)]
-        .into_iter()
-        .flatten()
-        .filter_map(|path| field(path))
-    {
+    for path in [with_spec.then_some(&scale.spec_replicas), Some(&scale.status_replicas)].into_iter().flatten() {
+        let Some(replicas) = scale_field(object, path, errors) else { continue };
         match replicas.opt_int() {
             None => errors.invalid(&replicas, "should be an integer"),
             Some(..0) => errors.invalid(&replicas, "should be a non-negative integer"),
@@ -86,7 +90,8 @@ fn validate_scale(version: &CustomVersion, object: &Cursor<'_>, with_spec: bool,
             Some(_) => {}
         }
     }
-    if let Some(selector) = scale.selector.as_deref().and_then(field).filter(|selector| selector.opt_str().is_none()) {
+    let selector = scale.selector.as_deref().and_then(|path| scale_field(object, path, errors));
+    if let Some(selector) = selector.filter(|selector| selector.opt_str().is_none()) {
         errors.invalid(&selector, "should be a string");
     }
 }
