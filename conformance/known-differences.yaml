@@ -27,6 +27,16 @@
   requests: ['/status/conditions = []', '/status/storedVersions = []']
   differences: ['/status/...: left [], right null']
 
+- reason: An explicit empty map reads as an absent one, so a claim that is refused for it gets one more cause.
+  subjects: [persistentvolumeclaims/v1]
+  requests: ['/spec/resources/requests = {}']
+  differences: ['only right: spec FieldValueForbidden: Forbidden: spec is immutable after creation ...']
+
+- reason: A scalar in place of a schema's `items` is empty to the reference and absent here, so its refusal has fewer causes.
+  subjects: [customresourcedefinitions.apiextensions.k8s.io/v1]
+  requests: ['.../items = "text"', '.../items = 7']
+  differences: ['only left: ...items FieldValueInvalid: ...must only have a single schema if x-kubernetes-list-type is map']
+
 - reason: An explicit empty list or map reads as an absent one, so it is not refused where the field is forbidden.
   subjects: [pods/v1, podtemplates/v1, replicationcontrollers/v1, ....apps/v1, ....batch/v1]
   requests: ['.../spec/resources/claims = []', '.../volumeClaimTemplate/metadata/... = []', '/spec/ephemeralContainers/.../resources/... = {}']
@@ -80,6 +90,11 @@
   subjects: [custom resources]
   requests: [table...]
   differences: ['.../cells/...: left -9223372036854775808, right 9223372036854775807']
+
+- reason: The reference drops a fraction before it looks for a number in an enum of integers.
+  subjects: [custom resources]
+  requests: [a fraction where integers are listed]
+  differences: ['/causes/... FieldValueNotSupported: left nothing, right true']
 
 - reason: An empty list of metadata has a list of items, not null.
   subjects: [custom resources]

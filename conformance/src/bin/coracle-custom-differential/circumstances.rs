@@ -19,6 +19,7 @@ pub fn of(definition: &Definition, schema: &Value, objects: &[&Value]) -> Vec<St
         ("a whole number with a fraction or an exponent", any(is_whole_float)),
         ("a test of a text that Go escapes", any(|_, value| value["op"] == "test" && value.to_string().contains('<'))),
         ("a test with a null", any(|_, value| value["op"] == "test" && value.to_string().contains("null"))),
+        ("a fraction where integers are listed", any(|schema, value| schema["enum"][0].is_i64() && value.is_f64())),
         ("a set of objects", any(is_set_of_objects)),
         ("a list in a string with a format", any(|schema, value| schema["format"].is_string() && value.is_array())),
     ];

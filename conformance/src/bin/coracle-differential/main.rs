@@ -1,6 +1,5 @@
 //! Sends the same generated objects to two API servers, and compares their answers.
 
-mod answer;
 mod generator;
 mod outcome;
 mod places;

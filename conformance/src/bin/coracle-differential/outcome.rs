@@ -2,10 +2,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coracle_conformance::differing_places;
+use coracle_conformance::{Answer, DROPPED, differing_places};
 use serde_json::{Map, Value};
 
-use crate::answer::{Answer, DROPPED};
 use crate::subject::items;
 
 /// Members that a server fills from its own pools, unless the request names a value.

@@ -2,10 +2,9 @@
 
 use std::collections::BTreeSet;
 
-use coracle_conformance::{Finding, KnownDifferences};
+use coracle_conformance::{Answer, Finding, KnownDifferences};
 use serde_json::Value;
 
-use crate::answer::Answer;
 use crate::generator::Generated;
 use crate::outcome::Difference;
 use crate::subject::Subject;

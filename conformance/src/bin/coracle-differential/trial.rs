@@ -1,12 +1,11 @@
 //! The comparison of one resource: creates first, then updates and status updates of each seed in turn.
 
 use anyhow::{Context, Result};
-use coracle_conformance::KnownDifferences;
+use coracle_conformance::{Answer, KnownDifferences};
 use fastrand::Rng;
 use serde_json::Value;
 
 use crate::Options;
-use crate::answer::Answer;
 use crate::generator::{Generated, Generator};
 use crate::outcome::Outcome;
 use crate::report::{Report, Write};
