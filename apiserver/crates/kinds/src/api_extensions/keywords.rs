@@ -191,6 +191,9 @@ fn validate_map_list(node: &Cursor<'_>, errors: &mut FieldErrors) {
     if !items.exists() {
         return errors.required(&items, format_args!("must have a schema if {LIST_TYPE} is map"));
     }
+    if items.value().is_array() {
+        return errors.invalid(&items, format_args!("must only have a single schema if {LIST_TYPE} is map"));
+    }
     if items.get("type").str() != "object" {
         return errors.invalid(&items.get("type"), format_args!("must be object {because}"));
     }

@@ -142,7 +142,8 @@ fn keeps_source(member: &str, spec: &Cursor<'_>, old: &Cursor<'_>) -> bool {
 fn keeps_affinity(affinity: &Cursor<'_>, old: &Cursor<'_>) -> bool {
     let keeps_expression = |new: &Cursor<'_>, old: &Cursor<'_>| {
         let (key, old_key) = (new.get("key").str(), old.get("key").str());
-        (key == old_key || node_selector::graduated(old_key) == Some(key))
+        // An empty key is refused as such, and the reference does not count it as a change.
+        (key == old_key || node_selector::graduated(old_key).unwrap_or_default() == key)
             && ["operator", "values"].iter().all(|field| new.get(field).same(&old.get(field)))
     };
     let keeps_term = |new: &Cursor<'_>, old: &Cursor<'_>| {

@@ -69,7 +69,8 @@ fn validate_range(range: &Cursor<'_>, default: &Quantity, total: &Quantity, erro
     if let Some(step) = range.get("step").quantity() {
         let second = min.clone() + step.clone();
         refuse(second > *total, "step", &step, format!("one step {second} is larger than capacity value: {total}"));
-        for value in max.iter().chain([default]) {
+        // An amount that is too large to count passes.
+        for value in max.iter().chain([default]).filter(|value| value.value() < i64::MAX) {
             let off_step = value.value().wrapping_sub(min.value()).checked_rem(step.value()) != Some(0);
             refuse(off_step, "step", value, format!("value is not a multiple of a given step ({step}) from ({min})"));
         }
