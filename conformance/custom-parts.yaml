@@ -176,7 +176,7 @@ columns:
 - {type: string, jsonPath: ".spec.shown[?(@.type==@.type)].n"}
 - {type: string, jsonPath: ".spec.shown[?(@=='a')]"}
 - {type: string, jsonPath: ".spec.colour}{.spec.replicas"}
-- {type: string, jsonPath: ".spec.absent}{range .spec.shown[*]}{.type}{end"}
+- {type: string, jsonPath: ".spec.missing}{range .spec.shown[*]}{.type}{end"}
 - {type: string, jsonPath: ".spec .colour"}
 
 metadata:

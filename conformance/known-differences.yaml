@@ -96,6 +96,13 @@
   requests: [a fraction where integers are listed]
   differences: ['/causes/... FieldValueNotSupported: left nothing, right true']
 
+- reason: What an update leaves alone is not held against the schema, even an object where the schema has another type.
+  subjects: [custom resources]
+  requests: [a stored object where the schema has another type]
+  differences:
+  - 'left 422 ... in body must be of type ..., right 200 null'
+  - '/causes/... FieldValueTypeInvalid: left true, right nothing'
+
 - reason: An empty list of metadata has a list of items, not null.
   subjects: [custom resources]
   requests: [list of metadata]

@@ -85,11 +85,12 @@ impl Change {
                     let opening = "error strict decoding YAML: error converting YAML to JSON: yaml: unmarshal errors";
                     ApiError::bad_request(format_args!("{opening}:\n  {}", repeated.join("\n  ")))
                 })?;
-                normalize(&mut object, view.ty).map_err(ApiError::bad_request)?;
                 // A custom object that was stored in another version lacks this one's defaults until it changes.
                 let is_unchanged =
                     |live: &Value| same_content(live, &object) && json::same(&with_owners_of(&object, live), &object);
-                if !(view.is_custom() && live.is_some_and(is_unchanged)) {
+                let stays = view.is_custom() && live.is_some_and(is_unchanged);
+                normalize(&mut object, view.ty).map_err(ApiError::bad_request)?;
+                if !stays {
                     view.set_defaults(&mut object, Origin::Applied)?;
                 }
                 Ok(object)

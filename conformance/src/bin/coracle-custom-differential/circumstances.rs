@@ -6,13 +6,16 @@ use crate::definition::Definition;
 use crate::parts::items;
 
 /// `objects` are what was sent, what was there and what came back, in the version that has `schema`.
-pub fn of(definition: &Definition, schema: &Value, objects: &[&Value]) -> Vec<String> {
+pub fn of(definition: &Definition, schema: &Value, objects @ [_, live, _]: [&Value; 3]) -> Vec<String> {
     let any = |test: fn(&Value, &Value) -> bool| objects.iter().any(|object| anywhere(schema, object, test));
     let is_whole_float = |_: &Value, value: &Value| {
         value.is_f64() && value.as_f64().is_some_and(|float| float.fract() == 0.0 && float < i64::MAX as f64)
     };
-    let is_set_of_objects = |schema: &Value, value: &Value| {
-        schema["x-kubernetes-list-type"] == "set" && items(value).iter().any(Value::is_object)
+    // Looked for in the schema, since a default may put one into a part that the write then discards.
+    let is_set_of_objects =
+        |_: &Value, part: &Value| part["x-kubernetes-list-type"] == "set" && part["items"]["type"] == "object";
+    let is_misplaced_object = |schema: &Value, value: &Value| {
+        value.is_object() && schema["type"].as_str().is_some_and(|name| name != "object")
     };
     let all = [
         ("schemas with different fields", definition.fields_vary),
@@ -20,7 +23,8 @@ pub fn of(definition: &Definition, schema: &Value, objects: &[&Value]) -> Vec<St
         ("a test of a text that Go escapes", any(|_, value| value["op"] == "test" && value.to_string().contains('<'))),
         ("a test with a null", any(|_, value| value["op"] == "test" && value.to_string().contains("null"))),
         ("a fraction where integers are listed", any(|schema, value| schema["enum"][0].is_i64() && value.is_f64())),
-        ("a set of objects", any(is_set_of_objects)),
+        ("a set of objects", anywhere(&Value::Null, schema, is_set_of_objects)),
+        ("a stored object where the schema has another type", anywhere(schema, live, is_misplaced_object)),
         ("a list in a string with a format", any(|schema, value| schema["format"].is_string() && value.is_array())),
     ];
     all.into_iter().filter(|(_, holds)| *holds).map(|(words, _)| words.to_owned()).collect()

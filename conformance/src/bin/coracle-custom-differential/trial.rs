@@ -129,7 +129,7 @@ impl<'a> Trial<'a> {
             result = answers[1].body.clone();
         }
         let schema = &version["schema"]["openAPIV3Schema"];
-        let circumstances = circumstances::of(definition, schema, &[&step.body, &live[0], &result]);
+        let circumstances = circumstances::of(definition, schema, [&step.body, &live[0], &result]);
         step.circumstances.extend(circumstances);
         if found.is_empty() && step.method != "GET" {
             let after = judge.ask(&get(other), NO_OBJECT).await?;

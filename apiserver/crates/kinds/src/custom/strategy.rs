@@ -232,7 +232,7 @@ impl Strategy for Status {
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         if let Some((schema, status)) = self.0.schema.properties.get("status").zip(object.value().get("status")) {
-            validate_part(schema, status, old.value().get("status"), &"status".into(), errors);
+            validate_part(schema, status, Some(&old.value()["status"]), &"status".into(), errors);
         }
         validate_scale(&self.0, object, false, errors);
         rules::check_object(&self.0.schema, object.value(), Some(old.value()), errors);
