@@ -7,6 +7,7 @@ RELEASE := cargo rustc --locked --release --package coracle --bin coracle
 SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
 FAULTS := go -C conformance/go test ./faults -count=1 -timeout=0 -v -long
 TABLE := apiserver/crates/schema/generated/types.tsv
+FUZZ := apiserver/crates/schema/fuzz/Cargo.toml
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build postinst prerm postrm)
 BINARY ?= dist
 BINARY_OF_dist := $(CURDIR)/dist/coracle
@@ -19,7 +20,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build dist deb test lint check-alerts conformance-reference differential differential-short access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
-.PHONY: histories replica-histories overload churn fuzz upstream real-node bench-program link-order
+.PHONY: histories replica-histories overload churn fuzz fuzz-decoders upstream real-node bench-program link-order
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -51,6 +52,8 @@ test: debug
 lint:
 	scripts/with rust rust-linters -- cargo fmt --all --check
 	scripts/with rust rust-linters rocksdb -- cargo clippy --locked --workspace --all-targets -- -D warnings
+	scripts/with rust rust-linters -- cargo fmt --manifest-path $(FUZZ) --check
+	scripts/with rust rust-linters -- cargo clippy --locked --manifest-path $(FUZZ) --target-dir "$(TARGET)" --all-targets -- -D warnings
 	scripts/with go -- sh -c '! gofmt -l conformance/go | grep . && go -C conformance/go vet ./...'
 	scripts/with shellcheck -- shellcheck --external-sources $(SHELL_SCRIPTS)
 
@@ -98,6 +101,10 @@ churn: debug
 ## Ten minutes of damaged input for each parser, side by side.
 fuzz: debug
 	scripts/with go -- $(FAULTS) -parallel=8 -run '^TestParsers' $(FLAGS)
+
+## Ten minutes of coverage-guided fuzzing each for the JSON decoder, the protobuf decoder and the editor.
+fuzz-decoders:
+	scripts/with rust cargo-fuzz -- scripts/fuzz-decoders 600
 
 ## 50 power cuts of an emulated machine that runs the binary of `make $(BINARY)`, and a run without syncs that must fail.
 power-cuts: $(BINARY) debug

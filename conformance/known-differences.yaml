@@ -3,47 +3,10 @@
 # An entry covers a difference if one of its `subjects`, one of its `requests` and one of its `differences` match what
 # the run prints. In a pattern, `...` stands for any text.
 
-- reason: An explicit empty list reads as an absent one, so an autoscaler gets the default policies.
-  subjects: [horizontalpodautoscalers.autoscaling/v2]
-  requests: ['/spec/behavior/.../policies = []']
-  differences:
-  - 'left 422 ...policies: Required value: must specify at least one Policy, right 20...'
-  - 'only left: spec.behavior....policies FieldValueRequired: ...'
-
-- reason: An explicit empty map reads as an absent one, so adding it changes no immutable field.
-  subjects: [configmaps/v1, storageclasses.storage.k8s.io/v1]
-  requests: ['/binaryData = {}', '/data = {}', '/parameters = {}']
-  differences:
-  - 'left 422 ... is invalid: ...ata: Forbidden: field is immutable when `immutable` is set, right 200 '
-  - 'left 422 ... is invalid: parameters: Forbidden: updates to parameters are forbidden., right 200 '
-
-- reason: An explicit empty list or map reads as an absent one, so adding it does not raise the generation.
-  subjects: [networkpolicies.networking.k8s.io/v1, ...webhookconfigurations.admissionregistration.k8s.io/v1]
-  requests: ['/spec/... = []', '/webhooks... = []', '.../matchLabels = {}']
-  differences: ['/metadata/generation: left 2, right 1']
-
-- reason: An explicit empty list reads as an absent one, so it is not echoed.
-  subjects: [customresourcedefinitions.apiextensions.k8s.io/v1]
-  requests: ['/status/conditions = []', '/status/storedVersions = []']
-  differences: ['/status/...: left [], right null']
-
-- reason: An explicit empty map reads as an absent one, so a claim that is refused for it gets one more cause.
-  subjects: [persistentvolumeclaims/v1]
-  requests: ['/spec/resources/requests = {}']
-  differences: ['only right: spec FieldValueForbidden: Forbidden: spec is immutable after creation ...']
-
 - reason: A scalar in place of a schema's `items` is empty to the reference and absent here, so its refusal has fewer causes.
   subjects: [customresourcedefinitions.apiextensions.k8s.io/v1]
   requests: ['.../items = "text"', '.../items = 7']
   differences: ['only left: ...items FieldValueInvalid: ...must only have a single schema if x-kubernetes-list-type is map']
-
-- reason: An explicit empty list or map reads as an absent one, so it is not refused where the field is forbidden.
-  subjects: [pods/v1, podtemplates/v1, replicationcontrollers/v1, ....apps/v1, ....batch/v1]
-  requests: ['.../spec/resources/claims = []', '.../volumeClaimTemplate/metadata/... = []', '/spec/ephemeralContainers/.../resources/... = {}']
-  differences:
-  - 'left 422 ... is invalid: ...resources.claims: Forbidden: claims may not be set for Resources at pod-level, right 20...'
-  - 'left 422 ... is invalid: ...volumeClaimTemplate.metadata....: Forbidden: cannot be set, right 20...'
-  - 'only left: spec.ephemeralContainers[...].resources FieldValueForbidden: ...'
 
 - reason: A number that is stored as the same integer is no change, so it does not raise the generation.
   subjects: [custom resources]

@@ -3,9 +3,9 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use coracle_schema::{Value, json};
 use futures_util::TryFutureExt;
 use futures_util::future::try_join_all;
-use serde_json::{Value, json};
 
 use crate::StartError;
 use crate::registry::{Call, Registry, meta};

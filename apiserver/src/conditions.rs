@@ -1,6 +1,6 @@
 //! The `status.conditions` that the server's own controllers write.
 
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 pub(crate) fn is_true(object: &Value, kind: &str) -> bool {
     let mut conditions = object["status"]["conditions"].as_array().into_iter().flatten();

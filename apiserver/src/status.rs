@@ -3,8 +3,8 @@
 use std::fmt::{self, Display};
 
 use coracle_kinds::{FieldErrors, Rejection, Resource};
+use coracle_schema::{Value, json};
 use coracle_storage::Error as StorageError;
-use serde_json::{Value, json};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Reason {

@@ -1,6 +1,6 @@
 //! The Kubernetes release that this server answers as.
 
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 pub(crate) const MAJOR: &str = "1";
 pub(crate) const MINOR: &str = "34";

@@ -15,18 +15,18 @@ pub struct Attributes {
 
 impl Attributes {
     pub fn new(
-        labels: impl IntoIterator<Item = (String, String)>,
-        fields: impl IntoIterator<Item = (String, String)>,
+        labels: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
+        fields: impl IntoIterator<Item = (impl AsRef<str>, impl AsRef<str>)>,
     ) -> Self {
-        let (mut text, mut ends) = (String::new(), Vec::new());
-        let mut append = |part: String| {
-            text.push_str(&part);
+        let (mut text, mut ends) = (String::with_capacity(512), Vec::with_capacity(24));
+        let mut append = |part: &str| {
+            text.push_str(part);
             u32::try_from(text.len()).unwrap_or(u32::MAX)
         };
-        ends.extend(labels.into_iter().map(|(name, value)| (append(name), append(value))));
+        ends.extend(labels.into_iter().map(|(name, value)| (append(name.as_ref()), append(value.as_ref()))));
         let labels = u32::try_from(ends.len()).unwrap_or(u32::MAX);
-        ends.extend(fields.into_iter().map(|(name, value)| (append(name), append(value))));
-        Self { text: text.into(), ends: ends.into(), labels, is_being_deleted: false }
+        ends.extend(fields.into_iter().map(|(name, value)| (append(name.as_ref()), append(value.as_ref()))));
+        Self { text: text.as_str().into(), ends: ends.as_slice().into(), labels, is_being_deleted: false }
     }
 
     /// Updates of an object that is being deleted lead to its deletion, and so are taken on a full disk too.

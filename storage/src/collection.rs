@@ -6,13 +6,13 @@ use std::time::Duration;
 use bytes::Bytes;
 use tokio::time::Instant;
 
-use crate::backend::{Change, Chunk, Limit, Record, Value, Write};
+use crate::backend::{Change, Chunk, Limit, Record, Write};
 use crate::describe::Describer;
 use crate::item::Item;
 use crate::key_range::KeyRange;
 use crate::list::Remainders;
 use crate::store::{Core, PATIENCE};
-use crate::{Describe, Entry, Error, Result, Revision, Selection};
+use crate::{Describe, Entry, Error, Put, Result, Revision, Selection};
 
 /// The most that a key and its value may take together.
 const MAX_RECORD_BYTES: usize = 16 << 20;
@@ -62,13 +62,18 @@ impl Collection {
         Ok(self.core.cache.last_change(&self.name).unwrap_or(present))
     }
 
-    /// Stores a new key. With a `ttl`, the store deletes it that much later.
-    pub async fn create(&self, key: &str, value: Bytes, ttl: Option<Duration>) -> Result<Arc<Entry>> {
-        self.put(key, None, &value, ttl).await
+    /// The same for a copy that follows [`Selection::major_changes`].
+    pub async fn last_major_change(&self) -> Result<Revision> {
+        let present = self.core.present().await?;
+        Ok(self.core.cache.last_major_change(&self.name).unwrap_or(present))
     }
 
-    /// Replaces the value and the `ttl` of a key that is still at `expected`. If the value is the stored one, nothing
-    /// is written and the key keeps its revision and its expiry.
+    /// [`Self::put`] for a new key.
+    pub async fn create(&self, key: &str, value: Bytes, ttl: Option<Duration>) -> Result<Arc<Entry>> {
+        self.put(key, None, Put { value, ttl, ..Put::default() }).await
+    }
+
+    /// [`Self::put`] for a key that exists.
     pub async fn update(
         &self,
         key: &str,
@@ -76,35 +81,34 @@ impl Collection {
         value: Bytes,
         ttl: Option<Duration>,
     ) -> Result<Arc<Entry>> {
-        self.put(key, Some(expected), &value, ttl).await
+        self.put(key, Some(expected), Put { value, ttl, ..Put::default() }).await
     }
 
     /// Deletes a key that is still at `expected`, and returns the revision of the deletion.
     pub async fn delete(&self, key: &str, expected: Revision) -> Result<Revision> {
-        let write = Write { collection: self.name.clone(), key: key.into(), expected: Some(expected), value: None };
+        let write = Write { collection: self.name.clone(), key: key.into(), expected: Some(expected), put: None };
         self.core.backend.write(write).await
     }
 
-    async fn put(
-        &self,
-        key: &str,
-        expected: Option<Revision>,
-        value: &[u8],
-        ttl: Option<Duration>,
-    ) -> Result<Arc<Entry>> {
-        let size = key.len() + value.len();
+    /// Stores a new key, or replaces the value and the `ttl` of one that is still at `expected`. If the value is the
+    /// stored one, nothing is written and the key keeps its revision and its expiry.
+    pub async fn put(&self, key: &str, expected: Option<Revision>, mut put: Put) -> Result<Arc<Entry>> {
+        let size = key.len() + put.value.len();
         if size > MAX_RECORD_BYTES {
             return Err(Error::Oversized { size, limit: MAX_RECORD_BYTES });
         }
-        // The copy keeps the cache from pinning a larger buffer than it accounts for.
-        let mut record = Record { key: key.into(), revision: Revision::new(0), value: Bytes::copy_from_slice(value) };
+        let mut record = Record { key: key.into(), revision: Revision::new(0), value: put.value.clone() };
         // Describing here keeps unreadable values out of the store, and the work off the single writer.
-        let attributes = self.describer.item(record.clone(), None).entry()?.attributes().clone();
-        let value = Some(Value { bytes: record.value.clone(), ttl, attributes: attributes.clone() });
-        let write = Write { collection: self.name.clone(), key: record.key.clone(), expected, value };
+        let describe = || Ok(self.describer.item(record.clone(), None).entry()?.attributes().clone());
+        let attributes = put.attributes.take().map_or_else(describe, Ok::<_, Error>)?;
+        debug_assert_eq!(attributes, describe()?, "the writer's attributes are not those of the value");
+        let put = Some(Put { attributes: Some(attributes.clone()), ..put });
+        let write = Write { collection: self.name.clone(), key: record.key.clone(), expected, put };
         record.revision = self.core.backend.write(write).await?;
-        let shared = self.core.cache.get(&self.name, key).flatten().filter(|item| item.revision() == record.revision);
-        shared.unwrap_or_else(|| self.describer.item(record, Some(attributes))).entry()
+        match self.core.cache.get(&self.name, key).flatten().filter(|item| item.revision() == record.revision) {
+            Some(Item::Packed(body)) => Ok(Entry::unpacked(body, record.value)),
+            shared => shared.unwrap_or_else(|| self.describer.item(record, Some(attributes))).entry(),
+        }
     }
 
     pub(crate) async fn count(&self, range: &KeyRange, at: Revision) -> Result<u64> {

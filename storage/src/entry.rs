@@ -59,6 +59,11 @@ impl Entry {
         Arc::new(Self { body, unpacked: OnceLock::new() })
     }
 
+    /// For a reader that has the value of a packed body already.
+    pub(crate) fn unpacked(body: Arc<Body>, value: Bytes) -> Arc<Self> {
+        Arc::new(Self { body, unpacked: value.into() })
+    }
+
     pub fn key(&self) -> &str {
         &self.body.outline.key
     }

@@ -18,6 +18,7 @@ pub struct Selection {
     matchers: Vec<Matcher>,
     filters: Vec<Filter>,
     pub(crate) counted: bool,
+    pub(crate) major_only: bool,
 }
 
 impl Selection {
@@ -35,7 +36,7 @@ impl Selection {
     }
 
     fn of(range: KeyRange) -> Self {
-        Self { range, index: None, matchers: Vec::new(), filters: Vec::new(), counted: true }
+        Self { range, index: None, matchers: Vec::new(), filters: Vec::new(), counted: true, major_only: false }
     }
 
     /// Keeps the entries that `filter`, and every filter before it, accepts.
@@ -64,6 +65,13 @@ impl Selection {
     #[must_use]
     pub fn counted(self, counted: bool) -> Self {
         Self { counted, ..self }
+    }
+
+    /// Lets a watch sleep through the updates that their writers call [minor](crate::Put::is_minor). It may still get
+    /// some of them.
+    #[must_use]
+    pub fn major_changes(self) -> Self {
+        Self { major_only: true, ..self }
     }
 
     pub(crate) fn is_filtered(&self) -> bool {

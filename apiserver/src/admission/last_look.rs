@@ -5,7 +5,7 @@
 
 use std::time::Duration;
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::{Chain, Operation, Request};
 use crate::replicas::CREATE_GRACE;

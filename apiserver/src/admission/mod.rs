@@ -15,8 +15,8 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use async_trait::async_trait;
+use coracle_schema::Value;
 use futures_util::future::{BoxFuture, try_join_all};
-use serde_json::Value;
 
 pub(crate) use self::built_in::Charges;
 pub use self::config::AdmissionConfig;

@@ -1,7 +1,7 @@
 //! What the server keeps of one APIService.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::ranking::{OWN_GROUP, Priority};
 use crate::outbound::Address;

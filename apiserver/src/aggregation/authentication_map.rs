@@ -2,7 +2,7 @@
 
 use std::sync::Arc;
 
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 use tokio::sync::watch;
 
 use super::{FrontProxy, OWNER, shared_trust};

@@ -3,8 +3,8 @@
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use coracle_schema::Value;
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::time::{sleep, timeout};
 
 use super::api_service::Condition;

@@ -6,11 +6,11 @@ use std::time::Duration;
 use bytes::Bytes;
 use coracle_discovery::{ApiResource, Transport, Version};
 use coracle_kinds::User;
+use coracle_schema::Value;
 use hyper::body::Incoming;
 use hyper::header::HOST;
 use hyper::{Method, Request, Response, StatusCode};
 use parking_lot::Mutex;
-use serde_json::Value;
 use tokio::sync::{Notify, Semaphore, watch};
 use tokio_util::sync::CancellationToken;
 

@@ -5,10 +5,10 @@ use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
 use coracle_kinds::User;
+use coracle_schema::json;
 use hyper::HeaderMap;
 use hyper::header::{HeaderName, HeaderValue};
 use percent_encoding::utf8_percent_encode;
-use serde_json::json;
 
 use crate::StartError;
 use crate::auth::Bundles;

@@ -3,10 +3,10 @@
 use coracle_discovery::{ApiResource, discover_version};
 use coracle_kinds::User;
 use coracle_kinds::rules::names::path_segment_name;
+use coracle_schema::{Value, json};
 use hyper::Method;
 use percent_encoding::utf8_percent_encode;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::Backend;
 use crate::outbound::{OutboundError, RESERVED};

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_discovery::Transport;
+use coracle_schema::{Members, Value};
 use openssl::sha::sha256;
-use serde_json::{Map, Value, json};
 use tokio::time::timeout;
 
 use super::{Backend, Table};
@@ -90,13 +90,13 @@ fn v3_url(index: &[u8], root: &str) -> Result<Option<String>, String> {
 /// Clients refuse a whole document for one bad schema, so a share that has one stays out.
 fn share(body: &[u8], root: &str) -> Result<Swagger, String> {
     let unusable = |why: &dyn std::fmt::Display| format!("/openapi/v2: {why}");
-    let mut document: Map<String, Value> = serde_json::from_slice(body).map_err(|error| unusable(&error))?;
+    let mut document: Members = serde_json::from_slice(body).map_err(|error| unusable(&error))?;
     document.retain(|name, section| SECTIONS.contains(&name.as_str()) && section.is_object());
     if let Some(Value::Object(paths)) = document.get_mut("paths") {
         paths.retain(|path, _| path.strip_prefix(root).is_some_and(|rest| rest.is_empty() || rest.starts_with('/')));
     }
     let document = Value::Object(document);
-    let mut schemas = document["definitions"].as_object().into_iter().flat_map(Map::values);
+    let mut schemas = document["definitions"].as_object().into_iter().flat_map(Members::values);
     if !schemas.all(|schema| is_sound(schema, &document["definitions"])) {
         return Err(unusable(&"a schema has an unknown type or reference"));
     }
@@ -116,7 +116,7 @@ fn is_sound(schema: &Value, definitions: &Value) -> bool {
         Some(Some("array")) => schema["items"].is_object(),
         _ => false,
     };
-    let properties = schema["properties"].as_object().into_iter().flat_map(Map::values);
+    let properties = schema["properties"].as_object().into_iter().flat_map(Members::values);
     let elements = [&schema["items"], &schema["additionalProperties"]].into_iter().filter(|inner| inner.is_object());
     schema.is_object()
         && typed
@@ -132,12 +132,12 @@ pub(crate) fn merge_swaggers(own: Vec<u8>, shares: &[Arc<Swagger>]) -> serde_jso
     // A custom resource's schema may be deeper than serde_json goes by default.
     let mut reader = serde_json::Deserializer::from_slice(&own);
     reader.disable_recursion_limit();
-    let mut merged: Map<String, Value> = serde::Deserialize::deserialize(&mut reader)?;
+    let mut merged: Members = serde::Deserialize::deserialize(&mut reader)?;
     for share in shares {
-        for (name, section) in serde_json::from_slice::<Map<String, Value>>(&share.json)? {
-            if let (Value::Object(all), Value::Object(added)) = (merged.entry(name).or_insert(json!({})), section) {
+        for (name, section) in serde_json::from_slice::<Members>(&share.json)? {
+            if let (all, Value::Object(added)) = (merged.slot(&name).make_object(), section) {
                 for (name, value) in added {
-                    all.entry(name).or_insert(value);
+                    all.insert_missing(&name, value);
                 }
             }
         }

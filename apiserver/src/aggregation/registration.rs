@@ -6,9 +6,9 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
+use coracle_schema::{Value, json};
 use futures_util::future::join_all;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 
 use super::api_service::{ApiService, Condition};
 use super::ranking::{self, OWN_GROUP};

@@ -4,8 +4,8 @@
 //! Nothing is ever removed, so an authority that coracle has generated is not added to a bundle that somebody else
 //! has chosen: it would stay trusted after this server has gone.
 
+use coracle_schema::Value;
 use openssl::x509::X509;
-use serde_json::Value;
 
 use crate::cluster_keys::authorities::{PROXIES, certificates, is_generated};
 

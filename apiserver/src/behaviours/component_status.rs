@@ -1,6 +1,6 @@
 //! ComponentStatus: the health of the store, under the name that clients know etcd by.
 
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use super::Behaviour;
 use crate::registry::Endpoint;

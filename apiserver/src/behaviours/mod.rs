@@ -12,7 +12,7 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::registry::{Call, Endpoint};
 use crate::status::ApiError;

@@ -2,8 +2,7 @@
 
 use async_trait::async_trait;
 use coracle_kinds::{Context, FieldErrors, Rejection};
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use super::{Behaviour, Transaction};
 use crate::registry::{Call, Endpoint, meta};

@@ -1,9 +1,9 @@
 //! The authorities that a cluster's own objects tell its clients and backends to trust.
 
+use coracle_schema::Value;
 use openssl::nid::Nid;
 use openssl::x509::X509;
 use serde::{Deserialize, Serialize};
-use serde_json::Value;
 
 /// A ConfigMap in every namespace.
 pub(crate) const ROOT_CA: &str = "kube-root-ca.crt";

@@ -7,10 +7,9 @@ use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use coracle_schema::json;
 use coracle_schema::yaml::{self, Lines};
+use coracle_schema::{Value, json};
 use serde::de::DeserializeOwned;
-use serde_json::Value;
 
 use self::node::Node;
 pub(crate) use self::node::Spanned;

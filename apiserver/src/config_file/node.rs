@@ -6,11 +6,11 @@
 use std::fmt::{self, Display};
 use std::marker::PhantomData;
 
+use coracle_schema::Value;
 use coracle_schema::yaml::Lines;
 use serde::de::value::{MapDeserializer, SeqDeserializer, StrDeserializer};
 use serde::de::{self, Expected, IntoDeserializer, SeqAccess, Unexpected, Visitor};
 use serde::{Deserialize, Deserializer, forward_to_deserialize_any};
-use serde_json::Value;
 
 const SPANNED: &str = "$spanned";
 
@@ -69,8 +69,8 @@ impl<'a> Node<'a> {
     }
 
     /// A member without a value counts as absent, unless it is the only one, as in `- identity:`.
-    fn members(self, members: &'a serde_json::Map<String, Value>) -> std::vec::IntoIter<(Self, Self)> {
-        let member = |(key, value): (&'a String, &'a Value)| {
+    fn members(self, members: &'a coracle_schema::Members) -> std::vec::IntoIter<(Self, Self)> {
+        let member = |(key, value): (&'a coracle_schema::Text, &'a Value)| {
             let lines = self.lines.and_then(|lines| lines.member(key));
             (self.child(Content::Key(key), lines), self.child(Content::Value(value), lines))
         };

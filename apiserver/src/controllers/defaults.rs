@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use coracle_schema::{Value, json};
 use futures_util::future::join_all;
-use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::queue::Queue;

@@ -5,10 +5,9 @@
 
 use std::sync::Arc;
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use coracle_storage::{At, Selection, Start, Watch};
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::queue::Queue;
 use super::{Controller, call_as, unless_gone};

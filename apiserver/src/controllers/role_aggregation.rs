@@ -4,11 +4,10 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use coracle_kinds::selector::LabelSelector;
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value, json};
 use coracle_storage::Entry;
 use futures_util::future::join_all;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::call_as;
 use super::queue::Queue;

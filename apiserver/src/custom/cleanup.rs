@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use coracle_kinds::custom::CLEANUP_FINALIZER;
+use coracle_schema::Value;
 use coracle_storage::{At, Selection, Start};
-use serde_json::Value;
 
 use super::Definition;
 use crate::conditions;

@@ -11,7 +11,7 @@ use std::sync::Arc;
 
 use coracle_kinds::Resource;
 use coracle_kinds::custom::CLEANUP_FINALIZER;
-use serde_json::Value;
+use coracle_schema::Value;
 
 pub(crate) use self::webhook::Webhook;
 use crate::behaviours::Behaviour;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coracle_kinds::custom::is_protected_group;
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use super::Definition;
 use crate::conditions;

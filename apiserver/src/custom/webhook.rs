@@ -4,9 +4,8 @@ use std::time::Duration;
 
 use coracle_kinds::FieldErrors;
 use coracle_kinds::rules::labels;
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value, json};
 use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
 
 use crate::outbound::{OutboundError, Resolver, WebhookClient, WebhookUsers};
 use crate::registry::meta;
@@ -59,7 +58,7 @@ impl Webhook {
             let message = response["result"]["message"].as_str().filter(|message| !message.is_empty());
             return Err(message.unwrap_or("response.result.status was not 'Success'").to_owned());
         }
-        let converted = response["convertedObjects"].as_array().map_or(&[][..], Vec::as_slice);
+        let converted = response["convertedObjects"].items();
         if converted.len() != objects.len() {
             return Err(format!("returned {} objects, expected {}", converted.len(), objects.len()));
         }

@@ -3,9 +3,9 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
+use coracle_schema::Value;
 use hyper::Method;
 use serde::Serialize;
-use serde_json::Value;
 
 use super::ServerStatus;
 use super::certificates::Expiry;
@@ -65,7 +65,8 @@ impl Diagnosis {
             connection.ask(Method::GET, "/apis", AGGREGATED_DISCOVERY),
         );
         let status = status.and_then(|status| {
-            serde_json::from_value::<ServerStatus>(status).map_err(|error| OutboundError::Malformed(error.to_string()))
+            <ServerStatus as serde::Deserialize>::deserialize(&status)
+                .map_err(|error| OutboundError::Malformed(error.to_string()))
         });
         let mut status = status.map_err(|error| DiagnosisError(explain(&error, &connection, options.timeout)))?;
 

@@ -1,7 +1,7 @@
 //! Finds the API groups that are failing, and why.
 
+use coracle_schema::Value;
 use serde::Serialize;
-use serde_json::Value;
 
 #[derive(Debug, Serialize)]
 #[serde(rename_all = "camelCase")]
@@ -49,7 +49,7 @@ pub(super) fn failing(api_services: &Value, discovery: &Value) -> Vec<FailingGro
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use coracle_schema::json;
 
     #[test]
     fn a_group_is_named_once_with_the_best_reason() {

@@ -3,8 +3,8 @@
 use std::path::{Path, PathBuf};
 use std::time::Duration;
 
+use coracle_schema::{Value, json};
 use hyper::Method;
-use serde_json::{Value, json};
 use tempfile::TempDir;
 
 use super::diagnosis::JSON;

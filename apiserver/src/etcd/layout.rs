@@ -5,10 +5,9 @@ use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
 use coracle_kinds::Resource;
-use coracle_schema::{Type, json, protobuf, unknown_fields};
+use coracle_schema::{Type, Value, json, protobuf, unknown_fields};
 use coracle_storage::{Decoded, Layout};
 use parking_lot::Mutex;
-use serde_json::Value;
 
 use super::stored::Stored;
 use super::{loss, paths, versions};
@@ -127,10 +126,10 @@ impl Layout for Translation {
         if paths::is_plain(collection) {
             return Ok(value.clone());
         }
-        let object = json::read(record::body(value)?)?;
+        let body = record::body(value)?;
         let plain = match paths::faces(collection).first() {
-            Some(resource) => as_built_in(resource, object)?,
-            None => as_json(object, record::api_version(value)?, &self.custom_kind(collection)?, &Type::Any),
+            Some(resource) => as_built_in(resource, json::read_stored(body, &resource.ty)?)?,
+            None => as_json(json::read(body)?, record::api_version(value)?, &self.custom_kind(collection)?, &Type::Any),
         };
         Ok(match &self.keyring {
             Some(keyring) => keyring.seal(collection, etcd_key, plain)?.into(),

@@ -1,7 +1,6 @@
 //! What one form of an object holds and another does not. A zero holds nothing: it may be left out, or get a default.
 
-use coracle_schema::{Type, json};
-use serde_json::Value;
+use coracle_schema::{Type, Value, json};
 
 /// How many paths are gathered for one object.
 pub(super) const MOST: usize = 100;
@@ -49,7 +48,7 @@ fn holds_nothing(value: &Value) -> bool {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
+    use coracle_schema::json;
 
     use super::*;
 

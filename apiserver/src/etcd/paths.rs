@@ -60,7 +60,7 @@ fn built_in_directory(collection: &str) -> &str {
 
 /// Empty for a custom resource.
 pub(crate) fn faces(collection: &str) -> &'static [Resource] {
-    BUILT_IN.faces.get(collection).map_or(&[], Vec::as_slice)
+    BUILT_IN.faces.get(collection).map_or(&[], |faces| faces)
 }
 
 pub(crate) fn directory(collection: &str) -> String {

@@ -1,8 +1,7 @@
 //! An object as it lies in etcd, once it is decrypted: in any encoding, and in any version of its kind.
 
 use coracle_kinds::Resource;
-use coracle_schema::{Type, json, normalize, protobuf, unknown_fields, yaml};
-use serde_json::{Value, json};
+use coracle_schema::{Type, Value, json, normalize, protobuf, unknown_fields, yaml};
 
 use super::layout::Failure;
 use super::{loss, versions};
@@ -101,9 +100,10 @@ impl Stored {
             None => self.object,
         };
         // The key and the revision say these.
-        for pointer in ["/apiVersion", "/kind", "/metadata/resourceVersion"] {
-            object.pointer_mut(pointer).map(Value::take);
+        for field in ["apiVersion", "kind"] {
+            object.get_mut(field).map(Value::take);
         }
+        object.get_mut("metadata").and_then(|metadata| metadata.get_mut("resourceVersion")).map(Value::take);
         self.unread.extend(loss::differing(&object, kept));
         Ok(self.unread)
     }

@@ -2,11 +2,10 @@
 
 use coracle_kinds::FieldErrors;
 use coracle_kinds::custom::CustomVersion;
-use coracle_schema::{DecodeError, Type, json, protobuf, yaml};
-use serde_json::Value;
+use coracle_schema::{DecodeError, Type, Value, json, protobuf, yaml};
 
 use super::media::{Encoding, JSON, PROTOBUF, YAML};
-use crate::registry::{Call, Change, EmptyLists, PatchKind};
+use crate::registry::{Call, Change, PatchKind};
 use crate::status::{ApiError, Reason, Subject};
 
 pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
@@ -74,13 +73,21 @@ impl Expected<'_> {
         }
         let converted = (encoding == Encoding::Yaml).then(|| yaml::to_json(body)).transpose().map_err(unrecognized)?;
         let text = converted.as_ref().map_or(body, |converted| &converted.json);
-        let (api_version, kind) = json::type_meta(text).map_err(unrecognized)?;
+        let decoded = json::decode(text, self.ty);
+        let (api_version, kind) = match &decoded {
+            // Without a stray or repeated field, no other spelling of these two can be in the text.
+            Ok(json::Decoded { value, strict_errors })
+                if strict_errors.is_empty() && self.custom.is_none() && is_plain_type(value) =>
+            {
+                ["apiVersion", "kind"].map(|field| value[field].as_str().unwrap_or_default().to_owned()).into()
+            }
+            _ => json::type_meta(text).map_err(unrecognized)?,
+        };
         if self.custom.is_some() {
             self.require_type(&api_version, &kind)?;
         }
         let refuse = self.accept(&api_version, &kind)?;
-        let mut decoded = json::decode(text, self.ty).map_err(|error| refuse(error.to_string()))?;
-        EmptyLists::of_json(text).restore(&mut decoded.value);
+        let mut decoded = decoded.map_err(|error| refuse(error.to_string()))?;
         if let Some(custom) = self.custom {
             let pruned = custom.prune(&mut decoded.value).map_err(|error| refuse(error.to_string()))?;
             decoded.strict_errors.extend(pruned.iter().map(|path| format!("unknown field {path:?}")));
@@ -136,31 +143,34 @@ impl Expected<'_> {
     }
 }
 
+fn is_plain_type(object: &Value) -> bool {
+    object["apiVersion"].as_str().is_none_or(|api_version| api_version.matches('/').count() < 2)
+}
+
 /// The core group's empty name may be spelt out, as in `/v1`.
 fn without_empty_group(api_version: &str) -> &str {
     api_version.strip_prefix('/').filter(|rest| !rest.contains('/')).unwrap_or(api_version)
 }
 
-fn parse_patch(body: &[u8]) -> Result<json::Decoded, DecodeError> {
-    let mut parsed = json::parse(body)?;
+fn with_plain_version(mut parsed: json::Decoded) -> json::Decoded {
     if let Some(Value::String(api_version)) = parsed.value.get_mut("apiVersion") {
-        *api_version = without_empty_group(api_version).to_owned();
+        *api_version = without_empty_group(api_version).into();
     }
-    Ok(parsed)
+    parsed
 }
 
 pub(super) fn patch(kind: Option<PatchKind>, force: bool, body: &[u8]) -> Result<Change, ApiError> {
     let Some(kind) = kind else {
         let malformed = |error: DecodeError| ApiError::bad_request(format_args!("error decoding YAML: {error}"));
-        let converted = yaml::to_json(body).map_err(malformed)?;
-        let config = parse_patch(&converted.json).map_err(malformed)?.value;
+        let json::Decoded { value: config, strict_errors } = with_plain_version(yaml::parse(body).map_err(malformed)?);
         if !config.is_object() && !config.is_null() {
             return Err(ApiError::bad_request("error decoding YAML: the document must be an object"));
         }
-        return Ok(Change::Apply { config, force, repeated: converted.strict_errors });
+        return Ok(Change::Apply { config, force, repeated: strict_errors });
     };
-    let mut parsed =
-        parse_patch(body).map_err(|error| ApiError::bad_request(format_args!("error decoding patch: {error}")))?;
+    let mut parsed = json::parse(body)
+        .map(with_plain_version)
+        .map_err(|error| ApiError::bad_request(format_args!("error decoding patch: {error}")))?;
     let mut problems = parsed.strict_errors;
     if kind == PatchKind::Strategic {
         drop_zero_fractions(&mut parsed.value);

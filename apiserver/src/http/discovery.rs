@@ -70,7 +70,7 @@ impl Discovery {
             (false, [group, version]) => catalog.resource_list(group, version),
             _ => None,
         };
-        let body = format.finish(format.document(&document.ok_or_else(ApiError::no_route)?)?);
+        let body = format.finish(format.document(&document.ok_or_else(ApiError::no_route)?.into())?);
         let media_type = format.encoding.media_type();
         if !aggregated {
             return Ok(HttpResponse::Ok().content_type(media_type).body(body));

@@ -8,8 +8,7 @@ use actix_web::HttpResponse;
 use actix_web::http::header;
 use bytes::Bytes;
 use coracle_kinds::Resource;
-use coracle_schema::openapi;
-use serde_json::{Value, json};
+use coracle_schema::{Value, json, openapi};
 use tokio::sync::OnceCell;
 
 use super::discovery::hex_digest;

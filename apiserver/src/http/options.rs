@@ -5,9 +5,8 @@ use std::time::Duration;
 use actix_web::http::header;
 use coracle_kinds::FieldErrors;
 use coracle_kinds::rules::metadata::{is_printable, validate_field_manager};
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value, json};
 use coracle_storage::{At, ContinueToken, Revision, Start};
-use serde_json::{Value, json};
 
 use super::exchange::Exchange;
 use super::query::{Query, go_number_error};

@@ -6,7 +6,7 @@ use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::CACHE_CONTROL;
 use bytes::Bytes;
-use serde_json::json;
+use coracle_schema::json;
 
 use super::exchange::Exchange;
 use super::respond::text;
@@ -70,7 +70,7 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
     if ["get", "head"].contains(&exchange.info.verb) { Ok(response) } else { Err(ApiError::method_not_allowed()) }
 }
 
-fn indented(value: &serde_json::Value) -> HttpResponse {
+fn indented(value: &coracle_schema::Value) -> HttpResponse {
     HttpResponse::Ok().content_type(super::media::JSON).body(format!("{value:#}"))
 }
 

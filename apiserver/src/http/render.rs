@@ -3,8 +3,7 @@
 //! JSON of the stored version is the stored bytes. Every other encoding of an object is made once and kept with it.
 
 use bytes::Bytes;
-use coracle_schema::{Type, json, protobuf, yaml};
-use serde_json::{Value, json};
+use coracle_schema::{Type, Value, json, protobuf, yaml};
 
 use super::list_frame::Frame;
 use super::media::{Encoding, Form, Format};
@@ -260,7 +259,7 @@ impl Renderer {
             if binary && resource.conversion.is_none() && resource.custom.is_none() {
                 let mut text = Vec::with_capacity(object.bytes() + ADDED_BYTES);
                 text.push(b'{');
-                object.write_members(&mut text)?;
+                object.write_stored_members(&mut text)?;
                 let encoded = protobuf::from_json(&text, ty).map_err(ApiError::internal)?;
                 debug_assert_eq!(encoded, protobuf::encode(&self.endpoint.value(object)?, ty));
                 return Ok(encoded);

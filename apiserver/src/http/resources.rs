@@ -4,8 +4,7 @@ use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use coracle_kinds::rules::names::path_segment_name;
 use coracle_kinds::{FieldErrors, Role};
-use coracle_schema::Type;
-use serde_json::Value;
+use coracle_schema::{Type, Value};
 
 use super::decode::{self, Expected};
 use super::detach::detached;

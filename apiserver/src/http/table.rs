@@ -1,9 +1,8 @@
 //! The Table form, which is what `kubectl get` prints.
 
 use coracle_kinds::columns::{self, Column};
-use coracle_schema::{Cursor, Type, json};
+use coracle_schema::{Cursor, Type, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::query::Query;
 use crate::registry::{Endpoint, Object, scale_type};

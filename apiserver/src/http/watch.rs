@@ -9,12 +9,11 @@ use actix_web::HttpResponse;
 use actix_web::dev::Payload;
 use actix_web::http::Version;
 use bytes::{Buf, Bytes};
-use coracle_schema::protobuf;
+use coracle_schema::{json, protobuf};
 use coracle_storage::{Event, Revision, Watch};
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 use prometheus_client::metrics::counter::Counter;
-use serde_json::json;
 use tokio::time::{Instant, Sleep, sleep_until};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 

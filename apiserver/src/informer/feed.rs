@@ -46,8 +46,8 @@ impl<T> Feed<T> {
 
     async fn follow(&mut self) -> Result<Infallible, ApiError> {
         let endpoint = self.subscription.endpoint.clone();
-        let mut watch =
-            endpoint.collection().watch(Selection::all(), Start::InitialState { not_older_than: None }).await?;
+        let selection = if self.shared.lifecycle_only { Selection::all().major_changes() } else { Selection::all() };
+        let mut watch = endpoint.collection().watch(selection, Start::InitialState { not_older_than: None }).await?;
         // While listing: the keys from before that the listing has not confirmed yet.
         let mut unconfirmed: Option<HashSet<String>> = Some(self.shared.items.read().keys().cloned().collect());
         loop {

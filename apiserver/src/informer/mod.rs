@@ -39,6 +39,7 @@ pub(crate) struct Subscription<T> {
     severity: Severity,
     digest: Digest<T>,
     handler: Option<Handler<T>>,
+    lifecycle_only: bool,
 }
 
 /// Clones share one copy. It stops being kept up when the last is dropped.
@@ -51,6 +52,7 @@ pub(crate) struct Informer<T> {
 struct Shared<T> {
     items: RwLock<Items<T>>,
     progress: watch::Sender<Progress>,
+    lifecycle_only: bool,
 }
 
 #[derive(Clone)]
@@ -67,7 +69,7 @@ impl<T: Send + Sync + 'static> Subscription<T> {
     pub(crate) fn new(
         owner: &'static str,
         endpoint: Endpoint,
-        digest: impl Fn(serde_json::Value) -> Option<T> + Send + Sync + 'static,
+        digest: impl Fn(coracle_schema::Value) -> Option<T> + Send + Sync + 'static,
     ) -> Self {
         Self::unparsed(owner, endpoint, move |endpoint, entry| {
             Ok(digest(endpoint.value(&Object::Stored(entry.clone()))?))
@@ -80,12 +82,24 @@ impl<T: Send + Sync + 'static> Subscription<T> {
         endpoint: Endpoint,
         digest: impl Fn(&Endpoint, &Arc<Entry>) -> Result<Option<T>, ApiError> + Send + Sync + 'static,
     ) -> Self {
-        Subscription { owner, endpoint, severity: Severity::Degraded, digest: Box::new(digest), handler: None }
+        Subscription {
+            owner,
+            endpoint,
+            severity: Severity::Degraded,
+            digest: Box::new(digest),
+            handler: None,
+            lifecycle_only: false,
+        }
     }
 
     /// Requests depend on this informer, so its failure fails `/readyz`.
     pub(crate) fn essential(self) -> Self {
         Subscription { severity: Severity::Unready, ..self }
+    }
+
+    /// The digest reads only the uid, the owners, the finalizers and the deletion mark, so other updates need not wake it.
+    pub(crate) fn lifecycle_only(self) -> Self {
+        Subscription { lifecycle_only: true, ..self }
     }
 
     /// Calls `handler` with the key, the old digest and the new one after each change, the first listing included.
@@ -98,7 +112,11 @@ impl<T: Send + Sync + 'static> Subscription<T> {
     }
 
     pub(crate) fn start(self, host: &Host) -> Informer<T> {
-        let shared = Arc::new(Shared { items: RwLock::default(), progress: watch::Sender::new(Progress::Listing) });
+        let shared = Arc::new(Shared {
+            items: RwLock::default(),
+            progress: watch::Sender::new(Progress::Listing),
+            lifecycle_only: self.lifecycle_only,
+        });
         let (collection, running) = (self.endpoint.collection().clone(), host.stopping.child_token());
         let name = format!("{}/{}", self.owner, self.endpoint.subject("").qualified());
         let reporter = host.informers.register(name, self.severity, &host.health);
@@ -118,7 +136,10 @@ impl<T> Informer<T> {
     /// Waits until the copy has every write that was acknowledged before this call. A deaf informer is an error,
     /// never a stale answer.
     pub(crate) async fn synced(&self) -> Result<(), ApiError> {
-        let needed = self.collection.last_change().await?;
+        let needed = match self.shared.lifecycle_only {
+            true => self.collection.last_major_change().await?,
+            false => self.collection.last_change().await?,
+        };
         let mut progress = self.shared.progress.subscribe();
         let settled = progress.wait_for(|progress| match progress {
             Progress::Listing => false,

@@ -7,9 +7,9 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use coracle_schema::{Value, json};
 use hyper::Method;
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use crate::diagnostics::inert;
 use crate::kubeconfig::{self, Cluster, Login};

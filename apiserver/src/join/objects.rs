@@ -1,7 +1,7 @@
 //! What a cluster needs before a kubelet can turn a bootstrap token into a certificate.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use crate::kubeconfig::Cluster;
 

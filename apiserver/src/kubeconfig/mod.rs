@@ -6,8 +6,8 @@ use std::fmt::Write;
 use std::path::Path;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use coracle_schema::Value;
 use openssl::error::ErrorStack;
-use serde_json::Value;
 
 pub use request::{KubeconfigError, KubeconfigRequest};
 

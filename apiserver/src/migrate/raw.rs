@@ -4,9 +4,9 @@ use std::collections::HashMap;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use coracle_schema::Value;
 use coracle_storage::{Collection, Decoded, Entry, Layout, Store};
 use parking_lot::Mutex;
-use serde_json::Value;
 
 use super::{CONFIG_MAPS, Migration, Outcome, UNSERVED, store_options};
 use crate::cluster_keys::authorities::Authorities;

@@ -6,10 +6,9 @@
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use coracle_schema::{Type, json};
+use coracle_schema::{Members, Type, json};
 use coracle_storage::Store;
 use openssl::x509::X509;
-use serde_json::{Map, Value};
 
 use super::{Migration, Outcome};
 use crate::cluster_keys::authorities::{AUTHENTICATION, CLIENTS, PROXIES, ROOT_CA, certificates, is_generated};
@@ -49,7 +48,7 @@ impl Withdrawal {
 
     /// `None` if the ConfigMap under `key` stays as it is.
     pub(super) fn apply(&self, key: &str, value: &[u8]) -> Option<Withdrawn> {
-        let edit: fn(&Self, &mut Map<String, Value>) -> Option<bool> = match key.split_once('/')? {
+        let edit: fn(&Self, &mut Members) -> Option<bool> = match key.split_once('/')? {
             ("kube-system", AUTHENTICATION) => Self::edit_authentication,
             (_, ROOT_CA) if !self.is_adopted => Self::edit_root,
             ("kube-public", "cluster-info") if !self.is_adopted => Self::edit_cluster_info,
@@ -64,7 +63,7 @@ impl Withdrawal {
 
     // Each of these gives `None` if it changes nothing, and otherwise whether the ConfigMap is still of use.
 
-    fn edit_authentication(&self, data: &mut Map<String, Value>) -> Option<bool> {
+    fn edit_authentication(&self, data: &mut Members) -> Option<bool> {
         let [clients, proxies] = [CLIENTS, PROXIES].map(|key| self.filter(data.get(key)?.as_str()?));
         if proxies.is_some() {
             // The names and the headers are that proxy's too.
@@ -78,13 +77,13 @@ impl Withdrawal {
         clients.or(proxies).map(|_| true)
     }
 
-    fn edit_root(&self, data: &mut Map<String, Value>) -> Option<bool> {
+    fn edit_root(&self, data: &mut Members) -> Option<bool> {
         let bundle = data.get_mut("ca.crt")?;
         *bundle = self.filter(bundle.as_str()?)?.into();
         Some(*bundle != "")
     }
 
-    fn edit_cluster_info(&self, data: &mut Map<String, Value>) -> Option<bool> {
+    fn edit_cluster_info(&self, data: &mut Members) -> Option<bool> {
         let kubeconfig = data.get_mut("kubeconfig")?;
         let text = kubeconfig.as_str()?;
         let encoded = text.split_once(IN_KUBECONFIG)?.1.lines().next()?;

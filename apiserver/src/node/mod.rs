@@ -6,7 +6,7 @@ mod targets;
 
 use std::sync::Arc;
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 pub use config::KubeletConfig;
 pub(crate) use credential::is_own_kubelet_call;

@@ -7,7 +7,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_kinds::rules::network;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::{Nodes, items, port, read, text};
 use crate::outbound::Direct;

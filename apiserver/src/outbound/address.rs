@@ -3,8 +3,8 @@
 use std::sync::{Arc, Weak};
 
 use coracle_kinds::selector::LabelSelector;
+use coracle_schema::Value;
 use coracle_storage::At;
-use serde_json::Value;
 
 use super::{OutboundError, OwnListener};
 use crate::host::Host;
@@ -96,7 +96,7 @@ impl Resolver {
 
 /// The name, which may be empty, under which a Service has this port.
 pub(crate) fn port_name(service: &Value, port: u16) -> Option<&str> {
-    let exposed = items(&service["spec"]["ports"]).find(|exposed| exposed["port"] == port)?;
+    let exposed = items(&service["spec"]["ports"]).find(|exposed| exposed["port"] == i32::from(port))?;
     Some(exposed["name"].as_str().unwrap_or_default())
 }
 

@@ -4,10 +4,10 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use coracle_schema::Value;
 use hyper::header::AUTHORIZATION;
 use hyper::{Method, Uri};
 use openssl::x509::X509;
-use serde_json::Value;
 
 use super::kubeconfig::Kubeconfig;
 use super::proxy::Proxy;

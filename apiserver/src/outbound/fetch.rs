@@ -4,13 +4,13 @@ use std::io::Read;
 use std::time::Duration;
 
 use bytes::Bytes;
+use coracle_schema::Value;
 use flate2::read::MultiGzDecoder;
 use http_body_util::{BodyExt, Limited};
 use hyper::body::Incoming;
 use hyper::header::{ACCEPT, ACCEPT_ENCODING, AUTHORIZATION, CONTENT_ENCODING, CONTENT_TYPE, HeaderValue};
 use hyper::header::{LOCATION, RETRY_AFTER, USER_AGENT};
 use hyper::{Method, Request, Response};
-use serde_json::Value;
 use tokio::time::{Instant, sleep, timeout};
 
 use super::{Client, OutboundError, bad_config, url, with_cause};

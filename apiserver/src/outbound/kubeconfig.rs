@@ -3,10 +3,10 @@
 use std::path::{Path, PathBuf};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use coracle_schema::{Value, json};
 use hyper::HeaderMap;
 use hyper::header::{AUTHORIZATION, HeaderName, HeaderValue};
 use percent_encoding::utf8_percent_encode;
-use serde_json::{Value, json};
 
 use super::credentials::{Chain, bearer, chain};
 use super::exec_plugin::ExecPlugin;

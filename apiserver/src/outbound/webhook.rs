@@ -6,8 +6,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
+use coracle_schema::Value;
 use hyper::{Method, Uri};
-use serde_json::Value;
 
 use super::kubeconfig::Kubeconfig;
 use super::{Address, Client, Credentials, OutboundError, Resolver, Retries, Settings, Tls};

@@ -5,9 +5,8 @@ use std::sync::Arc;
 
 use coracle_kinds::FieldErrors;
 use coracle_kinds::{Strategy, User};
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use parking_lot::Mutex;
-use serde_json::Value;
 
 /// More would not fit in a response's headers.
 const MAX_WARNINGS: usize = 256;

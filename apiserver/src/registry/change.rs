@@ -6,11 +6,10 @@ use coracle_kinds::custom::{Origin, same_content};
 use coracle_kinds::{FieldErrors, Resource};
 use coracle_schema::managed::{self, ApplyError};
 use coracle_schema::patch::{self, PatchError};
-use coracle_schema::{Type, json, normalize, unknown_fields};
-use serde_json::Value;
+use coracle_schema::{Type, Value, json, normalize, unknown_fields};
 
 use super::conversions::Conversions;
-use super::{Call, EmptyLists, Endpoint, meta};
+use super::{Call, Endpoint, meta};
 use crate::status::{ApiError, Reason, Subject};
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -122,7 +121,8 @@ pub(super) fn with_owners_of(source: &Value, object: &Value) -> Value {
 impl View<'_> {
     /// Completes a normalized object, and records the caller as the manager of what it changes.
     pub(super) fn track(&self, call: &Call, live: Option<&Value>, mut object: Value) -> Result<Value, ApiError> {
-        EmptyLists::keeping(&mut object, |object| self.set_defaults(object, Origin::Client))?;
+        self.set_defaults(&mut object, Origin::Client)?;
+        coracle_schema::show_empty_lists(&mut object, self.ty);
         let Some(resource) = self.endpoint.map(Endpoint::resource).filter(|resource| resource.conversion.is_some())
         else {
             self.with_writer(call, |writer| writer.update(live, &mut object));
@@ -165,7 +165,7 @@ impl View<'_> {
     ) -> Result<(), String> {
         let mut problems = problems.to_vec();
         problems.extend(unknown_fields(object, self.ty).iter().map(|path| format!("unknown field {path:?}")));
-        EmptyLists::keeping(object, |object| normalize(object, self.ty)).map_err(|error| error.to_string())?;
+        normalize(object, self.ty).map_err(|error| error.to_string())?;
         if let Some(custom) = self.endpoint.and_then(|endpoint| endpoint.resource().custom.as_ref()) {
             let pruned = custom.prune(object).map_err(|error| error.to_string())?;
             problems.extend(pruned.iter().map(|path| format!("unknown field {path:?}")));
@@ -214,9 +214,14 @@ impl managed::Convert for Faces<'_> {
 }
 
 pub(super) fn drop_repeated_owners(call: &Call, object: &mut Value) {
-    let Some(Value::Array(owners)) = object.pointer_mut("/metadata/ownerReferences") else { return };
+    if object["metadata"]["ownerReferences"].items().len() < 2 {
+        return;
+    }
+    let owners = object["metadata"]["ownerReferences"].make_array();
     let mut seen = std::collections::HashSet::new();
-    let repeated: Vec<Value> = owners.extract_if(.., |owner| !seen.insert(owner.to_string())).collect();
+    let (distinct, repeated): (Vec<Value>, Vec<Value>) =
+        owners.iter().cloned().partition(|owner| seen.insert(owner.to_string()));
+    *owners = distinct.into();
     if !repeated.is_empty() {
         let uids: Vec<&str> = repeated.iter().filter_map(|owner| owner["uid"].as_str()).collect();
         call.warn(format!(

@@ -2,11 +2,11 @@
 
 use std::sync::Arc;
 
-use bytes::Bytes;
-use coracle_schema::protobuf;
-use coracle_storage::{Entry, Error as StorageError, Revision};
+use coracle_schema::{Value, protobuf};
+use coracle_storage::{Entry, Error as StorageError, Put, Revision};
 
-use super::{Call, Endpoint, record};
+use super::{Call, Endpoint, describer, meta, record};
+use crate::status::ApiError;
 
 /// An object that could not be sent back in one request must not be built up by patches.
 const MAX_BYTES: usize = crate::http::MAX_BODY_BYTES;
@@ -14,6 +14,9 @@ const MAX_BYTES: usize = crate::http::MAX_BODY_BYTES;
 const MAX_PROTOBUF_BYTES: usize = 3 << 19;
 /// Room for the marks of a deletion, and for what finalizers have to record before the largest object can go.
 const DELETION_BYTES: usize = 64 << 10;
+
+/// What decides when an object goes. An update that leaves these alone is a minor one.
+const LIFECYCLE_FIELDS: [&str; 4] = ["uid", "ownerReferences", "finalizers", "deletionTimestamp"];
 
 /// The most that a record's JSON may have.
 #[derive(Clone, Copy)]
@@ -23,15 +26,19 @@ impl Limit {
     pub(super) const NEW: Limit = Limit(MAX_BYTES);
 
     /// A write that adds nothing is never too large, whatever has stored the object.
-    pub(super) fn replacing(entry: &Entry, is_being_deleted: bool) -> Limit {
-        let stored = record::body(entry.value()).map_or(0, <[u8]>::len);
-        Limit(stored.max(MAX_BYTES + if is_being_deleted { DELETION_BYTES } else { 0 }))
+    pub(super) fn replacing(entry: &Entry, object: &Value) -> Limit {
+        let is_being_deleted = !meta(object, "deletionTimestamp").is_empty();
+        Limit(stored_bytes(entry).max(MAX_BYTES + if is_being_deleted { DELETION_BYTES } else { 0 }))
     }
 
     /// No object is too large to be marked as deleted.
     pub(super) fn marking(entry: &Entry) -> Limit {
-        Limit(Limit::replacing(entry, false).0 + DELETION_BYTES)
+        Limit(stored_bytes(entry).max(MAX_BYTES) + DELETION_BYTES)
     }
+}
+
+fn stored_bytes(entry: &Entry) -> usize {
+    record::body(entry.value()).map_or(0, <[u8]>::len)
 }
 
 pub(super) fn is_too_large<T>(outcome: &Result<T, StorageError>) -> bool {
@@ -39,6 +46,20 @@ pub(super) fn is_too_large<T>(outcome: &Result<T, StorageError>) -> bool {
 }
 
 impl Endpoint {
+    /// The record of a checked object, with all that the store would otherwise have to read out of it.
+    pub(super) async fn prepare_put(&self, object: Value, old: Option<&Value>) -> Result<Put, ApiError> {
+        let resource = self.resource();
+        let keeps =
+            |old: &Value| LIFECYCLE_FIELDS.iter().all(|&field| old["metadata"][field] == object["metadata"][field]);
+        Ok(Put {
+            ttl: self.served.ttl,
+            // A conversion webhook may yet change a custom object's labels.
+            attributes: resource.custom.is_none().then(|| describer::attributes(Some(resource), &object)),
+            is_minor: old.is_some_and(keeps),
+            value: self.seal(object).await?,
+        })
+    }
+
     /// Creates a key, or replaces one that is still at `expected`.
     ///
     /// `managedFields` can double an object's size. As in kube-apiserver they are given up if the object fits only
@@ -48,20 +69,17 @@ impl Endpoint {
         call: &Call,
         key: &str,
         expected: Option<Revision>,
-        mut record: Bytes,
+        mut put: Put,
         limit: Limit,
     ) -> Result<Arc<Entry>, StorageError> {
         loop {
-            let outcome = match (self.check_size(&record, limit), expected) {
-                (Err(error), _) => Err(error),
-                (Ok(()), Some(expected)) => {
-                    self.collection().update(key, expected, record.clone(), self.served.ttl).await
-                }
-                (Ok(()), None) => self.collection().create(key, record.clone(), self.served.ttl).await,
+            let outcome = match self.check_size(&put.value, limit) {
+                Err(error) => Err(error),
+                Ok(()) => self.collection().put(key, expected, put.clone()).await,
             };
-            match (is_too_large(&outcome) && !call.is_apply).then(|| record::without_managed_fields(&record)).flatten()
-            {
-                Some(smaller) => record = smaller,
+            let may_shrink = is_too_large(&outcome) && !call.is_apply;
+            match may_shrink.then(|| record::without_managed_fields(&put.value)).flatten() {
+                Some(smaller) => put.value = smaller,
                 None => return outcome,
             }
         }

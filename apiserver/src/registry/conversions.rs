@@ -3,8 +3,8 @@
 //! A change is resolved with the conversions that are known. The first one that it lacked is then fetched and it is
 //! resolved again, until it lacks none. Only an object with managers in several versions needs any.
 
+use coracle_schema::Value;
 use parking_lot::Mutex;
-use serde_json::Value;
 
 use super::change::{View, with_owners_of};
 use super::{Call, Change, Endpoint};

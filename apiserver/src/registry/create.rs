@@ -1,13 +1,12 @@
 //! Create, and the subresources that take an object and act on it.
 
 use coracle_kinds::{Context, Role};
-use coracle_schema::{Cursor, normalize};
+use coracle_schema::{Cursor, Value, normalize};
 use coracle_storage::{Error as StorageError, Revision};
-use serde_json::Value;
 
 use super::change::{drop_repeated_owners, match_url};
 use super::commit::Limit;
-use super::{Call, EmptyLists, Endpoint, Object, meta};
+use super::{Call, Endpoint, Object, meta};
 use crate::status::{ApiError, Reason};
 
 /// No vowels and no look-alike digits, so that a suffix spells no word.
@@ -20,8 +19,7 @@ const SERVER_FIELDS: [&str; 5] =
 
 impl Endpoint {
     pub(crate) async fn create(&self, call: &Call, mut object: Value) -> Result<Object, ApiError> {
-        let ty = &self.resource().ty;
-        EmptyLists::keeping(&mut object, |object| normalize(object, ty)).map_err(ApiError::bad_request)?;
+        normalize(&mut object, &self.resource().ty).map_err(ApiError::bad_request)?;
         self.create_decoded(call, object).await
     }
 
@@ -120,8 +118,8 @@ impl Endpoint {
         if revision.is_some_and(|revision| revision.get() != 0) {
             return Err(ApiError::bad_request("resourceVersion should not be set on objects to be created"));
         }
-        let record = self.seal(object).await?;
-        match self.commit(call, &self.key(&call.namespace, name), None, record, Limit::NEW).await {
+        let put = self.prepare_put(object, None).await?;
+        match self.commit(call, &self.key(&call.namespace, name), None, put, Limit::NEW).await {
             Err(StorageError::AlreadyExists) => Err(self.name_taken(name, self.find(&call.namespace, name).await?)),
             outcome => Ok(Object::Stored(outcome?)),
         }

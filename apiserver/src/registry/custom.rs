@@ -8,8 +8,8 @@ use std::sync::Arc;
 use bytes::Bytes;
 use coracle_kinds::Resource;
 use coracle_kinds::custom::{CustomVersion, Origin, same_content};
+use coracle_schema::Value;
 use coracle_storage::Entry;
-use serde_json::Value;
 use tokio::sync::OwnedRwLockReadGuard;
 use tokio_util::sync::CancellationToken;
 
@@ -123,6 +123,18 @@ impl Endpoint {
     pub(crate) async fn present(&self, mut object: Object) -> Result<Object, ApiError> {
         self.present_all(std::slice::from_mut(&mut object)).await?;
         Ok(object)
+    }
+
+    /// A stored object as a write finds it: in the stored version, which for a custom one is the endpoint's.
+    pub(super) async fn live_value(&self, entry: &Arc<Entry>) -> Result<Value, ApiError> {
+        let object = Object::Stored(entry.clone());
+        if self.custom().is_none() {
+            return object.stored_value(self.resource());
+        }
+        let mut value = as_written(&self.served.faces, &object)?;
+        self.convert(std::slice::from_mut(&mut value), &self.resource().api_version).await?;
+        value["metadata"]["resourceVersion"] = entry.revision().to_string().into();
+        Ok(value)
     }
 
     pub(super) async fn convert(&self, objects: &mut [Value], api_version: &str) -> Result<(), ApiError> {

@@ -4,11 +4,10 @@ use std::sync::Arc;
 use std::time::Instant;
 
 use coracle_kinds::{FieldErrors, Propagation};
-use coracle_schema::{Cursor, Editor, normalize, time};
+use coracle_schema::{Cursor, Editor, Value, normalize, time};
 use coracle_storage::{At, Entry, Error as StorageError, Revision};
 use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
-use serde_json::Value;
 
 use super::commit::Limit;
 use super::update::may_retry;
@@ -91,7 +90,7 @@ impl Endpoint {
             may_retry(started)?;
             let entry = self.collection().get(&key, None).await?;
             let mut entry: Arc<Entry> = entry.ok_or_else(|| ApiError::not_found(self.subject(&call.name)))?;
-            let old = self.present(Object::Stored(entry.clone())).await?.stored_value(resource)?;
+            let old = self.live_value(&entry).await?;
             self.check_deletable(call, options, &old)?;
             if options.propagation_policy.is_none() && options.orphan_dependents.is_none() {
                 resource.strategy.default_propagation_warning().into_iter().for_each(|text| call.warn(text.to_owned()));
@@ -108,7 +107,9 @@ impl Endpoint {
                 Step::Wait => return Ok(Deleted::Marked(last_state)),
                 Step::Remove => {}
                 Step::Mark | Step::MarkThenRemove => {
-                    let marked = self.swap_within(call, &entry, object, Limit::marking(&entry)).await?;
+                    let marked = self
+                        .swap_within(call, &entry, self.prepare_put(object, None).await?, Limit::marking(&entry))
+                        .await?;
                     let Some(marked) = marked else { continue };
                     if matches!(step, Step::Mark) {
                         return Ok(Deleted::Marked(marked));

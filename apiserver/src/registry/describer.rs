@@ -4,9 +4,8 @@ use std::sync::Arc;
 
 use coracle_kinds::Resource;
 use coracle_schema::json::Picker;
-use coracle_schema::{Cursor, json};
+use coracle_schema::{Cursor, Value};
 use coracle_storage::{Attributes, Describe};
-use serde_json::Value;
 
 use super::record::{NO_RECORD, body};
 
@@ -27,19 +26,17 @@ impl Describer {
         let fields = strategies.flat_map(|it| it.selectable_fields().iter().chain(it.selection_sources()));
         Describer { picker: Picker::new(fields.copied().chain(["metadata.labels", DELETED_AT])), built_in }
     }
+}
 
-    fn attributes(&self, value: &Value) -> Attributes {
-        let labels = Cursor::untyped(value).get("metadata.labels").entries();
-        let fields = self.built_in.iter().flat_map(|resource| {
-            let (strategy, object) = (&resource.strategy, Cursor::new(value, &resource.stored_ty));
-            strategy
-                .selectable_fields()
-                .iter()
-                .map(move |&field| (field.to_owned(), strategy.field_value(&object, field)))
-        });
-        Attributes::new(labels.map(|(key, value)| (key.to_owned(), value.str().to_owned())), fields)
-            .being_deleted(Cursor::untyped(value).get(DELETED_AT).exists())
-    }
+/// Those of an object in its stored version. `built_in` is its resource, unless that is a custom one.
+pub(super) fn attributes(built_in: Option<&Resource>, value: &Value) -> Attributes {
+    let labels = value["metadata"]["labels"].as_object().into_iter().flatten();
+    let fields = built_in.into_iter().flat_map(|resource| {
+        let (strategy, object) = (&resource.strategy, Cursor::unnamed(value, &resource.stored_ty));
+        strategy.selectable_fields().iter().map(move |&field| (field, strategy.field_value(&object, field)))
+    });
+    Attributes::new(labels.map(|(key, value)| (key.as_str(), value.as_str().unwrap_or_default())), fields)
+        .being_deleted(Cursor::untyped(value).get(DELETED_AT).exists())
 }
 
 impl Describe for Describer {
@@ -47,9 +44,7 @@ impl Describe for Describer {
         if let [NO_RECORD, why @ ..] = record {
             return Err(String::from_utf8_lossy(why).into());
         }
-        let attributes = self.attributes(&self.picker.read(body(record)?)?);
-        debug_assert_eq!(attributes, self.attributes(&json::read(body(record)?)?), "a selection source is not named");
-        Ok(attributes)
+        Ok(attributes(self.built_in.as_deref(), &self.picker.read(body(record)?)?))
     }
 
     fn indexed_field(&self) -> Option<&str> {

@@ -11,7 +11,6 @@ mod creates;
 mod custom;
 mod delete;
 mod describer;
-mod empty_lists;
 mod object;
 mod pages;
 mod read;
@@ -28,9 +27,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_kinds::{Rejection, Resource};
+use coracle_schema::Value;
 use coracle_storage::{Collection, Store};
 use parking_lot::RwLock;
-use serde_json::Value;
 use tokio::sync::watch;
 
 pub(crate) use call::{Call, FieldValidation, read_dry_run};
@@ -38,7 +37,6 @@ pub(crate) use change::{Change, PatchKind};
 pub(crate) use create::generate_name;
 pub(crate) use custom::CustomResource;
 pub(crate) use delete::{DeleteOptions, Deleted};
-pub(crate) use empty_lists::EmptyLists;
 pub(crate) use object::Object;
 pub(crate) use pages::Pages;
 pub(crate) use read::{Listing, Selectors};

@@ -5,10 +5,9 @@ use std::sync::Arc;
 
 use bytes::Bytes;
 use coracle_kinds::Resource;
-use coracle_schema::json;
+use coracle_schema::{Value, json};
 use coracle_storage::{Entry, Revision};
 use memchr::memmem;
-use serde_json::Value;
 
 use super::record;
 use crate::status::ApiError;
@@ -68,7 +67,7 @@ impl Object {
 
     /// The whole object in the stored version.
     pub(crate) fn stored_value(&self, resource: &Resource) -> Result<Value, ApiError> {
-        let mut value = json::read(self.body()?).map_err(ApiError::internal)?;
+        let mut value = json::read_stored(self.body()?, &resource.stored_ty).map_err(ApiError::internal)?;
         value["apiVersion"] = resource.stored_api_version.as_str().into();
         value["kind"] = resource.kind.as_str().into();
         if let Some(revision) = self.revision() {
@@ -107,8 +106,18 @@ impl Object {
         Ok(memmem::find(self.body()?, name.as_bytes()).is_some())
     }
 
-    /// Writes the stored JSON from its first member on, with `resourceVersion` in its place after `uid`.
+    /// Writes the object's JSON from its first member on.
     pub(crate) fn write_members(&self, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        if !self.record().ends_with(b"\n") {
+            return self.write_stored_members(out);
+        }
+        let mut stored = Vec::new();
+        self.write_stored_members(&mut stored).map(|()| json::compact(out, &stored))
+    }
+
+    /// Writes the stored JSON from its first member on, with `resourceVersion` in its place after `uid`. Embedded
+    /// documents are as they came.
+    pub(crate) fn write_stored_members(&self, out: &mut Vec<u8>) -> Result<(), ApiError> {
         let members = &self.body()?[1..];
         let Some(revision) = self.revision() else {
             out.extend_from_slice(members);

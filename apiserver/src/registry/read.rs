@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use coracle_kinds::selector::{FieldSelector, LabelSelector};
+use coracle_schema::Value;
 use coracle_storage::{At, Attributes, Entry, Revision, Selection, Start, Watch};
-use serde_json::Value;
 
 use super::custom::as_written;
 use super::describer::INDEXED_FIELD;

@@ -5,13 +5,14 @@
 //! ```
 //!
 //! The first byte is the record's format. The provider and key name are empty for a body in the clear. The JSON is
-//! canonical, so equal objects have equal bytes, and lacks `apiVersion`, `kind` and `metadata.resourceVersion`.
+//! canonical, so equal objects have equal bytes, and lacks `apiVersion`, `kind` and `metadata.resourceVersion`. An
+//! embedded document keeps the bytes that it came as. If those are not compact JSON, the record ends in a line break.
 
 use bytes::Bytes;
-use coracle_schema::{Type, json};
-use serde_json::Value;
+use coracle_schema::{Type, Value, json};
 
 const FORMAT: u8 = 1;
+const USUAL_BYTES: usize = 8 << 10;
 pub(super) const NO_RECORD: u8 = 0xff;
 
 #[derive(Debug, thiserror::Error)]
@@ -35,7 +36,15 @@ impl<'a> Envelope<'a> {
     }
 
     pub(crate) fn close(self) -> Bytes {
-        [&[FORMAT], self.api_version, &[0], self.provider, &[0], self.key_name, &[0], self.body].concat().into()
+        let mut record = Vec::new();
+        self.write(&mut record);
+        record.into()
+    }
+
+    fn write(self, out: &mut Vec<u8>) {
+        let parts = [&[FORMAT], self.api_version, &[0], self.provider, &[0], self.key_name, &[0], self.body];
+        out.reserve(parts.iter().map(|part| part.len()).sum());
+        parts.iter().for_each(|part| out.extend_from_slice(part));
     }
 }
 
@@ -48,8 +57,9 @@ pub(crate) fn assemble(ty: &Type, api_version: &str, mut object: Value) -> Bytes
     if let Some(metadata) = object["metadata"].as_object_mut() {
         metadata.remove("resourceVersion");
     }
-    Envelope { api_version: api_version.as_bytes(), provider: b"", key_name: b"", body: &json::encode(&object, ty) }
-        .close()
+    let mut head = Vec::with_capacity(USUAL_BYTES);
+    Envelope { api_version: api_version.as_bytes(), provider: b"", key_name: b"", body: b"" }.write(&mut head);
+    json::encode_stored(head, &object, ty).into_boxed_slice().into()
 }
 
 /// `None` if it has none. The rest of the text stays as it is, so no type is needed.
@@ -102,7 +112,7 @@ mod tests {
         assert_eq!(collection_name(&resource), "controllerrevisions.apps");
         let value =
             Object::Loose { record: FORMAT_1.into(), revision: "7".parse().ok() }.stored_value(&resource).unwrap();
-        assert_eq!(value["metadata"], serde_json::json!({"name": "a", "uid": "u", "resourceVersion": "7"}));
+        assert_eq!(value["metadata"], coracle_schema::json!({"name": "a", "uid": "u", "resourceVersion": "7"}));
         assert_eq!(assemble(&resource.stored_ty, "apps/v1", value), FORMAT_1);
     }
 

@@ -4,8 +4,7 @@ use std::borrow::Cow;
 use std::sync::Arc;
 
 use coracle_kinds::{Rejection, Resource};
-use coracle_schema::{Cursor, Type, normalize};
-use serde_json::Value;
+use coracle_schema::{Cursor, Type, Value, normalize};
 
 use super::{Call, DeleteOptions, Endpoint, meta};
 use crate::access::Access;

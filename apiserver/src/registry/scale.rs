@@ -3,8 +3,7 @@
 use coracle_kinds::custom::ScalePaths;
 use coracle_kinds::rules::metadata;
 use coracle_kinds::{FieldErrors, Resource, Role};
-use coracle_schema::{Cursor, Editor, Type, managed, normalize};
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Editor, Type, Value, json, managed, normalize};
 
 use super::change::{View, match_url};
 use super::update::Intent;

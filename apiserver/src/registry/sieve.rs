@@ -19,7 +19,7 @@ pub(crate) struct Sieve {
 }
 
 /// Whether the terms hold for a whole custom object.
-pub(super) fn holds(fields: &FieldSelector, object: &serde_json::Value) -> bool {
+pub(super) fn holds(fields: &FieldSelector, object: &coracle_schema::Value) -> bool {
     let object = Cursor::untyped(object);
     fields.requirements.iter().all(|term| (columns::text(&object.get(&term.field)) == term.value) == term.equal)
 }

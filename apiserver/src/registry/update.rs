@@ -4,9 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use coracle_kinds::{Context, FieldErrors, Role, Strategy};
-use coracle_schema::{Cursor, managed, normalize};
-use coracle_storage::{Entry, Error as StorageError, Revision};
-use serde_json::Value;
+use coracle_schema::{Cursor, Value, managed, normalize};
+use coracle_storage::{Entry, Error as StorageError, Put, Revision};
 
 use super::change::{View, match_url, with_owners_of};
 use super::commit::{Limit, is_too_large};
@@ -117,8 +116,7 @@ impl Endpoint {
     /// A replacement for the wrong object is a bad request even if the right one is missing.
     pub(super) fn check_replacement(&self, call: &Call, change: &Change) -> Result<(), ApiError> {
         let Change::Replace(object) = change else { return Ok(()) };
-        let identity = serde_json::json!({"name": meta(object, "name"), "namespace": meta(object, "namespace")});
-        match_url(self.resource(), call, &mut serde_json::json!({ "metadata": identity }))
+        match_url(self.resource(), call, &mut object.clone())
     }
 
     /// A uid in a whole object is a precondition, so that a stale client cannot overwrite a namesake.
@@ -173,7 +171,7 @@ impl Endpoint {
         let resource = self.resource();
         let entry = self.collection().get(key, None).await?;
         let old = match &entry {
-            Some(entry) => Some(self.present(Object::Stored(entry.clone())).await?.stored_value(resource)?),
+            Some(entry) => Some(self.live_value(entry).await?),
             None => None,
         };
         let converted =
@@ -277,12 +275,14 @@ impl Endpoint {
             // Rewriting is how an object moves to a new key or storage version. Equal bytes still take no revision.
             object = old.clone();
         }
-        Ok(self.swap(call, entry, object).await?.map(|object| Updated { object, created: false, removed: false }))
+        let limit = Limit::replacing(entry, &object);
+        let stored = self.swap_within(call, entry, self.prepare_put(object, Some(old)).await?, limit).await?;
+        Ok(stored.map(|object| Updated { object, created: false, removed: false }))
     }
 
     /// Whether the object has been waiting only for finalizers, and has none left.
     fn releases_deletion(&self, object: &Value) -> bool {
-        let object = Cursor::new(object, &self.resource().stored_ty);
+        let object = Cursor::unnamed(object, &self.resource().stored_ty);
         object.get("metadata.deletionTimestamp").exists()
             && object.get("metadata.deletionGracePeriodSeconds").int() == 0
             && object.get("metadata.finalizers").is_empty()
@@ -291,26 +291,26 @@ impl Endpoint {
 
     /// Replaces `entry` with a normalized object of the stored version, unchecked. `None` if `entry` is out of date.
     pub(crate) async fn swap(&self, call: &Call, entry: &Entry, object: Value) -> Result<Option<Object>, ApiError> {
-        let limit = Limit::replacing(entry, !meta(&object, "deletionTimestamp").is_empty());
-        self.swap_within(call, entry, object, limit).await
+        let limit = Limit::replacing(entry, &object);
+        self.swap_within(call, entry, self.prepare_put(object, None).await?, limit).await
     }
 
     pub(super) async fn swap_within(
         &self,
         call: &Call,
         entry: &Entry,
-        object: Value,
+        put: Put,
         limit: Limit,
     ) -> Result<Option<Object>, ApiError> {
-        let (record, revision) = (self.seal(object).await?, Some(entry.revision()));
+        let revision = Some(entry.revision());
         if call.dry_run {
-            return Ok(Some(Object::Loose { record, revision }));
+            return Ok(Some(Object::Loose { record: put.value, revision }));
         }
-        let mut outcome = self.commit(call, entry.key(), revision, record.clone(), limit).await;
+        let mut outcome = self.commit(call, entry.key(), revision, put.clone(), limit).await;
         if is_too_large(&outcome)
-            && let Some(smaller) = Box::pin(self.with_stored_content(entry, &record)).await?
+            && let Some(smaller) = Box::pin(self.with_stored_content(entry, &put.value)).await?
         {
-            outcome = self.commit(call, entry.key(), revision, smaller, limit).await;
+            outcome = self.commit(call, entry.key(), revision, Put { value: smaller, ..put }, limit).await;
         }
         match outcome {
             Err(StorageError::Conflict | StorageError::NotFound) => Ok(None),

@@ -15,13 +15,12 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use coracle_schema::{Type, protobuf};
+use coracle_schema::{Type, json, protobuf};
 use coracle_storage::{At, Collection, Entry, Error as StorageError, Selection, Store};
 use futures_util::FutureExt;
 use futures_util::future::{join3, try_join};
 use openssl::pkey::PKey;
 use openssl::x509::X509;
-use serde_json::json;
 use tokio::sync::watch;
 
 use self::members::Member;

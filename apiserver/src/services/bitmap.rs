@@ -8,9 +8,8 @@ use std::ops::RangeInclusive;
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
 use bytes::Bytes;
-use coracle_schema::{Type, protobuf};
+use coracle_schema::{Type, json, protobuf};
 use coracle_storage::{At, Collection, Error as StorageError, Revision, Selection, Store};
-use serde_json::json;
 use tokio::sync::Mutex;
 
 use crate::etcd::{paths, plain_collection};

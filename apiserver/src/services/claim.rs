@@ -6,8 +6,7 @@ use std::net::IpAddr;
 
 use coracle_kinds::ServiceShape;
 use coracle_kinds::rules::network::parse_ip;
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use crate::registry::meta;
 

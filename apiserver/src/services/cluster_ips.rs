@@ -6,10 +6,9 @@ use std::sync::Arc;
 
 use coracle_kinds::rules::network::{parse_cidr, parse_ip};
 use coracle_kinds::{IpFamily, ServiceShape};
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use coracle_storage::{At, Selection};
 use ipnet::IpNet;
-use serde_json::Value;
 
 use super::claim::Claim;
 use super::draft::Draft;

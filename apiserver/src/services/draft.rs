@@ -4,8 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use coracle_schema::Value;
 use futures_util::future::join_all;
-use serde_json::Value;
 
 use super::claim::{Claim, Owner};
 use super::ledger::{Ledger, Turn};

@@ -10,9 +10,9 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use coracle_kinds::IpFamily;
+use coracle_schema::{Value, json};
 use coracle_storage::{Collection, Entry, Error as StorageError, Store};
 use futures_util::future::join_all;
-use serde_json::{Value, json};
 use tokio::sync::{Mutex, OwnedMutexGuard, OwnedRwLockReadGuard, RwLock};
 
 use super::bitmap::Bitmap;

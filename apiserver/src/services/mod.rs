@@ -24,10 +24,9 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use coracle_kinds::{Context, FieldErrors, IpFamily, Resource, settle_ip_families};
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use coracle_storage::Store;
 use ipnet::IpNet;
-use serde_json::Value;
 
 use self::claim::{Claim, Owner};
 use self::draft::Draft;

@@ -4,8 +4,7 @@ use std::collections::{HashMap, HashSet};
 use std::ops::RangeInclusive;
 
 use coracle_kinds::ServiceShape;
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use super::claim::Claim;
 use super::draft::Draft;

@@ -4,9 +4,8 @@ use std::net::{IpAddr, SocketAddr};
 use std::sync::Arc;
 
 use coracle_kinds::IpFamily;
-use coracle_schema::{Cursor, time};
+use coracle_schema::{Cursor, Value, json, time};
 use futures_util::future::try_join;
-use serde_json::{Value, json};
 use tokio::sync::watch;
 
 use super::cluster_ips::readiness;

@@ -4,9 +4,9 @@ use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use coracle_schema::Value;
 use coracle_storage::{At, Selection};
 use futures_util::future::try_join_all;
-use serde_json::Value;
 
 use super::claim::{Claim, Owner};
 use super::ledger::{self, Ledger, MANAGED_BY};

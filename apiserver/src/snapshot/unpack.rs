@@ -83,10 +83,10 @@ fn unreadable(error: io::Error) -> SnapshotError {
 }
 
 fn header(bytes: &[u8]) -> Result<Snapshot, SnapshotError> {
-    let header: serde_json::Value = serde_json::from_slice(bytes).map_err(|_| damaged("its header is no JSON"))?;
+    let header: coracle_schema::Value = serde_json::from_slice(bytes).map_err(|_| damaged("its header is no JSON"))?;
     match header["version"].as_u64().and_then(|version| u32::try_from(version).ok()) {
         Some(found) if found != VERSION => Err(SnapshotError::Version { found, supported: VERSION }),
-        _ => serde_json::from_value(header).map(|Header { snapshot, .. }| snapshot).map_err(damaged),
+        _ => serde::Deserialize::deserialize(&header).map(|Header { snapshot, .. }| snapshot).map_err(damaged),
     }
 }
 

@@ -5,9 +5,9 @@
 use std::time::Duration;
 
 use bytes::Bytes;
+use coracle_schema::Value;
 use futures_util::stream::{SplitSink, SplitStream};
 use futures_util::{SinkExt, StreamExt};
-use serde_json::Value;
 use tokio::io::{ReadHalf, split};
 use tokio::sync::{Mutex, Notify, mpsc};
 use tokio::time::timeout;

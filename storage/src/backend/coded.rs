@@ -68,6 +68,11 @@ impl Feed for Coded<dyn Feed> {
     fn raise_floor(&self, floor: Revision) {
         self.inner.raise_floor(floor);
     }
+
+    /// Only the decoded bytes are kept.
+    fn peek(&self, _collection: &str, _key: &str) -> Option<Option<Record>> {
+        None
+    }
 }
 
 #[async_trait]
@@ -104,10 +109,10 @@ impl Backend for Coded<dyn Backend> {
 
     async fn write(&self, mut write: Write) -> Result<Revision> {
         if self.codec.covers(&write.collection)
-            && let Some(mut value) = write.value.take()
+            && let Some(mut put) = write.put.take()
         {
-            value.bytes = self.encode(&write, &value.bytes).await?;
-            write.value = Some(value);
+            put.value = self.encode(&write, &put.value).await?;
+            write.put = Some(put);
         }
         self.inner.write(write).await
     }

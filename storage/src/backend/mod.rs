@@ -11,7 +11,6 @@ pub(crate) mod rocks;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use bytes::Bytes;
@@ -19,7 +18,7 @@ use bytes::Bytes;
 pub(crate) use self::chunk::{Chunk, Limit};
 use crate::item::Item;
 use crate::key_range::KeyRange;
-use crate::{Attributes, Result, Revision};
+use crate::{Attributes, Put, Result, Revision};
 
 #[async_trait]
 pub(crate) trait Backend: Send + Sync {
@@ -73,13 +72,13 @@ pub(crate) trait Feed: Send + Sync {
     fn advance(&self, changes: Vec<Committed>, present: Revision);
 
     fn raise_floor(&self, floor: Revision);
+
+    /// The last state of a key that the feed has had, byte for byte, if it is at hand.
+    fn peek(&self, collection: &str, key: &str) -> Option<Option<Record>>;
 }
 
 /// Follows a backend whose history it may lose track of.
 pub(crate) trait Follower: Feed {
-    /// The last state of a key that the feed has had, if it is at hand.
-    fn peek(&self, collection: &str, key: &str) -> Option<Record>;
-
     /// The changes that lead to `present` are unknown, and it may even be earlier than before.
     fn start_over(&self, present: Revision);
 }
@@ -123,6 +122,8 @@ pub(crate) struct Committed {
     pub change: Change<Record>,
     /// Those of the new value, if the backend still has them from the write.
     pub attributes: Option<Attributes>,
+    /// See [`Put::is_minor`]. `false` if that is not known.
+    pub is_minor: bool,
 }
 
 #[derive(Clone)]
@@ -132,15 +133,7 @@ pub(crate) struct Write {
     /// The key's revision. `None` demands that the key does not exist.
     pub expected: Option<Revision>,
     /// `None` deletes the key.
-    pub value: Option<Value>,
-}
-
-#[derive(Clone)]
-pub(crate) struct Value {
-    pub bytes: Bytes,
-    pub ttl: Option<Duration>,
-    /// Passed on to the feed, never stored.
-    pub attributes: Attributes,
+    pub put: Option<Put>,
 }
 
 pub(crate) struct Usage {

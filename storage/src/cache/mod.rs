@@ -93,6 +93,10 @@ impl Cache {
         Some(self.state.read().shelves.get(name)?.last_change)
     }
 
+    pub fn last_major_change(&self, name: &str) -> Option<Revision> {
+        Some(self.state.read().shelves.get(name)?.last_major_change)
+    }
+
     /// The present state of a key, or `None` if the cache does not have it.
     pub fn get(&self, name: &str, key: &str) -> Option<Option<Item>> {
         let item = self.state.read().shelves.get(name)?.objects()?.get(key).cloned();
@@ -216,20 +220,24 @@ impl Feed for Cache {
         // Readers go on while the changes are described, but no watcher or load can slip in between the two steps.
         let state = self.state.upgradable_read();
         let described = changes.into_iter().filter_map(|committed| {
-            let (name, revision) = (committed.collection.clone(), committed.change.revision);
+            let (name, revision, is_minor) =
+                (committed.collection.clone(), committed.change.revision, committed.is_minor);
             let change = state.shelves.get(&name)?.describe(committed);
-            Some((name, revision, change))
+            Some((name, revision, is_minor, change))
         });
         let described: Vec<_> = described.collect();
 
         let mut state = RwLockUpgradableReadGuard::upgrade(state);
         let mut asleep = Vec::new();
-        for (name, revision, change) in described {
+        for (name, revision, is_minor, change) in described {
             let Some(shelf) = state.shelves.get_mut(&name) else { continue };
             shelf.last_change = revision;
+            if !is_minor {
+                shelf.last_major_change = revision;
+            }
             match change {
                 Some(change) => {
-                    shelf.watchers.tell(&change, &mut asleep);
+                    shelf.watchers.tell(&change, is_minor, &mut asleep);
                     shelf.apply(change);
                 }
                 None => shelf.history.forget_through(revision),
@@ -246,13 +254,13 @@ impl Feed for Cache {
         state.floor = floor;
         state.shelves.values_mut().for_each(|shelf| shelf.history.forget_through(floor));
     }
+
+    fn peek(&self, collection: &str, key: &str) -> Option<Option<Record>> {
+        Some(self.get(collection, key)?.and_then(|item| item.record()))
+    }
 }
 
 impl Follower for Cache {
-    fn peek(&self, collection: &str, key: &str) -> Option<Record> {
-        self.get(collection, key)??.record()
-    }
-
     fn start_over(&self, present: Revision) {
         let mut state = self.state.write();
         state.floor = Revision::FIRST;

@@ -21,6 +21,8 @@ pub(super) struct Shelf {
     pub watchers: Watchers,
     /// No write to the collection is later than this.
     pub last_change: Revision,
+    /// The same, but for minor updates.
+    pub last_major_change: Revision,
 }
 
 pub(super) enum Contents {
@@ -43,6 +45,7 @@ impl Shelf {
             history: History::new(present),
             watchers: Watchers::default(),
             last_change: present,
+            last_major_change: present,
         }
     }
 
@@ -52,7 +55,7 @@ impl Shelf {
             self.contents = Contents::Unread;
         }
         self.history = History::new(present);
-        self.last_change = present;
+        (self.last_change, self.last_major_change) = (present, present);
         self.watchers.expire(reached, present);
     }
 

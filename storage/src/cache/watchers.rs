@@ -54,6 +54,7 @@ pub(crate) struct Watcher {
     facet: Facet,
     value: String,
     range: KeyRange,
+    major_only: bool,
     news: Mutex<News>,
     wake: Notify,
 }
@@ -128,6 +129,7 @@ impl Watchers {
             facet,
             value: value.to_owned(),
             range: selection.range.clone(),
+            major_only: selection.major_only,
             news: Mutex::default(),
             wake: Notify::new(),
         });
@@ -148,7 +150,7 @@ impl Watchers {
     }
 
     /// Tells the watchers that `change` concerns, and adds those that need waking to `asleep`.
-    pub fn tell(&self, change: &Change<Item>, asleep: &mut Vec<Arc<Watcher>>) {
+    pub fn tell(&self, change: &Change<Item>, is_minor: bool, asleep: &mut Vec<Arc<Watcher>>) {
         for (facet, groups) in &self.facets {
             let mut seen = None;
             for item in change.states() {
@@ -157,7 +159,8 @@ impl Watchers {
                     continue;
                 }
                 let tell = |group: &Group| {
-                    let concerned = group.values().filter(|watcher| watcher.range.contains(item.key()));
+                    let concerned = group.values().filter(|watcher| !(is_minor && watcher.major_only));
+                    let concerned = concerned.filter(|watcher| watcher.range.contains(item.key()));
                     asleep.extend(concerned.filter(|watcher| watcher.tell(change.revision)).cloned());
                 };
                 match value {

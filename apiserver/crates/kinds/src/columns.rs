@@ -1,8 +1,7 @@
 //! The columns of a Table, and the cells that many kinds share.
 
-use coracle_schema::{Cursor, Type};
+use coracle_schema::{Cursor, Type, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
 #[non_exhaustive]
@@ -32,7 +31,7 @@ impl Column {
     /// A `TableColumnDefinition`.
     pub fn definition(&self) -> Value {
         let Column { name, cell_type, format, description, priority } = self;
-        serde_json::json!({"name": name, "type": cell_type, "format": format, "description": description, "priority": priority})
+        coracle_schema::json!({"name": name, "type": cell_type, "format": format, "description": description, "priority": priority})
     }
 
     pub const fn wide(self) -> Self {
@@ -76,7 +75,7 @@ pub(crate) fn first_few(items: impl Iterator<Item = impl Into<String>>, total: u
 /// A scalar as plain text, with the zero value of its type if it is absent.
 pub fn text(field: &Cursor<'_>) -> String {
     match (field.value(), field.ty()) {
-        (Value::String(text), _) => text.clone(),
+        (Value::String(text), _) => text.into(),
         (Value::Null, Type::Bool) => "false".to_owned(),
         (Value::Null, Type::Int32 | Type::Int64) => "0".to_owned(),
         (Value::Null, _) => String::new(),

@@ -2,8 +2,7 @@
 
 use std::fmt::{self, Display};
 
-use coracle_schema::{Cursor, Path};
-use serde_json::Value;
+use coracle_schema::{Cursor, Path, Value};
 
 use crate::ratchet::Ratchets;
 

@@ -30,7 +30,12 @@ impl Gate {
     }
 
     pub(crate) fn drop_fields(self, object: &mut Editor<'_>) {
-        self.0.iter().for_each(|path| remove(object, path));
+        // Looking first leaves the object shared with its earlier states.
+        for path in self.0 {
+            if has(&object.view(), path) {
+                remove(object, path);
+            }
+        }
     }
 }
 

@@ -5,8 +5,7 @@
 //! stored:  prepare -> (what needs I/O, such as allocation) -> check -> commit
 //! ```
 
-use coracle_schema::{Cursor, DecodeError, Editor, normalize};
-use serde_json::Value;
+use coracle_schema::{Cursor, DecodeError, Editor, Type, Value, normalize};
 
 use crate::custom::{Origin, TooManyDefaults};
 use crate::rules::metadata;
@@ -40,7 +39,7 @@ impl Resource {
             custom.set_defaults(served)?;
         }
         let mut editor = Editor::new(served, &self.ty);
-        if let Some(reason) = self.strategy.unreadable(&editor.view()) {
+        if let Some(reason) = self.strategy.unreadable(&Cursor::new(editor.view().value(), &self.ty)) {
             return Err(Rejection::Unreadable(reason));
         }
         match &self.conversion {
@@ -89,7 +88,7 @@ impl Resource {
         old: &Value,
         context: &Context<'_>,
     ) -> Result<(), Rejection> {
-        let old = Cursor::new(old, &self.stored_ty);
+        let old = Cursor::unnamed(old, &self.stored_ty);
         let mut editor = Editor::new(object, &self.stored_ty);
         editor.remove("metadata.selfLink");
         editor.copy("metadata.generation", &old);
@@ -113,8 +112,31 @@ impl Resource {
         object: &mut Value,
         old: Option<&Value>,
     ) -> Result<Vec<String>, Rejection> {
-        let new = Cursor::new(object, &self.stored_ty);
-        let old = old.map(|old| Cursor::new(old, &self.stored_ty));
+        // Nearly every object is in order, and then no field needs its path. The rules of a custom kind may be costly,
+        // and are run only once.
+        let is_spotless = self.custom.is_none()
+            && self.judge(strategy, object, old, Cursor::unnamed).is_ok_and(|warnings| warnings.is_empty());
+        let warnings = if is_spotless { Vec::new() } else { self.judge(strategy, object, old, Cursor::new)? };
+
+        // The reference applies defaults again whenever it reads an object. For a built-in kind, applying them here
+        // has the same effect, and lets reads send the stored bytes.
+        let mut editor = Editor::new(object, &self.stored_ty);
+        strategy.canonicalize(&mut editor);
+        self.strategy.set_defaults(&mut editor);
+        normalize(object, &self.stored_ty)?;
+        Ok(warnings)
+    }
+
+    /// The warnings for an object that is valid.
+    fn judge<'a>(
+        &'a self,
+        strategy: &dyn Strategy,
+        object: &'a Value,
+        old: Option<&'a Value>,
+        cursor: fn(&'a Value, &'a Type) -> Cursor<'a>,
+    ) -> Result<Vec<String>, FieldErrors> {
+        let new = cursor(object, &self.stored_ty);
+        let old = old.map(|old| cursor(old, &self.stored_ty));
         let mut errors = FieldErrors::default();
         match &old {
             None if self.metadata_last => {
@@ -140,16 +162,8 @@ impl Resource {
             metadata::validate_path_safety(&new.get("metadata"), &mut errors);
         }
         if !errors.is_empty() {
-            return Err(errors.into());
+            return Err(errors);
         }
-        let warnings = strategy.warnings(&new, old.as_ref());
-
-        // The reference applies defaults again whenever it reads an object. For a built-in kind, applying them here
-        // has the same effect, and lets reads send the stored bytes.
-        let mut editor = Editor::new(object, &self.stored_ty);
-        strategy.canonicalize(&mut editor);
-        self.strategy.set_defaults(&mut editor);
-        normalize(object, &self.stored_ty)?;
-        Ok(warnings)
+        Ok(strategy.warnings(&new, old.as_ref()))
     }
 }

@@ -8,8 +8,7 @@ use std::io::{BufRead, Write};
 
 use base64::Engine;
 use base64::prelude::BASE64_STANDARD;
-use coracle_schema::{Quantity, Type, duration, json, patch, protobuf, yaml};
-use serde_json::{Value, json};
+use coracle_schema::{Quantity, Type, Value, duration, json, patch, protobuf, yaml};
 
 type Outcome<T> = Result<T, Box<dyn Error>>;
 

@@ -1,9 +1,8 @@
 //! Reads an object while keeping track of where in it, and in its schema, the reader is.
 
 use base64::Engine;
-use serde_json::Value;
 
-use crate::member;
+use crate::Value;
 use crate::path::{Path, names};
 use crate::quantity::Quantity;
 use crate::types::{Field, Type};
@@ -48,6 +47,12 @@ impl<'a> Cursor<'a> {
         Cursor { value, ty, path: Path::default(), pointer: false }
     }
 
+    /// A cursor whose paths are all empty, which makes reading several times cheaper. For rules that only look, and
+    /// for a first try of those that report: if they find something, run them again on [`Cursor::new`].
+    pub fn unnamed(value: &'a Value, ty: &'a Type) -> Self {
+        Cursor { value, ty, path: Path::NOT_KEPT, pointer: false }
+    }
+
     /// A cursor that does not check field names.
     pub fn untyped(value: &'a Value) -> Self {
         Cursor::new(value, &Type::Any)
@@ -58,7 +63,7 @@ impl<'a> Cursor<'a> {
     pub fn get(&self, fields: &str) -> Cursor<'a> {
         let (mut value, mut ty, mut pointer) = (self.value, self.ty, false);
         for name in names(fields) {
-            value = member::of(value, name);
+            value = &value[name];
             (ty, pointer) = declared(ty, name).map_or((&Type::Any, false), |field| (&field.ty, field.pointer));
         }
         Cursor { value, ty, path: self.path.child(fields), pointer }
@@ -66,7 +71,7 @@ impl<'a> Cursor<'a> {
 
     /// The value under one key of a map.
     pub fn key(&self, key: &str) -> Cursor<'a> {
-        self.element(member::of(self.value, key), self.path.key(key))
+        self.element(&self.value[key], self.path.key(key))
     }
 
     pub fn index(&self, index: usize) -> Cursor<'a> {
@@ -84,7 +89,7 @@ impl<'a> Cursor<'a> {
 
     pub fn items(&self) -> impl DoubleEndedIterator<Item = Cursor<'a>> + ExactSizeIterator + Clone + use<'a> {
         let list = self.clone();
-        (0..self.value.as_array().map_or(0, Vec::len)).map(move |index| list.index(index))
+        (0..self.value.items().len()).map(move |index| list.index(index))
     }
 
     /// A map's members, in the order of their keys.
@@ -96,12 +101,12 @@ impl<'a> Cursor<'a> {
 
     /// A map's keys, or the names of the fields that a struct has set.
     pub fn keys(&self) -> impl Iterator<Item = &'a str> + use<'a> {
-        self.value.as_object().into_iter().flat_map(|members| members.keys().map(String::as_str))
+        self.value.as_object().into_iter().flat_map(|members| members.keys().map(|name| name.as_str()))
     }
 
     /// The items of a list of strings.
     pub fn strings(&self) -> impl Iterator<Item = &'a str> + Clone + use<'a> {
-        self.value.as_array().into_iter().flatten().filter_map(Value::as_str)
+        self.value.items().iter().filter_map(Value::as_str)
     }
 
     pub fn value(&self) -> &'a Value {
@@ -119,6 +124,24 @@ impl<'a> Cursor<'a> {
     /// Whether there is a value other than null.
     pub fn exists(&self) -> bool {
         !self.value.is_null()
+    }
+
+    /// Whether the client gave this field of the struct as `[]` or `{}`. Such a field reads as absent, and is stored so.
+    #[track_caller]
+    pub fn was_given_empty(&self, field: &str) -> bool {
+        let is_noted = |members: &crate::Members| members.given_empty().any(|name| name == field);
+        !self.get(field).exists() && self.value.as_object().is_some_and(is_noted)
+    }
+
+    /// Whether this field of the struct has any value, if only `[]` or `{}`.
+    #[track_caller]
+    pub fn is_given(&self, field: &str) -> bool {
+        self.get(field).exists() || self.was_given_empty(field)
+    }
+
+    /// Whether any list or map in the value was given as `[]` or `{}`.
+    pub fn holds_given_empty(&self) -> bool {
+        crate::normalize::has_given_empty(self.value)
     }
 
     /// The cursor, if its value exists.
@@ -170,6 +193,11 @@ impl<'a> Cursor<'a> {
         base64::prelude::BASE64_STANDARD.decode(self.str()).unwrap_or_default()
     }
 
+    /// The length of [`Self::bytes`], for a field that is normalized.
+    pub fn byte_count(&self) -> usize {
+        self.str().trim_end_matches('=').len() * 3 / 4
+    }
+
     pub fn time(&self) -> Option<jiff::Timestamp> {
         crate::time::parse(self.opt_str()?).ok()
     }
@@ -185,9 +213,9 @@ impl<'a> Cursor<'a> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
 
     use super::*;
+    use crate::json;
 
     #[test]
     fn paths_follow_the_reader() {

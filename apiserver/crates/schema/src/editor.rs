@@ -1,9 +1,9 @@
 //! Changes an object by field names that are checked against its schema.
 
-use serde_json::Value;
+use std::convert::Infallible;
 
+use crate::Value;
 use crate::cursor::{Cursor, declared};
-use crate::member;
 use crate::path::names;
 use crate::types::Type;
 
@@ -21,7 +21,7 @@ impl<'a> Editor<'a> {
     }
 
     pub fn view(&self) -> Cursor<'_> {
-        Cursor::new(self.value, self.ty)
+        Cursor::unnamed(self.value, self.ty)
     }
 
     #[track_caller]
@@ -38,17 +38,22 @@ impl<'a> Editor<'a> {
     pub fn edit(&mut self, path: &str) -> Editor<'_> {
         let (mut value, mut ty) = (&mut *self.value, self.ty);
         for name in names(path) {
-            value = member::made(value, name);
-            ty = declared(ty, name).map_or(&Type::Any, |field| &field.ty);
+            let field = declared(ty, name);
+            value =
+                value.make_object().slot_named(name, || field.map_or_else(|| name.into(), |field| field.name.clone()));
+            ty = field.map_or(&Type::Any, |field| &field.ty);
         }
         Editor { value, ty }
     }
 
-    /// Edits a field only if it exists.
+    /// Edits a field only if it exists. If that changes nothing, the object goes on sharing it with its clones.
     #[track_caller]
     pub fn with(&mut self, path: &str, change: impl FnOnce(&mut Editor<'_>)) {
-        if self.get(path).exists() {
-            change(&mut self.edit(path));
+        let Some(original) = self.get(path).present() else { return };
+        let mut value = original.value().clone();
+        change(&mut Editor { value: &mut value, ty: original.ty() });
+        if !value.is_unchanged(original.value()) {
+            *self.edit(path).value = value;
         }
     }
 
@@ -57,18 +62,24 @@ impl<'a> Editor<'a> {
     pub fn each(&mut self, path: &str, mut change: impl FnMut(&mut Editor<'_>)) {
         self.with(path, |collection| {
             let ty = collection.ty.element().unwrap_or(&Type::Any);
-            let visit = |value: &mut Value| change(&mut Editor { value, ty });
-            match collection.value {
-                Value::Array(items) => items.iter_mut().for_each(visit),
-                Value::Object(members) => members.values_mut().for_each(visit),
-                _ => {}
-            }
+            let mut visit = |value: &mut Value| {
+                change(&mut Editor { value, ty });
+                Ok::<(), Infallible>(())
+            };
+            let Ok(()) = match collection.value {
+                Value::Array(items) => items.revise(|_, item| visit(item)),
+                Value::Object(members) => members.revise(|_, member| visit(member).map(|()| true)),
+                _ => Ok(()),
+            };
         });
     }
 
     #[track_caller]
     pub fn set(&mut self, path: &str, value: impl Into<Value>) {
-        *self.edit(path).value = value.into();
+        let value = value.into();
+        if value.is_null() || !value.is_unchanged(self.get(path).value()) {
+            *self.edit(path).value = value;
+        }
     }
 
     /// Sets a field that is unset. Unless the field is a pointer, a zero value counts as unset.
@@ -81,23 +92,20 @@ impl<'a> Editor<'a> {
         };
         let zero = present.is_empty() || present.opt_int() == Some(0) || present.opt_bool() == Some(false);
         if !present.exists() || (zero && !pointer()) {
-            self.set(path, value);
+            *self.edit(path).value = value.into();
         }
     }
 
     /// Sets one key of the map at `path`.
     #[track_caller]
     pub fn insert(&mut self, path: &str, key: &str, value: impl Into<Value>) {
-        *member::made(self.edit(path).value, key) = value.into();
+        self.edit(path).value[key] = value.into();
     }
 
     /// Appends to the list at `path`.
     #[track_caller]
     pub fn push(&mut self, path: &str, item: impl Into<Value>) {
-        match self.edit(path).value {
-            Value::Array(items) => items.push(item.into()),
-            other => *other = Value::Array(vec![item.into()]),
-        }
+        self.edit(path).value.make_array().push(item.into());
     }
 
     /// Keeps only some items of the list at `path`.
@@ -106,24 +114,30 @@ impl<'a> Editor<'a> {
         self.with(path, |list| {
             let ty = list.ty.element().unwrap_or(&Type::Any);
             if let Value::Array(items) = list.value {
-                items.retain(|item| keep(&Cursor::new(item, ty)));
+                items.retain(|item| keep(&Cursor::unnamed(item, ty)));
             }
         });
     }
 
     #[track_caller]
     pub fn remove(&mut self, path: &str) -> Option<Value> {
-        self.get(path).present()?;
-        match path.rsplit_once('.') {
-            Some((parent, name)) => self.edit(parent).value.as_object_mut()?.remove(name),
-            None => self.value.as_object_mut()?.remove(path),
+        let (parent, name) = path.rsplit_once('.').map_or((None, path), |(parent, name)| (Some(parent), name));
+        let owner = parent.map_or(self.view(), |parent| self.get(parent));
+        if !owner.get(name).exists() && !owner.was_given_empty(name) {
+            return None;
         }
+        let members = match parent {
+            Some(parent) => self.edit(parent).value.as_object_mut()?,
+            None => self.value.as_object_mut()?,
+        };
+        members.set_given_empty(name, false);
+        members.remove(name).filter(|value| !value.is_null())
     }
 
     /// Removes one key of the map at `path`.
     #[track_caller]
     pub fn remove_key(&mut self, path: &str, key: &str) -> Option<Value> {
-        self.get(path).present()?;
+        self.get(path).value().get(key)?;
         self.edit(path).value.as_object_mut()?.remove(key)
     }
 
@@ -139,9 +153,9 @@ impl<'a> Editor<'a> {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
 
     use super::*;
+    use crate::json;
 
     #[test]
     fn a_default_replaces_a_zero_only_where_zero_means_unset() {

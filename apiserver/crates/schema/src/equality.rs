@@ -1,12 +1,10 @@
 //! Kubernetes' semantic equality: by meaning, not by spelling.
 
-use serde_json::Value;
-
 use crate::cursor::Cursor;
 use crate::normalize::zero;
 use crate::quantity::Quantity;
 use crate::types::Type;
-use crate::{duration, json, time};
+use crate::{Members, Value, duration, json, time};
 
 impl Cursor<'_> {
     /// Compares quantities and times by value, and takes an absent list, map or plain field for an empty one.
@@ -15,10 +13,18 @@ impl Cursor<'_> {
         let ty = if self.ty().is_open() { other.ty() } else { self.ty() };
         same(self.value(), other.value(), ty, self.is_pointer())
     }
+
+    /// Whether a field of the struct is the [`Self::same`] as in a stored one, where `[]` or `{}` in place of nothing is
+    /// a change too.
+    #[track_caller]
+    pub fn has_identical(&self, field: &str, stored: &Cursor<'_>) -> bool {
+        let own = self.get(field);
+        own.same(&stored.get(field)) && !self.was_given_empty(field) && !own.holds_given_empty()
+    }
 }
 
 fn same(left: &Value, right: &Value, ty: &Type, pointer: bool) -> bool {
-    if left.is_null() && right.is_null() {
+    if (left.is_null() && right.is_null()) || left.is_shared_with(right) {
         return true;
     }
     if pointer && (left.is_null() || right.is_null()) {
@@ -26,10 +32,18 @@ fn same(left: &Value, right: &Value, ty: &Type, pointer: bool) -> bool {
     }
     match ty {
         Type::Struct(definition) if definition.rest.is_some() => json::same(left, right),
-        Type::Struct(definition) => (definition.fields.iter())
-            .all(|field| same(&left[&field.name], &right[&field.name], &field.ty, field.pointer)),
+        Type::Struct(definition) => {
+            let none = Members::new();
+            let [left, right] = [left, right].map(|value| value.as_object().unwrap_or(&none));
+            left.paired(right).all(|(name, left, right)| {
+                let (left, right) = (left.unwrap_or_default(), right.unwrap_or_default());
+                definition.field(name).is_none_or(|field| same(left, right, &field.ty, field.pointer))
+            })
+        }
+        // Two embedded documents that both kept their text are compared by that, and these differ.
+        Type::Raw if [left, right].iter().all(|value| value.as_object().is_some_and(|it| it.text().is_some())) => false,
         Type::List(list) => {
-            let [left, right] = [left, right].map(|value| value.as_array().map_or(&[][..], Vec::as_slice));
+            let [left, right] = [left, right].map(|value| value.items());
             left.len() == right.len() && left.iter().zip(right).all(|(a, b)| same(a, b, &list.element, false))
         }
         Type::Map(map) => {

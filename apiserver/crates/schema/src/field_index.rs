@@ -2,6 +2,7 @@
 
 use crate::normalize::appears_when_unset;
 use crate::types::Field;
+use crate::value::same_name;
 
 const EMPTY: u32 = u32::MAX;
 
@@ -45,7 +46,7 @@ impl FieldIndex {
         let mut at = hash(name);
         loop {
             let position = self.slots[at & mask] as usize;
-            if fields.get(position)?.name == name {
+            if same_name(&fields.get(position)?.name, name) {
                 return Some(position);
             }
             at += 1;
@@ -62,7 +63,7 @@ mod tests {
         for definition in Type::built_in().filter_map(Type::as_struct) {
             for field in &definition.fields {
                 assert!(std::ptr::eq(definition.field(&field.name).unwrap(), field));
-                assert!(definition.field(&field.name.replacen(|_| true, "?", 1)).is_none());
+                assert!(definition.field(&field.name.as_str().replacen(|_| true, "?", 1)).is_none());
             }
             assert!(definition.field("").is_none());
         }

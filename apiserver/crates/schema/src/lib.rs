@@ -1,6 +1,6 @@
 //! Kubernetes types as data, and the one engine that decodes, encodes, patches and describes them.
 //!
-//! Objects are [`serde_json::Value`]s beside a [`Type`]. Nothing here does I/O.
+//! Objects are [`Value`]s beside a [`Type`]. Nothing here does I/O.
 
 mod cursor;
 pub mod duration;
@@ -10,7 +10,6 @@ mod error;
 mod field_index;
 pub mod json;
 pub mod managed;
-mod member;
 mod normalize;
 pub mod openapi;
 pub mod patch;
@@ -22,12 +21,17 @@ mod table;
 pub mod time;
 mod types;
 mod union;
+mod value;
 pub mod yaml;
 
 pub use cursor::Cursor;
 pub use editor::Editor;
 pub use error::DecodeError;
-pub use normalize::{normalize, unknown_fields};
+pub use normalize::{normalize, show_empty_lists, unknown_fields};
 pub use path::Path;
 pub use quantity::Quantity;
 pub use types::{Field, List, ListType, Map, MapType, Struct, StructRef, Type};
+pub use value::{Items, Key, Members, Number, Text, Value};
+// For `json!`.
+#[doc(hidden)]
+pub use serde_json;

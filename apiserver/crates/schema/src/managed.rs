@@ -19,13 +19,11 @@ mod step;
 mod tests;
 mod write;
 
-use serde_json::Value;
-
 pub use entries::{has_valid_entries, same_but_for_times};
 pub use scale::{ReplicasPaths, absorb_scale_entries, scale_entries};
 pub use write::Write;
 
-use crate::Type;
+use crate::{Type, Value};
 
 /// Shows an object in another version of its kind. A manager's fields are named in the version that it wrote.
 pub trait Convert {

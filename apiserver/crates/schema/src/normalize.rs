@@ -2,11 +2,10 @@
 
 use std::cell::Cell;
 
-use serde_json::{Map, Value};
-
 use crate::error::{DecodeError, Fault};
-use crate::types::{Field, Struct, Type};
-use crate::{member, scalar};
+use crate::types::{Field, Source, Struct, StructRef, Type};
+use crate::value::Normalized;
+use crate::{Items, Members, Value, scalar};
 
 /// How many objects and lists may enclose one another. It bounds every recursion over a value.
 pub(crate) const MAX_DEPTH: usize = 512;
@@ -18,7 +17,7 @@ pub(crate) const MAX_STRICT_ERRORS: usize = 100;
 /// Does to a value what a round trip through its Go type does: unknown fields and omitted zero values go, the
 /// other zero values appear, and quantities, times and bytes take their canonical text. Doing it twice changes nothing.
 ///
-/// After an error the value is partly normalized.
+/// It visits only what has been changed since the last time. After an error the value is partly normalized.
 pub fn normalize(value: &mut Value, ty: &Type) -> Result<(), DecodeError> {
     Ok(visit(value, ty, Limits { depth: 0, filled: &Cell::new(0) })?)
 }
@@ -36,35 +35,74 @@ impl Limits<'_> {
     }
 }
 
+/// What an object that is normalized for `ty` remembers. `None` for the types that have no number.
+pub(crate) fn normalized_as(ty: &Type, depth: usize) -> Option<Normalized> {
+    let ty = match ty {
+        Type::Raw | Type::Fields | Type::Json | Type::Any => 1,
+        Type::Map(map) => match map.element {
+            Type::String => 2,
+            Type::Bytes => 3,
+            Type::Quantity => 4,
+            _ => return None,
+        },
+        Type::Struct(StructRef(Source::Table(index))) => 5 + index,
+        _ => return None,
+    };
+    Some(Normalized { ty: ty.try_into().ok()?, depth: depth.try_into().ok()? })
+}
+
+/// Whether a value is known to need no visit. One that does is copied first, if another state of the object shares it.
+#[inline]
+fn is_settled(value: &Value, ty: &Type, depth: usize) -> bool {
+    match (ty, value) {
+        (Type::String, Value::String(_)) => true,
+        (_, Value::Object(members)) => normalized_as(ty, depth)
+            .is_some_and(|wanted| members.normalized().ty == wanted.ty && members.normalized().depth >= wanted.depth),
+        (Type::List(list), Value::Array(items)) => {
+            depth < MAX_DEPTH && items.iter().all(|item| is_settled(item, &list.element, depth + 1))
+        }
+        _ => false,
+    }
+}
+
 fn visit(value: &mut Value, ty: &Type, limits: Limits<'_>) -> Result<(), Fault> {
     if value.is_null() {
         *value = zero(ty);
     }
+    if value.is_null() || is_settled(value, ty, limits.depth) {
+        return Ok(());
+    }
     match (ty, &mut *value) {
-        (_, Value::Null) | (Type::String, Value::String(_)) => Ok(()),
-        (_, Value::Array(_) | Value::Object(_)) if limits.depth >= MAX_DEPTH => Err(too_deep().into()),
-        (Type::Struct(definition), Value::Object(members)) => visit_struct(members, definition, limits.deeper()),
+        (_, Value::Array(_) | Value::Object(_)) if limits.depth >= MAX_DEPTH => return Err(too_deep().into()),
+        (Type::Struct(definition), Value::Object(members)) => visit_struct(members, definition, limits.deeper())?,
         (Type::List(list), Value::Array(items)) => {
-            items.iter_mut().try_for_each(|item| visit(item, &list.element, limits.deeper()))
+            items.iter_mut().try_for_each(|item| visit(item, &list.element, limits.deeper()))?
         }
         (Type::Map(map), Value::Object(members)) => members.values_mut().try_for_each(|member| {
             // A map's values are never absent in protobuf, the form in which Kubernetes stores them.
             match (&*member, &map.element) {
                 (Value::Null, Type::Bytes) => *member = "".into(),
-                (Value::Null, Type::List(_)) => *member = Value::Array(Vec::new()),
+                (Value::Null, Type::List(_)) => *member = Items::new().into(),
                 _ => {}
             }
             visit(member, &map.element, limits.deeper())
-        }),
-        _ if ty.is_union() => visit_union(value, ty, limits),
-        (_, Value::Array(items)) if ty.is_open() => {
-            items.iter_mut().try_for_each(|item| visit(item, ty, limits.deeper()))
-        }
-        (_, Value::Object(members)) if ty.is_open() => {
-            members.values_mut().try_for_each(|one| visit(one, ty, limits.deeper()))
-        }
-        _ if ty.is_open() => Ok(()),
-        _ => scalar::normalize(value, ty),
+        })?,
+        _ if ty.is_union() => return visit_union(value, ty, limits),
+        _ if ty.is_open() => check_depth(value, limits.depth)?,
+        _ => return scalar::normalize(value, ty),
+    }
+    if let (Value::Object(members), Some(known)) = (value, normalized_as(ty, limits.depth)) {
+        members.set_normalized(known);
+    }
+    Ok(())
+}
+
+fn check_depth(value: &Value, depth: usize) -> Result<(), DecodeError> {
+    match value {
+        Value::Array(_) | Value::Object(_) if depth >= MAX_DEPTH => Err(too_deep()),
+        Value::Array(items) => items.iter().try_for_each(|item| check_depth(item, depth + 1)),
+        Value::Object(members) => members.values().try_for_each(|member| check_depth(member, depth + 1)),
+        _ => Ok(()),
     }
 }
 
@@ -72,17 +110,17 @@ pub(crate) fn too_deep() -> DecodeError {
     DecodeError::new(format!("exceeded max depth of {MAX_DEPTH} nested objects and lists"))
 }
 
-fn visit_struct(members: &mut Map<String, Value>, definition: &Struct, limits: Limits<'_>) -> Result<(), Fault> {
+fn visit_struct(members: &mut Members, definition: &Struct, limits: Limits<'_>) -> Result<(), Fault> {
     let was_empty = members.is_empty();
     for field in definition.index.always.iter().map(|position| &definition.fields[*position]) {
-        if member::find(members, &field.name).is_none() {
+        if !members.contains_key(&field.name) {
             members.insert(field.name.clone(), Value::Null);
         }
     }
     if was_empty && !members.is_empty() && limits.filled.replace(limits.filled.get() + 1) >= MAX_FILLED {
         return Err(DecodeError::new(format!("more than {MAX_FILLED} empty objects in one document")).into());
     }
-    let mut outcome = Ok(());
+    let (mut outcome, mut given_empty) = (Ok(()), Vec::new());
     members.retain(|name, value| {
         let Some(field) = definition.field(name) else {
             if let Some(Err(fault)) = definition.rest.as_ref().map(|rest| visit(value, rest, limits)) {
@@ -96,17 +134,19 @@ fn visit_struct(members: &mut Map<String, Value>, definition: &Struct, limits: L
         {
             outcome = Err(fault.within(definition, name));
         }
-        settle(field, value)
+        // Storage does not tell an empty collection from none.
+        if matches!(field.ty, Type::List(_) | Type::Map(_)) && !value.is_null() && is_zero(value) {
+            *value = Value::Null;
+            given_empty.push(&field.name);
+        }
+        is_written(field, value)
     });
+    given_empty.into_iter().for_each(|name| members.set_given_empty(name, true));
     outcome
 }
 
-/// Says whether a field is written. Storage does not tell an empty collection from none, so it becomes null.
-fn settle(field: &Field, value: &mut Value) -> bool {
-    if matches!(field.ty, Type::List(_) | Type::Map(_)) && is_zero(value) {
-        *value = Value::Null;
-    }
-    appears_when_unset(field) || !if field.pointer { value.is_null() } else { is_zero(value) }
+pub(crate) fn is_written(field: &Field, value: &Value) -> bool {
+    !(if field.pointer { value.is_null() } else { is_zero(value) }) || appears_when_unset(field)
 }
 
 /// Go's `omitempty` has no effect on a struct, and times, quantities and the like are structs there.
@@ -136,7 +176,7 @@ pub(crate) fn zero(ty: &Type) -> Value {
         Type::Int32 | Type::Int64 | Type::Double | Type::IntOrString => 0.into(),
         Type::Quantity => "0".into(),
         Type::Duration => "0s".into(),
-        Type::Struct(_) => Value::Object(Map::new()),
+        Type::Struct(_) => Value::Object(Members::new()),
         _ => Value::Null,
     }
 }
@@ -160,6 +200,9 @@ pub fn unknown_fields(value: &Value, ty: &Type) -> Vec<String> {
 }
 
 fn find_unknown(value: &Value, ty: &Type, path: &mut String, found: &mut Vec<String>) {
+    if is_settled(value, ty, 0) {
+        return;
+    }
     let length = path.len();
     match (ty, value) {
         (Type::Struct(_) | Type::Map(_), Value::Object(members)) => {
@@ -181,5 +224,39 @@ fn find_unknown(value: &Value, ty: &Type, path: &mut String, found: &mut Vec<Str
             }
         }
         _ => {}
+    }
+}
+
+/// Puts `[]` back where the client gave one and a null is written for it. Field ownership comes before storage, and
+/// tells the two apart: writing `rules: []` claims the field.
+pub fn show_empty_lists(value: &mut Value, ty: &Type) {
+    match (ty, value) {
+        (_, value) if !has_given_empty(value) => {}
+        (Type::List(list), Value::Array(items)) => {
+            items.iter_mut().for_each(|item| show_empty_lists(item, &list.element))
+        }
+        (Type::Struct(definition), Value::Object(members)) => {
+            let noted: Vec<&Field> = members.given_empty().filter_map(|name| definition.field(name)).collect();
+            for (name, member) in members.iter_mut() {
+                let Some(field) = definition.field(name) else { continue };
+                if member.is_null() && matches!(field.ty, Type::List(_)) && noted.iter().any(|it| it.name == *name) {
+                    *member = Items::new().into();
+                }
+                show_empty_lists(member, &field.ty);
+            }
+        }
+        _ => {}
+    }
+}
+
+/// Whether the client gave any list or map in it as `[]` or `{}`.
+pub(crate) fn has_given_empty(value: &Value) -> bool {
+    match value {
+        Value::Array(items) => items.iter().any(has_given_empty),
+        Value::Object(members) if members.text().is_none() => {
+            members.given_empty().any(|name| members.get(name).is_none_or(Value::is_null))
+                || members.values().any(has_given_empty)
+        }
+        _ => false,
     }
 }

@@ -10,7 +10,7 @@ mod strategic_list;
 #[cfg(test)]
 mod tests;
 
-use serde_json::Value;
+use crate::Value;
 
 pub use merge::merge;
 pub use operations::json;

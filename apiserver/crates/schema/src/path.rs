@@ -1,54 +1,57 @@
 //! A place in an object, as errors name it.
 
-use std::cell::OnceCell;
 use std::fmt;
 use std::rc::Rc;
 
-use compact_str::CompactString;
+use crate::Text;
 
 /// A place in an object, as errors name it: `spec.containers[0].env`.
-///
-/// Rules visit thousands of places and name few, so a path takes no allocation until it has a child.
 #[derive(Clone, Default)]
-pub struct Path {
-    parent: Option<Rc<Path>>,
-    segment: Segment,
-    /// This path, as the parent of others.
-    shared: OnceCell<Rc<Path>>,
-}
+pub struct Path(Trail);
 
 #[derive(Clone, Default)]
-enum Segment {
+enum Trail {
     #[default]
     Root,
-    Field(CompactString),
-    Key(CompactString),
+    Step(Rc<(Path, Segment)>),
+    /// Rules visit thousands of places and name few, so a first reading keeps no paths. See [`crate::Cursor::unnamed`].
+    NotKept,
+}
+
+enum Segment {
+    Field(Text),
+    Key(Text),
     Index(usize),
 }
 
 impl Path {
+    pub(crate) const NOT_KEPT: Path = Path(Trail::NotKept);
+
+    #[inline]
     pub fn child(&self, field: &str) -> Path {
-        self.push(Segment::Field(field.into()))
+        self.push(|| Segment::Field(field.into()))
     }
 
+    #[inline]
     pub fn key(&self, key: &str) -> Path {
-        self.push(Segment::Key(key.into()))
+        self.push(|| Segment::Key(key.into()))
     }
 
+    #[inline]
     pub fn index(&self, index: usize) -> Path {
-        self.push(Segment::Index(index))
+        self.push(|| Segment::Index(index))
     }
 
     pub fn is_root(&self) -> bool {
-        matches!(self.segment, Segment::Root)
+        matches!(self.0, Trail::Root)
     }
 
-    fn push(&self, segment: Segment) -> Path {
-        let parent = match self.segment {
-            Segment::Root => None,
-            _ => Some(self.shared.get_or_init(|| Rc::new(self.clone())).clone()),
-        };
-        Path { parent, segment, shared: OnceCell::new() }
+    #[inline]
+    fn push(&self, segment: impl FnOnce() -> Segment) -> Path {
+        match self.0 {
+            Trail::NotKept => Path::NOT_KEPT,
+            _ => Path(Trail::Step(Rc::new((self.clone(), segment())))),
+        }
     }
 }
 
@@ -72,10 +75,11 @@ impl From<&Path> for Path {
 
 impl fmt::Display for Path {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        self.parent.iter().try_for_each(|parent| parent.fmt(out))?;
-        match &self.segment {
-            Segment::Root => Ok(()),
-            Segment::Field(name) if self.parent.is_none() => out.write_str(name),
+        let Trail::Step(step) = &self.0 else { return Ok(()) };
+        let (parent, segment) = &**step;
+        parent.fmt(out)?;
+        match segment {
+            Segment::Field(name) if parent.is_root() => out.write_str(name),
             Segment::Field(name) => write!(out, ".{name}"),
             Segment::Key(key) => write!(out, "[{key}]"),
             Segment::Index(index) => write!(out, "[{index}]"),
@@ -90,6 +94,7 @@ impl fmt::Debug for Path {
 }
 
 /// The names in `spec.template.metadata`. They are too short for `str::split` to pay off.
+#[inline]
 pub(crate) fn names(dotted: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(dotted);
     std::iter::from_fn(move || {

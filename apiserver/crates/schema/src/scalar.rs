@@ -2,14 +2,12 @@
 
 use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
-use base64::prelude::BASE64_STANDARD;
-use serde_json::Value;
 
-use crate::duration;
 use crate::error::{DecodeError, Fault, go_name};
 use crate::quantity::Quantity;
 use crate::time::Precision;
 use crate::types::Type;
+use crate::{Value, duration};
 
 /// Go accepts stray bits in the last letter.
 const LENIENT_BASE64: GeneralPurpose =
@@ -25,9 +23,9 @@ pub(crate) fn normalize(value: &mut Value, ty: &Type) -> Result<(), Fault> {
         },
         (Type::Double, Value::Number(number)) => double(number.as_f64().unwrap_or_default()),
         (Type::Bytes, Value::String(text)) if is_canonical_base64(text) => return Ok(()),
-        (Type::Bytes, Value::String(text)) => BASE64_STANDARD.encode(decode_base64(text)?).into(),
+        (Type::Bytes, Value::String(text)) => encode_base64(&decode_base64(text)?),
         (Type::Bytes, Value::Array(items)) => {
-            BASE64_STANDARD.encode(items.iter().map(byte).collect::<Result<Vec<u8>, Fault>>()?).into()
+            encode_base64(&items.iter().map(byte).collect::<Result<Vec<u8>, Fault>>()?)
         }
         (Type::Time, Value::String(text)) => Precision::Seconds.canonical(text)?.into(),
         (Type::MicroTime, Value::String(text)) => Precision::Micros.canonical(text)?.into(),
@@ -102,14 +100,18 @@ fn is_base64_letter(letter: u8) -> bool {
 
 /// Spares large secrets a decoding and an encoding on every write.
 fn is_canonical_base64(text: &str) -> bool {
-    let (body, last) = text.as_bytes().split_at(text.len().saturating_sub(4));
-    text.len().is_multiple_of(4)
-        && body.iter().fold(true, |all, letter| all & is_base64_letter(*letter))
-        && BASE64_STANDARD.decode_slice(last, &mut [0; 3]).is_ok()
+    base64_simd::STANDARD.check(text.as_bytes()).is_ok()
+}
+
+pub(crate) fn encode_base64(bytes: &[u8]) -> Value {
+    base64_simd::STANDARD.encode_to_string(bytes).into()
 }
 
 /// Decodes padded base64 that may be broken into lines.
 pub(crate) fn decode_base64(text: &str) -> Result<Vec<u8>, DecodeError> {
+    if let Ok(bytes) = base64_simd::STANDARD.decode_to_vec(text) {
+        return Ok(bytes);
+    }
     let letters = || text.bytes().enumerate().filter(|(_, letter)| !matches!(letter, b'\r' | b'\n'));
     LENIENT_BASE64.decode(letters().map(|(_, letter)| letter).collect::<Vec<u8>>()).map_err(|_| {
         let valid = letters().take_while(|(_, letter)| is_base64_letter(*letter)).count();

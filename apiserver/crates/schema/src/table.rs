@@ -113,7 +113,7 @@ fn field(line: &str) -> Field {
         list.keys = marker(line, "keys").into_iter().flat_map(|keys| keys.split(',')).map(str::to_owned).collect();
     }
     Field {
-        name: (*name).to_owned(),
+        name: (*name).into(),
         ty,
         numbers: numbers.split('.').filter_map(|number| number.parse().ok()).collect(),
         pointer: shape.starts_with('*'),

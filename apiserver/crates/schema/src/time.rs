@@ -35,7 +35,18 @@ pub(crate) enum Precision {
 impl Precision {
     /// The text as it is stored, or nothing if it spells the unset time.
     pub(crate) fn canonical(self, text: &str) -> Result<Option<String>, DecodeError> {
-        Ok(self.write_if_set(self.read(text)?))
+        let time = self.read(text)?;
+        // Nearly every time comes as it is stored, and writing it is what costs.
+        let is_canonical =
+            text.len() == self.length() && text.ends_with('Z') && !text.contains(',') && time.year() != 1;
+        Ok(if is_canonical { Some(text.to_owned()) } else { self.write_if_set(time) })
+    }
+
+    fn length(self) -> usize {
+        match self {
+            Precision::Seconds => "2006-01-02T15:04:05Z".len(),
+            Precision::Micros => "2006-01-02T15:04:05.000000Z".len(),
+        }
     }
 
     pub(crate) fn to_unix(self, text: &str) -> Option<(i64, i32)> {
@@ -93,6 +104,9 @@ impl Precision {
         }
         let local = DateTime::new(year as i16, month as i8, day as i8, hour as i8, minute as i8, second as i8, nanos)
             .map_err(|_| reader.out_of_range("day"))?;
+        if offset.is_zero() {
+            return Ok(local);
+        }
         shift(local, -offset).ok_or_else(|| reader.out_of_range("year"))
     }
 }

@@ -3,10 +3,8 @@
 use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
-use serde_json::Value;
-
 use crate::field_index::FieldIndex;
-use crate::table;
+use crate::{Value, table};
 
 /// The shape of a value.
 #[derive(Debug, Clone)]
@@ -112,7 +110,7 @@ pub(crate) enum Source {
 #[derive(Debug)]
 #[non_exhaustive]
 pub struct Field {
-    pub name: String,
+    pub name: crate::Text,
     pub ty: Type,
     /// The protobuf numbers that lead to the field: several if it sits in an inlined struct, none if it is not sent.
     pub numbers: Vec<u32>,
@@ -217,7 +215,7 @@ impl Field {
     /// An optional field, which protobuf does not carry.
     pub fn new(name: &str, ty: Type) -> Field {
         Field {
-            name: name.to_owned(),
+            name: name.into(),
             ty,
             numbers: Vec::new(),
             pointer: true,
@@ -248,6 +246,12 @@ impl Struct {
     /// The last part of the name, such as `Pod`.
     pub fn short_name(&self) -> &str {
         self.name.rsplit('.').next().unwrap_or_default()
+    }
+
+    /// The reference stores this group as JSON, in which a list that is never omitted is either `[]` or null. The other
+    /// groups go through protobuf, which has only null.
+    pub(crate) fn keeps_empty_lists(&self) -> bool {
+        self.name.starts_with("apiextensions-apiserver.")
     }
 }
 

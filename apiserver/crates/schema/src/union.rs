@@ -2,8 +2,7 @@
 
 use std::sync::LazyLock;
 
-use serde_json::Value;
-
+use crate::Value;
 use crate::types::{List, Type};
 
 pub(crate) static SCHEMA: LazyLock<&Type> = LazyLock::new(|| {

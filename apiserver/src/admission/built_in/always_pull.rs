@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use async_trait::async_trait;
 use coracle_kinds::FieldErrors;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::pod_spec::containers;
 use crate::admission::{Plugin, Request};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use coracle_kinds::requested_user;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::admission::{Operation, Plugin, Request};
 use crate::auth::{Authorizer, MASTERS, Question, ResourceAttributes};

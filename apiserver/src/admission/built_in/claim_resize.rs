@@ -1,7 +1,7 @@
 //! PersistentVolumeClaimResize: a claim grows only if its storage class can expand volumes.
 
 use async_trait::async_trait;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::default_class::{DefaultClass, STORAGE_CLASSES};
 use crate::admission::{Operation, Plugin, Request};

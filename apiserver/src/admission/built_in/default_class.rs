@@ -3,8 +3,7 @@
 use std::cmp::Reverse;
 
 use async_trait::async_trait;
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use super::lookup::Source;
 use crate::admission::{Plugin, Request};

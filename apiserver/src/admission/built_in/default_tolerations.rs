@@ -1,21 +1,23 @@
 //! DefaultTolerationSeconds: a pod outlasts a short outage of its node.
 
 use async_trait::async_trait;
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use super::node_taint::NOT_READY;
 use crate::admission::{AdmissionConfig, Plugin, Request};
 use crate::status::ApiError;
 
-/// The seconds for each taint.
-pub(crate) struct DefaultTolerationSeconds([(&'static str, i64); 2]);
+/// The toleration for each taint.
+pub(crate) struct DefaultTolerationSeconds([(&'static str, Value); 2]);
 
 impl DefaultTolerationSeconds {
     pub(crate) fn new(config: &AdmissionConfig) -> Self {
+        let toleration = |key: &'static str, seconds: i64| {
+            (key, json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds}))
+        };
         DefaultTolerationSeconds([
-            (NOT_READY, config.default_not_ready_toleration_seconds),
-            ("node.kubernetes.io/unreachable", config.default_unreachable_toleration_seconds),
+            toleration(NOT_READY, config.default_not_ready_toleration_seconds),
+            toleration("node.kubernetes.io/unreachable", config.default_unreachable_toleration_seconds),
         ])
     }
 }
@@ -28,14 +30,12 @@ impl Plugin for DefaultTolerationSeconds {
 
     async fn mutate(&self, request: &Request<'_>, pod: &mut Value) -> Result<(), ApiError> {
         let mut pod = request.editor(pod);
-        for (key, seconds) in self.0 {
+        for &(key, ref toleration) in &self.0 {
             let covers = |own: Cursor<'_>| {
                 ["", key].contains(&own.get("key").str()) && ["", "NoExecute"].contains(&own.get("effect").str())
             };
             if !pod.get("spec.tolerations").items().any(covers) {
-                let added =
-                    json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds});
-                pod.push("spec.tolerations", added);
+                pod.push("spec.tolerations", toleration.clone());
             }
         }
         Ok(())

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::admission::{Plugin, Request};
 use crate::status::ApiError;

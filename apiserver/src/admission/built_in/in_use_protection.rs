@@ -1,7 +1,7 @@
 //! StorageObjectInUseProtection: storage objects start with a finalizer, which a controller lifts once they are unused.
 
 use async_trait::async_trait;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::admission::{Plugin, Request};
 use crate::controllers::PROTECTIONS;

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use coracle_storage::{At, Entry, Selection};
-use serde_json::Value;
 
 use crate::admission::{Operation, Request};
 use crate::registry::{Endpoint, Object};

@@ -1,7 +1,7 @@
 //! NamespaceLifecycle: no writes in a missing namespace, no new content in a terminating one, and three that stay.
 
 use async_trait::async_trait;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::admission::{Operation, Plugin, Request};
 use crate::status::ApiError;

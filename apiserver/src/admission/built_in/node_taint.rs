@@ -1,8 +1,7 @@
 //! TaintNodesByCondition: a new node takes no pods until the node controller has seen it ready.
 
 use async_trait::async_trait;
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use crate::admission::{Plugin, Request};
 use crate::status::ApiError;

@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::admission::{Plugin, Request};
 use crate::auth::{Authorizer, Decision, Question, ResourceAttributes};
@@ -12,7 +12,7 @@ use crate::status::ApiError;
 pub(crate) struct OwnerPermissions(pub(crate) Arc<Authorizer>);
 
 fn owners(object: &Value) -> &[Value] {
-    object["metadata"]["ownerReferences"].as_array().map_or(&[], Vec::as_slice)
+    object["metadata"]["ownerReferences"].items()
 }
 
 fn explain(decision: &Decision) -> String {

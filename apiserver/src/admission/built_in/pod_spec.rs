@@ -25,7 +25,7 @@ pub(super) fn containers<'a>(pod: &Cursor<'a>) -> impl Iterator<Item = Cursor<'a
     lists.into_iter().flat_map(|list| list.items())
 }
 
-pub(super) fn is_mirror(pod: &serde_json::Value) -> bool {
+pub(super) fn is_mirror(pod: &coracle_schema::Value) -> bool {
     !pod["metadata"]["annotations"][MIRROR_ANNOTATION].is_null()
 }
 

@@ -1,7 +1,7 @@
 //! Priority: a pod's priority comes from its PriorityClass, and at most one class is the default.
 
 use async_trait::async_trait;
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use super::lookup::Source;
 use crate::admission::{Plugin, Request};

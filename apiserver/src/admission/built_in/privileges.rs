@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use coracle_kinds::FieldErrors;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::pod_spec::{containers, template_path};
 use crate::admission::{Plugin, Request};

@@ -3,7 +3,7 @@
 use std::collections::HashSet;
 use std::fmt::Display;
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::admission::Request;
 use crate::registry::meta;

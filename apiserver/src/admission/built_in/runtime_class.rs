@@ -1,8 +1,7 @@
 //! RuntimeClass: a pod takes on the overhead, the node selector and the tolerations of its runtime.
 
 use async_trait::async_trait;
-use coracle_schema::{Cursor, Editor};
-use serde_json::Value;
+use coracle_schema::{Cursor, Editor, Value};
 
 use crate::admission::{Plugin, Request};
 use crate::status::ApiError;

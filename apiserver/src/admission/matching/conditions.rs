@@ -1,7 +1,7 @@
 //! `matchConditions`: expressions that narrow what rules and selectors have matched.
 
 use coracle_kinds::rules::cel::{Budget, Error};
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::{Expression, View, items, with_authorizer};
 use crate::auth::Authorizer;

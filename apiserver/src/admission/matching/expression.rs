@@ -6,7 +6,7 @@ use std::sync::OnceLock;
 
 use coracle_kinds::User;
 use coracle_kinds::rules::cel::{AccessCheck, Budget, Decision, Error, Inputs, Program};
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::auth::{About, Authorizer, Question, ResourceAttributes};
 use crate::status::ApiError;

@@ -7,8 +7,7 @@ mod view;
 
 use coracle_kinds::Resource;
 use coracle_kinds::selector::LabelSelector;
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 pub(super) use self::conditions::Conditions;
 pub(super) use self::expression::{Authorize, Expression, with_authorizer};

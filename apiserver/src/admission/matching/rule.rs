@@ -1,7 +1,7 @@
 //! One rule: operations on resources.
 
 use coracle_kinds::Resource;
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::{items, operation_name, text};
 use crate::admission::Request;

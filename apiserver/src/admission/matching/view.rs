@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use coracle_kinds::Resource;
 use coracle_kinds::rules::cel::{AccessCheck, Inputs};
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use super::{Authorize, is_namespace, text};
 use crate::admission::{Operation, Request};

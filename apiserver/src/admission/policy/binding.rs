@@ -2,8 +2,8 @@
 
 use std::sync::Arc;
 
+use coracle_schema::Value;
 use coracle_storage::At;
-use serde_json::Value;
 
 use crate::admission::Request;
 use crate::admission::matching::{Matcher, items, namespace_of, selector, text};

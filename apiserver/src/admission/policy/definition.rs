@@ -1,7 +1,7 @@
 //! A ValidatingAdmissionPolicy, and what its expressions find in one request.
 
 use coracle_kinds::rules::cel::{Budget, Error, Inputs};
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::binding::ParamKind;
 use crate::admission::matching::{Authorize, Conditions, Expression, Matcher, View, items, text, with_authorizer};

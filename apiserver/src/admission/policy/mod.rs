@@ -8,8 +8,8 @@ mod verdict;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use coracle_schema::{Value, json};
 use futures_util::future::{BoxFuture, try_join};
-use serde_json::{Value, json};
 
 use self::binding::Binding;
 use self::definition::Policy;

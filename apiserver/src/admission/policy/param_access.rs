@@ -4,7 +4,7 @@
 
 use async_trait::async_trait;
 use coracle_kinds::{FieldErrors, User};
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::POLICIES;
 use super::binding::ParamKind;

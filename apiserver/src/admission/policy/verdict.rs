@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use super::binding::Binding;
 use super::definition::{Finding, Policy};
@@ -60,7 +60,7 @@ impl<'a> Verdict<'a> {
         let Request { call, endpoint, name, .. } = self.request;
         self.annotations.iter().for_each(|(key, values)| call.annotate(key, &values.join(", ")));
         if !self.audited.is_empty() {
-            call.annotate(FAILURES_KEY, &Value::Array(self.audited).to_string());
+            call.annotate(FAILURES_KEY, &Value::from(self.audited).to_string());
         }
         let Some((reason, message)) = self.denial else { return Ok(()) };
         let mut error = ApiError::forbidden(endpoint.subject(if name.is_empty() { "Unknown" } else { name }), &message);

@@ -2,8 +2,7 @@
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_kinds::rules::names;
-use coracle_schema::{Type, json, normalize};
-use serde_json::Value;
+use coracle_schema::{Type, Value, json, normalize};
 
 use super::Phase;
 use crate::admission::matching::{items, text};
@@ -117,10 +116,10 @@ fn check_v1(response: &Value, uid: &str, phase: Phase) -> Result<(), String> {
     Err(why.to_owned())
 }
 
-fn decode_patch(encoded: &str) -> Result<Vec<Value>, String> {
+fn decode_patch(encoded: &str) -> Result<coracle_schema::Items, String> {
     let bytes = BASE64_STANDARD.decode(encoded.replace(['\r', '\n'], "")).map_err(|error| error.to_string())?;
     match json::parse(&bytes).map_err(|error| error.to_string())?.value {
-        Value::Null => Ok(Vec::new()),
+        Value::Null => Ok(Default::default()),
         Value::Array(operations) if operations.iter().all(|it| it.is_object() || it.is_null()) => Ok(operations),
         _ => Err("a JSON patch is a list of objects".to_owned()),
     }

@@ -2,8 +2,8 @@
 
 use std::time::{Duration, Instant};
 
+use coracle_schema::{Value, json};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 
 use super::Phase;
 use super::answer::{Answer, Failure};

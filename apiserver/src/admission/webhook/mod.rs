@@ -8,8 +8,8 @@ mod validating;
 use std::sync::Arc;
 use std::time::Instant;
 
+use coracle_schema::Value;
 use futures_util::future::BoxFuture;
-use serde_json::Value;
 
 use self::answer::Failure;
 use self::hook::Hook;

@@ -4,9 +4,8 @@ use std::collections::HashSet;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use coracle_schema::{managed, patch};
+use coracle_schema::{Value, json, managed, patch};
 use futures_util::future::BoxFuture;
-use serde_json::{Value, json};
 
 use super::{Hook, Phase, Webhooks};
 use crate::StartError;

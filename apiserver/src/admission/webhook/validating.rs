@@ -3,8 +3,8 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use coracle_schema::Value;
 use futures_util::future::{BoxFuture, join_all};
-use serde_json::Value;
 
 use super::{Phase, Webhooks};
 use crate::StartError;

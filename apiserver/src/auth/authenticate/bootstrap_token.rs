@@ -5,9 +5,9 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_kinds::User;
+use coracle_schema::Value;
 use jiff::Timestamp;
 use openssl::sha::sha256;
-use serde_json::Value;
 
 use crate::registry::{Registry, meta};
 use crate::status::ApiError;

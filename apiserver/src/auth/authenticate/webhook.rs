@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use coracle_kinds::User;
+use coracle_schema::{Value, json};
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 
 use super::jose::strings;
 use super::{AuthenticationConfig, Failure, refused, shared};
@@ -113,7 +113,7 @@ fn read(status: &Value, token: &str) -> Option<Answer> {
     let mut user = User::new(fields["username"].as_str().filter(|name| !name.is_empty())?, strings(&fields["groups"])?);
     fields["uid"].as_str().unwrap_or_default().clone_into(&mut user.uid);
     for (key, values) in fields["extra"].as_object().into_iter().flatten() {
-        user.extra.insert(key.clone(), strings(values)?);
+        user.extra.insert(key.into(), strings(values)?);
     }
     Some(Answer { given, user: Ok(user), audiences: strings(&status["audiences"])? })
 }

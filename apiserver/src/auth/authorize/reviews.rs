@@ -5,8 +5,7 @@ use std::sync::Arc;
 use async_trait::async_trait;
 use coracle_kinds::selector::{FieldSelector, LabelSelector};
 use coracle_kinds::{FieldErrors, Resource, User};
-use coracle_schema::{Cursor, managed};
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json, managed};
 
 use super::{Authorizer, Rights, Rule, as_one};
 use crate::auth::{About, Question, ResourceAttributes, Verdict};
@@ -138,7 +137,7 @@ fn field_term(requirement: &Value) -> Option<String> {
         _ => return None,
     };
     let key = Some(text(&requirement["key"])).filter(|key| !key.contains(['\\', ',', '=', '!']))?;
-    let [value] = requirement["values"].as_array()?.as_slice() else { return None };
+    let [value] = requirement["values"].items() else { return None };
     Some(format!("{key}{operator}{}", text(value).replace('\\', r"\\").replace(',', r"\,").replace('=', r"\=")))
 }
 

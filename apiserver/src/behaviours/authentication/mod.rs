@@ -4,9 +4,8 @@ mod token_request;
 
 use async_trait::async_trait;
 use coracle_kinds::User;
-use coracle_schema::{Type, managed, normalize, time};
+use coracle_schema::{Type, Value, json, managed, normalize, time};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 pub(super) use self::token_request::TokenRequest;
 use super::Behaviour;

@@ -3,9 +3,8 @@
 use async_trait::async_trait;
 use coracle_kinds::FieldErrors;
 use coracle_kinds::rules::names::path_segment_name;
-use coracle_schema::time;
+use coracle_schema::{Value, json, time};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::{answer, audiences, track};
 use crate::auth::{Binding, Reference};

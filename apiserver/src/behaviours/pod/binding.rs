@@ -2,8 +2,7 @@
 
 use coracle_kinds::FieldErrors;
 use coracle_kinds::rules::names::path_segment_name;
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use super::{amend, set_condition};
 use crate::registry::{Call, Endpoint, meta};

@@ -1,9 +1,8 @@
 //! What a PodDisruptionBudget says about evicting a pod. The disruption controller fills its status; this spends it.
 
 use coracle_kinds::selector::LabelSelector;
-use coracle_schema::{Cursor, Editor, time};
+use coracle_schema::{Cursor, Editor, Value, json, time};
 use coracle_storage::At;
-use serde_json::{Value, json};
 
 use super::set_condition;
 use crate::registry::{Call, Endpoint, Selectors, meta};

@@ -1,8 +1,7 @@
 //! Deletes a pod if its PodDisruptionBudget allows that.
 
 use coracle_kinds::FieldErrors;
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use super::budget::Budget;
 use super::{amend, set_condition};

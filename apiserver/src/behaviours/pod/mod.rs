@@ -5,9 +5,8 @@ mod budget;
 mod eviction;
 
 use async_trait::async_trait;
-use coracle_schema::{Editor, normalize, time};
+use coracle_schema::{Editor, Value, normalize, time};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::Behaviour;
 use crate::registry::{Call, Endpoint, Object, meta};

@@ -2,8 +2,8 @@
 
 use std::time::Duration;
 
+use coracle_schema::Value;
 use futures_util::{StreamExt, stream};
-use serde_json::Value;
 
 use super::Collector;
 use super::graph::{FOREGROUND, Item, Node, ORPHAN, Owner};
@@ -80,7 +80,7 @@ impl Collector {
         };
         if awaited && may_be_in_cycle && node.owner_references.iter().any(|owner| owner.block_owner_deletion) {
             // Objects that own each other would wait for each other for ever. The edit brings this one back here.
-            let unblock = |owners: &mut Vec<Value>| {
+            let unblock = |owners: &mut coracle_schema::Items| {
                 owners.iter_mut().for_each(|owner| owner["blockOwnerDeletion"] = false.into())
             };
             return self.edit_list(item, &node.uid, "ownerReferences", unblock).await;
@@ -140,8 +140,10 @@ impl Collector {
         })?;
         let Call { user, namespace, .. } = call(dependent);
         let metadata = backend.metadata(&user, resource, &namespace, &owner.name).await?;
-        let standing =
-            Standing::of(metadata.map(serde_json::from_value).transpose().map_err(ApiError::internal)?, &owner.uid);
+        let standing = Standing::of(
+            metadata.as_ref().map(serde::Deserialize::deserialize).transpose().map_err(ApiError::internal)?,
+            &owner.uid,
+        );
         if standing == Standing::Present {
             look_again();
         }
@@ -190,7 +192,7 @@ impl Collector {
         item: &Item,
         uid: &str,
         field: &str,
-        change: impl Fn(&mut Vec<Value>) + Send + Sync,
+        change: impl Fn(&mut coracle_schema::Items) + Send + Sync,
     ) -> Result<(), ApiError> {
         let Some(endpoint) = self.registry.collection(&item.collection) else { return Ok(()) };
         let edit = |object: &mut Value| {

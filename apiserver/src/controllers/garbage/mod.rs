@@ -72,8 +72,8 @@ impl Collector {
                 Subscription::unparsed(CONTROLLER, endpoint, |_, entry| {
                     Object::Stored(entry.clone()).metadata().map(Some)
                 })
+                .lifecycle_only()
                 .on_change(move |key, old, new| {
-                    // Most writes change nothing that matters here.
                     if old != new {
                         let item = Item { collection: collection.clone(), key: key.into() };
                         let affected = graph.lock().apply(&item, old, new);

@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::sync::Arc;
 
 use coracle_discovery::ApiResource;
+use coracle_schema::Value;
 use futures_util::future::join_all;
-use serde_json::Value;
 
 use super::{ACCOUNT, Report};
 use crate::aggregation::{Aggregator, Backend};
@@ -35,9 +35,7 @@ pub(super) async fn sweep(resources: Vec<(Arc<Backend>, ApiResource)>, namespace
     let user = call_as(ACCOUNT, namespace, "").user;
     let outcomes =
         join_all(resources.iter().map(|(backend, resource)| backend.delete_all(&user, resource, namespace))).await;
-    let finalizers = |mut metadata: Value| {
-        metadata.get_mut("finalizers").and_then(|all| serde_json::from_value(all.take()).ok()).unwrap_or_default()
-    };
+    let finalizers = |metadata: Value| serde::Deserialize::deserialize(&metadata["finalizers"]).unwrap_or_default();
     let mut any_left = false;
     for ((backend, resource), outcome) in resources.iter().zip(outcomes) {
         match outcome {

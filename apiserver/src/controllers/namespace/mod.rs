@@ -8,10 +8,10 @@ mod report;
 use std::sync::Arc;
 use std::time::Duration;
 
+use coracle_schema::Value;
 use coracle_storage::{At, Revision, Selection, Start};
 use futures_util::future::join_all;
 use serde::Deserialize;
-use serde_json::Value;
 
 use self::report::Report;
 use super::queue::Queue;

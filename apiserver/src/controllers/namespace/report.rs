@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use crate::status::{ApiError, Reason};
 

@@ -1,7 +1,6 @@
 //! The HorizontalPodAutoscaler before `v2`.
 
-use coracle_schema::{Editor, Quantity};
-use serde_json::Value;
+use coracle_schema::{Editor, Quantity, Value};
 
 use super::ANNOTATIONS;
 

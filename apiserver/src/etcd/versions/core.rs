@@ -1,7 +1,6 @@
 //! Fields that `v1` has gained, and that kube-apiserver works out for an object which was written before them.
 
-use coracle_schema::Editor;
-use serde_json::json;
+use coracle_schema::{Editor, json};
 
 /// `clusterIPs` and the IP families came with 1.20.
 pub(super) fn complete_service(spec: &mut Editor<'_>) {

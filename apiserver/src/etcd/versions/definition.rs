@@ -2,8 +2,7 @@
 //!
 //! What all versions of a definition have in common stands once, in `spec`. In `v1` each version has its own copy.
 
-use coracle_schema::Editor;
-use serde_json::json;
+use coracle_schema::{Editor, json};
 
 use super::rename;
 

@@ -14,8 +14,7 @@ mod signing_request;
 mod workloads;
 
 use coracle_kinds::Resource;
-use coracle_schema::{Editor, Type};
-use serde_json::Value;
+use coracle_schema::{Editor, Type, Value};
 
 /// The group in which Ingresses, NetworkPolicies and three of the workloads began.
 const EXTENSIONS: &str = "extensions/v1beta1";

@@ -1,7 +1,6 @@
 //! Early forms of the kinds that say what may happen: budgets, webhooks, priority levels and bindings of roles.
 
-use coracle_schema::Editor;
-use serde_json::json;
+use coracle_schema::{Editor, json};
 
 use super::{ANNOTATIONS, rename};
 

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, json};
 use openssl::error::ErrorStack;
 use openssl::stack::Stack;
 use openssl::x509::{GeneralName, X509, X509Req};
-use serde_json::json;
 
 pub(super) fn convert(object: &mut Editor<'_>) {
     object.default("spec.usages", json!(["digital signature", "key encipherment"]));

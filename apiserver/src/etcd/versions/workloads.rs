@@ -1,7 +1,6 @@
 //! The workloads in `extensions/v1beta1` and `apps/v1beta1`.
 
-use coracle_schema::Editor;
-use serde_json::json;
+use coracle_schema::{Editor, json};
 
 use super::{ANNOTATIONS, EXTENSIONS};
 

@@ -4,7 +4,7 @@ use std::net::IpAddr;
 
 use actix_web::http::header::{self, HeaderName};
 use coracle_kinds::User;
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use super::super::exchange::Exchange;
 use crate::audit::Level;

@@ -8,10 +8,9 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use coracle_kinds::User;
-use coracle_schema::{Type, json, protobuf};
+use coracle_schema::{Type, Value, json, protobuf};
 use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
-use serde_json::{Value, json};
 
 use super::exchange::Exchange;
 use super::media::Encoding;

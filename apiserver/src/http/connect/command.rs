@@ -3,11 +3,11 @@
 use std::time::Duration;
 
 use actix_web::HttpResponse;
+use coracle_schema::{Value, json};
 use futures_util::FutureExt;
 use hyper::Request;
 use hyper::header::{CONNECTION, UPGRADE};
 use hyper::http::response::Parts;
-use serde_json::{Value, json};
 
 use super::{Route, ask, dial_failed};
 use crate::http::exchange::Exchange;

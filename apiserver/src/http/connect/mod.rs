@@ -13,9 +13,9 @@ use std::time::Duration;
 
 use actix_web::HttpResponse;
 use coracle_kinds::Role;
+use coracle_schema::Value;
 use hyper::body::Incoming;
 use hyper::{Request, Response};
-use serde_json::Value;
 
 pub(super) use self::streams::Streams;
 use super::exchange::Exchange;

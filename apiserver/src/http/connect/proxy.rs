@@ -4,10 +4,10 @@ use std::io;
 
 use actix_web::HttpResponse;
 use actix_web::http::{Method, header};
+use coracle_schema::json;
 use futures_util::FutureExt;
 use hyper::header::{HeaderValue, LOCATION};
 use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
-use serde_json::json;
 
 use super::links::Links;
 use super::{Route, dial_failed, html};

@@ -58,9 +58,9 @@ impl Shared {
     fn apply(&self, events: Vec<Event>, position: u64) {
         let translate = |event: Event| {
             let (collection, key) = self.keys.locate(&event.kv.key)?;
-            let (known, key) = (self.feed.peek(&collection, key), Arc::from(key));
+            let (known, key) = (self.feed.peek(&collection, key).flatten(), Arc::from(key));
             let change = self.keys.change(&collection, key, event, known);
-            Some(Committed { collection: collection.into(), change, attributes: None })
+            Some(Committed { collection: collection.into(), change, attributes: None, is_minor: false })
         };
         let changes: Vec<Committed> = events.into_iter().filter_map(translate).collect();
         {

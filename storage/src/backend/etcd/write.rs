@@ -52,14 +52,14 @@ fn is_too_large(status: &tonic::Status) -> bool {
 
 impl Shared {
     pub(super) async fn write(&self, write: Write) -> Result<Revision> {
-        let Write { collection, key, expected, value } = &write;
+        let Write { collection, key, expected, put: value } = &write;
         let etcd_key = format!("{}{key}", self.keys.directory(collection));
         if let Some((expected, value)) = expected.zip(value.as_ref())
-            && self.changes_nothing(&write, &etcd_key, expected, &value.bytes).await?
+            && self.changes_nothing(&write, &etcd_key, expected, &value.value).await?
         {
             return Ok(expected);
         }
-        let encoded = value.as_ref().map(|value| self.keys.layout.encode(collection, &etcd_key, &value.bytes));
+        let encoded = value.as_ref().map(|value| self.keys.layout.encode(collection, &etcd_key, &value.value));
         let (encoded, ttl) = (encoded.transpose().map_err(Error::backend)?, value.as_ref().and_then(|value| value.ttl));
         // No key is at revision 1, where etcd starts, and 0 would ask for a key that does not exist.
         let revision = expected.map_or(0, |expected| expected.get().max(1));
@@ -101,7 +101,12 @@ impl Shared {
     /// The stored bytes cannot tell: another server's differ from ours, and so do two encryptions.
     async fn changes_nothing(&self, write: &Write, etcd_key: &str, expected: Revision, value: &Bytes) -> Result<bool> {
         let Write { collection, key, .. } = write;
-        if self.feed.peek(collection, key).is_some_and(|known| known.revision == expected && known.value != value) {
+        if self
+            .feed
+            .peek(collection, key)
+            .flatten()
+            .is_some_and(|known| known.revision == expected && known.value != value)
+        {
             return Ok(false);
         }
         let mut found = self.fetch(collection, &KeyRange::single(key.to_string()), 0, Limit::items(1)).await?;

@@ -312,7 +312,8 @@ fn catch_up(db: &DB, shared: &Shared, feed: &dyn Feed) -> Result<()> {
     let (everything, no_limit) = (KeyRange::with_prefix(String::new()), Limit::items(usize::MAX));
     for collection in summary.objects.keys().filter(|_| summary.present > known) {
         let found = reader.changes(collection, &everything, known, summary.present, no_limit)?.items;
-        let committed = |change| Committed { collection: collection.clone(), change, attributes: None };
+        let committed =
+            |change| Committed { collection: collection.clone(), change, attributes: None, is_minor: false };
         changes.extend(found.into_iter().map(committed));
     }
     changes.sort_by_key(|committed| committed.change.revision);

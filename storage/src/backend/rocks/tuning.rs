@@ -15,6 +15,9 @@ pub fn options(mode: DBRecoveryMode) -> Result<Options, rocksdb::Error> {
     options.set_max_write_buffer_number(3);
     options.set_target_file_size_base(16 << 20);
     options.set_max_bytes_for_level_base(32 << 20);
+    // A merge of new tables rewrites the whole level below them, so it waits for many.
+    options.set_level_zero_file_num_compaction_trigger(12);
+    options.set_level_zero_slowdown_writes_trigger(40);
     // One merge must fit into the reserve.
     options.set_max_compaction_bytes(64 << 20);
     // With no room to merge tables, writes must go on until they fail. At this limit they would hang.

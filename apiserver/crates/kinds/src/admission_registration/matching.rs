@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Editor};
-use serde_json::json;
+use coracle_schema::{Cursor, Editor, json};
 
 use crate::FieldErrors;
 use crate::rules::{labels, names, wildcard};

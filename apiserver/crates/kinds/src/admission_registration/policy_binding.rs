@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{API_VERSION, matching};
 use crate::columns::{self, Column};

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{API_VERSION, FAILURE_POLICIES, client_config, expressions, matching};
 use crate::columns::{self, Column};
@@ -49,7 +48,7 @@ impl Strategy for Configuration {
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        generation::raise_on_change(object, old, &["webhooks"]);
+        generation::raise_unless_identical(object, old, "webhooks");
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

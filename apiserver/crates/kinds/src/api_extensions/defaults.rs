@@ -1,7 +1,6 @@
 //! Each default in a schema must itself be a value that the schema keeps and accepts.
 
-use coracle_schema::{Cursor, Path};
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Path, Value, json};
 
 use crate::FieldErrors;
 use crate::custom::rules::check_default;
@@ -58,7 +57,7 @@ fn check_as_metadata(default: &Value, trail: &[Option<&str>], path: &Path, error
     };
     let mut resource = trail.iter().rev().fold(default.clone(), wrap);
     for (name, stand_in) in [("apiVersion", "v1"), ("kind", "Any")] {
-        resource.as_object_mut().map(|members| members.entry(name).or_insert(stand_in.into()));
+        resource.as_object_mut().into_iter().for_each(|members| members.insert_missing(name, stand_in.into()));
     }
     let mut found = FieldErrors::default();
     check_resources(&Schema::root(&json!({})), resource, &Path::default(), &mut found);

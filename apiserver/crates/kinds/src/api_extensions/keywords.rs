@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use crate::FieldErrors;
 use crate::custom::is_known_format;

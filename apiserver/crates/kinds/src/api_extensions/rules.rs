@@ -2,8 +2,7 @@
 
 use std::cmp::Reverse;
 
-use coracle_schema::{Cursor, Path};
-use serde_json::json;
+use coracle_schema::{Cursor, Path, json};
 
 use crate::custom::rules::{KEYWORD, MAX_REQUEST_BYTES, REASONS, resolve_field_path};
 use crate::custom::schema::Schema;

@@ -1,7 +1,6 @@
 //! What makes a schema structural: one tree says what fields exist and their types, and alternatives only restrict values.
 
-use coracle_schema::Cursor;
-use serde_json::json;
+use coracle_schema::{Cursor, json};
 
 use super::keywords::{
     EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE, alternatives, children, demand,

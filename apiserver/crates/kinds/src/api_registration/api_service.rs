@@ -1,8 +1,7 @@
 //! APIService: a group version, its rank in discovery, and the Service behind it unless it is local.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use crate::columns::{self, Column};
 use crate::rules::{metadata, names};

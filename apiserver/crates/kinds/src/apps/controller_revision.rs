@@ -1,8 +1,7 @@
 //! ControllerRevision: a past state of a StatefulSet or DaemonSet, to roll back to.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::{FieldErrors, Resource, Strategy};

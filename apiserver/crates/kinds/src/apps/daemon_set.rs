@@ -1,8 +1,7 @@
 //! DaemonSet: one pod on each node.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::pod_count;

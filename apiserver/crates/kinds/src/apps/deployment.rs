@@ -1,8 +1,7 @@
 //! Deployment: a number of like pods, replaced step by step when their template changes.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::{generation, pod_count};

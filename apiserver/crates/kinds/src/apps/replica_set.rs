@@ -1,8 +1,7 @@
 //! ReplicaSet: a number of like pods.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::Column;
 use crate::workload::counters::Counters;

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use crate::columns::{self, Column};
 use crate::core::{claim_spec, persistent_volume_claim};

@@ -1,7 +1,6 @@
 //! The three kinds that ask whether one request would be allowed.
 
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use crate::rules::names;
 use crate::{FieldErrors, Strategy};

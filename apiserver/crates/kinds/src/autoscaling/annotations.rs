@@ -3,8 +3,7 @@
 //! Each holds JSON in a layout of its own. One table per layout drives both directions, and gives the order of
 //! members, which shows because the JSON is compared as text.
 
-use coracle_schema::{Cursor, Editor, Type, normalize};
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Editor, Type, Value, json, normalize};
 
 use super::metrics::SOURCES;
 

@@ -1,8 +1,7 @@
 //! HorizontalPodAutoscaler: the metrics by which a workload is scaled, and the bounds on that.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{annotations, behavior, metrics, table};
 use crate::columns::Column;

@@ -1,7 +1,6 @@
 //! How fast an autoscaler may scale, in each direction.
 
-use coracle_schema::{Cursor, Editor};
-use serde_json::json;
+use coracle_schema::{Cursor, Editor, json};
 
 use crate::FieldErrors;
 use crate::gate::Gate;
@@ -18,7 +17,7 @@ pub(super) fn set_defaults(behavior: &mut Editor<'_>) {
     for (direction, policies) in DIRECTIONS.into_iter().zip(policies) {
         let mut rules = behavior.edit(direction);
         rules.default("selectPolicy", "Max");
-        if !rules.get("policies").exists() {
+        if !rules.view().is_given("policies") {
             rules.set("policies", policies);
         }
     }

@@ -1,7 +1,6 @@
 //! The metrics of an autoscaler: where each comes from, and the value to aim at.
 
-use coracle_schema::{Cursor, Editor};
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Editor, Value, json};
 
 use crate::FieldErrors;
 use crate::ratchet::Ratchet;

@@ -1,8 +1,7 @@
 //! An autoscaler's Table row, with each metric's present value beside its target.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::metrics;
 use crate::columns::{self, Column};

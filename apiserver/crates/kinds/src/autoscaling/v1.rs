@@ -1,7 +1,6 @@
 //! The v1 face of an autoscaler. It has fields for CPU utilization alone, and keeps the rest in annotations.
 
-use coracle_schema::{Cursor, Editor};
-use serde_json::Value;
+use coracle_schema::{Cursor, Editor, Value};
 
 use super::annotations::{self, BEHAVIOR, CONDITIONS, CURRENT_METRICS, METRICS};
 use super::metrics;
@@ -20,7 +19,7 @@ impl Conversion for V1 {
     fn to_stored(&self, mut served: Value) -> Value {
         let mut object = Editor::new(&mut served, &coracle_schema::Type::Any);
         if let Some(percent) = object.remove(CURRENT_CPU) {
-            let mut cpu = serde_json::json!({"type": "Resource", "resource": {"name": "cpu"}});
+            let mut cpu = coracle_schema::json!({"type": "Resource", "resource": {"name": "cpu"}});
             cpu["resource"]["current"]["averageUtilization"] = percent;
             object.push(CURRENT_METRICS.path, cpu);
         }

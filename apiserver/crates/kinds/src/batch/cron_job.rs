@@ -1,8 +1,7 @@
 //! CronJob: a template for Jobs, and the times at which to start one.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{job_spec, schedule};
 use crate::columns::{self, Column};

@@ -1,8 +1,7 @@
 //! Job: pods that are run until enough of them have succeeded.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::job_status::{Status, holds};
 use super::{job_selector, job_spec};

@@ -2,9 +2,8 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::pem;
 use super::signing_status::{Writer, conditions_of_type};

@@ -1,8 +1,7 @@
 //! Lease: a lock that its holder has to renew.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::gate::{self, Gate};

@@ -1,7 +1,6 @@
 //! The spec of a PersistentVolumeClaim, which is also found in the templates of pods and StatefulSets.
 
-use coracle_schema::{Cursor, Editor};
-use serde_json::json;
+use coracle_schema::{Cursor, Editor, json};
 
 use crate::FieldErrors;
 use crate::rules::{labels, names, resources, storage};

@@ -1,8 +1,7 @@
 //! ComponentStatus: the health of the control plane's parts. It is computed for each request and never stored.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::{Resource, Strategy};

@@ -1,8 +1,7 @@
 //! ConfigMap: named settings that their owner can freeze.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::names;
@@ -32,7 +31,7 @@ impl Strategy for ConfigMap {
         }
         for (key, value) in binary.entries() {
             errors.check_text(&value, key, names::config_key);
-            bytes += value.bytes().len();
+            bytes += value.byte_count();
         }
         if bytes > MAX_BYTES {
             errors.too_long("[]", MAX_BYTES);
@@ -57,7 +56,7 @@ impl Strategy for ConfigMap {
 /// Kubelets stop watching a frozen ConfigMap or Secret, so a change would never reach them.
 pub(super) fn validate_frozen(object: &Cursor<'_>, old: &Cursor<'_>, fields: &[&str], errors: &mut FieldErrors) {
     if old.get("immutable").bool() {
-        for field in fields.iter().filter(|field| !object.get(field).same(&old.get(field))) {
+        for field in fields.iter().filter(|field| !object.has_identical(field, old)) {
             errors.forbidden(*field, "field is immutable when `immutable` is set");
         }
     }

@@ -1,8 +1,7 @@
 //! Endpoints: the addresses behind a Service, in the form that came before EndpointSlice.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::{names, network};

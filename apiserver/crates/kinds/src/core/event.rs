@@ -1,8 +1,7 @@
 //! Event in its original form, in which the events of both APIs are stored.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::names;

@@ -1,8 +1,7 @@
 //! Namespace: a scope for names, which stays until its finalizers have emptied it.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::{metadata, names};

@@ -2,9 +2,8 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::node_scheduling;
 use crate::columns::{self, Column};

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Path, json, time};
-use serde_json::{Map, Value};
+use coracle_schema::{Cursor, Members, Path, Value, json, time};
 
 use crate::FieldErrors;
 use crate::rules::names;
@@ -104,7 +103,7 @@ fn fit(value: &Value, shape: &Shape) -> Result<Value, String> {
         (Value::String(text), Shape::Time) => time::parse(text).map(|_| value.clone()).map_err(|why| why.to_string()),
         (Value::Array(items), Shape::List(shape)) => items.iter().map(|item| fit(item, shape)).collect(),
         (Value::Object(members), Shape::Fields(fields)) => {
-            let mut known = Map::new();
+            let mut known = Members::new();
             for (key, member) in members {
                 if let Some((name, shape)) = fields.iter().find(|field| field.0.eq_ignore_ascii_case(key)) {
                     known.insert((*name).to_owned(), fit(member, shape).map_err(|why| format!("{name}: {why}"))?);

@@ -1,8 +1,7 @@
 //! PersistentVolume: a piece of storage that outlives the pods that use it.
 
-use coracle_schema::{Cursor, Editor, time};
+use coracle_schema::{Cursor, Editor, Value, time};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::volume_spec;
 use crate::columns::{self, Column};

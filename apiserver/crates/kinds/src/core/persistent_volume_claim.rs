@@ -1,8 +1,7 @@
 //! PersistentVolumeClaim: a request for storage, which can only grow once it is bound.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::claim_spec;
 use crate::columns::{self, Column};
@@ -160,7 +159,7 @@ fn differ_only_in_size(new: &Cursor<'_>, old: &Cursor<'_>) -> bool {
         let requests = resources.get("requests").entries().filter(|(name, _)| *name != "storage");
         requests.map(|(name, amount)| (name.to_owned(), amount.quantity())).collect()
     };
-    new.get("limits").same(&old.get("limits")) && !new.get("requests").is_empty() && others(new) == others(old)
+    new.get("limits").same(&old.get("limits")) && new.is_given("requests") && others(new) == others(old)
 }
 
 struct Status;

@@ -1,8 +1,7 @@
 //! ReplicationController: the forerunner of ReplicaSet, with a plain map for a selector.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::apps::replica_set;
 use crate::columns::{self, Column};

@@ -1,9 +1,8 @@
 //! Secret: confidential bytes, with the keys that their type calls for. No message here quotes any part of a value.
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use coracle_schema::{Cursor, Editor, json};
+use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::config_map::{MAX_BYTES, validate_frozen};
 use super::key_pair;
@@ -41,7 +40,7 @@ impl Strategy for Secret {
         let mut bytes = 0;
         for (key, value) in data.entries() {
             errors.check_text(&value, key, names::config_key);
-            bytes += value.bytes().len();
+            bytes += value.byte_count();
         }
         if bytes > MAX_BYTES {
             errors.too_long(&data, MAX_BYTES);

@@ -1,8 +1,7 @@
 //! ServiceAccount: the identity that pods run under.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::{Context, Resource, Strategy, Subresource};

@@ -2,8 +2,7 @@
 
 use std::cmp::{Ordering, Reverse};
 
-use coracle_schema::{Cursor, Path, json};
-use serde_json::{Map, Number, Value};
+use coracle_schema::{Cursor, Members, Number, Path, Value, json};
 
 use super::formats;
 use super::schema::{Limits, Schema};
@@ -178,7 +177,7 @@ impl Place<'_> {
         }
     }
 
-    fn check_members(&self, members: &Map<String, Value>, limits: &Limits, errors: &mut FieldErrors) {
+    fn check_members(&self, members: &Members, limits: &Limits, errors: &mut FieldErrors) {
         self.check_count(members.len(), limits.member_count, "properties", errors);
         for name in limits.required.iter().filter(|name| !members.contains_key(*name)) {
             errors.required(self.path.child(name), "");

@@ -1,7 +1,6 @@
 //! Pruning, which happens to a custom object whenever it is written or read.
 
-use coracle_schema::{DecodeError, Path, Type, normalize, unknown_fields};
-use serde_json::{Map, Value};
+use coracle_schema::{DecodeError, Members, Path, Type, Value, normalize, unknown_fields};
 
 use super::schema::{RESOURCE_MEMBERS, Schema};
 
@@ -45,7 +44,7 @@ fn coerce_member(name: &str, member: &mut Value, path: &Path, unknown: &mut Stra
         return if member.is_string() { Ok(()) } else { Err(problem()) };
     }
     if member.is_null() {
-        *member = Value::Object(Map::new());
+        *member = Value::Object(Members::new());
     }
     unknown_fields(member, object_meta()).iter().for_each(|stray| unknown.report(&field.child(stray)));
     normalize(member, object_meta())
@@ -58,7 +57,7 @@ fn salvage_member(name: &str, member: &mut Value) -> bool {
         return member.is_string();
     }
     if member.is_null() {
-        *member = Value::Object(Map::new());
+        *member = Value::Object(Members::new());
     }
     let Value::Object(fields) = member else { return false };
     fields.retain(|name, field| {
@@ -88,43 +87,30 @@ impl Schema {
             Value::Array(items) => {
                 let nothing = Schema::default();
                 let schema = self.items.as_deref().unwrap_or(&nothing);
-                items
-                    .iter_mut()
-                    .enumerate()
-                    .try_for_each(|(index, item)| schema.prune_at(item, &path.index(index), lenient, unknown))
+                items.revise(|index, item| schema.prune_at(item, &path.index(index), lenient, unknown))
             }
             Value::Object(members) => {
-                let mut outcome = Ok(());
-                members.retain(|name, member| {
-                    let (keep, visited) = match self.member(name) {
-                        _ if self.is_resource && RESOURCE_MEMBERS.contains(&name.as_str()) => {
-                            match unknown.origin {
-                                // The object's own metadata has the same type under every schema.
-                                Origin::Stored if path.is_root() => (true, Ok(())),
-                                Origin::Stored => (salvage_member(name, member), Ok(())),
-                                _ => (true, coerce_member(name, member, path, unknown)),
-                            }
-                        }
-                        Some(schema) if member.is_null() => {
-                            let is_allowed = schema.nullable || schema.default.is_some() || schema.is_placeholder();
-                            (is_allowed || unknown.origin == Origin::Applied, Ok(()))
-                        }
-                        Some(schema) if member.is_object() || member.is_array() => {
-                            (true, schema.prune_at(member, &path.child(name), false, unknown))
-                        }
-                        None if !lenient => {
-                            unknown.report(&path.child(name));
-                            unknown.outside_metadata = true;
-                            (false, Ok(()))
-                        }
-                        _ => (true, Ok(())),
-                    };
-                    if outcome.is_ok() {
-                        outcome = visited;
+                members.revise(|name, member| match self.member(name) {
+                    _ if self.is_resource && RESOURCE_MEMBERS.contains(&name.as_str()) => match unknown.origin {
+                        // The object's own metadata has the same type under every schema.
+                        Origin::Stored if path.is_root() => Ok(true),
+                        Origin::Stored => Ok(salvage_member(name, member)),
+                        _ => coerce_member(name, member, path, unknown).map(|()| true),
+                    },
+                    Some(schema) if member.is_null() => {
+                        let is_allowed = schema.nullable || schema.default.is_some() || schema.is_placeholder();
+                        Ok(is_allowed || unknown.origin == Origin::Applied)
                     }
-                    keep
-                });
-                outcome
+                    Some(schema) if member.is_object() || member.is_array() => {
+                        schema.prune_at(member, &path.child(name), false, unknown).map(|()| true)
+                    }
+                    None if !lenient => {
+                        unknown.report(&path.child(name));
+                        unknown.outside_metadata = true;
+                        Ok(false)
+                    }
+                    _ => Ok(true),
+                })
             }
             _ => Ok(()),
         }

@@ -2,7 +2,7 @@
 //!
 //! A long list of `{}` times a large default would fill the memory, so what defaults may add is bounded.
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::schema::Schema;
 
@@ -12,6 +12,8 @@ const MAX_VALUES: usize = 3 << 19;
 #[derive(Debug, thiserror::Error)]
 #[error("the defaults of the schema add more than {0} bytes or {MAX_VALUES} values to the object")]
 pub struct TooManyDefaults(usize);
+
+struct NoRoom;
 
 /// A default, or the room that is left for defaults.
 #[derive(Clone, Copy, Default)]
@@ -34,7 +36,7 @@ impl Schema {
     /// Returns about how many bytes were added. After an error the value has only some of its defaults.
     pub(super) fn set_defaults(&self, value: &mut Value, max_bytes: usize) -> Result<usize, TooManyDefaults> {
         let mut room = Size { bytes: max_bytes, values: MAX_VALUES };
-        self.default_within(value, &mut room).ok_or(TooManyDefaults(max_bytes))?;
+        self.default_within(value, &mut room).map_err(|NoRoom| TooManyDefaults(max_bytes))?;
         Ok(max_bytes - room.bytes)
     }
 
@@ -45,25 +47,23 @@ impl Schema {
         self.default.clone()
     }
 
-    fn default_within(&self, value: &mut Value, room: &mut Size) -> Option<()> {
+    fn default_within(&self, value: &mut Value, room: &mut Size) -> Result<(), NoRoom> {
         if value.is_null() && !self.nullable && self.default.is_some() {
-            *value = self.draw_default("", room)?;
+            *value = self.draw_default("", room).ok_or(NoRoom)?;
         }
         match (value, &self.items) {
-            (Value::Array(items), Some(schema)) => {
-                items.iter_mut().try_for_each(|item| schema.default_within(item, room))
-            }
+            (Value::Array(items), Some(schema)) => items.revise(|_, item| schema.default_within(item, room)),
             (Value::Object(members), _) => {
                 for (name, schema) in &self.properties {
                     if schema.default.is_some() && !members.contains_key(name) {
-                        members.insert(name.clone(), schema.draw_default(name, room)?);
+                        members.insert(name.clone(), schema.draw_default(name, room).ok_or(NoRoom)?);
                     }
                 }
-                members.iter_mut().try_for_each(|(name, member)| {
-                    self.member(name).map_or(Some(()), |schema| schema.default_within(member, room))
+                members.revise(|name, member| {
+                    self.member(name).map_or(Ok(()), |schema| schema.default_within(member, room)).map(|()| true)
                 })
             }
-            _ => Some(()),
+            _ => Ok(()),
         }
     }
 }

@@ -2,8 +2,7 @@
 
 use std::collections::HashMap;
 
-use coracle_schema::{Cursor, Path};
-use serde_json::Value;
+use coracle_schema::{Cursor, Path, Value};
 
 use super::coerce::object_meta;
 use super::schema::Schema;

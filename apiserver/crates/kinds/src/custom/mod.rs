@@ -17,8 +17,7 @@ mod strategy;
 
 use std::sync::Arc;
 
-use coracle_schema::{Cursor, DecodeError, Type};
-use serde_json::Value;
+use coracle_schema::{Cursor, DecodeError, Type, Value};
 
 pub(crate) use self::check::check;
 pub use self::coerce::Origin;

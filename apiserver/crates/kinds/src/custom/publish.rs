@@ -3,7 +3,7 @@
 use std::sync::LazyLock;
 
 use coracle_schema::openapi::{SELECTABLE_FIELDS, description};
-use serde_json::{Map, Value, json};
+use coracle_schema::{Members, Value, json};
 
 use super::CustomVersion;
 
@@ -60,7 +60,7 @@ fn publish(schema: &mut Value, is_root: bool, v2: bool) {
     properties["metadata"] = if v2 { metadata } else { json!({ "allOf": [metadata] }) };
     properties["metadata"]["description"] = about_metadata.as_str().into();
     if !is_root {
-        let mut required = schema["required"].as_array().cloned().unwrap_or_default();
+        let mut required = schema["required"].items().to_vec();
         let missing: Vec<Value> =
             ["kind", "apiVersion"].map(Value::from).into_iter().filter(|name| !required.contains(name)).collect();
         required.extend(missing);
@@ -69,9 +69,9 @@ fn publish(schema: &mut Value, is_root: bool, v2: bool) {
 }
 
 /// Says in plain OpenAPI what the extension means, unless the schema does so already.
-fn spell_out_int_or_string(keywords: &mut Map<String, Value>) {
+fn spell_out_int_or_string(keywords: &mut Members) {
     let either = json!([{"type": "integer"}, {"type": "string"}]);
-    let all = keywords.get("allOf").and_then(Value::as_array).cloned().unwrap_or_default();
+    let all = keywords.get("allOf").unwrap_or_default().items().to_vec();
     match keywords.get("anyOf") {
         any if any == Some(&either) || all.first().is_some_and(|first| first["anyOf"] == either) => {}
         None => drop(keywords.insert("anyOf".to_owned(), either)),
@@ -79,7 +79,7 @@ fn spell_out_int_or_string(keywords: &mut Map<String, Value>) {
     }
 }
 
-fn reduce(keywords: &mut Map<String, Value>, preserves: bool, nullable: bool) {
+fn reduce(keywords: &mut Members, preserves: bool, nullable: bool) {
     let mut dropped = vec!["allOf", "anyOf", "oneOf", "not", "nullable", "default"];
     if preserves || nullable {
         dropped.extend(["items", "properties"]);

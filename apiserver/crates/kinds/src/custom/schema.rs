@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::{Arc, OnceLock};
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::defaults::Size;
 use super::pattern::Pattern;
@@ -26,7 +26,7 @@ pub(crate) struct Schema {
     pub(crate) atomic_map: bool,
     pub(crate) default: Option<Value>,
     pub(crate) default_size: Size,
-    pub(crate) properties: BTreeMap<String, Schema>,
+    pub(crate) properties: BTreeMap<coracle_schema::Text, Schema>,
     /// The schema of every other member. `true` and `false` read as the empty schema.
     pub(crate) additional: Option<Box<Schema>>,
     pub(crate) forbids_additional: bool,

@@ -2,9 +2,8 @@
 
 use std::sync::Arc;
 
-use coracle_schema::{Cursor, Editor, Path, Type, json};
+use coracle_schema::{Cursor, Editor, Path, Type, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::CustomVersion;
 use super::check::check;
@@ -182,11 +181,18 @@ pub fn same_content(left: &Value, right: &Value) -> bool {
 
 /// `-0.0` would be stored as `-0`, which the reference reads as `0`.
 fn unsign_zeros(value: &mut Value) {
+    fn has_signed_zero(value: &Value) -> bool {
+        match value {
+            Value::Array(items) => items.iter().any(has_signed_zero),
+            Value::Object(members) => members.values().any(has_signed_zero),
+            _ => value.as_f64() == Some(0.0) && value.as_i64().is_none(),
+        }
+    }
     match value {
+        _ if !has_signed_zero(value) => {}
         Value::Array(items) => items.iter_mut().for_each(unsign_zeros),
         Value::Object(members) => members.values_mut().for_each(unsign_zeros),
-        _ if value.as_f64() == Some(0.0) => *value = 0.into(),
-        _ => {}
+        _ => *value = 0.into(),
     }
 }
 

@@ -1,8 +1,7 @@
 //! ResourceClaim: a wish for devices.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::claim_status::Status;
 use super::{API_VERSION, requests};

@@ -1,8 +1,7 @@
 //! ResourceClaimTemplate: the pattern of a claim that each pod gets for itself.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{API_VERSION, requests};
 use crate::columns::{self, Column};

@@ -1,8 +1,7 @@
 //! DeviceClass: a sort of device that claims can ask for.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{API_VERSION, selection};
 use crate::columns::{self, Column};

@@ -1,7 +1,6 @@
 //! Which nodes can reach the devices of a slice. The slice says so for all of them, or leaves it to each.
 
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use crate::FieldErrors;
 use crate::rules::{names, node_selector};

@@ -2,8 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use coracle_schema::{Cursor, Editor, Path};
-use serde_json::Value;
+use coracle_schema::{Cursor, Editor, Path, Value};
 
 use super::{identifiers, selection};
 use crate::gate::Gate;

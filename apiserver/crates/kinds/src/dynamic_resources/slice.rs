@@ -1,8 +1,7 @@
 //! ResourceSlice: devices that a driver offers.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::identifiers::{self, MAX_DOMAIN_BYTES, MAX_ID_BYTES, abridged};
 use super::selection::MAX_PROPERTIES;

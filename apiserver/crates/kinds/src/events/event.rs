@@ -1,8 +1,7 @@
 //! Event in `events.k8s.io`: other field names for the core Event, and stricter rules. Causes use the core names.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::Column;
 use crate::core::event::{Event as CoreEvent, served_as, validate_report};

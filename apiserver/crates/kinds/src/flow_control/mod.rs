@@ -5,8 +5,7 @@ mod priority_level;
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Editor};
-use serde_json::Value;
+use coracle_schema::{Cursor, Editor, Value};
 
 use crate::{Context, FieldErrors, Resource, Strategy};
 

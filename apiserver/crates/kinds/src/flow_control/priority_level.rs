@@ -1,8 +1,7 @@
 //! PriorityLevelConfiguration: a share of the server's concurrency, and what happens to requests beyond it.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::{API_VERSION, require_fixed_spec};
 use crate::columns::{self, Column};

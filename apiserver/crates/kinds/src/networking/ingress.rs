@@ -1,8 +1,7 @@
 //! Ingress: HTTP routes from outside the cluster to Services.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::reference;
 use crate::columns::{self, Column};

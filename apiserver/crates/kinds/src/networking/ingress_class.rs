@@ -1,8 +1,7 @@
 //! IngressClass: names the controller that serves some Ingresses.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::reference;
 use crate::columns::{self, Column};

@@ -1,8 +1,7 @@
 //! IPAddress: the claim of one object on one address, which is the claim's name.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::reference;
 use crate::columns::{self, Column};

@@ -1,8 +1,7 @@
 //! NetworkPolicy: the traffic that some pods may send and receive.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::{generation, labels, network};
@@ -35,7 +34,7 @@ impl Strategy for NetworkPolicy {
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        generation::raise_on_change(object, old, &["spec"]);
+        generation::raise_unless_identical(object, old, "spec");
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

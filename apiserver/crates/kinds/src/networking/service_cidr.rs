@@ -1,8 +1,7 @@
 //! ServiceCIDR: a range, or one per IP family, from which Services get their cluster IPs.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use crate::columns::{self, Column};
 use crate::rules::{metadata, network};

@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Type, json};
-use serde_json::Value;
+use coracle_schema::{Cursor, Type, Value, json};
 
 use super::all_containers;
 use super::profiles::{self, APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP};
@@ -72,7 +71,7 @@ fn validate_tolerations(annotations: &Cursor<'_>, list_type: &Type, errors: &mut
 fn with_exact_names(mut list: Value, list_type: &Type) -> Value {
     let fields = list_type.element().and_then(Type::as_struct).map_or(&[][..], |toleration| &toleration.fields);
     for members in list.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
-        let rename = |(name, value): (String, Value)| {
+        let rename = |(name, value): (coracle_schema::Text, Value)| {
             Some((fields.iter().find(|field| field.name.eq_ignore_ascii_case(&name))?.name.clone(), value))
         };
         *members = std::mem::take(members).into_iter().filter_map(rename).collect();

@@ -109,11 +109,13 @@ impl Surroundings<'_> {
 
 /// An ephemeral container gets nothing that would have to be set aside when its pod starts.
 fn validate_ephemeral_fields(container: &Cursor<'_>, errors: &mut FieldErrors) {
-    let reserved = ["ports", "resources", "resizePolicy", "restartPolicyRules"].map(|field| container.get(field));
+    let reserved = ["ports", "resources", "resizePolicy", "restartPolicyRules"].into_iter().filter_map(|name| {
+        let field = container.get(name);
+        (!field.is_empty() || field.holds_given_empty() || container.was_given_empty(name)).then_some(field)
+    });
     let hooks = ["livenessProbe", "readinessProbe", "startupProbe", "lifecycle", "restartPolicy"]
         .map(|field| container.get(field));
     let sub_paths = container.get("volumeMounts").items().flat_map(|m| [m.get("subPath"), m.get("subPathExpr")]);
-    let reserved = reserved.into_iter().filter(|field| !field.is_empty());
     for field in reserved.chain(hooks.into_iter().chain(sub_paths).filter(Cursor::exists)) {
         errors.forbidden(field, "cannot be set for an Ephemeral Container");
     }

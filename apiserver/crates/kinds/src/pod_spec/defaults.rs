@@ -1,7 +1,6 @@
 //! The defaults of a pod's spec. Controllers hash defaulted templates, so each one has to be exact.
 
-use coracle_schema::Editor;
-use serde_json::json;
+use coracle_schema::{Editor, json};
 
 use super::{CONTAINER_LISTS, image};
 use crate::core::claim_spec;

@@ -1,7 +1,6 @@
 //! Seccomp and AppArmor profiles, which are named by fields and, in older manifests, by annotations.
 
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use super::{all_containers, is_windows};
 use crate::FieldErrors;

@@ -53,7 +53,7 @@ pub(super) fn validate_pod_level(spec: &Cursor<'_>, claims: &ClaimNames<'_>, err
     if is_windows(spec) {
         return errors.forbidden(own, "may not be set for a windows pod");
     }
-    if own.get("claims").exists() {
+    if own.is_given("claims") {
         errors.forbidden(own.get("claims"), "claims may not be set for Resources at pod-level");
     }
     Requirements { name_rule: validate_pod_level_name }.validate(&own, errors);

@@ -132,8 +132,9 @@ fn validate_claim_template(template: &Cursor<'_>, errors: &mut FieldErrors) {
     let metadata = template.get("metadata");
     labels::validate_annotations(&metadata.get("annotations"), errors);
     labels::validate(&metadata.get("labels"), errors);
-    for field in metadata.keys().filter(|field| !matches!(*field, "labels" | "annotations")) {
-        if metadata.get(field).exists() {
+    let given_empty = metadata.value().as_object().into_iter().flat_map(|members| members.given_empty());
+    for field in metadata.keys().chain(given_empty).filter(|field| !matches!(*field, "labels" | "annotations")) {
+        if metadata.is_given(field) {
             errors.forbidden(metadata.path().child(if field == "uid" { "uID" } else { field }), "cannot be set");
         }
     }

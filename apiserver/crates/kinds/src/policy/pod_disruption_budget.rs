@@ -1,8 +1,7 @@
 //! PodDisruptionBudget: how many of a group of pods may be evicted at a time.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::rules::{conditions, generation, labels, names, pod_count};

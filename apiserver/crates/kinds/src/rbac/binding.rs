@@ -1,8 +1,7 @@
 //! RoleBinding and ClusterRoleBinding: who has a role.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::GROUP;
 use crate::columns::{self, Column};

@@ -1,7 +1,6 @@
 //! Role and ClusterRole: lists of what may be done.
 
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use crate::rules::labels;
 use crate::{FieldErrors, Strategy};

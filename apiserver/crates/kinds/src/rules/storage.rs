@@ -54,8 +54,7 @@ pub(crate) fn class_annotation_warning(object: &Cursor<'_>) -> Option<String> {
 
 /// The cells that volumes and claims share.
 pub(crate) mod cells {
-    use coracle_schema::Cursor;
-    use serde_json::Value;
+    use coracle_schema::{Cursor, Value};
 
     pub(crate) fn phase(object: &Cursor<'_>) -> Value {
         let deleted = object.get("metadata.deletionTimestamp").exists();

@@ -3,8 +3,7 @@
 use std::collections::BTreeSet;
 use std::fmt;
 
-use coracle_schema::{Cursor, Path};
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Path, Value, json};
 
 use super::SelectorError;
 use crate::FieldErrors;
@@ -35,7 +34,11 @@ impl Requirement {
         errors.check_text("key", key, joined(names::qualified_name));
         match (operator, values) {
             (Operator::In | Operator::NotIn, []) => {
-                errors.invalid_value("values", (), "for 'in', 'notin' operators, values set can't be empty");
+                errors.invalid_value(
+                    "values",
+                    coracle_schema::Value::Null,
+                    "for 'in', 'notin' operators, values set can't be empty",
+                );
             }
             (Operator::Exists | Operator::DoesNotExist, [_, ..]) => {
                 errors.invalid_value("values", values, "values set must be empty for exists and does not exist");

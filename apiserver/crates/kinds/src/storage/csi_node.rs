@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::API_VERSION;
 use crate::columns::{self, Column};

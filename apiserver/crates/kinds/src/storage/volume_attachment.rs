@@ -1,8 +1,7 @@
 //! VolumeAttachment: the wish that a volume be attached to a node, and whether it is.
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{API_VERSION, parameters};
 use crate::columns::{self, Column};

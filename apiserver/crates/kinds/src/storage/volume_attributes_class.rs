@@ -1,8 +1,7 @@
 //! VolumeAttributesClass: settings of a volume, such as its speed, that a claim can switch between.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use super::{API_VERSION, parameters};
 use crate::columns::{self, Column};

@@ -1,8 +1,7 @@
 //! The columns and cells that workloads share.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::selector::LabelSelector;

@@ -1,4 +1,4 @@
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use crate::harness::Kind;
 

@@ -1,4 +1,4 @@
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use crate::harness::Kind;
 
@@ -83,9 +83,7 @@ fn a_job_finishes_in_order_and_for_good() {
 
 #[test]
 fn a_job_starts_anew_only_as_it_resumes() {
-    let status = |suspended: &str, start: &str| {
-        json!({"status": {"conditions": [{"type": "Suspended", "status": suspended}], "startTime": start}})
-    };
+    let status = |suspended: &str, start: &str| json!({"status": {"conditions": [{"type": "Suspended", "status": suspended}], "startTime": start}});
     let (first, second) = ("2025-01-01T00:00:00Z", "2025-01-01T00:01:00Z");
     job().check_update("status", status("True", first), status("False", second), &[]);
     job().check_update("status", status("True", first), status("True", second), &["Required status.startTime"]);

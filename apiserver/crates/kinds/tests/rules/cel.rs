@@ -1,4 +1,4 @@
-use serde_json::json;
+use coracle_schema::json;
 
 use crate::admission_registration::policy;
 use crate::harness::Kind;

@@ -3,7 +3,7 @@
 use std::cell::RefCell;
 
 use coracle_kinds::rules::cel::{AccessCheck, Budget, Decision, Error, Inputs, Program};
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 fn program(text: &str) -> Program {
     Program::compile(text).unwrap()

@@ -1,6 +1,5 @@
 use coracle_kinds::FieldErrors;
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use crate::harness::Kind;
 

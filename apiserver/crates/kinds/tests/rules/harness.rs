@@ -1,8 +1,7 @@
 //! Runs objects through the same steps as the server. Each case is a JSON merge patch on a valid object.
 
 use coracle_kinds::{Context, Rejection, Resource, Role, Strategy, User};
-use coracle_schema::{Cursor, json};
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 const NOW: &str = "2025-01-01T00:00:00Z";
 

@@ -1,5 +1,4 @@
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use crate::harness::Kind;
 

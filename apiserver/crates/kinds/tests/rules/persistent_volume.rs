@@ -1,4 +1,4 @@
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use crate::harness::Kind;
 
@@ -12,7 +12,7 @@ fn kind() -> Kind {
 #[track_caller]
 fn check_source(mut spec: Value, causes: &[&str]) {
     // In a merge patch, null takes the valid object's source away.
-    spec.as_object_mut().unwrap().entry("csi").or_insert(Value::Null);
+    spec.as_object_mut().unwrap().slot("csi");
     kind().check_create(json!({"spec": spec}), causes);
 }
 

@@ -1,5 +1,4 @@
-use coracle_schema::Cursor;
-use serde_json::json;
+use coracle_schema::{Cursor, json};
 
 use crate::harness::Kind;
 

@@ -1,4 +1,4 @@
-use serde_json::json;
+use coracle_schema::json;
 
 use crate::harness::Kind;
 

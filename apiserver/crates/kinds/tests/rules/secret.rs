@@ -1,8 +1,8 @@
 use coracle_kinds::Rejection;
+use coracle_schema::json;
 use openssl::hash::MessageDigest;
 use openssl::pkey::{PKey, Private};
 use openssl::{asn1::Asn1Time, x509::X509};
-use serde_json::json;
 
 use crate::harness::Kind;
 

@@ -1,7 +1,6 @@
 use coracle_kinds::IpFamily::{self, V4, V6};
 use coracle_kinds::settle_ip_families;
-use coracle_schema::{Cursor, Editor, Type};
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Editor, Type, Value, json};
 
 use crate::harness::Kind;
 

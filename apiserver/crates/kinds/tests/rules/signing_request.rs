@@ -1,5 +1,5 @@
 use base64::Engine;
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use crate::harness::Kind;
 

@@ -1,6 +1,6 @@
 //! Updates of objects that coracle would not have created as they are: with gated fields, or against newer rules.
 
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use crate::harness::Kind;
 

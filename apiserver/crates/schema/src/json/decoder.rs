@@ -3,14 +3,13 @@
 use std::borrow::Cow;
 use std::collections::HashSet;
 
-use serde_json::{Map, Value};
-
 use super::Decoded;
 use super::scanner::{Scanner, Token};
 use crate::error::{DecodeError, Fault, go_name, quote};
 use crate::normalize::MAX_STRICT_ERRORS;
-use crate::scalar;
 use crate::types::{Struct, Type};
+use crate::value::OpenObjects;
+use crate::{Members, Value, scalar};
 
 enum Step<'a> {
     Field(&'a Struct, &'a str),
@@ -21,6 +20,7 @@ enum Step<'a> {
 /// A syntax error ends the reading at once. A value of the wrong type does not, since a later syntax error outranks it.
 pub(super) struct Decoder<'a> {
     scanner: Scanner<'a>,
+    open: OpenObjects,
     path: Vec<Step<'a>>,
     strict_errors: Vec<String>,
     /// Bounds the work that repeats of one long path can cause.
@@ -31,8 +31,14 @@ pub(super) struct Decoder<'a> {
 
 impl<'a> Decoder<'a> {
     pub(super) fn run(scanner: Scanner<'a>, ty: &'a Type) -> Result<Decoded, DecodeError> {
-        let mut decoder =
-            Decoder { scanner, path: Vec::new(), strict_errors: Vec::new(), strict_budget: 4 << 20, fault: None };
+        let mut decoder = Decoder {
+            scanner,
+            open: OpenObjects::default(),
+            path: Vec::new(),
+            strict_errors: Vec::new(),
+            strict_budget: 4 << 20,
+            fault: None,
+        };
         let mut value = Value::Null;
         decoder.read(&mut value, ty, false)?;
         decoder.scanner.finish()?;
@@ -44,10 +50,15 @@ impl<'a> Decoder<'a> {
 
     /// Reads one value into `target`, which holds what an earlier field of the same name left there.
     fn read(&mut self, target: &mut Value, ty: &'a Type, pointer: bool) -> Result<(), DecodeError> {
+        if matches!(ty, Type::Raw | Type::Fields) && self.scanner.peek()? == b'{' {
+            return self.read_document(target, ty);
+        }
         let token = self.scanner.token()?;
         match (&token, ty) {
-            (Token::Object, Type::Struct(definition)) => self.read_struct(target, definition),
-            (Token::Object, Type::Map(map)) => self.read_map(target, &map.element),
+            (Token::Object, Type::Struct(definition)) => {
+                self.read_object(target, Some(definition), definition.rest.as_ref())
+            }
+            (Token::Object, Type::Map(map)) => self.read_object(target, None, Some(&map.element)),
             (Token::Array, Type::List(list)) => self.read_list(target, &list.element),
             (Token::Object | Token::Array, _) if ty.is_open() => self.read_open(target, &token, ty),
             (Token::Array, Type::Bytes) => self.read_byte_list(target),
@@ -61,46 +72,50 @@ impl<'a> Decoder<'a> {
         }
     }
 
-    fn read_struct(&mut self, target: &mut Value, definition: &'a Struct) -> Result<(), DecodeError> {
-        let (mut members, mut seen) = take_members(target);
+    /// `rest` is the type of the members that are no fields.
+    fn read_object(
+        &mut self,
+        target: &mut Value,
+        definition: Option<&'a Struct>,
+        rest: Option<&'a Type>,
+    ) -> Result<(), DecodeError> {
+        // The names read so far are kept apart only when the object merges into an earlier one.
+        let mut seen = target.is_object().then(HashSet::new);
+        let mut object = self.open.open(target.take());
         while let Some(key) = self.scanner.next_key()? {
-            let Some(field) = definition.field(&key) else {
-                match &definition.rest {
-                    Some(rest) => self.read_entry(&mut members, &mut seen, key, rest)?,
-                    None => self.skip_unknown(key)?,
+            let field = definition.and_then(|definition| Some((definition, definition.field(&key)?)));
+            let (name, step, ty, pointer) = match (field, rest) {
+                (Some((owner, field)), _) => {
+                    (field.name.clone(), Step::Field(owner, &field.name), &field.ty, field.pointer)
                 }
-                continue;
+                (None, Some(rest)) => (key.as_ref().into(), Step::Key(key.clone()), rest, false),
+                (None, None) => {
+                    self.skip_unknown(key)?;
+                    continue;
+                }
             };
-            self.path.push(Step::Field(definition, &field.name));
-            let slot = self.slot(&mut members, &mut seen, key);
-            self.read(slot, &field.ty, field.pointer)?;
+            self.path.push(step);
+            let (place, was_there) = self.open.place(&mut object, name);
+            if seen.as_mut().map_or(was_there, |seen| !seen.insert(key)) {
+                self.note("duplicate");
+            }
+            let mut value = if field.is_some() { self.open.value(place).take() } else { Value::Null };
+            self.read(&mut value, ty, pointer)?;
+            *self.open.value(place) = value;
             self.path.pop();
         }
-        *target = Value::Object(members);
+        *target = self.open.close(object).into();
         Ok(())
     }
 
-    fn read_map(&mut self, target: &mut Value, element: &'a Type) -> Result<(), DecodeError> {
-        let (mut members, mut seen) = take_members(target);
-        while let Some(key) = self.scanner.next_key()? {
-            self.read_entry(&mut members, &mut seen, key, element)?;
-        }
-        *target = Value::Object(members);
-        Ok(())
-    }
-
-    fn read_entry(
-        &mut self,
-        members: &mut Map<String, Value>,
-        seen: &mut Seen<'a>,
-        key: Cow<'a, str>,
-        ty: &'a Type,
-    ) -> Result<(), DecodeError> {
-        self.path.push(Step::Key(key.clone()));
-        let slot = self.slot(members, seen, key);
-        *slot = Value::Null;
-        self.read(slot, ty, false)?;
-        self.path.pop();
+    /// An embedded object keeps its text. A `fieldsV1` is most of a request, and is only ever read as text.
+    fn read_document(&mut self, target: &mut Value, ty: &'a Type) -> Result<(), DecodeError> {
+        let (start, depth) = (self.scanner.rest(), self.path.len());
+        let parsed = match ty {
+            Type::Fields => self.scanner.raw().map(|_| None)?,
+            _ => self.read(target, &Type::Json, false).map(|()| target.as_object().cloned())?,
+        };
+        *target = super::document(&start[..start.len() - self.scanner.rest().len()], parsed, depth);
         Ok(())
     }
 
@@ -112,36 +127,19 @@ impl<'a> Decoder<'a> {
         self.scanner.skip(&token)
     }
 
-    /// The place for a member, with a note if the object being read has named it before.
-    fn slot<'m>(
-        &mut self,
-        members: &'m mut Map<String, Value>,
-        seen: &mut Seen<'a>,
-        key: Cow<'a, str>,
-    ) -> &'m mut Value {
-        let entry = members.entry(&*key);
-        let repeated = match seen {
-            Some(seen) => !seen.insert(key),
-            None => matches!(entry, serde_json::map::Entry::Occupied(_)),
-        };
-        if repeated {
-            self.note("duplicate");
-        }
-        entry.or_insert(Value::Null)
-    }
-
     /// A repeated list takes the new length, and its items merge into the old ones.
     fn read_list(&mut self, target: &mut Value, element: &'a Type) -> Result<(), DecodeError> {
-        let mut earlier = if let Value::Array(items) = target.take() { items } else { Vec::new() }.into_iter();
-        let mut items = Vec::new();
+        let (mut earlier, list) = (std::mem::take(target.make_array()).into_iter(), self.open.open_list());
+        let mut index = 0;
         while self.scanner.next_item()? {
             let mut item = earlier.next().unwrap_or_default();
-            self.path.push(Step::Index(items.len()));
+            self.path.push(Step::Index(index));
             self.read(&mut item, element, false)?;
             self.path.pop();
-            items.push(item);
+            self.open.push(item);
+            index += 1;
         }
-        *target = Value::Array(items);
+        *target = self.open.close_list(list).into();
         Ok(())
     }
 
@@ -151,7 +149,7 @@ impl<'a> Decoder<'a> {
         let held_back = if strict { 0 } else { std::mem::take(&mut self.strict_budget) };
         *target = Value::Null;
         match opening {
-            Token::Object => self.read_map(target, ty)?,
+            Token::Object => self.read_object(target, None, Some(ty))?,
             _ => self.read_list(target, ty)?,
         }
         self.strict_budget += held_back;
@@ -199,16 +197,6 @@ impl<'a> Decoder<'a> {
     }
 }
 
-/// The keys read so far, kept apart only when the object merges into an earlier one.
-type Seen<'a> = Option<HashSet<Cow<'a, str>>>;
-
-fn take_members<'a>(target: &mut Value) -> (Map<String, Value>, Seen<'a>) {
-    match target.take() {
-        Value::Object(members) => (members, Some(HashSet::new())),
-        _ => (Map::new(), None),
-    }
-}
-
 fn store_scalar(target: &mut Value, token: Token<'_>, ty: &Type, pointer: bool) -> Result<(), Fault> {
     use Type::{Bool, Double, Int32, Int64, Raw};
     *target = match token {
@@ -224,7 +212,7 @@ fn store_scalar(target: &mut Value, token: Token<'_>, ty: &Type, pointer: bool) 
             *target = scalar::number(literal, ty)?;
             return Ok(());
         }
-        Token::Array | Token::Object if matches!(ty, Type::Quantity) => Value::Object(Map::new()),
+        Token::Array | Token::Object if matches!(ty, Type::Quantity) => Value::Object(Members::new()),
         Token::Array | Token::Object => return Err(Fault::mismatch(token.shape_name(), go_name(ty))),
     };
     if target.is_null() || ty.is_open() { Ok(()) } else { scalar::normalize(target, ty) }

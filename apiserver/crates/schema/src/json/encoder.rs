@@ -2,70 +2,128 @@
 
 use std::io::Write;
 
-use serde_json::{Map, Value};
 use smallvec::SmallVec;
 
 use super::special::find_special;
-use crate::types::{Struct, Type};
+use crate::types::Type;
+use crate::{Items, Members, Value};
+
+static EMPTY_LIST: Value = Value::Array(Items::new());
 
 /// Writes a normalized value: fields in the order of their type, map keys sorted, and no line break at the end.
 pub fn encode(value: &Value, ty: &Type) -> Vec<u8> {
-    let mut out = Vec::with_capacity(512);
-    write_value(&mut out, value, ty);
-    out
+    let mut encoder = Encoder { out: Vec::with_capacity(512), keeps_documents: false, differs: false };
+    encoder.value(value, ty);
+    encoder.out
 }
 
-fn write_value(out: &mut Vec<u8>, value: &Value, ty: &Type) {
-    let ty = ty.selected_by(value);
-    let element = ty.element().unwrap_or(&Type::Any);
-    match value {
-        Value::Null => out.extend_from_slice(b"null"),
-        Value::Bool(true) => out.extend_from_slice(b"true"),
-        Value::Bool(false) => out.extend_from_slice(b"false"),
-        Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-            Some(float) => out.extend_from_slice(float_text(float).as_bytes()),
-            // Writing to a Vec cannot fail.
-            None => drop(write!(out, "{number}")),
-        },
-        Value::String(text) => write_string(out, text),
-        Value::Array(items) => {
-            out.push(b'[');
-            for item in items {
-                write_value(out, item, element);
-                out.push(b',');
+/// Adds to `out` what [`encode`] gives, except that an embedded document stays byte for byte as it came, which is how
+/// protobuf has to send it. If that makes a difference, the text ends in a line break, and [`compact`] undoes both.
+pub fn encode_stored(out: Vec<u8>, value: &Value, ty: &Type) -> Vec<u8> {
+    let mut encoder = Encoder { out, keeps_documents: true, differs: false };
+    encoder.value(value, ty);
+    encoder.out.extend(encoder.differs.then_some(b'\n'));
+    encoder.out
+}
+
+struct Encoder {
+    out: Vec<u8>,
+    keeps_documents: bool,
+    /// Whether a document that was kept is not compact.
+    differs: bool,
+}
+
+impl Encoder {
+    fn value(&mut self, value: &Value, ty: &Type) {
+        let out = &mut self.out;
+        match value {
+            Value::Null => out.extend_from_slice(b"null"),
+            Value::Bool(true) => out.extend_from_slice(b"true"),
+            Value::Bool(false) => out.extend_from_slice(b"false"),
+            Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
+                Some(float) => out.extend_from_slice(float_text(float).as_bytes()),
+                // Writing to a Vec cannot fail.
+                None => drop(write!(out, "{number}")),
+            },
+            Value::String(text) => write_string(out, text),
+            Value::Array(items) => {
+                let element = ty.selected_by(value).element().unwrap_or(&Type::Any);
+                out.push(b'[');
+                for item in items {
+                    self.value(item, element);
+                    self.out.push(b',');
+                }
+                close(&mut self.out, b']');
             }
-            close(out, b']');
+            Value::Object(members) => match members.text() {
+                Some(text) if self.keeps_documents && matches!(ty, Type::Raw) => {
+                    let start = out.len();
+                    compact(out, text.as_bytes());
+                    if out[start..] != *text.as_bytes() {
+                        out.truncate(start);
+                        out.extend_from_slice(text.as_bytes());
+                        self.differs = true;
+                    }
+                }
+                Some(text) if ty.is_open() && !ty.is_union() => compact(out, text.as_bytes()),
+                _ => self.object(members, ty.selected_by(value)),
+            },
         }
-        Value::Object(members) => {
-            out.push(b'{');
-            match ty.as_struct() {
-                Some(definition) => write_fields(out, members, definition),
-                None => members.iter().for_each(|(key, member)| write_member(out, key, member, element)),
+    }
+
+    fn object(&mut self, members: &Members, ty: &Type) {
+        self.out.push(b'{');
+        let definition = ty.as_struct();
+        if let Some(definition) = definition {
+            let mut present: SmallVec<[(usize, &Value); 16]> =
+                members.iter().filter_map(|(name, member)| Some((definition.position(name)?, member))).collect();
+            present.sort_unstable_by_key(|(position, _)| *position);
+            for &(position, member) in &present {
+                let field = &definition.fields[position];
+                let was_empty =
+                    || definition.keeps_empty_lists() && members.given_empty().any(|name| field.name == name);
+                let member = if member.is_null() && was_empty() { &EMPTY_LIST } else { member };
+                self.member(&field.name, member, &field.ty);
             }
-            close(out, b'}');
         }
+        if let Some(rest) = ty.element().or(definition.is_none().then_some(&Type::Any)) {
+            let others = members.iter().filter(|(name, _)| definition.is_none_or(|it| it.field(name).is_none()));
+            others.for_each(|(name, member)| self.member(name, member, rest));
+        }
+        close(&mut self.out, b'}');
+    }
+
+    fn member(&mut self, name: &str, value: &Value, ty: &Type) {
+        write_string(&mut self.out, name);
+        self.out.push(b':');
+        self.value(value, ty);
+        self.out.push(b',');
     }
 }
 
-fn write_fields(out: &mut Vec<u8>, members: &Map<String, Value>, definition: &Struct) {
-    let mut present: SmallVec<[(usize, &Value); 16]> =
-        members.iter().filter_map(|(name, member)| Some((definition.position(name)?, member))).collect();
-    present.sort_unstable_by_key(|(position, _)| *position);
-    for &(position, member) in &present {
-        let field = &definition.fields[position];
-        write_member(out, &field.name, member, &field.ty);
+/// Adds JSON text to `out` as Go passes an embedded document on: without white space, and with its own escapes.
+pub fn compact(out: &mut Vec<u8>, text: &[u8]) {
+    if find_special(text, *b" <>&\xe2").is_none() {
+        return out.extend_from_slice(text);
     }
-    if let Some(rest) = &definition.rest {
-        let others = members.iter().filter(|(name, _)| definition.field(name).is_none());
-        others.for_each(|(name, member)| write_member(out, name, member, rest));
+    let (mut rest, mut in_string) = (text, false);
+    while let Some(at) = find_special(rest, *b" \"\\<>&\xe2") {
+        out.extend_from_slice(&rest[..at]);
+        rest = &rest[at..];
+        let length = match *rest {
+            [b' ', ..] if !in_string => 1,
+            [..b' ', ..] => 1,
+            [first @ (b' ' | b'"' | b'\\'), ..] => {
+                in_string ^= first == b'"';
+                let length = rest.len().min(1 + usize::from(first == b'\\'));
+                out.extend_from_slice(&rest[..length]);
+                length
+            }
+            _ => write_escape(out, rest),
+        };
+        rest = &rest[length..];
     }
-}
-
-fn write_member(out: &mut Vec<u8>, key: &str, value: &Value, ty: &Type) {
-    write_string(out, key);
-    out.push(b':');
-    write_value(out, value, ty);
-    out.push(b',');
+    out.extend_from_slice(rest);
 }
 
 fn close(out: &mut Vec<u8>, closer: u8) {
@@ -79,24 +137,29 @@ pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
     let mut rest = text.as_bytes();
     while let Some(at) = find_special(rest, *b"\"\\<>&\xe2") {
         out.extend_from_slice(&rest[..at]);
-        let (escape, length): (&[u8], usize) = match rest[at..] {
-            [b'"', ..] => (b"\\\"", 1),
-            [b'\\', ..] => (b"\\\\", 1),
-            [0x08, ..] => (b"\\b", 1),
-            [0x0c, ..] => (b"\\f", 1),
-            [b'\n', ..] => (b"\\n", 1),
-            [b'\r', ..] => (b"\\r", 1),
-            [b'\t', ..] => (b"\\t", 1),
-            [0xe2, 0x80, 0xa8, ..] => (b"\\u2028", 3),
-            [0xe2, 0x80, 0xa9, ..] => (b"\\u2029", 3),
-            [0xe2, ..] => (&[0xe2], 1),
-            _ => (&[b'\\', b'u', b'0', b'0', hex(rest[at] >> 4), hex(rest[at])], 1),
-        };
-        out.extend_from_slice(escape);
-        rest = &rest[at + length..];
+        rest = &rest[at + write_escape(out, &rest[at..])..];
     }
     out.extend_from_slice(rest);
     out.push(b'"');
+}
+
+/// Writes the character that `rest` begins with, and gives the number of its bytes.
+fn write_escape(out: &mut Vec<u8>, rest: &[u8]) -> usize {
+    let (escape, length): (&[u8], usize) = match *rest {
+        [b'"', ..] => (b"\\\"", 1),
+        [b'\\', ..] => (b"\\\\", 1),
+        [0x08, ..] => (b"\\b", 1),
+        [0x0c, ..] => (b"\\f", 1),
+        [b'\n', ..] => (b"\\n", 1),
+        [b'\r', ..] => (b"\\r", 1),
+        [b'\t', ..] => (b"\\t", 1),
+        [0xe2, 0x80, 0xa8, ..] => (b"\\u2028", 3),
+        [0xe2, 0x80, 0xa9, ..] => (b"\\u2029", 3),
+        [0xe2, ..] => (&[0xe2], 1),
+        _ => (&[b'\\', b'u', b'0', b'0', hex(rest[0] >> 4), hex(rest[0])], 1),
+    };
+    out.extend_from_slice(escape);
+    length
 }
 
 fn hex(nibble: u8) -> u8 {

@@ -6,19 +6,19 @@ mod pick;
 mod sameness;
 pub(crate) mod scanner;
 mod special;
-
-use serde_json::Value;
+mod stored;
 
 use self::decoder::Decoder;
-pub(crate) use self::encoder::float_text;
-pub use self::encoder::{encode, indent};
+pub use self::encoder::{compact, encode, encode_stored, indent};
+pub(crate) use self::encoder::{float_text, write_string};
 pub use self::pick::Picker;
 pub use self::sameness::same;
 pub(crate) use self::scanner::lossy;
 use self::scanner::{Scanner, Token};
 use crate::error::DecodeError;
-use crate::normalize::{MAX_DEPTH, normalize};
+use crate::normalize::{MAX_DEPTH, normalize, normalized_as};
 use crate::types::Type;
+use crate::{Members, Value};
 
 /// The margin is for lists and events around an object.
 pub(crate) const STORED_DEPTH: usize = MAX_DEPTH + 8;
@@ -43,10 +43,36 @@ pub fn parse(text: &[u8]) -> Result<Decoded, DecodeError> {
     Decoder::run(Scanner::new(text, MAX_DEPTH), &Type::Any)
 }
 
-/// Reads JSON that [`encode`] wrote.
+/// Reads JSON of any shape, and judges only its syntax.
 pub fn read(text: &[u8]) -> Result<Value, DecodeError> {
-    // serde_json is quick but stops at 128 levels.
-    serde_json::from_slice(text).or_else(|_| Ok(Decoder::run(Scanner::new(text, STORED_DEPTH), &Type::Json)?.value))
+    read_with(text, None)
+}
+
+/// Reads what [`encode_stored`] wrote of a normalized value. The value counts as normalized until it is changed.
+pub fn read_stored(text: &[u8], ty: &Type) -> Result<Value, DecodeError> {
+    read_with(text, Some(ty))
+}
+
+fn read_with(text: &[u8], ty: Option<&Type>) -> Result<Value, DecodeError> {
+    let mut reader = stored::Reader { scanner: Scanner::new(text, STORED_DEPTH), open: Default::default() };
+    let value = reader.read(ty, 0)?;
+    reader.scanner.finish().map(|()| value)
+}
+
+/// An embedded object, from text whose syntax and depth have been checked for a place at `depth`.
+pub(crate) fn document(text: &[u8], parsed: Option<Members>, depth: usize) -> Value {
+    let mut members = Members::verbatim(lossy(text).into(), parsed);
+    members.set_normalized(normalized_as(&Type::Raw, depth).unwrap_or_default());
+    members.into()
+}
+
+/// Reads the JSON that protobuf embeds at `depth`.
+pub(crate) fn read_embedded(text: &[u8], ty: &Type, depth: usize) -> Result<Value, DecodeError> {
+    let mut value = Decoder::run(Scanner::new(text, MAX_DEPTH.saturating_sub(depth)), ty)?.value;
+    if let Some(members) = value.as_object_mut().filter(|members| members.text().is_some()) {
+        members.set_normalized(normalized_as(ty, depth).unwrap_or_default());
+    }
+    Ok(value)
 }
 
 /// Finds an object's `apiVersion` and `kind`, in any case of letters. One that is missing is empty.

@@ -1,11 +1,10 @@
 //! Reads a few fields of a document, and only checks the syntax of the rest.
 
-use serde_json::{Map, Value};
-
 use super::scanner::{Scanner, Token};
 use super::{STORED_DEPTH, read};
 use crate::error::DecodeError;
 use crate::path::names;
+use crate::{Members, Value};
 
 /// Which fields to read.
 #[derive(Debug, Default)]
@@ -48,7 +47,7 @@ impl Picker {
         if !matches!(token, Token::Object) {
             return scanner.skip(&token).map(|()| Value::Null);
         }
-        let mut picked = Map::new();
+        let mut picked = Members::new();
         while let Some(key) = scanner.next_key()? {
             match self.members.iter().find(|(name, _)| *name == key) {
                 Some((name, below)) => drop(picked.insert(name.clone(), below.pick(scanner)?)),
@@ -61,9 +60,9 @@ impl Picker {
 
 #[cfg(test)]
 mod tests {
-    use serde_json::json;
 
     use super::*;
+    use crate::json;
 
     #[test]
     fn only_the_named_fields_are_read_and_all_are_checked() {

@@ -1,13 +1,13 @@
 //! Whether two values are the same once they are stored.
 
-use serde_json::{Number, Value};
-
 use super::float_text;
+use crate::{Number, Value};
 
 /// Equality in which a number is what it is written as. A client's `1.0` reads back as the integer `1`, and
 /// `10000000000000000000`, which is a float to a client's decoder, as an unsigned integer.
 pub fn same(left: &Value, right: &Value) -> bool {
     match (left, right) {
+        _ if left.is_shared_with(right) => true,
         (Value::Number(float), Value::Number(whole)) | (Value::Number(whole), Value::Number(float))
             if float.is_f64() && !whole.is_f64() =>
         {
@@ -32,6 +32,7 @@ fn is_written_as(float: &Number, whole: &Number) -> bool {
 
 #[cfg(test)]
 mod tests {
+
     use crate::{Type, json};
 
     #[test]

@@ -100,6 +100,11 @@ impl<'a> Scanner<'a> {
         Ok(&start[..start.len() - self.rest.len()])
     }
 
+    /// What has not been read yet.
+    pub(crate) fn rest(&self) -> &'a [u8] {
+        self.rest
+    }
+
     pub(crate) fn finish(&mut self) -> Result<(), DecodeError> {
         if self.peek().is_ok() { Err(self.unexpected("after top-level value")) } else { Ok(()) }
     }

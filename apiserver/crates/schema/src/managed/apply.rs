@@ -2,12 +2,11 @@
 
 use std::borrow::Cow;
 
-use serde_json::Value;
-
 use super::entries::{self, Entry};
 use super::shape::Shape;
 use super::write::drop_unowned;
 use super::{ApplyError, Write, conflicts, conformity, last_applied, merge};
+use crate::Value;
 use crate::json::same;
 
 /// Stands in for whoever wrote an object that has no entries.

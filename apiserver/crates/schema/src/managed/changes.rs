@@ -1,11 +1,10 @@
 //! The fields in which two states of an object differ.
 
-use serde_json::{Map, Value};
-
 use super::field_set::FieldSet;
 use super::shape::{Division, Items, Shape};
 use super::step;
 use crate::json::same;
+use crate::{Members, Text, Value};
 
 #[derive(Debug, Default)]
 pub(super) struct Changes {
@@ -24,18 +23,17 @@ impl Changes {
     }
 
     fn of(shape: Shape, old: Option<&Value>, new: Option<&Value>) -> Changes {
-        let mut changes = Changes::default();
         if old.zip(new).is_some_and(|(old, new)| same(old, new)) {
-            return changes;
+            return Changes::default();
         }
         let division = shape.division();
-        match division {
-            Division::Whole => {}
-            Division::Members => {
-                changes.add_members(shape, old.and_then(Value::as_object), new.and_then(Value::as_object));
+        let mut changes = match division {
+            Division::Whole => Changes::default(),
+            Division::Members => Changes::of_members(shape, old.unwrap_or_default(), new.unwrap_or_default()),
+            Division::Items(items) => {
+                Changes::of_items(items, old.unwrap_or_default().items(), new.unwrap_or_default().items())
             }
-            Division::Items(items) => changes.add_items(items, list(old), list(new)),
-        }
+        };
         // A container that only gains, loses or changes parts is not itself written. Null counts as an empty one.
         let divided = |value: Option<&Value>| match (division, value) {
             (Division::Members, Some(Value::Object(members))) => Some(members.len()),
@@ -49,26 +47,26 @@ impl Changes {
         changes
     }
 
-    fn add_members(&mut self, shape: Shape, old: Option<&Map<String, Value>>, new: Option<&Map<String, Value>>) {
-        let gone = old.into_iter().flatten().filter(|(name, _)| !new.is_some_and(|new| new.contains_key(*name)));
-        let kept = new.into_iter().flatten().map(|(name, new)| (name, old.and_then(|old| old.get(name)), Some(new)));
-        for (name, old, new) in kept.chain(gone.map(|(name, old)| (name, Some(old), None))) {
-            if old != new {
-                self.attach(step::member(name), Changes::of(shape.member(name), old, new));
-            }
+    fn of_members(shape: Shape, old: &Value, new: &Value) -> Changes {
+        let none = Members::new();
+        let mut parts = Parts::default();
+        for (name, old, new) in old.as_object().unwrap_or(&none).paired(new.as_object().unwrap_or(&none)) {
+            parts.attach(|| step::member(name), Changes::of(shape.member(name), old, new));
         }
+        parts.into()
     }
 
-    fn add_items(&mut self, items: Items, old: &[Value], new: &[Value]) {
+    fn of_items(items: Items, old: &[Value], new: &[Value]) -> Changes {
         let (mut old, keyed) = (items.group(old), items.group(new));
-        self.pathless |= keyed.values().map(Vec::len).sum::<usize>() < new.len();
+        let mut parts = Parts { pathless: keyed.values().map(Vec::len).sum::<usize>() < new.len(), ..Parts::default() };
         for (step, new) in keyed {
             let old = old.remove(&step).unwrap_or_default();
-            self.attach(step, Changes::of_alike(items.element, &old, &new));
+            parts.attach(|| step, Changes::of_alike(items.element, &old, &new));
         }
         for (step, old) in old {
-            self.attach(step, Changes::of_alike(items.element, &old, &[]));
+            parts.attach(|| step, Changes::of_alike(items.element, &old, &[]));
         }
+        parts.into()
     }
 
     /// Compares the items that have one key. Where there are several, they are owned together, and have no parts.
@@ -88,16 +86,32 @@ impl Changes {
         changes.written.here |= new.len() > 1;
         changes
     }
+}
 
-    fn attach(&mut self, step: String, below: Changes) {
+/// The changes inside one container, by their first step.
+#[derive(Default)]
+struct Parts {
+    written: Vec<(Text, FieldSet)>,
+    removed: Vec<(Text, FieldSet)>,
+    pathless: bool,
+}
+
+impl Parts {
+    fn attach(&mut self, step: impl FnOnce() -> Text, below: Changes) {
         self.pathless |= below.pathless;
-        if !below.removed.is_empty() {
-            self.removed.attach(step.clone(), below.removed);
+        if below.written.is_empty() && below.removed.is_empty() {
+            return;
         }
-        self.written.attach(step, below.written);
+        let step = step();
+        if !below.removed.is_empty() {
+            self.removed.push((step.clone(), below.removed));
+        }
+        self.written.push((step, below.written));
     }
 }
 
-fn list(value: Option<&Value>) -> &[Value] {
-    value.and_then(Value::as_array).map_or(&[], Vec::as_slice)
+impl From<Parts> for Changes {
+    fn from(parts: Parts) -> Changes {
+        Changes { written: FieldSet::of(parts.written), removed: FieldSet::of(parts.removed), pathless: parts.pathless }
+    }
 }

@@ -2,11 +2,10 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::ApplyError;
 use super::entries::Owner;
 use super::field_set::FieldSet;
+use crate::Value;
 
 /// Fails if any field is contested.
 pub(super) fn refuse(contested: &BTreeMap<Owner, FieldSet>) -> Result<(), ApplyError> {

@@ -2,12 +2,10 @@
 
 use std::collections::HashSet;
 
-use serde_json::Value;
-
 use super::shape::{Division, Shape};
 use super::{entries, step};
-use crate::Type;
 use crate::normalize::MAX_STRICT_ERRORS;
+use crate::{Type, Value};
 
 pub(super) fn check(config: &Value, ty: &Type, api_version: &str) -> Result<(), String> {
     let text = |value: &Value| value.as_str().unwrap_or_default().to_owned();

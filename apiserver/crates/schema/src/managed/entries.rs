@@ -3,10 +3,9 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
-
 use super::field_set::FieldSet;
 use crate::json::same;
+use crate::{Items, Value};
 
 const MANAGED_FIELDS: &str = "managedFields";
 /// Beyond this many, the oldest updates are folded into one entry of [`ANCIENT`] for each version.
@@ -50,17 +49,17 @@ pub(super) struct Entry {
 pub(super) type Entries = BTreeMap<Owner, Entry>;
 
 /// Reads the list, unless one of its entries makes no sense. Of two entries of one owner the last counts.
-pub(super) fn decode(list: Value) -> Option<Entries> {
+pub(super) fn decode(list: &Value) -> Option<Entries> {
     match list {
         Value::Null => Some(Entries::new()),
-        Value::Array(list) => list.into_iter().map(decode_entry).collect(),
+        Value::Array(list) => list.iter().map(decode_entry).collect(),
         _ => None,
     }
 }
 
-fn decode_entry(mut entry: Value) -> Option<(Owner, Entry)> {
-    let entry = entry.as_object_mut()?;
-    let fields = FieldSet::decode(entry.remove("fieldsV1").unwrap_or_default())?;
+fn decode_entry(entry: &Value) -> Option<(Owner, Entry)> {
+    let entry = entry.as_object()?;
+    let fields = FieldSet::decode(entry.get("fieldsV1").unwrap_or_default())?;
     let text = |name: &str| entry.get(name)?.as_str().filter(|text| !text.is_empty()).map(str::to_owned);
     let api_version = text("apiVersion").filter(|_| text("fieldsType").as_deref() == Some("FieldsV1"))?;
     let updates = match text("operation")?.as_str() {
@@ -92,9 +91,9 @@ fn encode_entry((owner, entry): (Owner, Entry)) -> Value {
         ("fieldsType", "FieldsV1".to_owned()),
         ("subresource", owner.subresource),
     ];
-    let texts = texts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| (name, text.into()));
+    let texts = texts.into_iter().filter(|(_, text)| !text.is_empty()).map(|(name, text)| (name, Value::from(text)));
     let members = texts.chain([("fieldsV1", entry.fields.encode())]);
-    members.map(|(name, value)| (name.to_owned(), value)).collect::<Map<_, _>>().into()
+    members.collect()
 }
 
 pub(super) fn list_of(object: &Value) -> &Value {
@@ -103,32 +102,33 @@ pub(super) fn list_of(object: &Value) -> &Value {
 
 /// An object's entries. A list that makes no sense counts as none.
 pub(super) fn of(object: &Value) -> Entries {
-    decode(list_of(object).clone()).unwrap_or_default()
+    decode(list_of(object)).unwrap_or_default()
 }
 
 /// Whether an object's `managedFields` is absent or makes sense.
 pub fn has_valid_entries(object: &Value) -> bool {
-    decode(list_of(object).clone()).is_some()
+    decode(list_of(object)).is_some()
 }
 
 pub(super) fn take_list(object: &mut Value) -> Value {
     let metadata = object.get_mut("metadata").and_then(Value::as_object_mut);
-    metadata.and_then(|metadata| metadata.remove(MANAGED_FIELDS)).unwrap_or_default()
+    let Some(metadata) = metadata else { return Value::Null };
+    let was_given_empty = metadata.given_empty().any(|name| name == MANAGED_FIELDS);
+    metadata.set_given_empty(MANAGED_FIELDS, false);
+    metadata.remove(MANAGED_FIELDS).or_else(|| was_given_empty.then(|| Items::new().into())).unwrap_or_default()
 }
 
 pub(super) fn put_list(object: &mut Value, list: Value) {
     if list.is_null() {
         take_list(object);
-    } else if let Some(object) = object.as_object_mut()
-        && let Value::Object(metadata) = object.entry("metadata").or_insert_with(|| json!({}))
-    {
-        metadata.insert(MANAGED_FIELDS.to_owned(), list);
+    } else if object.is_object() && (object["metadata"].is_object() || object.get("metadata").is_none()) {
+        object["metadata"][MANAGED_FIELDS] = list;
     }
 }
 
 /// Whether a client asks to forget all owners: with an empty list, or with one empty entry.
 pub(super) fn asks_for_reset(list: &Value) -> bool {
-    match list.as_array().map(Vec::as_slice) {
+    match list.as_array() {
         Some([]) => true,
         Some([Value::Object(only)]) => only.is_empty(),
         _ => false,
@@ -163,13 +163,15 @@ pub(super) fn fold_oldest_updates(entries: &mut Entries) {
 
 /// Whether two objects differ in nothing but the times of their entries.
 pub fn same_but_for_times(new: &Value, old: &Value) -> bool {
-    let same_entries = match (list_of(new), list_of(old)) {
+    let same_entries = || match (list_of(new), list_of(old)) {
         (Value::Array(new), Value::Array(old)) if new.len() == old.len() => {
             new.iter().zip(old).all(|(new, old)| same_except(new, old, "time"))
         }
         (new, old) => new == old,
     };
-    same_entries && same_except(new, old, "metadata") && same_except(&new["metadata"], &old["metadata"], MANAGED_FIELDS)
+    same_except(new, old, "metadata")
+        && same_except(&new["metadata"], &old["metadata"], MANAGED_FIELDS)
+        && same_entries()
 }
 
 fn same_except(left: &Value, right: &Value, skipped: &str) -> bool {

@@ -7,71 +7,118 @@
 //! {"f:a": {".": {}, "f:b": {}}, "f:c": {"f:d": {}}}
 //! ```
 
-use std::collections::BTreeMap;
-
-use serde_json::{Map, Value};
-
 use super::step::{self, Parsed};
+use crate::json::scanner::{Scanner, Token};
+use crate::{Members, Text, Type, Value, json};
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct FieldSet {
     /// Whether the path that leads here is in the set.
     pub here: bool,
-    /// No child is empty.
-    children: BTreeMap<String, FieldSet>,
+    /// In the order of their steps, which are distinct. No child is empty.
+    children: Vec<(Text, FieldSet)>,
+}
+
+/// The paths of each set behind its step, which may repeat.
+impl FromIterator<(Text, FieldSet)> for FieldSet {
+    fn from_iter<I: IntoIterator<Item = (Text, FieldSet)>>(children: I) -> Self {
+        FieldSet::of(children.into_iter().collect())
+    }
 }
 
 impl FieldSet {
     /// The set of the one path that leads here.
     pub fn leaf() -> Self {
-        FieldSet { here: true, children: BTreeMap::new() }
+        FieldSet { here: true, children: Vec::new() }
+    }
+
+    /// The paths of each set behind its step, which may repeat.
+    pub fn of(mut children: Vec<(Text, FieldSet)>) -> Self {
+        children.retain(|(_, child)| !child.is_empty());
+        if !children.is_sorted_by(|left, right| left.0 < right.0) {
+            children.sort_by(|left, right| left.0.cmp(&right.0));
+            // All the sets of one step are joined at once, since a client may repeat it very often.
+            let join = |alike: &mut [(Text, FieldSet)]| {
+                let (step, first) = std::mem::take(&mut alike[0]);
+                if alike.len() == 1 {
+                    return (step, first);
+                }
+                let here = first.here || alike.iter().any(|(_, set)| set.here);
+                let later = alike.iter_mut().flat_map(|(_, set)| std::mem::take(&mut set.children));
+                (step, FieldSet { here, ..first.children.into_iter().chain(later).collect() })
+            };
+            children = children.chunk_by_mut(|left, right| left.0 == right.0).map(join).collect();
+        }
+        FieldSet { here: false, children }
     }
 
     /// The set of one path, such as `spec.replicas`.
     pub fn of_path(dotted: &str) -> Self {
-        dotted.trim_start_matches('.').rsplit('.').fold(FieldSet::leaf(), |below, name| {
-            let mut set = FieldSet::default();
-            set.attach(step::member(name), below);
-            set
-        })
+        let behind = |below, name| FieldSet::of(vec![(step::member(name), below)]);
+        dotted.trim_start_matches('.').rsplit('.').fold(FieldSet::leaf(), behind)
     }
 
     /// Reads `fieldsV1`.
-    pub fn decode(encoded: Value) -> Option<Self> {
-        let mut set = Self::decode_node(encoded)?;
-        set.here = false;
-        Some(set)
+    pub fn decode(encoded: &Value) -> Option<Self> {
+        let written;
+        let text = match encoded.as_object().and_then(Members::text) {
+            Some(text) => text.as_bytes(),
+            None => {
+                written = json::encode(encoded, &Type::Any);
+                &written
+            }
+        };
+        Some(FieldSet { here: false, ..Self::decode_node(&mut Scanner::new(text, json::STORED_DEPTH))? })
     }
 
-    fn decode_node(encoded: Value) -> Option<Self> {
-        let members = match encoded {
-            Value::Object(members) => members,
-            Value::Null => Map::new(),
+    fn decode_node(scanner: &mut Scanner<'_>) -> Option<Self> {
+        match scanner.token().ok()? {
+            Token::Object => {}
+            Token::Null => return Some(FieldSet::leaf()),
             _ => return None,
-        };
-        let mut set = FieldSet::default();
-        for (key, below) in members {
-            if key == "." {
-                set.here = true;
-                continue;
-            }
-            match step::parse(key) {
-                Parsed::Step(step) => set.attach(step, Self::decode_node(below)?),
-                Parsed::Unknown => {}
+        }
+        let (mut here, mut children) = (false, Vec::new());
+        while let Some(key) = scanner.next_key().ok()? {
+            here |= key == ".";
+            match if key == "." { Parsed::Unknown } else { step::parse(&key) } {
+                Parsed::Step(step) => children.push((step, Self::decode_node(scanner)?)),
+                Parsed::Unknown => drop(scanner.raw().ok()?),
                 Parsed::Malformed => return None,
             }
         }
-        set.here |= set.children.is_empty();
-        Some(set)
+        Some(FieldSet { here: here || children.is_empty(), ..FieldSet::of(children) })
     }
 
-    pub fn encode(self) -> Value {
-        if !self.has_children() {
-            return Map::new().into();
+    /// `fieldsV1`, as text.
+    pub fn encode(&self) -> Value {
+        let mut text = Vec::with_capacity(1024);
+        let depth = self.write(&mut text);
+        // It stands in an entry, in the list, in the metadata, in the object.
+        const PLACE: usize = 4;
+        let mut encoded = json::document(&text, None, PLACE);
+        if depth + PLACE > crate::normalize::MAX_DEPTH {
+            encoded.make_object().set_normalized(Default::default());
         }
-        let marker = self.here.then(|| (".".to_owned(), Map::new().into()));
-        let children = self.children.into_iter().map(|(step, child)| (step, child.encode()));
-        Value::Object(marker.into_iter().chain(children).collect())
+        encoded
+    }
+
+    /// Gives how deeply the text nests.
+    fn write(&self, out: &mut Vec<u8>) -> usize {
+        if !self.has_children() {
+            out.extend_from_slice(b"{}");
+            return 1;
+        }
+        out.extend_from_slice(if self.here { br#"{".":{},"# } else { b"{" });
+        let mut depth = 0;
+        for (step, child) in &self.children {
+            json::write_string(out, step);
+            out.push(b':');
+            depth = depth.max(child.write(out));
+            out.push(b',');
+        }
+        out.pop();
+        out.push(b'}');
+        depth + 1
     }
 
     pub fn is_empty(&self) -> bool {
@@ -83,19 +130,12 @@ impl FieldSet {
     }
 
     pub fn child(&self, step: &str) -> Option<&FieldSet> {
-        self.children.get(step)
-    }
-
-    /// Adds the paths of `below`, each behind `step`.
-    pub fn attach(&mut self, step: String, below: FieldSet) {
-        if !below.is_empty() {
-            self.children.entry(step).or_default().add(below);
-        }
+        self.children.binary_search_by(|(own, _)| own.as_str().cmp(step)).ok().map(|at| &self.children[at].1)
     }
 
     /// Lets `edit` change the set behind each first step.
     pub fn edit_children(&mut self, mut edit: impl FnMut(&str, &mut FieldSet)) {
-        self.children.retain(|step, child| {
+        self.children.retain_mut(|(step, child)| {
             edit(step, child);
             !child.is_empty()
         });
@@ -105,8 +145,17 @@ impl FieldSet {
         self.here |= other.here;
         if self.children.is_empty() {
             self.children = other.children;
-        } else {
-            other.children.into_iter().for_each(|(step, below)| self.attach(step, below));
+            return;
+        }
+        let known = self.children.len();
+        for (step, below) in other.children {
+            match self.children[..known].binary_search_by(|(own, _)| own.cmp(&step)) {
+                Ok(at) => self.children[at].1.add(below),
+                Err(_) => self.children.push((step, below)),
+            }
+        }
+        if self.children.len() > known {
+            self.children.sort_by(|left, right| left.0.cmp(&right.0));
         }
     }
 
@@ -132,13 +181,12 @@ impl FieldSet {
         if self.children.len() > other.children.len() {
             return other.intersection(self);
         }
-        let mut common = FieldSet { here: self.here && other.here, children: BTreeMap::new() };
-        for (step, child) in &self.children {
-            if let Some(other) = other.child(step) {
-                common.attach(step.clone(), child.intersection(other));
-            }
-        }
-        common
+        let common = |(step, child): &(Text, FieldSet)| {
+            Some(child.intersection(other.child(step)?))
+                .filter(|both| !both.is_empty())
+                .map(|both| (step.clone(), both))
+        };
+        FieldSet { here: self.here && other.here, children: self.children.iter().filter_map(common).collect() }
     }
 
     pub fn contains_all(&self, other: &FieldSet) -> bool {

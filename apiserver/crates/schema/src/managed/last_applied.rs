@@ -1,12 +1,10 @@
 //! Lets `kubectl` move between client-side and server-side apply, through the annotation that the first one keeps.
 
-use serde_json::{Map, Value};
-
 use super::changes::Changes;
 use super::field_set::FieldSet;
 use super::shape::Shape;
 use super::{conformity, step};
-use crate::json;
+use crate::{Members, Value, json};
 
 /// The manager of `kubectl apply --server-side`.
 pub(super) const KUBECTL: &str = "kubectl";
@@ -35,10 +33,10 @@ pub(super) fn unchanged_fields(shape: Shape, live: &Value) -> FieldSet {
 
 /// Keeps the annotation true, where there is one, so that client-side apply can carry on from it.
 pub(super) fn refresh(object: &mut Value, config: &Value) {
-    let in_use = |annotations: &&mut Map<String, Value>| {
-        annotations.get(ANNOTATION).and_then(Value::as_str).is_some_and(|text| !text.is_empty())
-    };
-    let Some(annotations) = annotations_of(object).filter(in_use) else { return };
+    if object["metadata"]["annotations"][ANNOTATION].as_str().is_none_or(str::is_empty) {
+        return;
+    }
+    let Some(annotations) = annotations_of(object) else { return };
     let mut config = config.clone();
     if let Some(own) = annotations_of(&mut config) {
         own.remove(ANNOTATION);
@@ -53,6 +51,6 @@ pub(super) fn refresh(object: &mut Value, config: &Value) {
     }
 }
 
-fn annotations_of(object: &mut Value) -> Option<&mut Map<String, Value>> {
-    object.pointer_mut("/metadata/annotations")?.as_object_mut()
+fn annotations_of(object: &mut Value) -> Option<&mut Members> {
+    object.get_mut("metadata")?.get_mut("annotations")?.as_object_mut()
 }

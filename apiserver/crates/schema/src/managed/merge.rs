@@ -2,20 +2,19 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde_json::Value;
-
 use super::shape::{Division, Items, Shape};
+use crate::{Text, Value};
 
 /// Null replaces only what has no parts: removing parts is left to those who own them.
 pub(super) fn overlay(shape: Shape, live: &mut Value, config: &Value) {
     match (shape.division(), &mut *live, config) {
         (Division::Members, Value::Object(members), Value::Object(wanted)) => {
             for (name, value) in wanted {
-                overlay(shape.member(name), members.entry(name).or_insert(Value::Null), value);
+                overlay(shape.member(name), members.slot(name), value);
             }
         }
         (Division::Items(items), Value::Array(list), Value::Array(wanted)) => {
-            *list = overlay_items(items, std::mem::take(list), wanted);
+            *list = overlay_items(items, std::mem::take(list), wanted).into();
         }
         (Division::Members, Value::Object(members), Value::Null) if !members.is_empty() => {}
         (Division::Items(_), Value::Array(list), Value::Null) if !list.is_empty() => {}
@@ -25,15 +24,15 @@ pub(super) fn overlay(shape: Shape, live: &mut Value, config: &Value) {
 
 /// The configuration's items come in its order. The others keep their places around those that were there already,
 /// and go ahead of new ones: `[a, b, c]` with `[x, b]` gives `[a, x, b, c]`, and with `[c, a]` gives `[b, c, a]`.
-fn overlay_items(items: Items, live: Vec<Value>, wanted: &[Value]) -> Vec<Value> {
-    let steps: Vec<String> = wanted.iter().map(|item| items.step(item).unwrap_or_default()).collect();
-    let named: HashSet<&String> = steps.iter().collect();
+fn overlay_items(items: Items, live: crate::Items, wanted: &[Value]) -> Vec<Value> {
+    let steps: Vec<Text> = wanted.iter().map(|item| items.step(item).unwrap_or_default()).collect();
+    let named: HashSet<&Text> = steps.iter().collect();
 
     enum Place<'s> {
         Kept(Value),
-        Named(&'s String),
+        Named(&'s Text),
     }
-    let mut bases: HashMap<&String, Value> = HashMap::new();
+    let mut bases: HashMap<&Text, Value> = HashMap::new();
     let mut places = Vec::with_capacity(live.len());
     for item in live {
         places.push(match items.step(&item).ok().and_then(|step| named.get(&step).copied()) {

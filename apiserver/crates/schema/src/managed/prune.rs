@@ -2,12 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::Value;
-
 use super::entries::{Entries, Entry};
 use super::field_set::FieldSet;
 use super::shape::{Division, Shape};
 use super::{Write, step};
+use crate::Value;
 
 impl Write<'_> {
     /// The object without the abandoned fields, or `None` if it stays as it is.
@@ -67,10 +66,10 @@ fn without(shape: Shape, value: &Value, doomed: &FieldSet) -> Value {
     };
     match (shape.division(), value) {
         (Division::Members, Value::Object(members)) => {
-            let member = |(name, value): (&String, _)| {
+            let member = |(name, value): (&crate::Text, _)| {
                 Some((name.clone(), part(shape.member(name), &step::member(name), value)?))
             };
-            let left: serde_json::Map<_, _> = members.iter().filter_map(member).collect();
+            let left: crate::Members = members.iter().filter_map(member).collect();
             if left.is_empty() { Value::Null } else { left.into() }
         }
         (Division::Items(items), Value::Array(list)) => {

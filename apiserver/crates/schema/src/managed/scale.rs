@@ -1,9 +1,8 @@
 //! Carries the ownership of the replica count between an object and its `scale` subresource.
 
-use serde_json::Value;
-
 use super::entries::{self, Entry, Owner};
 use super::field_set::FieldSet;
+use crate::Value;
 
 const SCALE_VERSION: &str = "autoscaling/v1";
 const SCALE_REPLICAS: &str = "spec.replicas";
@@ -36,7 +35,7 @@ pub fn absorb_scale_entries(
     scale_entries: &Value,
 ) {
     let Some(replicas) = paths(parent_api_version).map(FieldSet::of_path) else { return };
-    let mut owners = entries::decode(scale_entries.clone()).unwrap_or_default();
+    let mut owners = entries::decode(scale_entries).unwrap_or_default();
 
     let mut entries = entries::of(parent);
     for (owner, entry) in &mut entries {

@@ -2,11 +2,9 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value};
-
 use super::field_set::FieldSet;
 use super::step;
-use crate::{Field, ListType, MapType, Type};
+use crate::{Field, ListType, MapType, Members, Text, Type, Value};
 
 /// A type, with the field that holds it, whose markers count too.
 #[derive(Clone, Copy)]
@@ -81,25 +79,23 @@ impl<'t> Shape<'t> {
 
     /// The fields that applying `value` claims. A struct is claimed only through its fields, unless it has none.
     pub fn fields(self, value: &Value) -> FieldSet {
-        let mut set = FieldSet::default();
         match (self.division(), value) {
-            (Division::Members, Value::Object(members)) => {
-                for (name, member) in members {
+            (Division::Members, Value::Object(members)) => (members.iter())
+                .map(|(name, member)| {
                     let mut below = self.member(name).fields(member);
-                    below.here |= member.as_object().is_some_and(Map::is_empty) || !self.declares(name);
-                    set.attach(step::member(name), below);
-                }
-            }
-            (Division::Items(items), Value::Array(list)) => {
-                for (step, alike) in items.group(list) {
+                    below.here |= member.as_object().is_some_and(Members::is_empty) || !self.declares(name);
+                    (step::member(name), below)
+                })
+                .collect(),
+            (Division::Items(items), Value::Array(list)) => (items.group(list).into_iter())
+                .map(|(step, alike)| {
                     let mut below = if let [item] = alike[..] { items.element.fields(item) } else { FieldSet::leaf() };
                     below.here = true;
-                    set.attach(step, below);
-                }
-            }
-            _ => set.here = true,
+                    (step, below)
+                })
+                .collect(),
+            _ => FieldSet::leaf(),
         }
-        set
     }
 
     /// `set`, and every field of a struct that leads to something in it.
@@ -127,7 +123,7 @@ impl<'t> Shape<'t> {
 
 impl Items<'_> {
     /// The step that leads to an item, or why none does. A key that is left out has its published default.
-    pub fn step(self, item: &Value) -> Result<String, String> {
+    pub fn step(self, item: &Value) -> Result<Text, String> {
         if self.keys.is_empty() {
             let problem = match (item, self.element.ty) {
                 (Value::Null, _) => "associative list without keys has an element that's an explicit null",
@@ -144,9 +140,9 @@ impl Items<'_> {
         })?;
         let key = |name: &String| {
             let value = members.get(name).or_else(|| self.element.ty.field(name)?.default.as_ref())?;
-            Some((name.clone(), value.clone()))
+            Some((Text::from(name), value.clone()))
         };
-        let keys: Map<String, Value> = self.keys.iter().filter_map(key).collect();
+        let keys: Members = self.keys.iter().filter_map(key).collect();
         if keys.is_empty() {
             return Err(format!(
                 "associative list with keys has an element that omits all key fields {:?} \
@@ -154,12 +150,12 @@ impl Items<'_> {
                 self.keys
             ));
         }
-        Ok(step::keyed(keys))
+        Ok(step::keyed(&keys.into()))
     }
 
     /// The items by their steps. Updates can store several under one key, and items that have none are left out.
-    pub fn group(self, list: &[Value]) -> BTreeMap<String, Vec<&Value>> {
-        let mut groups: BTreeMap<String, Vec<&Value>> = BTreeMap::new();
+    pub fn group(self, list: &[Value]) -> BTreeMap<Text, Vec<&Value>> {
+        let mut groups: BTreeMap<Text, Vec<&Value>> = BTreeMap::new();
         for item in list {
             if let Ok(step) = self.step(item) {
                 groups.entry(step).or_default().push(item);

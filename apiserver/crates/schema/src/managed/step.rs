@@ -9,49 +9,52 @@
 
 use std::cmp::Ordering;
 
-use serde_json::{Map, Value};
-
-use crate::{Type, json};
+use crate::{Text, Type, Value, json};
 
 const KINDS: [&str; 4] = ["f:", "k:", "v:", "i:"];
 
-pub(super) fn member(name: &str) -> String {
-    let mut step = String::with_capacity(name.len() + 2);
-    step.push_str("f:");
-    step + name
+fn step(kind: &str, argument: &str) -> Text {
+    let mut step = Text::with_capacity(kind.len() + argument.len());
+    step.push_str(kind);
+    step.push_str(argument);
+    step
+}
+
+pub(super) fn member(name: &str) -> Text {
+    step("f:", name)
 }
 
 pub(super) fn member_name(step: &str) -> Option<&str> {
     step.strip_prefix("f:")
 }
 
-pub(super) fn keyed(keys: Map<String, Value>) -> String {
-    ["k:", &json_text(&keys.into())].concat()
+pub(super) fn keyed(keys: &Value) -> Text {
+    step("k:", &json_text(keys))
 }
 
-pub(super) fn valued(value: &Value) -> String {
-    ["v:", &json_text(value)].concat()
+pub(super) fn valued(value: &Value) -> Text {
+    step("v:", &json_text(value))
 }
 
 pub(super) fn json_text(value: &Value) -> String {
-    String::from_utf8_lossy(&json::encode(value, &Type::Any)).into_owned()
+    String::from_utf8(json::encode(value, &Type::Any)).unwrap_or_default()
 }
 
 /// What a key of a client's `fieldsV1` turns out to be.
 pub(super) enum Parsed {
     /// A step, in the one spelling that makes equal steps equal texts.
-    Step(String),
+    Step(Text),
     /// A kind of step that a later version of Kubernetes may define. It is skipped.
     Unknown,
     Malformed,
 }
 
-pub(super) fn parse(text: String) -> Parsed {
+pub(super) fn parse(text: &str) -> Parsed {
     let step = match text.split_at_checked(2) {
-        Some(("f:", _)) => Some(text),
-        Some(("k:", keys)) => serde_json::from_str(keys).ok().map(keyed),
-        Some(("v:", value)) => serde_json::from_str(value).ok().map(|value| valued(&value)),
-        Some(("i:", index)) => index.parse::<i64>().ok().map(|index| format!("i:{index}")),
+        Some(("f:", _)) => Some(text.into()),
+        Some(("k:", keys)) => json::read(keys.as_bytes()).ok().filter(Value::is_object).map(|keys| keyed(&keys)),
+        Some(("v:", value)) => json::read(value.as_bytes()).ok().map(|value| valued(&value)),
+        Some(("i:", index)) => index.parse::<i64>().ok().map(|index| format!("i:{index}").into()),
         Some((kind, _)) if kind.ends_with(':') => return Parsed::Unknown,
         _ => None,
     };
@@ -89,5 +92,5 @@ pub(super) fn compare(left: &str, right: &str) -> Ordering {
 /// The JSON in a step. A member's name is none.
 fn argument(step: &str) -> Value {
     let text = step.get(2..).filter(|_| member_name(step).is_none());
-    text.and_then(|text| serde_json::from_str(text).ok()).unwrap_or_default()
+    text.and_then(|text| json::read(text.as_bytes()).ok()).unwrap_or_default()
 }

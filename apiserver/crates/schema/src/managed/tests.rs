@@ -1,10 +1,9 @@
 //! Sequences of writes, and the owners that they leave.
 
 use jiff::Timestamp;
-use serde_json::{Map, Value, json};
 
 use super::{ApplyError, Convert, Write, absorb_scale_entries, same_but_for_times, scale_entries};
-use crate::{Type, normalize, patch, yaml};
+use crate::{Members, Type, Value, json, normalize, patch, yaml};
 
 fn at(second: i64) -> Timestamp {
     Timestamp::from_second(second).unwrap()
@@ -36,7 +35,7 @@ fn perform(write: Write, kind: &str, live: Option<&Value>, verb: &str, body: &Va
 fn by_manager(object: &Value, member: &str) -> Value {
     let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
     let pair = |entry: &Value| (entry["manager"].as_str().unwrap().to_owned(), entry[member].clone());
-    entries.map(pair).collect::<Map<_, _>>().into()
+    entries.map(pair).collect::<Members>().into()
 }
 
 fn check(case: &Value) {
@@ -53,7 +52,7 @@ fn check(case: &Value) {
             assert_eq!(by_manager(&object, "fieldsV1"), case["owners"], "{name}");
             assert_eq!(object.pointer(case["at"].as_str().unwrap()).unwrap_or(&Value::Null), &case["value"], "{name}");
         }
-        Err(error) => assert_eq!(error.to_string(), case["refusal"], "{name}"),
+        Err(error) => assert_eq!(case["refusal"], error.to_string(), "{name}"),
     }
 }
 

@@ -4,14 +4,13 @@ use std::borrow::Cow;
 use std::collections::BTreeMap;
 
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::changes::Changes;
 use super::entries::{self, Entries, Entry, Owner};
 use super::field_set::FieldSet;
 use super::shape::Shape;
 use super::{Convert, step};
-use crate::{Type, normalize, time};
+use crate::{Type, Value, normalize, time};
 
 /// Metadata that names the object or that the server keeps.
 const UNOWNED_METADATA: [&str; 8] =
@@ -71,7 +70,7 @@ impl<'a> Write<'a> {
         let mut entries = if sent.as_ref().is_some_and(entries::asks_for_reset) {
             Entries::new()
         } else {
-            let sent = sent.and_then(entries::decode).filter(|entries| !entries.is_empty());
+            let sent = sent.as_ref().and_then(entries::decode).filter(|entries| !entries.is_empty());
             sent.or_else(|| live.map(entries::of)).unwrap_or_default()
         };
         match live {
@@ -154,7 +153,11 @@ impl<'a> Write<'a> {
 
     /// What a create starts from. Structs that are always there, such as `spec`, are in it, so nobody adds them.
     pub(super) fn blank(&self, like: &Value) -> Value {
-        let named = json!({"apiVersion": self.api_version, "kind": like["kind"], "metadata": {}});
+        let named = Value::from_iter([
+            ("apiVersion", self.api_version.into()),
+            ("kind", like["kind"].clone()),
+            ("metadata", Value::from(crate::Members::new())),
+        ]);
         let mut blank = named.clone();
         normalize(&mut blank, self.ty).map_or(named, |()| blank)
     }

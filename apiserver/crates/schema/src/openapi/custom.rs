@@ -1,11 +1,10 @@
 //! Publishes a custom resource under the schema that its definition gives.
 
-use serde_json::{Value, json};
-
 use super::Resource;
 use super::parameters::{DELETE, READ, WATCH};
 use super::routes::{JSON, Route, YAML, group_version_kind};
 use crate::types::{Field, Struct, Type};
+use crate::{Value, json};
 
 /// The keyword under which a kind, and its list, name the fields that a selector may use.
 pub const SELECTABLE_FIELDS: &str = "x-kubernetes-selectable-fields";

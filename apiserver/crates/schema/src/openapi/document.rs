@@ -2,14 +2,13 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Map, Value, json};
-
 use super::descriptions::{self, Descriptions};
 use super::parameters::Parameter;
 use super::routes::Route;
 use super::schemas::{Schemas, non_empty, set};
 use crate::json::encode;
 use crate::types::Type;
+use crate::{Members, Value, json};
 
 const INFO: &str = r#""info":{"title":"Kubernetes","version":"1.34"}"#;
 const BEARER_TOKEN: &str =
@@ -125,6 +124,6 @@ impl Builder<'_> {
         if self.dialect == Dialect::V2 {
             return payload;
         }
-        json!({"content": media_types.iter().map(|name| ((*name).to_owned(), payload.clone())).collect::<Map<_, _>>()})
+        json!({"content": media_types.iter().map(|name| ((*name).to_owned(), payload.clone())).collect::<Members>()})
     }
 }

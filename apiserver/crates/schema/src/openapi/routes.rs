@@ -2,11 +2,10 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::{Value, json};
-
 use super::parameters::{self, Parameter};
 use super::{Resource, Subresource};
 use crate::types::Type;
+use crate::{Value, json};
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const YAML: &str = "application/yaml";

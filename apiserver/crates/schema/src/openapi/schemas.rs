@@ -2,13 +2,11 @@
 
 use std::collections::BTreeMap;
 
-use serde_json::{Value, json};
-
 use super::descriptions::Descriptions;
 use super::document::Dialect;
 use super::routes::group_version_kind;
-use crate::table;
 use crate::types::{Field, ListType, MapType, Struct, Type};
+use crate::{Value, json, table};
 
 const META: &str = "apimachinery.pkg.apis.meta.v1";
 const EXTENSIONS: &str = "apiextensions-apiserver.pkg.apis.apiextensions.v1";

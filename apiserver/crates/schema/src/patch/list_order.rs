@@ -10,7 +10,7 @@
 
 use std::collections::HashMap;
 
-use serde_json::Value;
+use crate::Value;
 
 /// Where each identity first appears in some list.
 pub(super) type Ranks = HashMap<Value, usize>;

@@ -1,8 +1,7 @@
 //! JSON Merge Patch (RFC 7396).
 
-use serde_json::{Map, Value};
-
 use super::{PatchError, wrong_type};
+use crate::{Members, Value};
 
 /// Applies an `application/merge-patch+json` document.
 ///
@@ -25,7 +24,7 @@ fn overlay(target: &mut Value, patch: &Value) {
         if change.is_null() {
             members.remove(name);
         } else {
-            overlay(members.entry(name).or_insert(Value::Null), change);
+            overlay(members.slot(name), change);
         }
     }
 }
@@ -36,7 +35,7 @@ pub(super) fn without_nulls(value: &Value) -> Value {
         Value::Array(items) => items.iter().map(without_nulls).collect(),
         Value::Object(members) => {
             let set = members.iter().filter(|(_, member)| !member.is_null());
-            set.map(|(name, member)| (name.clone(), without_nulls(member))).collect::<Map<_, _>>().into()
+            set.map(|(name, member)| (name.clone(), without_nulls(member))).collect::<Members>().into()
         }
         scalar => scalar.clone(),
     }

@@ -3,9 +3,8 @@
 //! A missing member of an existing object reads as null, so it can be tested, replaced and copied. A missing
 //! `value` is null. Negative indexes count from the end of a list. Text before a path's first `/` is ignored.
 
-use serde_json::Value;
-
 use super::{PatchError, wrong_type};
+use crate::Value;
 use crate::normalize::MAX_DEPTH;
 
 const MAX_OPERATIONS: usize = 10_000;

@@ -10,19 +10,17 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Map, Value};
-
 use super::merge::without_nulls;
 use super::strategic_list::ListRule;
 use super::{PatchError, wrong_type};
-use crate::{Field, Type};
+use crate::{Field, Members, Type, Value};
 
 pub(super) const PATCH: &str = "$patch";
 const RETAIN_KEYS: &str = "$retainKeys";
 const SET_ORDER: &str = "$setElementOrder";
 const DELETE_VALUES: &str = "$deleteFromPrimitiveList";
 
-type Object = Map<String, Value>;
+type Object = Members;
 
 /// Applies an `application/strategic-merge-patch+json` document to an object of the type `ty`.
 pub fn strategic(object: &mut Value, patch: &Value, ty: &Type) -> Result<(), PatchError> {
@@ -137,7 +135,7 @@ fn merge_in_order(
     if let Some(Value::Array(items)) = object.get_mut(name) {
         return rule.merge(items, changes, Some(order));
     }
-    let mut list = Value::Array(changes.clone());
+    let mut list = Value::from(changes);
     drop_directed(&mut list);
     if let Value::Array(items) = &mut list {
         rule.reorder(items, order)?;

@@ -3,12 +3,10 @@
 use std::collections::{HashMap, HashSet};
 use std::mem::discriminant;
 
-use serde_json::Value;
-
 use super::PatchError;
 use super::list_order::{Ranks, arrange};
 use super::strategic::{PATCH, merge_object, unknown_directive};
-use crate::Type;
+use crate::{Items, Type, Value};
 
 /// How a list is patched.
 pub(super) struct ListRule<'t> {
@@ -22,9 +20,9 @@ pub(super) struct ListRule<'t> {
 
 impl ListRule<'_> {
     /// Patches `items` with `changes`, and leaves them in `order` or else in the order of the changes.
-    pub fn merge(&self, items: &mut Vec<Value>, changes: &[Value], order: Option<&[Value]>) -> Result<(), PatchError> {
+    pub fn merge(&self, items: &mut Items, changes: &[Value], order: Option<&[Value]>) -> Result<(), PatchError> {
         if !self.merges {
-            let before = std::mem::replace(items, changes.to_vec());
+            let before = std::mem::replace(items, changes.into());
             return order.map_or(Ok(()), |order| self.arrange(items, &self.ranks(order), &self.ranks(&before)));
         }
         self.check_items(items, changes)?;
@@ -50,12 +48,12 @@ impl ListRule<'_> {
         order.map_or(Ok(()), |order| self.arrange(items, &self.ranks(order), &before))
     }
 
-    pub fn reorder(&self, items: &mut Vec<Value>, order: &[Value]) -> Result<(), PatchError> {
+    pub fn reorder(&self, items: &mut Items, order: &[Value]) -> Result<(), PatchError> {
         let before = self.ranks(&*items);
         self.arrange(items, &self.ranks(order), &before)
     }
 
-    pub fn delete_values(&self, items: &mut Vec<Value>, values: &[Value]) -> Result<(), PatchError> {
+    pub fn delete_values(&self, items: &mut Items, values: &[Value]) -> Result<(), PatchError> {
         self.check_items(items, values)?;
         if values.iter().any(Value::is_object) {
             return self.merge(items, values, None);
@@ -81,7 +79,7 @@ impl ListRule<'_> {
     }
 
     /// Carries out deletions, and tells whether the list is to be replaced.
-    fn follow_directives(&self, items: &mut Vec<Value>, directives: &[&Value]) -> Result<bool, PatchError> {
+    fn follow_directives(&self, items: &mut Items, directives: &[&Value]) -> Result<bool, PatchError> {
         let mut deleted = HashSet::new();
         let mut replace = false;
         for item in directives {
@@ -95,7 +93,7 @@ impl ListRule<'_> {
         Ok(replace)
     }
 
-    fn join(&self, items: &mut Vec<Value>, changes: &[&Value]) -> Result<(), PatchError> {
+    fn join(&self, items: &mut Items, changes: &[&Value]) -> Result<(), PatchError> {
         if self.key.is_none() {
             let mut seen = HashSet::new();
             items.extend(changes.iter().copied().cloned());
@@ -141,9 +139,9 @@ impl ListRule<'_> {
         ranks
     }
 
-    fn arrange(&self, items: &mut Vec<Value>, wanted: &Ranks, before: &Ranks) -> Result<(), PatchError> {
+    fn arrange(&self, items: &mut Items, wanted: &Ranks, before: &Ranks) -> Result<(), PatchError> {
         let identities = items.iter().map(|item| self.identity(item).cloned()).collect::<Result<Vec<_>, _>>()?;
-        *items = arrange(identities.into_iter().zip(std::mem::take(items)), wanted, before);
+        *items = arrange(identities.into_iter().zip(std::mem::take(items)), wanted, before).into();
         Ok(())
     }
 

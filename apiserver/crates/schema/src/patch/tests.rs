@@ -1,9 +1,7 @@
 //! Patches and what kube-apiserver makes of them.
 
-use serde_json::{Value, json};
-
 use super::PatchError;
-use crate::Type;
+use crate::{Type, Value, json};
 
 type Patcher = fn(&mut Value, &Value) -> Result<(), PatchError>;
 

@@ -1,12 +1,10 @@
 //! Writes a value as the bytes that Go's generated code gives: fields by number, and zero values too.
 
-use serde_json::Value;
-
 use super::wire::Writer;
 use crate::scalar::decode_base64;
 use crate::time::Precision;
 use crate::types::{Field, Struct, Type};
-use crate::{duration, json};
+use crate::{Value, duration, json};
 
 /// Writes the bare message of a normalized struct. `apiVersion` and `kind` are no part of it.
 pub fn encode(value: &Value, ty: &Type) -> Vec<u8> {
@@ -102,7 +100,10 @@ fn write_body(out: &mut Writer, value: &Value, ty: &Type) {
         Type::SchemaOrArray | Type::SchemaOrStrings if value.is_object() || value.is_array() => {
             write_records(out, if value.is_object() { 1 } else { 2 }, value, ty.selected_by(value));
         }
-        Type::Raw | Type::Fields | Type::Json => out.bytes(1, &json::encode(value, &Type::Any)),
+        Type::Raw | Type::Fields | Type::Json => match value.as_object().and_then(crate::Members::text) {
+            Some(text) if !matches!(ty, Type::Json) => out.bytes(1, text.as_bytes()),
+            _ => out.bytes(1, &json::encode(value, &Type::Any)),
+        },
         Type::List(_) => write_records(out, 1, value, ty),
         _ => {}
     }

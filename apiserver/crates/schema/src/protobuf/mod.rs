@@ -8,13 +8,12 @@ mod transcoder;
 mod unread;
 pub(crate) mod wire;
 
-use serde_json::Value;
-
 pub use self::decoder::decode;
 pub use self::encoder::encode;
 pub use self::transcoder::from_json;
 pub use self::unread::find_unread;
 use self::wire::{Reader, Writer};
+use crate::Value;
 use crate::error::DecodeError;
 use crate::types::{Field, Struct, Type};
 
@@ -54,8 +53,8 @@ pub fn open(sealed: &[u8]) -> Result<Envelope<'_>, DecodeError> {
             (1, type_meta) => {
                 for record in Reader::new(type_meta.bytes("TypeMeta")?) {
                     match record? {
-                        (1, api_version) => envelope.api_version = api_version.text("APIVersion")?,
-                        (2, kind) => envelope.kind = kind.text("Kind")?,
+                        (1, api_version) => envelope.api_version = api_version.text("APIVersion")?.into(),
+                        (2, kind) => envelope.kind = kind.text("Kind")?.into(),
                         _ => {}
                     }
                 }

@@ -9,6 +9,7 @@ use super::wire::Writer;
 use crate::error::DecodeError;
 use crate::json::scanner::{Scanner, Token};
 use crate::json::{self, STORED_DEPTH};
+use crate::scalar::decode_base64;
 use crate::types::{Struct, Type};
 
 /// The same as [`super::encode`] of [`json::read`], for text that [`json::encode`] wrote.
@@ -44,7 +45,7 @@ fn message(out: &mut Writer, scanner: &mut Scanner<'_>, definition: &Struct) -> 
         .find(|(at, _)| *at == position)
     {
         Some((_, range)) => out.0.extend_from_within(range.clone()),
-        None => write_field(out, number, &serde_json::Value::Null, &definition.fields[position]),
+        None => write_field(out, number, &crate::Value::Null, &definition.fields[position]),
     });
     out.0.drain(start..end);
     Ok(())
@@ -63,10 +64,21 @@ fn records(out: &mut Writer, scanner: &mut Scanner<'_>, number: u32, ty: &Type) 
                 records(out, scanner, number, &list.element)?;
             }
         }
-        (Type::Fields, b'{') => {
+        // A stored map has its keys in order, as protobuf wants them.
+        (Type::Map(map), b'{') if !matches!(map.element, Type::List(_)) => {
+            scanner.token()?;
+            while let Some(key) = scanner.next_key()? {
+                out.message(number, |entry| {
+                    entry.bytes(1, key.as_bytes());
+                    records(entry, scanner, 2, &map.element)
+                })?;
+            }
+        }
+        (Type::Fields | Type::Raw, b'{') => {
             let text = scanner.raw()?;
             out.message(number, |out| out.bytes(1, text));
         }
+        (Type::Bytes, b'"') => out.bytes(number, &decode_base64(&scanner.string()?)?),
         _ => write_records(out, number, &json::read(scanner.raw()?)?, ty),
     }
     Ok(())

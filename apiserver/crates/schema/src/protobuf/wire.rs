@@ -1,5 +1,7 @@
 //! Protobuf's wire format: numbered records, with no schema.
 
+use smallvec::SmallVec;
+
 use crate::error::DecodeError;
 
 const VARINT: u64 = 0;
@@ -38,9 +40,12 @@ impl Writer {
         if length < 0x80 {
             self.0[start - 1] = length as u8;
         } else {
-            let mut prefix = Writer::default();
-            prefix.varint(length as u64);
-            self.0.splice(start - 1..start, prefix.0);
+            let end = self.0.len();
+            self.varint(length as u64);
+            let prefix: SmallVec<[u8; 10]> = self.0[end..].into();
+            self.0.pop();
+            self.0.copy_within(start..end, start - 1 + prefix.len());
+            self.0[start - 1..][..prefix.len()].copy_from_slice(&prefix);
         }
         outcome
     }
@@ -95,8 +100,8 @@ impl<'a> Payload<'a> {
         self.bits == 0 && self.bytes.is_empty() && self.wire_type != GROUP_START
     }
 
-    pub(crate) fn text(self, name: &str) -> Result<String, DecodeError> {
-        Ok(crate::json::lossy(self.bytes(name)?).into_owned())
+    pub(crate) fn text(self, name: &str) -> Result<std::borrow::Cow<'a, str>, DecodeError> {
+        Ok(crate::json::lossy(self.bytes(name)?))
     }
 
     /// The items in a record of a list of integers, which holds one of them or a packed run.

@@ -2,13 +2,12 @@
 
 use std::collections::HashSet;
 
-use serde_json::{Map, Value};
-
 use super::document::{Content, Document};
 use super::error;
 use super::plain::Scalar;
 use crate::error::{DecodeError, quote};
 use crate::normalize::{MAX_DEPTH, MAX_STRICT_ERRORS, too_deep};
+use crate::{Members, Value};
 
 /// What aliases may add to a document, in bytes of text. A node counts as [`NODE_COST`] besides its text.
 const ALIAS_BUDGET: usize = 16 << 20;
@@ -35,8 +34,8 @@ struct Expander<'a> {
 }
 
 #[derive(Default)]
-struct Members {
-    values: Map<String, Value>,
+struct Mapping {
+    values: Members,
     /// Keys that were no strings. `1` and `"1"` are one member in JSON, but no repetition in YAML.
     converted: HashSet<String>,
 }
@@ -64,10 +63,10 @@ impl<'a> Expander<'a> {
                 for child in children {
                     items.push(self.value(*child, depth + 1)?);
                 }
-                Ok(Value::Array(items))
+                Ok(items.into())
             }
             Content::Mapping(children) => {
-                let mut members = Members::default();
+                let mut members = Mapping::default();
                 self.fill(&mut members, children, depth + 1)?;
                 Ok(Value::Object(members.values))
             }
@@ -75,7 +74,7 @@ impl<'a> Expander<'a> {
         }
     }
 
-    fn fill(&mut self, members: &mut Members, children: &[usize], depth: usize) -> Result<(), DecodeError> {
+    fn fill(&mut self, members: &mut Mapping, children: &[usize], depth: usize) -> Result<(), DecodeError> {
         for &[key, value] in children.as_chunks().0 {
             let Content::Scalar { text, tag } = self.visit(key, depth)? else {
                 return Err(error("invalid map key: a sequence or a mapping"));
@@ -91,7 +90,7 @@ impl<'a> Expander<'a> {
     }
 
     /// Merged members replace those before them. Of several merged mappings the first wins.
-    fn merge(&mut self, members: &mut Members, source: usize, depth: usize, several: bool) -> Result<(), DecodeError> {
+    fn merge(&mut self, members: &mut Mapping, source: usize, depth: usize, several: bool) -> Result<(), DecodeError> {
         let written_out = matches!(self.document[source].content, Content::Sequence(_));
         match self.visit(source, depth)? {
             Content::Mapping(children) => self.fill(members, children, depth + 1),
@@ -102,7 +101,7 @@ impl<'a> Expander<'a> {
         }
     }
 
-    fn insert(&mut self, members: &mut Members, key: Scalar, value: Value, line: usize) -> Result<(), DecodeError> {
+    fn insert(&mut self, members: &mut Mapping, key: Scalar, value: Value, line: usize) -> Result<(), DecodeError> {
         let is_string = matches!(key, Scalar::String(_));
         let name = key.into_key()?;
         let repeated = match is_string {

@@ -6,6 +6,7 @@
 //! text -> tokens -> document -> expand -> JSON
 //! ```
 
+mod as_json;
 mod document;
 mod expand;
 mod lines;
@@ -46,6 +47,15 @@ pub fn to_json(text: &[u8]) -> Result<Converted, DecodeError> {
     let text = decode_text(text)?;
     let (value, strict_errors) = expand::expand(&document::parse(&text)?)?;
     Ok(Converted { json: json::encode(&value, &Type::Any), strict_errors })
+}
+
+/// The first document as a value, and the keys that it repeats.
+pub fn parse(text: &[u8]) -> Result<json::Decoded, DecodeError> {
+    if let Some(value) = as_json::parse(text) {
+        return Ok(json::Decoded { value, strict_errors: Vec::new() });
+    }
+    let Converted { json, strict_errors } = to_json(text)?;
+    Ok(json::Decoded { strict_errors, ..json::parse(&json)? })
 }
 
 fn error(message: impl std::fmt::Display) -> DecodeError {

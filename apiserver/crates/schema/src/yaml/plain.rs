@@ -1,8 +1,7 @@
 //! What a scalar means under the YAML 1.1 rules of Kubernetes: `yes` is true, `0644` is 420, and `yEs` is text.
 
-use serde_json::Value;
-
 use super::error;
+use crate::Value;
 use crate::error::DecodeError;
 use crate::scalar::decode_base64;
 
@@ -47,7 +46,7 @@ impl Scalar {
         Ok(match self {
             Scalar::Null => Value::Null,
             Scalar::Bool(flag) => flag.into(),
-            Scalar::Integer(integer) => serde_json::Number::from_i128(integer).into(),
+            Scalar::Integer(integer) => crate::Number::from_i128(integer).into(),
             Scalar::Float(float) if float.is_finite() => float.into(),
             Scalar::Float(float) => {
                 let name = if float.is_nan() { "NaN".to_owned() } else { format!("{float:+}").replace('i', "I") };

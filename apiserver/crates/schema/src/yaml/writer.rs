@@ -1,8 +1,7 @@
 //! Writes a value as block YAML that readers of YAML 1.1 and 1.2 both read back unchanged.
 
-use serde_json::Value;
-
 use super::{is_allowed, plain};
+use crate::Value;
 use crate::error::quote;
 use crate::json::float_text;
 

@@ -1,7 +1,6 @@
 //! Semantic equality.
 
-use coracle_schema::Cursor;
-use serde_json::{Value, json};
+use coracle_schema::{Cursor, Value, json};
 
 use crate::core;
 

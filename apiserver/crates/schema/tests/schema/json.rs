@@ -63,7 +63,7 @@ fn strict_errors_come_in_the_order_of_the_text() {
     let expected =
         [r#"unknown field "z""#, r#"unknown field "spec.containers[0].Name""#, r#"duplicate field "metadata""#];
     assert_eq!(decoded.strict_errors, expected);
-    assert_eq!(decoded.value["metadata"], serde_json::json!({"name": "a", "uid": "c"}));
+    assert_eq!(decoded.value["metadata"], coracle_schema::json!({"name": "a", "uid": "c"}));
 
     let untyped = json::parse(text).unwrap();
     assert_eq!(untyped.strict_errors, [r#"duplicate field "metadata""#, r#"duplicate field "z""#]);

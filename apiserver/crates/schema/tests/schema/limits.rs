@@ -1,7 +1,6 @@
 //! Input that is built to exhaust the stack or the memory.
 
-use coracle_schema::{Cursor, Type, json, normalize, protobuf, unknown_fields, yaml};
-use serde_json::Value;
+use coracle_schema::{Cursor, Type, Value, json, normalize, protobuf, unknown_fields, yaml};
 
 use crate::{core, shown};
 

@@ -1,7 +1,7 @@
 //! The OpenAPI documents.
 
 use coracle_schema::openapi::{self, Resource, Subresource};
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use crate::shown;
 

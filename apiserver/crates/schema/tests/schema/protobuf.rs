@@ -1,7 +1,6 @@
 //! Protobuf messages, their envelope, lists and watch frames.
 
 use coracle_schema::{json, protobuf};
-use serde_json::json;
 
 use crate::{core, shown};
 

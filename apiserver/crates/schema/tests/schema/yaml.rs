@@ -1,7 +1,6 @@
 //! YAML 1.1 in and out.
 
 use coracle_schema::{json, yaml};
-use serde_json::json;
 
 use crate::shown;
 

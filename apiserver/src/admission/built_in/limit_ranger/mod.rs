@@ -4,8 +4,7 @@ mod bounds;
 mod defaults;
 
 use async_trait::async_trait;
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use super::lookup::Source;
 use super::refusal::unless_any;

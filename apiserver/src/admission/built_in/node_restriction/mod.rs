@@ -10,8 +10,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use coracle_kinds::{User, requested_user};
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use super::certificates::SIGNING_REQUESTS;
 use crate::admission::{Operation, Plugin, Request};

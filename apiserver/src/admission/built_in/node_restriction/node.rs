@@ -2,7 +2,7 @@
 
 use std::collections::BTreeSet;
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::{Refusal, refuse};
 use crate::admission::{Operation, Request};

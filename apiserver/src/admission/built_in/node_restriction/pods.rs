@@ -1,7 +1,6 @@
 //! What a kubelet may do to pods: mirror its static ones, and report on, evict and delete those that it runs.
 
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use super::{Refusal, referent, refuse};
 use crate::admission::built_in::pod_spec::{self, MIRROR_ANNOTATION};

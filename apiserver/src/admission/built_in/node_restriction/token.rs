@@ -1,7 +1,6 @@
 //! The tokens that a kubelet may ask for: bound to a pod that it runs, and for an audience that the pod needs.
 
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use super::{Refusal, referent, refuse};
 use crate::admission::Request;

@@ -8,8 +8,7 @@ mod restricted;
 
 use async_trait::async_trait;
 use coracle_kinds::FieldErrors;
-use coracle_schema::{Cursor, Path};
-use serde_json::Value;
+use coracle_schema::{Cursor, Path, Value};
 
 pub(super) use self::policy::Policy;
 use self::policy::{BadLabel, PREFIX, Standard};

@@ -3,9 +3,8 @@
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::time::{Duration, Instant};
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use coracle_storage::At;
-use serde_json::Value;
 
 use super::policy::{LABELS, Level, PREFIX, Policy, Standard};
 use super::{PodSecuritySettings, checks, field_errors};

@@ -12,10 +12,9 @@ use std::collections::BTreeMap;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use coracle_schema::{Cursor, managed};
+use coracle_schema::{Cursor, Value, managed};
 use jiff::Timestamp;
 use parking_lot::Mutex;
-use serde_json::Value;
 
 pub(super) use self::verdict::LimitedResource;
 use self::verdict::{Write, beyond, used_after};

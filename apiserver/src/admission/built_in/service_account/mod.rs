@@ -6,8 +6,8 @@ mod token_volume;
 use std::time::Duration;
 
 use async_trait::async_trait;
+use coracle_schema::Value;
 use coracle_storage::{Event, Selection, Start};
-use serde_json::Value;
 
 use super::lookup::Source;
 use super::pod_spec::{is_mirror, projections, uses_secrets};

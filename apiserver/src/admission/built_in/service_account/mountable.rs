@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 const ANNOTATION: &str = "kubernetes.io/enforce-mountable-secrets";
 

@@ -1,7 +1,8 @@
 //! The volume from which a pod's programs take their token, the cluster's CA and their namespace.
 
-use coracle_schema::Editor;
-use serde_json::json;
+use std::sync::LazyLock;
+
+use coracle_schema::{Editor, Value, json};
 
 use crate::registry::generate_name;
 
@@ -9,6 +10,17 @@ const PREFIX: &str = "kube-api-access-";
 const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 /// By these odd seconds the token issuer knows a token that the pod's author did not ask for, and may extend it.
 const LIFETIME_SECONDS: i64 = 3607;
+
+static MOUNT: LazyLock<Value> = LazyLock::new(|| json!({"readOnly": true, "mountPath": MOUNT_PATH}));
+static VOLUME: LazyLock<Value> = LazyLock::new(|| {
+    let namespace = json!({"path": "namespace", "fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}});
+    let sources = json!([
+        {"serviceAccountToken": {"path": "token", "expirationSeconds": LIFETIME_SECONDS}},
+        {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
+        {"downwardAPI": {"items": [namespace]}},
+    ]);
+    json!({"projected": {"defaultMode": 0o644, "sources": sources}})
+});
 
 /// Mounts it in each container that has nothing at its path. A second call only serves containers added since.
 pub(super) fn mount(pod: &mut Editor<'_>) {
@@ -20,19 +32,18 @@ pub(super) fn mount(pod: &mut Editor<'_>) {
     for list in ["spec.initContainers", "spec.containers"] {
         pod.each(list, |container| {
             if !container.get("volumeMounts").items().any(|mount| mount.get("mountPath").str() == MOUNT_PATH) {
-                container.push("volumeMounts", json!({"name": name, "readOnly": true, "mountPath": MOUNT_PATH}));
+                container.push("volumeMounts", named(&MOUNT, &name));
                 mounted = true;
             }
         });
     }
     if mounted && existing.is_none() {
-        let namespace =
-            json!({"path": "namespace", "fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}});
-        let sources = json!([
-            {"serviceAccountToken": {"path": "token", "expirationSeconds": LIFETIME_SECONDS}},
-            {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
-            {"downwardAPI": {"items": [namespace]}},
-        ]);
-        pod.push("spec.volumes", json!({"name": name, "projected": {"defaultMode": 0o644, "sources": sources}}));
+        pod.push("spec.volumes", named(&VOLUME, &name));
     }
+}
+
+fn named(pattern: &Value, name: &str) -> Value {
+    let mut named = pattern.clone();
+    named["name"] = name.into();
+    named
 }

@@ -1,12 +1,12 @@
 //! The keys of tokens, and their form in a JSON Web Key Set.
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
+use coracle_schema::{Value, json};
 use jsonwebtoken::{DecodingKey, EncodingKey};
 use openssl::bn::BigNumContext;
 use openssl::ec::PointConversionForm;
 use openssl::pkey::{HasPublic, Id, PKey, Private};
 use openssl::sha::sha256;
-use serde_json::{Value, json};
 
 use super::scheme::{Material, SCHEMES, Scheme};
 use super::{Token, provider};

@@ -5,7 +5,7 @@ mod provider;
 mod scheme;
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
-use serde_json::Value;
+use coracle_schema::Value;
 
 pub(super) use self::keys::{PublicKey, SigningKey};
 pub(super) use self::scheme::{SCHEMES, Scheme};
@@ -52,7 +52,7 @@ impl<'a> Token<'a> {
 pub(super) fn strings(claim: &Value) -> Option<Vec<String>> {
     match claim {
         Value::Null => Some(Vec::new()),
-        Value::String(one) => Some(vec![one.clone()]),
+        Value::String(one) => Some(vec![one.into()]),
         Value::Array(all) => all.iter().map(|item| item.as_str().map(str::to_owned)).collect(),
         _ => None,
     }

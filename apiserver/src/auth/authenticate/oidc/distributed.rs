@@ -4,10 +4,10 @@ use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
+use coracle_schema::Value;
 use hyper::Method;
 use hyper::header::{AUTHORIZATION, HeaderValue};
 use parking_lot::Mutex;
-use serde_json::Value;
 
 use super::key_source::TIMEOUT;
 use super::{Issuer, KeySource};

@@ -6,8 +6,8 @@
 use std::sync::Arc;
 use std::time::Duration;
 
+use coracle_schema::Value;
 use hyper::Method;
-use serde_json::Value;
 use tokio::sync::{Mutex, Notify, watch};
 use tokio::time::{Instant, sleep, timeout};
 

@@ -2,7 +2,7 @@
 
 use coracle_kinds::User;
 use coracle_kinds::rules::cel::{Budget, Inputs, Program};
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use crate::auth::authenticate::CREDENTIAL_ID;
 use crate::auth::authenticate::jose::strings;
@@ -62,7 +62,7 @@ impl Source {
 
     fn text(&self, field: &str, claims: &Value, budget: &mut Budget) -> Result<String, String> {
         match self.value(field, claims, budget)? {
-            Value::String(text) => Ok(text),
+            Value::String(text) => Ok(text.into()),
             _ => Err(format!("the token gives no string for {field}")),
         }
     }

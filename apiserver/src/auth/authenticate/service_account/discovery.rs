@@ -4,8 +4,8 @@ use std::collections::BTreeSet;
 use std::net::{IpAddr, SocketAddr};
 
 use bytes::Bytes;
+use coracle_schema::json;
 use hyper::Uri;
-use serde_json::json;
 
 use crate::auth::authenticate::jose::PublicKey;
 use crate::{Config, StartError};

@@ -4,11 +4,11 @@ use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_kinds::User;
+use coracle_schema::Value;
 use jiff::Timestamp;
 use jiff::tz::Offset;
 use openssl::sha::sha256;
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::{account_user, user_name};
 use crate::auth::authenticate::{Failure, refused};

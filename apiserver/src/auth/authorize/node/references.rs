@@ -1,6 +1,6 @@
 //! The places where a pod or a persistent volume names another object.
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::relation::Relation;
 use crate::registry::meta;

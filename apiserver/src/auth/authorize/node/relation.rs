@@ -3,8 +3,8 @@
 
 use std::sync::Arc;
 
+use coracle_schema::Value;
 use coracle_storage::At;
-use serde_json::Value;
 
 use super::references::{self, text};
 use crate::registry::{Registry, Selectors};

@@ -4,9 +4,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use coracle_schema::{Cursor, normalize};
+use coracle_schema::{Cursor, Value, normalize};
 use serde::Deserialize;
-use serde_json::Value;
 
 use super::bindings::RoleRef;
 use super::rule::{Right, missing};

@@ -3,10 +3,10 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
+use coracle_schema::{Value, json};
 use coracle_storage::{At, Entry, Error as StorageError, Selection};
 use futures_util::future::try_join_all;
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::bindings::{RoleRef, Subject};
 use super::defaults::{self, Content, DefaultObject};

@@ -1,7 +1,7 @@
 //! The CEL expressions that say whether a webhook is to be asked.
 
 use coracle_kinds::rules::cel::{Budget, Inputs, Program};
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 /// One condition that is false settles it, even if another fails.
 pub(super) fn hold(conditions: &[Program], spec: &Value) -> Result<bool, String> {
@@ -34,7 +34,7 @@ fn with_every_field(spec: &Value) -> Value {
     for (section, fields) in [("resourceAttributes", &of_resource[..]), ("nonResourceAttributes", &["path", "verb"])] {
         if let Some(Value::Object(attributes)) = request.get_mut(section) {
             for field in fields {
-                attributes.entry(*field).or_insert_with(|| "".into());
+                attributes.insert_missing(field, "".into());
             }
         }
     }

@@ -7,8 +7,8 @@ use std::time::{Duration, Instant};
 
 use coracle_kinds::rules::cel::Program;
 use coracle_kinds::selector::{FieldSelector, LabelSelector};
+use coracle_schema::{Value, json};
 use serde::Deserialize;
-use serde_json::{Value, json};
 
 use super::AuthorizationWebhookVersion as Version;
 use crate::auth::digest_cache::DigestCache;
@@ -102,7 +102,7 @@ fn read(answer: &Value) -> Result<Decision, String> {
         Value::Null => return Ok(Decision::default()),
         _ => return Err("the status of its answer is not an object".to_owned()),
     }
-    let Status { allowed, denied, reason } = Status::deserialize(status).map_err(|error| error.to_string())?;
+    let Status { allowed, denied, reason } = Status::deserialize(&status).map_err(|error| error.to_string())?;
     let verdict = match (allowed, denied) {
         (true, true) => return Err("it answered both allowed and denied".to_owned()),
         (true, false) => Verdict::Allow,

@@ -1,6 +1,6 @@
 //! The configuration that the units in `deploy/` read. What is the same on every machine is in the units themselves.
 
-use serde_json::{Value, json};
+use coracle_schema::{Value, json};
 
 use super::plan::Plan;
 

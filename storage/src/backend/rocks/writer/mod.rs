@@ -105,7 +105,7 @@ impl Writer {
     }
 
     fn write_group(&mut self, write: Write, reply: Reply<Revision>) {
-        let size = |write: &Write| write.key.len() + write.value.as_ref().map_or(0, |value| value.bytes.len());
+        let size = |write: &Write| write.key.len() + write.put.as_ref().map_or(0, |put| put.value.len());
         let limit = if self.disk.shortage().is_some() { SHORT_GROUP_BYTES } else { GROUP_BYTES };
         let mut bytes = size(&write);
         let mut group = vec![(write, reply)];
@@ -145,7 +145,7 @@ impl Writer {
     fn decide_and_commit(&mut self, group: &[(Write, Reply<Revision>)]) -> Result<Vec<Result<Revision>>> {
         let (staged, outcomes) = self.shared.with_db(|db| {
             let reader = Reader::new(db);
-            let mut batch = Batch::new(&reader, self.present(), self.disk.shortage());
+            let mut batch = Batch::new(&reader, &*self.feed, self.present(), self.disk.shortage());
             let outcomes = group.iter().map(|(write, _)| batch.write(write).map_err(|error| self.shared.noting(error)));
             let outcomes: Vec<_> = outcomes.collect();
             Ok((batch.staged, outcomes))
@@ -190,7 +190,7 @@ impl Writer {
         let now = deadline_in(Duration::ZERO);
         let (staged, next_deadline) = self.shared.with_db(|db| {
             let reader = Reader::new(db);
-            let mut batch = Batch::new(&reader, self.present(), None);
+            let mut batch = Batch::new(&reader, &*self.feed, self.present(), None);
             for (index, expiry) in reader.expiries(self.next_deadline.unwrap_or_default()).enumerate() {
                 let expiry = expiry?;
                 if expiry.deadline > now || index == EXPIRY_STEP {

@@ -1,8 +1,7 @@
 //! What the server works out once, when a pod is created.
 
-use coracle_schema::{Editor, time};
+use coracle_schema::{Editor, Value, json, time};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use super::qos;
 use crate::pod_spec::{self, CONTAINER_LISTS, profiles};

@@ -1,7 +1,6 @@
 //! The defaults that a Pod gets and a template does not, so that templates keep their hashes.
 
-use coracle_schema::Editor;
-use serde_json::{Value, json};
+use coracle_schema::{Editor, Value, json};
 
 use crate::pod_spec::resources::{container_totals, is_pod_level};
 use crate::pod_spec::set_template_defaults;

@@ -10,9 +10,8 @@ mod status;
 mod table;
 mod update;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column};
 use crate::pod_spec::{self, Holder, annotations, profiles};

@@ -2,9 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value, json};
 use jiff::Timestamp;
-use serde_json::{Value, json};
 
 use crate::columns::{self, Column, or_none};
 use crate::pod_spec::is_sidecar;

@@ -24,7 +24,11 @@ pub(super) fn validate(spec: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldEr
         (Some(now), Some(before)) if now > before => {
             return errors.invalid(&deadline, "must be less than or equal to previous value");
         }
-        (None, Some(_)) => errors.invalid_value(&deadline, (), "must not update from a positive integer to nil value"),
+        (None, Some(_)) => errors.invalid_value(
+            &deadline,
+            coracle_schema::Value::Null,
+            "must not update from a positive integer to nil value",
+        ),
         _ => {}
     }
     validate_tolerations(&spec.get("tolerations"), &old.get("tolerations"), errors);

@@ -11,9 +11,8 @@ mod table;
 mod validation;
 mod warnings;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 pub use self::families::{IpFamily, settle_ip_families};
 pub use self::shape::ServiceShape;

@@ -1,8 +1,7 @@
 //! A Service's row in a Table.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
-use serde_json::Value;
 
 use crate::columns::{self, Column, or_none};
 use crate::rules::load_balancer;

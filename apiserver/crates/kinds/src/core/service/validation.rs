@@ -2,8 +2,7 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::Cursor;
-use serde_json::Value;
+use coracle_schema::{Cursor, Value};
 
 use super::warnings::{OLD_TOPOLOGY, TOPOLOGY};
 use super::{ServiceShape, cluster_ips};

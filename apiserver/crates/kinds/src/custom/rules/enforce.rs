@@ -2,8 +2,7 @@
 
 use std::ops::ControlFlow::{self, Break, Continue};
 
-use coracle_schema::{Path, json};
-use serde_json::Value;
+use coracle_schema::{Path, Value, json};
 
 use super::{Rule, field_path};
 use crate::custom::schema::Schema;

@@ -6,7 +6,7 @@ mod shapes;
 
 use std::sync::OnceLock;
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 pub(crate) use self::enforce::{check_default, check_object, excused};
 pub(crate) use self::field_path::resolve as resolve_field_path;

@@ -84,7 +84,9 @@ impl Schema {
         for (name, property) in &self.properties {
             let Some(shape) = property.shape() else { continue };
             add_field(&mut fields, name, shape);
-            if property.default.is_none() && self.limits.as_ref().is_some_and(|limits| limits.required.contains(name)) {
+            if property.default.is_none()
+                && self.limits.as_ref().is_some_and(|limits| limits.required.iter().any(|it| it == name))
+            {
                 min_json += name.len() as u64 + shape.min_json + 4;
             }
         }

@@ -5,7 +5,7 @@
 mod search;
 mod syntax;
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 /// The steps between each pair of braces.
 pub(crate) struct JsonPath(Vec<Vec<Step>>);

@@ -2,7 +2,7 @@
 
 use std::cmp::Ordering;
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::Step;
 
@@ -47,7 +47,7 @@ fn holds(left: &Value, operator: &str, right: &Value) -> Option<bool> {
     let order = match (left, right) {
         (Value::String(left), Value::String(right)) => left.cmp(right),
         (Value::Bool(left), Value::Bool(right)) if ["==", "!="].contains(&operator) => left.cmp(right),
-        _ if left.is_i64() || right.is_i64() => left.as_i64()?.cmp(&right.as_i64()?),
+        _ if left.as_i64().or(right.as_i64()).is_some() => left.as_i64()?.cmp(&right.as_i64()?),
         _ => left.as_f64()?.partial_cmp(&right.as_f64()?)?,
     };
     let accepts = match operator {

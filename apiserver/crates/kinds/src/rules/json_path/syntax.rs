@@ -1,6 +1,6 @@
 //! Reads a path into its steps.
 
-use serde_json::Value;
+use coracle_schema::Value;
 
 use super::Step;
 

@@ -9,13 +9,12 @@ mod v3;
 use std::collections::BTreeMap;
 use std::thread;
 
-use serde_json::Value;
 use serde_json::value::RawValue;
 
 use crate::error::{DecodeError, quote};
 use crate::normalize::too_deep;
 use crate::protobuf::wire::Writer;
-use crate::{json, yaml};
+use crate::{Value, json, yaml};
 
 /// The deepest schema takes more stack than a thread has by default. Only touched pages cost memory.
 const STACK_BYTES: usize = 32 << 20;

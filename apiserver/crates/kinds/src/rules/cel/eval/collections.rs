@@ -3,7 +3,7 @@
 use std::collections::BTreeMap;
 use std::sync::Arc;
 
-use serde_json::Value as Json;
+use coracle_schema::Value as Json;
 
 use super::value::{Outcome, Text, Value};
 use super::{Error, failed};
@@ -85,7 +85,7 @@ pub(super) type Entries<'a> = BTreeMap<Key, (Value<'a>, Value<'a>)>;
 
 #[derive(Clone)]
 pub(super) enum Map<'a> {
-    Json(&'a serde_json::Map<String, Json>, Option<&'a Shape>),
+    Json(&'a coracle_schema::Members, Option<&'a Shape>),
     Built(Arc<Built<Entries<'a>>>),
 }
 

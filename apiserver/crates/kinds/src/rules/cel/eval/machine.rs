@@ -28,7 +28,7 @@ pub(super) struct Machine<'m, 'a> {
     patterns: HashMap<String, Pattern>,
 }
 
-pub(super) fn evaluate(root: &Node, inputs: &Inputs<'_>, budget: &mut Budget) -> Result<serde_json::Value, Error> {
+pub(super) fn evaluate(root: &Node, inputs: &Inputs<'_>, budget: &mut Budget) -> Result<coracle_schema::Value, Error> {
     let mut machine = Machine::new(inputs, budget, inputs.variables.len(), 0);
     let result = machine.eval(root).and_then(|value| value.to_json(&mut machine.meter));
     machine.budget.settle(&machine.meter).and(result)

@@ -16,7 +16,7 @@ mod well_known;
 use std::cell::OnceCell;
 use std::collections::BTreeSet;
 
-use serde_json::Value as Json;
+use coracle_schema::Value as Json;
 
 pub use self::functions::authorizer::{AccessCheck, Decision};
 pub use self::meter::Budget;

@@ -5,9 +5,8 @@ use std::ops::Deref;
 use std::sync::Arc;
 
 use base64::prelude::{BASE64_STANDARD, Engine};
-use coracle_schema::Quantity;
+use coracle_schema::{Quantity, Value as Json};
 use ipnet::IpNet;
-use serde_json::Value as Json;
 
 use super::collections::{List, Map};
 use super::functions::authorizer::{AccessCheck, Decision, Stage};
@@ -128,7 +127,7 @@ impl<'a> Value<'a> {
             Value::Bytes(bytes) => BASE64_STANDARD.encode(bytes).into(),
             Value::List(list) => Json::Array(list.iter().map(|item| item?.to_json(meter)).collect::<Result<_, _>>()?),
             Value::Map(map) => {
-                let mut members = serde_json::Map::new();
+                let mut members = coracle_schema::Members::new();
                 for (key, value) in map.iter() {
                     meter.bytes(key.size())?;
                     members.insert(convert::to_text(&key)?, value?.to_json(meter)?);

@@ -1,0 +1,25 @@
+//! A value on its way into the store, and what its writer knows about it.
+
+use std::time::Duration;
+
+use bytes::Bytes;
+
+use crate::Attributes;
+
+#[derive(Clone, Default)]
+pub struct Put {
+    /// The cache may keep this buffer and accounts for its length, so it should have no spare capacity.
+    pub value: Bytes,
+    /// The store deletes the key this much later.
+    pub ttl: Option<Duration>,
+    /// What [`Describe`](crate::Describe) would read out of the value, if that is at hand.
+    pub attributes: Option<Attributes>,
+    /// Whether watches of [`Selection::major_changes`](crate::Selection::major_changes) may sleep through this update.
+    pub is_minor: bool,
+}
+
+impl Put {
+    pub(crate) fn precedes_deletion(&self) -> bool {
+        self.attributes.as_ref().is_some_and(Attributes::is_being_deleted)
+    }
+}
