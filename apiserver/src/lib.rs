@@ -13,65 +13,36 @@
 //! With the feature `kube`, `Server::client` gives a `kube::Client`. Servers in one process share nothing. The library
 //! installs no signal handler, logger or allocator, and never exits the process. It logs through `tracing`.
 
-mod access;
-mod admission;
-mod advertise;
-mod aggregation;
-mod audit;
-mod auth;
-mod behaviours;
-mod bootstrap;
-mod certificates;
-mod clean_path;
-mod cluster_keys;
-mod conditions;
-mod config;
-mod config_file;
-mod controllers;
-mod custom;
-mod data_dir;
-mod diagnostics;
-mod encryption;
-mod etcd;
-mod handle;
-mod health;
-mod host;
-mod http;
-mod informer;
-mod join;
-mod kubeconfig;
-mod liveness;
-mod metrics;
-mod migrate;
-mod node;
-mod outbound;
-mod pki;
-mod registry;
-mod replicas;
-mod server;
-mod services;
-mod snapshot;
-mod start_error;
-mod status;
-mod streams;
-mod turns;
-mod version;
+// In the order of the layers: each imports only those above it.
+mod base;
 
-pub use admission::AdmissionConfig;
-pub use aggregation::FrontProxyConfig;
-pub use audit::{AuditConfig, AuditMode};
-pub use auth::{AuthenticationConfig, OidcConfig, ServiceAccountConfig};
-pub use auth::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
-pub use certificates::{Component, TlsConfig};
-pub use config::Config;
-pub use controllers::{Controller, Controllers, UnknownController};
-pub use diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};
-pub use etcd::EtcdConfig;
-pub use handle::{HealthReport, Server};
-pub use informer::{InformerError, InformerErrorCallback, InformerOptions};
-pub use join::{BootstrapToken, BootstrapTokens, Invitation, TokenError};
-pub use kubeconfig::{KubeconfigError, KubeconfigRequest};
-pub use migrate::{Migration, MigrationError, MigrationProgress, MigrationReport, MigrationTarget};
-pub use node::KubeletConfig;
-pub use snapshot::{Snapshot, SnapshotError, SnapshotSchedule};
-pub use start_error::StartError;
+mod net;
+
+mod persistence;
+
+mod access;
+
+mod apis;
+
+mod operations;
+
+mod http;
+
+mod server;
+
+pub use access::admission::AdmissionConfig;
+pub use access::audit::{AuditConfig, AuditMode};
+pub use access::{AuthenticationConfig, FrontProxyConfig, OidcConfig, ServiceAccountConfig};
+pub use access::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
+pub use apis::node::KubeletConfig;
+pub use base::StartError;
+pub use coracle_controllers::{Controller, Controllers, UnknownController};
+pub use coracle_runtime::informer::{InformerError, InformerErrorCallback, InformerOptions};
+pub use operations::certificates::{Component, TlsConfig};
+pub use operations::diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};
+pub use operations::join::{BootstrapToken, BootstrapTokens, Invitation, TokenError};
+pub use operations::kubeconfig::{KubeconfigError, KubeconfigRequest};
+pub use operations::migrate::{Migration, MigrationError, MigrationProgress, MigrationReport, MigrationTarget};
+pub use operations::snapshot::{Snapshot, SnapshotError, SnapshotSchedule};
+pub use persistence::etcd::EtcdConfig;
+pub use server::{Config, HealthReport, Server};

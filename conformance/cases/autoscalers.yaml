@@ -1,4 +1,4 @@
-# HorizontalPodAutoscaler: one stored object with the faces v1 and v2.
+# HorizontalPodAutoscaler: one stored object with the versions v1 and v2.
 let:
   v1: /apis/autoscaling/v1/namespaces/<ns>/horizontalpodautoscalers
   v2: /apis/autoscaling/v2/namespaces/<ns>/horizontalpodautoscalers
@@ -36,14 +36,14 @@ cases:
   - do: GET <v2>/a
     want: {metadata: {annotations: null}, spec: {minReplicas: 2, maxReplicas: 4, metrics: [<memory>, <cpu>], behavior: {$is: <created.spec.behavior>}}}
 
-- name: status through either face
+- name: status through either version
   steps:
   - {do: POST <v2>, body: <base>}
   - do: PATCH <v1>/a/status
     body: {status: {currentReplicas: 1, desiredReplicas: 2, currentCPUUtilizationPercentage: 50}}
   - {do: GET <v2>/a/status, want: {status: {desiredReplicas: 2, currentMetrics: [{resource: {name: cpu, current: {averageUtilization: 50, averageValue: null}}}]}}}
 
-- name: managers of different faces conflict
+- name: managers of different versions conflict
   steps:
   - do: PATCH <v2>/a?fieldManager=one
     type: apply

@@ -1,4 +1,4 @@
-# Events: one stored object with a face in the core group and one in events.k8s.io.
+# Events: one stored object served in the core group and in events.k8s.io.
 let:
   old: <core>/events
   new: /apis/events.k8s.io/v1/namespaces/<ns>/events
@@ -10,7 +10,7 @@ let:
     {metadata: {name: b}, regarding: <about>, reason: Bound, note: text, type: Warning, action: Bind,
      reportingController: example.com/c, reportingInstance: i, eventTime: "2020-01-01T00:00:00.000001Z"}
 cases:
-- name: a core event has the new face
+- name: a core event is served in the new group
   steps:
   - {do: GET <new>?watch=true, open: w}
   - {do: POST <old>, body: <oldEvent>, want: {eventTime: {$is: null}, reportingComponent: "", reportingInstance: ""}, as: a}
@@ -25,7 +25,7 @@ cases:
   - {do: DELETE <new>/a, want: {status: Success, details: {group: events.k8s.io, kind: events}}}
   - {do: GET <old>/a, fails: 404 NotFound}
 
-- name: a new event has the core face
+- name: a new event is served in the core group
   steps:
   - {do: POST <new>, body: <newEvent>, want: {metadata: {managedFields: [{apiVersion: events.k8s.io/v1}]}}}
   - {do: PATCH <new>/b, body: {series: {count: 2, lastObservedTime: "2020-01-01T00:00:01.000000Z"}}}
@@ -33,7 +33,7 @@ cases:
     want: {apiVersion: v1, involvedObject: <about>, message: text, reportingComponent: example.com/c, series: {count: 2}, note: null}
   - {do: POST <old>, from: <oldEvent>, body: {metadata: {name: b}}, fails: 409 AlreadyExists}
 
-- name: the new face is stricter
+- name: the new group is stricter
   steps:
   - do: POST <new>
     from: <newEvent>

@@ -129,6 +129,11 @@ impl Store {
         self.core.backend.local()
     }
 
+    /// Whether other servers may be writing to it.
+    pub fn is_shared(&self) -> bool {
+        self.local().is_none()
+    }
+
     /// Finishes the writes that are queued, ends all watches with [`Error::Closed`] and unlocks the directory.
     pub async fn close(&self) {
         self.core.stop.cancel();

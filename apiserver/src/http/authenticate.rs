@@ -1,10 +1,10 @@
 //! The filter that finds out who is asking.
 
 use coracle_kinds::User;
+use coracle_registry::ApiError;
 
 use super::exchange::Exchange;
-use crate::auth::ClientCertificate;
-use crate::status::ApiError;
+use crate::access::ClientCertificate;
 
 pub(super) async fn user(exchange: &Exchange) -> Result<User, ApiError> {
     let Exchange { state, request, info, call, .. } = exchange;

@@ -1,15 +1,14 @@
 //! The filter that asks whether the user may make the request.
 
 use coracle_kinds::rules::names::path_segment_name;
+use coracle_registry::{About, AccessRequest, ApiError, ResourceAttributes, Verdict};
 use coracle_storage::Error as StorageError;
 
 use super::exchange::Exchange;
 use super::options;
-use crate::auth::{About, Question, ResourceAttributes, Verdict};
-use crate::status::ApiError;
 
 /// `selected` is the request's [`selected_name`].
-pub(super) fn question<'a>(exchange: &'a Exchange, selected: Option<&'a str>) -> Question<'a> {
+pub(super) fn access_request<'a>(exchange: &'a Exchange, selected: Option<&'a str>) -> AccessRequest<'a> {
     let Exchange { info, call, query, .. } = exchange;
     let selects = has_selectors(exchange);
     let selector = |name| if selects { query.text(name) } else { "" };
@@ -27,7 +26,7 @@ pub(super) fn question<'a>(exchange: &'a Exchange, selected: Option<&'a str>) ->
             label_selector: selector("labelSelector"),
         })
     });
-    Question { user: &call.user, verb: &info.right, about }
+    AccessRequest { user: &call.user, verb: &info.right, about }
 }
 
 pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
@@ -37,8 +36,8 @@ pub(super) async fn check(exchange: &Exchange) -> Result<(), ApiError> {
 /// Whether the user may do `verb` to what the request names.
 pub(super) async fn check_verb(exchange: &Exchange, verb: &str) -> Result<(), ApiError> {
     let (Exchange { call, state, .. }, selected) = (exchange, selected_name(exchange));
-    let question = Question { verb, ..question(exchange, selected.as_deref()) };
-    let decision = state.access.authorizer.decide(&question).await;
+    let access_request = AccessRequest { verb, ..access_request(exchange, selected.as_deref()) };
+    let decision = state.access.authorizer.decide(&access_request).await;
     if decision.verdict != Verdict::Allow && !decision.error.is_empty() {
         if let Err(outage @ StorageError::Unavailable(_)) = state.registry.store().health() {
             return Err(outage.into());
@@ -48,7 +47,7 @@ pub(super) async fn check_verb(exchange: &Exchange, verb: &str) -> Result<(), Ap
     }
     call.annotate("authorization.k8s.io/decision", if decision.allowed() { "allow" } else { "forbid" });
     call.annotate("authorization.k8s.io/reason", &decision.reason);
-    if decision.allowed() { Ok(()) } else { Err(question.refusal(&decision)) }
+    if decision.allowed() { Ok(()) } else { Err(access_request.refusal(&decision)) }
 }
 
 /// Whether selectors in the query are sure to narrow what is served.

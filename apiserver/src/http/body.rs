@@ -3,11 +3,9 @@
 use std::time::Duration;
 
 use actix_web::dev::Payload;
+use coracle_registry::{ApiError, MAX_BODY_BYTES};
 use futures_util::StreamExt;
 
-use crate::status::ApiError;
-
-pub(crate) const MAX_BODY_BYTES: usize = 3 << 20;
 /// A client that is still sending would see a broken connection instead of the 413, so some excess is read and dropped.
 const MAX_DISCARDED_BYTES: usize = 32 << 20;
 const MAX_REFUSED_BYTES: usize = 64 << 10;

@@ -11,6 +11,7 @@ use std::net::{IpAddr, Ipv6Addr};
 use std::sync::Arc;
 use std::time::Duration;
 
+use coracle_registry::{ApiError, Reason};
 use parking_lot::Mutex;
 use rustix::process::{Resource, getrlimit};
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -20,7 +21,6 @@ use tokio_util::task::TaskTracker;
 use tokio_util::task::task_tracker::TaskTrackerToken;
 
 use super::MAX_WORKERS;
-use crate::status::{ApiError, Reason};
 
 const MAX_PLACES: u64 = 8192;
 /// For the store, webhooks and kubelets.
@@ -34,13 +34,13 @@ const TIME_TO_AUTHENTICATE: Duration = Duration::from_millis(500);
 pub(super) struct Connections {
     limit: usize,
     places: Arc<Semaphore>,
-    crowd: Arc<Mutex<Crowd>>,
+    open_connections: Arc<Mutex<OpenConnections>>,
     open: TaskTracker,
 }
 
 /// The connections that have not been displaced.
 #[derive(Default)]
-struct Crowd {
+struct OpenConnections {
     size: usize,
     arrivals: u64,
     /// By their source, and then in the order of their arrival.
@@ -67,7 +67,7 @@ fn source(peer: IpAddr) -> IpAddr {
     }
 }
 
-impl Crowd {
+impl OpenConnections {
     /// `None` if it was displaced, or is no stranger.
     fn take_stranger(&mut self, source: IpAddr, arrival: u64) -> Option<CancellationToken> {
         let from_there = self.strangers.get_mut(&source)?;
@@ -97,7 +97,12 @@ impl Connections {
     pub(super) fn new() -> Self {
         let descriptors = getrlimit(Resource::Nofile).current.unwrap_or(u64::MAX);
         let limit = (descriptors.saturating_sub(SPARE_DESCRIPTORS) / 2).clamp(16, MAX_PLACES) as usize;
-        Connections { limit, places: Arc::new(Semaphore::new(limit)), crowd: Arc::default(), open: TaskTracker::new() }
+        Connections {
+            limit,
+            places: Arc::new(Semaphore::new(limit)),
+            open_connections: Arc::default(),
+            open: TaskTracker::new(),
+        }
     }
 
     /// Further ones wait in the kernel's backlog.
@@ -111,11 +116,12 @@ impl Connections {
     }
 
     pub(super) fn opened(&self, peer: IpAddr) -> Connection {
-        let (mut crowd, source, displaced) = (self.crowd.lock(), source(peer), CancellationToken::new());
-        crowd.grow(self.room());
-        crowd.arrivals += 1;
-        let arrival = crowd.arrivals;
-        crowd.strangers.entry(source).or_default().insert(arrival, displaced.clone());
+        let (mut open_connections, source, displaced) =
+            (self.open_connections.lock(), source(peer), CancellationToken::new());
+        open_connections.grow(self.room());
+        open_connections.arrivals += 1;
+        let arrival = open_connections.arrivals;
+        open_connections.strangers.entry(source).or_default().insert(arrival, displaced.clone());
         Connection {
             all: self.clone(),
             source,
@@ -148,10 +154,10 @@ impl Connection {
     /// A request on it had a user's credentials.
     pub(super) fn authenticated(&self) {
         if self.is_stranger.replace(false) {
-            let mut crowd = self.all.crowd.lock();
-            if crowd.take_stranger(self.source, self.arrival).is_none() {
+            let mut open_connections = self.all.open_connections.lock();
+            if open_connections.take_stranger(self.source, self.arrival).is_none() {
                 // It stays after all, so another has to go.
-                crowd.grow(self.all.room());
+                open_connections.grow(self.all.room());
             }
         }
     }
@@ -182,9 +188,9 @@ impl Connection {
 
 impl Drop for Connection {
     fn drop(&mut self) {
-        let mut crowd = self.all.crowd.lock();
-        if !self.is_stranger.get() || crowd.take_stranger(self.source, self.arrival).is_some() {
-            crowd.size -= 1;
+        let mut open_connections = self.all.open_connections.lock();
+        if !self.is_stranger.get() || open_connections.take_stranger(self.source, self.arrival).is_some() {
+            open_connections.size -= 1;
         }
     }
 }

@@ -2,13 +2,14 @@
 
 use std::time::Duration;
 
+use coracle_kinds::Verb;
+use coracle_registry::ApiError;
 use coracle_storage::Error as StorageError;
 use futures_util::FutureExt;
 use tokio::time::{Instant, timeout_at};
 
 use super::State;
 use super::exchange::Exchange;
-use crate::status::ApiError;
 
 /// Their objects are questions, and are not stored.
 const REVIEW_GROUPS: [&str; 2] = ["authentication.k8s.io", "authorization.k8s.io"];
@@ -52,9 +53,10 @@ fn overdue(state: &State) -> ApiError {
 /// Whether the request can be answered without etcd. Its user, their rights and what it reads are then taken from the
 /// last known state during an outage, as kube-apiserver's always are. Any other request waits, and is judged afresh.
 pub(super) fn can_do_without_etcd(exchange: &Exchange) -> bool {
-    let (Exchange { info, query, state, .. }, reads) = (exchange, ["get", "list", "watch"]);
+    let Exchange { info, query, state, .. } = exchange;
     info.target.as_ref().is_none_or(|target| {
-        (reads.contains(&info.verb) && ["resourceVersion", "continue"].iter().any(|name| !query.text(name).is_empty()))
+        (matches!(info.verb, Some(Verb::Get | Verb::List | Verb::Watch))
+            && ["resourceVersion", "continue"].iter().any(|name| !query.text(name).is_empty()))
             || REVIEW_GROUPS.contains(&target.group.as_str())
             || (!target.group.is_empty() && state.aggregator.backend(&target.api_version).is_some())
     })

@@ -2,11 +2,10 @@
 
 use coracle_kinds::FieldErrors;
 use coracle_kinds::custom::CustomVersion;
+use coracle_registry::{ApiError, Call, Change, PatchKind, Reason, Subject};
 use coracle_schema::{DecodeError, Type, Value, json, protobuf, yaml};
 
 use super::media::{Encoding, JSON, PROTOBUF, YAML};
-use crate::registry::{Call, Change, PatchKind};
-use crate::status::{ApiError, Reason, Subject};
 
 pub(super) const APPLY_PATCH: &str = "application/apply-patch+yaml";
 const MAX_UNKNOWN_IN_OPERATIONS: usize = 100;
@@ -94,7 +93,7 @@ impl Expected<'_> {
         }
         let problems = match converted {
             None => decoded.strict_errors,
-            Some(yaml) if call.field_validation == crate::registry::FieldValidation::Strict => {
+            Some(yaml) if call.field_validation == coracle_registry::FieldValidation::Strict => {
                 yaml.strict_message().into_iter().chain(decoded.strict_errors).collect()
             }
             Some(yaml) => [yaml.strict_errors, decoded.strict_errors].concat(),

@@ -8,10 +8,10 @@ use std::time::Duration;
 
 use actix_web::dev::Payload;
 use actix_web::http::Version;
+use coracle_registry::ApiError;
 use futures_util::{FutureExt, StreamExt};
 
 use super::exchange::Exchange;
-use crate::status::ApiError;
 
 /// How often a quiet response looks.
 pub(super) const PROBE_INTERVAL: Duration = Duration::from_secs(2);

@@ -1,12 +1,11 @@
 //! Runs a write to its end even if the client goes away or runs out of time: a write may be several commits.
 
+use coracle_registry::{ApiError, Call, Endpoint};
 use coracle_storage::{allowing_stale, allows_stale};
 use tokio::runtime::Handle;
 
 use super::exchange::Exchange;
 use super::limits::body_weight;
-use crate::registry::{Call, Endpoint};
-use crate::status::ApiError;
 
 /// The write keeps its seat until it ends.
 pub(super) async fn detached<T: Send + 'static>(

@@ -7,14 +7,14 @@ use actix_web::HttpResponse;
 use actix_web::http::header;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_discovery::{ApiResource, ApiSubresource, Catalog};
+use coracle_kinds::Verb;
+use coracle_registry::{ApiError, Derived, Endpoint, Registry};
 use openssl::sha::sha256;
 use tokio::sync::watch;
 
 use super::exchange::Exchange;
 use super::media::Form;
-use crate::aggregation::Aggregator;
-use crate::registry::{Derived, Endpoint, Registry};
-use crate::status::ApiError;
+use crate::apis::aggregation::Aggregator;
 
 pub(super) struct Discovery {
     registry: Arc<Registry>,
@@ -91,7 +91,7 @@ pub(super) fn hex_digest(content: &[u8]) -> String {
 
 fn describe(endpoint: &Endpoint) -> ApiResource {
     let resource = endpoint.resource();
-    let owned = |verbs: &[&str]| verbs.iter().map(|&verb| verb.to_owned()).collect();
+    let owned = |verbs: &[Verb]| verbs.iter().map(|verb| verb.as_str().to_owned()).collect();
     let mut described = ApiResource::default();
     described.plural.clone_from(&resource.plural);
     described.singular =
@@ -101,12 +101,23 @@ fn describe(endpoint: &Endpoint) -> ApiResource {
     described.custom = endpoint.custom().is_some();
     described.verbs = owned(match endpoint.custom() {
         None => &resource.verbs,
-        Some(custom) if custom.is_terminating() => &["delete", "deletecollection", "get", "list", "watch"],
-        Some(_) => &["delete", "deletecollection", "get", "list", "patch", "create", "update", "watch"],
+        Some(custom) if custom.is_terminating() => {
+            &[Verb::Delete, Verb::DeleteCollection, Verb::Get, Verb::List, Verb::Watch]
+        }
+        Some(_) => &[
+            Verb::Delete,
+            Verb::DeleteCollection,
+            Verb::Get,
+            Verb::List,
+            Verb::Patch,
+            Verb::Create,
+            Verb::Update,
+            Verb::Watch,
+        ],
     });
     described.short_names.clone_from(&resource.short_names);
     described.categories.clone_from(&resource.categories);
-    if resource.verbs.contains(&"watch") {
+    if resource.verbs.contains(&Verb::Watch) {
         let stored = resource.storage_api_version();
         let (group, version) = stored.split_once('/').unwrap_or(("", stored));
         let digest = sha256(format!("{group}/{version}/{}", resource.kind).as_bytes());

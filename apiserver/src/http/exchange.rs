@@ -6,13 +6,14 @@ use std::sync::Arc;
 use actix_web::HttpRequest;
 use actix_web::dev::Payload;
 use actix_web::http::header::{self, HeaderName, HeaderValue};
+use coracle_kinds::Verb;
+use coracle_registry::Call;
+use coracle_runtime::metrics::RequestLabels;
 
 use super::audit::Trail;
 use super::limits::Claim;
 use super::query::Query;
 use super::{RequestInfo, State};
-use crate::metrics::RequestLabels;
-use crate::registry::Call;
 
 pub(super) const AUDIT_ID: HeaderName = HeaderName::from_static("audit-id");
 const MAX_AUDIT_ID_BYTES: usize = 256;
@@ -62,14 +63,15 @@ impl Exchange {
     pub(super) fn labels(&self) -> RequestLabels {
         let verb = match self.info.verb {
             _ if self.info.is_connection() => "CONNECT",
-            "get" | "head" => "GET",
-            "list" => "LIST",
-            "watch" => "WATCH",
-            "create" | "post" => "POST",
-            "update" | "put" => "PUT",
-            "patch" if self.content_type() == super::decode::APPLY_PATCH => "APPLY",
-            "patch" => "PATCH",
-            "delete" | "deletecollection" => "DELETE",
+            _ if self.info.is_head => "GET",
+            Some(Verb::Get) => "GET",
+            Some(Verb::List) => "LIST",
+            Some(Verb::Watch) => "WATCH",
+            Some(Verb::Create) => "POST",
+            Some(Verb::Update) => "PUT",
+            Some(Verb::Patch) if self.content_type() == super::decode::APPLY_PATCH => "APPLY",
+            Some(Verb::Patch) => "PATCH",
+            Some(Verb::Delete | Verb::DeleteCollection) => "DELETE",
             _ => "other",
         };
         let mut labels = RequestLabels { verb, dry_run: self.call.dry_run, ..RequestLabels::default() };

@@ -9,6 +9,7 @@ use actix_web::error::PayloadError;
 use actix_web::http::{Method, StatusCode};
 use actix_web::{HttpResponse, HttpResponseBuilder};
 use bytes::Bytes;
+use coracle_registry::ApiError;
 use futures_util::StreamExt;
 use futures_util::future::LocalBoxFuture;
 use futures_util::stream::{self, LocalBoxStream};
@@ -21,8 +22,7 @@ use tokio::sync::mpsc;
 
 use super::departure::Departure;
 use super::exchange::Exchange;
-use crate::outbound::{Body, whole_body, with_cause};
-use crate::status::ApiError;
+use crate::net::outbound::{Body, whole_body, with_cause};
 
 /// They concern one connection, not the message.
 const HOP_BY_HOP: [&str; 9] = [

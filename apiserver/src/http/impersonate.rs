@@ -4,10 +4,10 @@ use std::collections::BTreeMap;
 
 use actix_web::http::header::HeaderMap;
 use coracle_kinds::User;
+use coracle_registry::{AccessRequest, ApiError, ResourceAttributes, account};
 
 use super::exchange::Exchange;
-use crate::auth::{ANONYMOUS, Question, ResourceAttributes, UNAUTHENTICATED, account, with_implied_group};
-use crate::status::ApiError;
+use crate::access::{ANONYMOUS, UNAUTHENTICATED, with_implied_group};
 
 /// The group of the rights to take a uid or an extra value.
 const AUTHENTICATION: &str = "authentication.k8s.io";
@@ -26,10 +26,10 @@ pub(super) async fn user(exchange: &Exchange) -> Result<Option<User>, ApiError> 
         return Err(ApiError::bad_request("Impersonate- headers need an Impersonate-User header"));
     }
     for right in rights(&other) {
-        let question = Question::resource(&exchange.call.user, "impersonate", right);
-        let decision = Box::pin(exchange.state.access.authorizer.decide(&question)).await;
+        let access_request = AccessRequest::resource(&exchange.call.user, "impersonate", right);
+        let decision = Box::pin(exchange.state.access.authorizer.decide(&access_request)).await;
         if !decision.allowed() {
-            return Err(question.refusal(&decision));
+            return Err(access_request.refusal(&decision));
         }
     }
     if let Some((namespace, _)) = account::of_user(&other.name).filter(|_| other.groups.is_empty()) {

@@ -10,6 +10,7 @@ use std::sync::Arc;
 use actix_web::HttpResponse;
 use actix_web::http::{StatusCode, header};
 use bytes::Bytes;
+use coracle_registry::{ApiError, Listing, Object, Pages};
 use flate2::Compression;
 use flate2::write::GzEncoder;
 use futures_util::stream;
@@ -18,8 +19,6 @@ use super::exchange::Exchange;
 use super::list_frame::Frame;
 use super::render::Renderer;
 use super::{State, options};
-use crate::registry::{Listing, Object, Pages};
-use crate::status::ApiError;
 
 /// This much of the start of a list is kept from the first reading.
 const KEPT_BYTES: usize = 256 << 10;
@@ -43,7 +42,7 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
     }
 
     let mut kept = std::mem::take(&mut listing.items);
-    renderer.endpoint().present_all(&mut kept).await?;
+    renderer.endpoint().convert_all(&mut kept).await?;
     let mut again = pages.clone();
     again.counted = false;
     let mut length = renderer.binary_length(&kept)?;
@@ -52,7 +51,7 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
         listing = pages.next().await?;
         let mut items = std::mem::take(&mut listing.items);
         if length.is_some() {
-            renderer.endpoint().present_all(&mut items).await?;
+            renderer.endpoint().convert_all(&mut items).await?;
             length = length.zip(renderer.binary_length(&items)?).map(|(before, more)| before + more);
         }
     }
@@ -90,7 +89,7 @@ impl Sender {
         self.state.limits.give_way().await;
         if self.items.is_empty() {
             let mut items = self.pages.next().await?.items;
-            self.renderer.endpoint().present_all(&mut items).await?;
+            self.renderer.endpoint().convert_all(&mut items).await?;
             self.items = items.into();
         }
         let mut bytes = 0;

@@ -1,9 +1,9 @@
 //! What stands before, between and after the pieces of a streamed list, so that they add up to the whole document.
 
+use coracle_registry::ApiError;
 use coracle_schema::{json, yaml};
 
 use super::media::{Encoding, Format};
-use crate::status::ApiError;
 
 pub(super) struct Frame {
     format: Format,

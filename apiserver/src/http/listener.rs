@@ -24,9 +24,9 @@ use tokio_util::sync::CancellationToken;
 
 use super::connections::{Connection, Connections};
 use super::{State, pipeline};
-use crate::StartError;
-use crate::auth::ClientCertificate;
-use crate::streams::{Gathering, SharedStream};
+use crate::access::ClientCertificate;
+use crate::base::StartError;
+use crate::net::streams::{Gathering, SharedStream};
 
 pub(crate) const MAX_WORKERS: usize = 4;
 const BACKLOG: i32 = 1024;

@@ -1,9 +1,9 @@
 //! Content negotiation: the encoding, and the form, in which a client wants its answer.
 
 use actix_web::http::header;
+use coracle_registry::{ApiError, Reason};
 
 use super::exchange::Exchange;
-use crate::status::{ApiError, Reason};
 
 pub(super) const JSON: &str = "application/json";
 pub(super) const YAML: &str = "application/yaml";

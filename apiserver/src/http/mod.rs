@@ -37,8 +37,7 @@ mod tls;
 mod upgrade;
 mod watch;
 
-pub(crate) use body::MAX_BODY_BYTES;
 pub(crate) use listener::{Listener, MAX_WORKERS};
 pub(crate) use request_info::RequestInfo;
-pub(crate) use state::State;
+pub(crate) use state::{Parts, Settings, State};
 pub(crate) use tls::acceptor as tls_acceptor;

@@ -7,7 +7,8 @@ use std::sync::Arc;
 use actix_web::HttpResponse;
 use actix_web::http::header;
 use bytes::Bytes;
-use coracle_kinds::Resource;
+use coracle_kinds::{Resource, Verb};
+use coracle_registry::{ApiError, Derived, Endpoint, Reason, Registry};
 use coracle_schema::{Value, json, openapi};
 use tokio::sync::OnceCell;
 
@@ -15,9 +16,7 @@ use super::discovery::hex_digest;
 use super::exchange::Exchange;
 use super::media::{JSON, MediaRange};
 use super::respond::gzip;
-use crate::aggregation::{Aggregator, Swagger, merge_swaggers};
-use crate::registry::{Derived, Endpoint, Registry};
-use crate::status::{ApiError, Reason};
+use crate::apis::aggregation::{Aggregator, Swagger, merge_swaggers};
 
 pub(super) struct OpenApi {
     registry: Arc<Registry>,
@@ -169,9 +168,10 @@ impl Document {
 }
 
 fn describe(resource: &Resource) -> openapi::Resource {
+    let names = |verbs: &[Verb]| verbs.iter().map(|verb| verb.as_str()).collect::<Vec<_>>();
     let subresources = resource.subresources.iter().map(|subresource| {
         let (api_version, kind) = resource.kind_of(subresource);
-        openapi::Subresource::new(&subresource.name, api_version, kind, &subresource.verbs)
+        openapi::Subresource::new(&subresource.name, api_version, kind, &names(&subresource.verbs))
     });
     let Resource { plural, kind, namespaced, verbs, .. } = resource;
     let described = openapi::Resource::new(
@@ -180,7 +180,7 @@ fn describe(resource: &Resource) -> openapi::Resource {
         plural,
         kind,
         *namespaced,
-        verbs,
+        &names(verbs),
         subresources.collect(),
     )
     .returns_deleted(resource.returns_deleted);

@@ -5,13 +5,12 @@ use std::time::Duration;
 use actix_web::http::header;
 use coracle_kinds::FieldErrors;
 use coracle_kinds::rules::metadata::{is_printable, validate_field_manager};
+use coracle_registry::{ApiError, DeleteOptions, FieldValidation, Selectors, read_dry_run};
 use coracle_schema::{Cursor, Value, json};
 use coracle_storage::{At, ContinueToken, Revision, Start};
 
 use super::exchange::Exchange;
 use super::query::{Query, go_number_error};
-use crate::registry::{DeleteOptions, FieldValidation, Selectors, read_dry_run};
-use crate::status::ApiError;
 
 const MATCH: &str = "resourceVersionMatch";
 const EXACT: &str = "Exact";

@@ -6,15 +6,15 @@ use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::CACHE_CONTROL;
 use bytes::Bytes;
+use coracle_kinds::Verb;
+use coracle_registry::{About, AccessRequest, ApiError};
+use coracle_runtime::health::Detail;
+use coracle_runtime::version;
 use coracle_schema::json;
 
 use super::exchange::Exchange;
 use super::respond::text;
-use crate::auth::{About, Question};
-use crate::diagnostics::ServerStatus;
-use crate::health::Detail;
-use crate::status::ApiError;
-use crate::version;
+use crate::operations::diagnostics::ServerStatus;
 
 const HEALTH_ENDPOINTS: [&str; 3] = ["healthz", "livez", "readyz"];
 const ISSUER_PATHS: [&str; 2] = ["/.well-known/openid-configuration", "/openid/v1/jwks"];
@@ -67,7 +67,11 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
         ["openapi", rest @ ..] => state.openapi.serve(exchange, rest).await?,
         _ => return Err(ApiError::no_route()),
     };
-    if ["get", "head"].contains(&exchange.info.verb) { Ok(response) } else { Err(ApiError::method_not_allowed()) }
+    if exchange.info.verb == Some(Verb::Get) || exchange.info.is_head {
+        Ok(response)
+    } else {
+        Err(ApiError::method_not_allowed())
+    }
 }
 
 fn indented(value: &coracle_schema::Value) -> HttpResponse {
@@ -101,7 +105,7 @@ async fn health(exchange: &Exchange, endpoint: &str, check: &str) -> Result<Http
         return Ok(text(StatusCode::OK, "ok"));
     }
     // Whoever may read discovery learns the names of the installed APIs there too.
-    let discovery = Question { user: &exchange.call.user, verb: "get", about: About::Path("/apis") };
+    let discovery = AccessRequest { user: &exchange.call.user, verb: "get", about: About::Path("/apis") };
     if exchange.state.access.authorizer.decide(&discovery).await.allowed() {
         (passed, report) = health.report(endpoint, &excluded, Detail::EveryCheck);
     }

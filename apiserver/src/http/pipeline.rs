@@ -8,6 +8,8 @@ use std::time::Instant;
 use actix_web::body::{BodySize, MessageBody};
 use actix_web::http::header::{self, HeaderValue};
 use actix_web::{HttpRequest, HttpResponse, web};
+use coracle_kinds::Verb;
+use coracle_registry::ApiError;
 use coracle_storage::allowing_stale;
 use futures_util::FutureExt;
 
@@ -16,9 +18,8 @@ use super::deadline::{can_do_without_etcd, deadline_in, time_limit, within};
 use super::exchange::{AUDIT_ID, Exchange};
 use super::paced::{self, Paced};
 use super::{State, audit, authenticate, authorize, connect, impersonate, paths, proxy, resources};
-use crate::audit::Stage;
-use crate::auth::ANONYMOUS;
-use crate::status::ApiError;
+use crate::access::ANONYMOUS;
+use crate::access::audit::Stage;
 
 pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: web::Data<State>) -> HttpResponse {
     let started = Instant::now();
@@ -44,7 +45,7 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
     let (code, elapsed) = (response.status().as_u16(), started.elapsed());
     tracing::debug!(method, path, user, code, ?elapsed, "request");
     // An open watch counts itself when it ends.
-    if info.verb != "watch" || ![101, 200].contains(&code) {
+    if info.verb != Some(Verb::Watch) || ![101, 200].contains(&code) {
         exchange.state.metrics.request_ended(&exchange.labels(), code, elapsed);
     }
 
@@ -125,7 +126,7 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
             // Health and discovery take no seat, so that a busy server does not look dead.
             return paths::serve(exchange).await;
         }
-        let mutating = !["get", "list", "watch"].contains(&exchange.info.verb);
+        let mutating = !matches!(exchange.info.verb, Some(Verb::Get | Verb::List | Verb::Watch));
         exchange.seat = Some(Arc::new(state.limits.admit(exchange).await?));
         let _counted = state.metrics.in_flight(mutating);
         resources::serve(exchange).await

@@ -5,6 +5,8 @@ use std::sync::Arc;
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
+use coracle_kinds::Verb;
+use coracle_registry::ApiError;
 use futures_util::FutureExt;
 use hyper::Response;
 use hyper::body::Incoming;
@@ -15,8 +17,7 @@ use super::departure::Departure;
 use super::exchange::Exchange;
 use super::forward;
 use super::respond::text;
-use crate::aggregation::Backend;
-use crate::status::ApiError;
+use crate::apis::aggregation::Backend;
 
 /// The backend that answers for the request's path, if it is not this server.
 pub(super) async fn backend(exchange: &Exchange) -> Option<Arc<Backend>> {
@@ -69,7 +70,7 @@ fn relay(
         return text(StatusCode::BAD_GATEWAY, "the backend attempted to redirect this request, which is not permitted");
     }
 
-    let watch = exchange.info.verb == "watch" && head.status == 200;
+    let watch = exchange.info.verb == Some(Verb::Watch) && head.status == 200;
     let endless = exchange.info.is_long_running();
     let deadline = started.checked_add(exchange.state.request_timeout).filter(|_| !endless);
     let open = watch.then(|| exchange.state.metrics.long_running(&exchange.labels()));

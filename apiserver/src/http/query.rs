@@ -1,6 +1,6 @@
 //! A URL's query parameters, read as the reference reads them: the first of a name counts.
 
-use crate::status::ApiError;
+use coracle_registry::ApiError;
 
 #[derive(Default)]
 pub(super) struct Query(Vec<(String, String)>);

@@ -5,12 +5,13 @@ use std::time::Duration;
 
 use actix_web::HttpResponse;
 use actix_web::http::header;
+use coracle_kinds::Verb;
+use coracle_registry::{ApiError, Reason, Subject};
 use tokio::time::Instant;
 
 use super::exchange::Exchange;
 use super::{State, options};
-use crate::diagnostics::{Cause, Client, Episode};
-use crate::status::{ApiError, Reason, Subject};
+use crate::operations::diagnostics::{Cause, Client, FailureRun};
 
 /// How long a failing client's watch must work before the client counts as cured.
 const PROBATION: Duration = Duration::from_secs(1);
@@ -18,7 +19,7 @@ const PROBATION: Duration = Duration::from_secs(1);
 pub(super) fn answered(exchange: &Exchange, outcome: &Result<HttpResponse, ApiError>) {
     let clients = &exchange.state.clients;
     let failed = !outcome.as_ref().is_ok_and(|response| response.status().as_u16() < 400);
-    if !["list", "watch"].contains(&exchange.info.verb) || !(failed || clients.has_failures()) {
+    if !matches!(exchange.info.verb, Some(Verb::List | Verb::Watch)) || !(failed || clients.has_failures()) {
         return;
     }
     let client = client(exchange);
@@ -45,7 +46,13 @@ fn client(exchange: &Exchange) -> Client {
     // Forwarding headers are the client's own word, so they are not used.
     let address = exchange.request.peer_addr().map(|peer| peer.ip().to_canonical());
     let agent = exchange.header(header::USER_AGENT);
-    Client::new(&exchange.call.user.name, address, &agent, &resource.unwrap_or_default(), exchange.info.verb)
+    Client::new(
+        &exchange.call.user.name,
+        address,
+        &agent,
+        &resource.unwrap_or_default(),
+        exchange.info.verb.map_or("", Verb::as_str),
+    )
 }
 
 fn cause(error: &ApiError, message: &str) -> Cause {
@@ -79,7 +86,7 @@ pub(super) struct WatchOutcome {
     /// A good watch may stay open for an hour, and its client must not look stuck all that time.
     probation: Option<Instant>,
     /// What passing the probation ended, in case the watch fails after all.
-    ended: Option<Box<Episode>>,
+    ended: Option<Box<FailureRun>>,
 }
 
 impl WatchOutcome {

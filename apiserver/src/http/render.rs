@@ -3,14 +3,13 @@
 //! JSON of the stored version is the stored bytes. Every other encoding of an object is made once and kept with it.
 
 use bytes::Bytes;
+use coracle_registry::{ApiError, Endpoint, Listing, Object, Reason, scale_type};
 use coracle_schema::{Type, Value, json, protobuf, yaml};
 
 use super::list_frame::Frame;
 use super::media::{Encoding, Form, Format};
 use super::query::Query;
 use super::table::Tables;
-use crate::registry::{Endpoint, Listing, Object, scale_type};
-use crate::status::{ApiError, Reason};
 
 const METADATA_KIND: &str = "PartialObjectMetadata";
 /// A longer list is encoded off the thread that serves connections.
@@ -53,7 +52,7 @@ impl Format {
         }
         let (api_version, kind) =
             (value["apiVersion"].as_str().unwrap_or("v1"), value["kind"].as_str().unwrap_or_default());
-        protobuf::seal(api_version, kind, &protobuf::encode(value, ty))
+        protobuf::wrap(api_version, kind, &protobuf::encode(value, ty))
     }
 
     /// Gives a whole response its last touches.
@@ -103,18 +102,18 @@ impl Renderer {
     }
 
     pub(super) async fn object(&self, object: Object) -> Result<Vec<u8>, ApiError> {
-        self.presented(&self.endpoint.present(object).await?)
+        self.encode_converted(&self.endpoint.converted(object).await?)
     }
 
-    /// Encodes an object that has been through [`Endpoint::present`].
-    pub(super) fn presented(&self, object: &Object) -> Result<Vec<u8>, ApiError> {
+    /// Encodes an object that has been through [`Endpoint::converted`].
+    pub(super) fn encode_converted(&self, object: &Object) -> Result<Vec<u8>, ApiError> {
         if let Some(tables) = &self.tables {
             let metadata = json!({"resourceVersion": object.revision().map(|revision| revision.to_string())});
             return tables.render(&self.endpoint, &metadata, std::slice::from_ref(object));
         }
         let (api_version, kind) = self.item_type();
         if self.format.encoding == Encoding::Protobuf {
-            return Ok(protobuf::seal(api_version, kind, &self.encoded(object)?));
+            return Ok(protobuf::wrap(api_version, kind, &self.encoded(object)?));
         }
         let mut out = Vec::with_capacity(object.bytes() + ADDED_BYTES);
         self.write_json(object, true, &mut out)?;
@@ -145,7 +144,7 @@ impl Renderer {
     }
 
     pub(super) async fn list(&self, mut listing: Listing) -> Result<Vec<u8>, ApiError> {
-        self.endpoint.present_all(&mut listing.items).await?;
+        self.endpoint.convert_all(&mut listing.items).await?;
         if listing.items.len() <= INLINE_ITEMS {
             return self.list_now(&listing);
         }
@@ -163,7 +162,7 @@ impl Renderer {
             let items: Result<Vec<Value>, _> = listing.items.iter().map(|item| self.endpoint.value(item)).collect();
             let ty = Type::kind(api_version, "PartialObjectMetadataList").unwrap_or(&Type::Any);
             let list = protobuf::encode(&json!({"metadata": metadata, "items": items?}), ty);
-            return Ok(protobuf::seal(api_version, "PartialObjectMetadataList", &list));
+            return Ok(protobuf::wrap(api_version, "PartialObjectMetadataList", &list));
         }
         let items = self.items(&listing.items)?;
         if self.format.encoding == Encoding::Protobuf {
@@ -246,7 +245,7 @@ impl Renderer {
     /// Tells apart the encodings that are kept with an object.
     fn slot(&self) -> u8 {
         let (binary, partial) = (self.format.encoding == Encoding::Protobuf, self.metadata_version().is_some());
-        u8::from(binary) | u8::from(partial) << 1 | self.endpoint.face() << 2
+        u8::from(binary) | u8::from(partial) << 1 | self.endpoint.version_index() << 2
     }
 
     /// The item without its `apiVersion` and `kind`, as JSON or as a bare protobuf message.

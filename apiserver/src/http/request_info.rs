@@ -3,14 +3,17 @@
 use std::borrow::Cow;
 
 use actix_web::http::Method;
+use coracle_kinds::Verb;
 
 use super::query::Query;
 
 #[derive(Debug)]
 pub(crate) struct RequestInfo {
-    /// A Kubernetes verb for a resource, the method in lower case for another path, or empty if there is neither.
-    pub(crate) verb: &'static str,
-    /// The verb that the user must be allowed. It differs from `verb` only for requests that no route here takes.
+    /// `None` for a method that stands for no verb.
+    pub(crate) verb: Option<Verb>,
+    /// Whether it is a HEAD for a path that names no resource.
+    pub(crate) is_head: bool,
+    /// The verb that the user must be allowed. For a path that names no resource, it is the method in lower case.
     pub(crate) right: Cow<'static, str>,
     /// Whether the path has the old form that starts with `watch` or `proxy`.
     pub(crate) verb_in_path: bool,
@@ -46,29 +49,28 @@ impl RequestInfo {
         let (target, path_verb) = parse_target(&path).unzip();
         let collection = target.as_ref().is_some_and(|target| target.name.is_empty());
         let verb_of = |method| match (method, path_verb) {
-            ("GET", Some(Some("watch"))) => "watch",
-            (_, Some(Some(_))) => "",
-            ("GET", _) if collection && query.flag("watch") == Some(true) => "watch",
-            ("GET", _) if collection => "list",
-            ("GET", _) => "get",
-            ("HEAD", None) => "head",
-            ("POST", Some(_)) => "create",
-            ("POST", None) => "post",
-            ("PUT", Some(_)) => "update",
-            ("PUT", None) => "put",
-            ("PATCH", _) => "patch",
-            ("DELETE", _) if collection => "deletecollection",
-            ("DELETE", _) => "delete",
-            _ => "",
+            ("GET", Some(Some("watch"))) => Some(Verb::Watch),
+            (_, Some(Some(_))) => None,
+            ("GET", _) if collection && query.flag("watch") == Some(true) => Some(Verb::Watch),
+            ("GET", _) if collection => Some(Verb::List),
+            ("GET", _) => Some(Verb::Get),
+            ("POST", _) => Some(Verb::Create),
+            ("PUT", _) => Some(Verb::Update),
+            ("PATCH", _) => Some(Verb::Patch),
+            ("DELETE", _) if collection => Some(Verb::DeleteCollection),
+            ("DELETE", _) => Some(Verb::Delete),
+            _ => None,
         };
         let verb = verb_of(method.as_str());
         let right = match path_verb {
             Some(Some(named)) => named.into(),
-            Some(None) if method == Method::HEAD => verb_of("GET").into(),
-            None if verb.is_empty() => method.as_str().to_ascii_lowercase().into(),
-            _ => verb.into(),
+            Some(None) if method == Method::HEAD => verb_of("GET").map_or("", Verb::as_str).into(),
+            Some(None) => verb.map_or("", Verb::as_str).into(),
+            None if method == Method::GET => "get".into(),
+            None => method.as_str().to_ascii_lowercase().into(),
         };
-        RequestInfo { verb, right, verb_in_path: path_verb.flatten().is_some(), path, target }
+        let is_head = method == Method::HEAD && target.is_none();
+        RequestInfo { verb, is_head, right, verb_in_path: path_verb.flatten().is_some(), path, target }
     }
 
     /// Whether it is for a subresource that leads to another server.
@@ -79,7 +81,7 @@ impl RequestInfo {
 
     /// Whether the response may last as long as the client likes.
     pub(crate) fn is_long_running(&self) -> bool {
-        self.verb == "watch" || self.is_connection()
+        self.verb == Some(Verb::Watch) || self.is_connection()
     }
 }
 
@@ -129,7 +131,7 @@ mod tests {
             true => "malformed".to_owned(),
             false => [t.api_version, t.namespace, t.plural, t.name, t.subresource].join("|"),
         });
-        assert_eq!(format!("{} {target}", info.verb), expected);
+        assert_eq!(format!("{} {target}", info.verb.map_or("", Verb::as_str)), expected);
     }
 
     #[test]

@@ -3,7 +3,8 @@
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use coracle_kinds::rules::names::path_segment_name;
-use coracle_kinds::{FieldErrors, Role};
+use coracle_kinds::{FieldErrors, SubresourceHandler, Verb};
+use coracle_registry::{ApiError, Call, Change, DeleteOptions, Deleted, Endpoint, Reason, meta, scale_type, status};
 use coracle_schema::{Type, Value};
 
 use super::decode::{self, Expected};
@@ -12,8 +13,6 @@ use super::exchange::Exchange;
 use super::media::{Encoding, Form};
 use super::render::Renderer;
 use super::{body, options, watch};
-use crate::registry::{Call, Change, DeleteOptions, Deleted, Endpoint, meta, scale_type};
-use crate::status::{self, ApiError, Reason};
 
 pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
     let registry = &exchange.state.registry;
@@ -22,25 +21,30 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     if known.is_none_or(|endpoint| endpoint.custom().is_some()) {
         exchange.state.definitions.synced().await?;
     }
-    let (endpoint, role) = route(exchange)?;
+    let (endpoint, handler) = route(exchange)?;
     let verb = exchange.info.verb;
     let format = exchange.negotiate(|format| {
-        let lacks_protobuf =
-            endpoint.custom().is_some() && format.form == Form::Whole && !matches!(role, Some(Role::Scale(_)));
-        let lacks_table = verb == "create" && is_action(&endpoint, role.as_ref());
+        let lacks_protobuf = endpoint.custom().is_some()
+            && format.form == Form::Whole
+            && !matches!(handler, Some(SubresourceHandler::Scale(_)));
+        let lacks_table = verb == Some(Verb::Create) && is_action(&endpoint, handler.as_ref());
         format.form != Form::AggregatedDiscovery
             && !(lacks_table && matches!(format.form, Form::Table(_)))
             && !(lacks_protobuf && format.encoding == Encoding::Protobuf)
-            && (verb != "watch" || format.encoding != Encoding::Yaml)
+            && (verb != Some(Verb::Watch) || format.encoding != Encoding::Yaml)
     })?;
     // Refusing the form now keeps a write from happening and then answering 406.
-    let renderer =
-        Renderer::new(endpoint.clone(), format, &exchange.query, ["list", "deletecollection"].contains(&verb))?;
-    let scale = matches!(role, Some(Role::Scale(_)));
+    let renderer = Renderer::new(
+        endpoint.clone(),
+        format,
+        &exchange.query,
+        matches!(verb, Some(Verb::List | Verb::DeleteCollection)),
+    )?;
+    let scale = matches!(handler, Some(SubresourceHandler::Scale(_)));
 
     let (code, body) = match verb {
-        "watch" => return watch::serve(exchange, renderer).await,
-        "get" => {
+        Some(Verb::Watch) => return watch::serve(exchange, renderer).await,
+        Some(Verb::Get) => {
             let Call { namespace, name, .. } = &exchange.call;
             let object = endpoint.get(namespace, name, options::revision(&exchange.query)?).await?;
             (
@@ -48,10 +52,10 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
                 if scale { renderer.scale(&endpoint.scale_of(object).await?) } else { renderer.object(object).await? },
             )
         }
-        "list" => return super::list::serve(exchange, renderer).await,
-        "create" => (StatusCode::CREATED, create(exchange, &renderer, role.as_ref()).await?),
-        "update" | "patch" => update(exchange, &renderer, role.as_ref()).await?,
-        "delete" => delete(exchange, &renderer).await?,
+        Some(Verb::List) => return super::list::serve(exchange, renderer).await,
+        Some(Verb::Create) => (StatusCode::CREATED, create(exchange, &renderer, handler.as_ref()).await?),
+        Some(Verb::Update | Verb::Patch) => update(exchange, &renderer, handler.as_ref()).await?,
+        Some(Verb::Delete) => delete(exchange, &renderer).await?,
         _ => {
             let selectors = options::selectors(&exchange.query)?;
             let (at, limit) = options::page(&exchange.query)?;
@@ -66,20 +70,22 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
 }
 
 /// Finds the resource and checks that it takes the verb on this path.
-fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> {
+fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<SubresourceHandler>), ApiError> {
     let target = exchange.info.target.as_ref().filter(|target| !target.malformed).ok_or_else(ApiError::no_route)?;
     let endpoint = exchange.state.registry.endpoint(&target.api_version, &target.plural)?;
     let (resource, verb) = (endpoint.resource(), exchange.info.verb);
     // A connection comes here only by a path that does not name one properly.
-    let subresource = resource.subresource(&target.subresource).filter(|one| !matches!(one.role, Role::Connect { .. }));
+    let subresource = resource
+        .subresource(&target.subresource)
+        .filter(|one| !matches!(one.handler, SubresourceHandler::Connect { .. }));
     let (named, in_namespace) = (!target.name.is_empty(), !target.namespace.is_empty());
     let across_namespaces = resource.namespaced && !in_namespace;
 
     // The routes of a built-in kind take `/namespaces//` for a namespace. Those of a custom kind take it for none.
     let has_empty_namespace = target.has_namespace_segment && !in_namespace && endpoint.custom().is_none();
-    let watches_name_everywhere = has_empty_namespace && verb == "watch";
-    if has_empty_namespace && resource.namespaced && !["list", "watch"].contains(&verb) {
-        return Err(namespace_required(&endpoint, verb == "create" && !named));
+    let watches_name_everywhere = has_empty_namespace && verb == Some(Verb::Watch);
+    if has_empty_namespace && resource.namespaced && !matches!(verb, Some(Verb::List | Verb::Watch)) {
+        return Err(namespace_required(&endpoint, verb == Some(Verb::Create) && !named));
     }
 
     if endpoint.custom().is_some() && !target.subresource.is_empty() && subresource.is_none() {
@@ -87,19 +93,20 @@ fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> 
         return Err(ApiError::not_found(endpoint.subject(&target.name)));
     }
     if ((in_namespace || has_empty_namespace) && !resource.namespaced)
-        || (across_namespaces && ((named && !watches_name_everywhere) || !resource.verbs.contains(&"list")))
-        || (named && !resource.verbs.contains(&"get"))
-        || (!target.subresource.is_empty() && (subresource.is_none() || verb == "watch"))
+        || (across_namespaces && ((named && !watches_name_everywhere) || !resource.verbs.contains(&Verb::List)))
+        || (named && !resource.verbs.contains(&Verb::Get))
+        || (!target.subresource.is_empty() && (subresource.is_none() || verb == Some(Verb::Watch)))
     {
         return Err(ApiError::no_route());
     }
     let fits_path = match verb {
-        "list" | "watch" => true,
-        "create" => !across_namespaces && named == subresource.is_some(),
-        "deletecollection" => !across_namespaces,
+        Some(Verb::List | Verb::Watch) => true,
+        Some(Verb::Create) => !across_namespaces && named == subresource.is_some(),
+        Some(Verb::DeleteCollection) => !across_namespaces,
         _ => named,
     };
-    if !fits_path || !subresource.map_or(&resource.verbs, |subresource| &subresource.verbs).contains(&verb) {
+    let offered = subresource.map_or(&resource.verbs, |subresource| &subresource.verbs);
+    if !fits_path || !verb.is_some_and(|verb| offered.contains(&verb)) {
         return Err(ApiError::method_not_allowed());
     }
     for (label, text) in [("Name", &target.name), ("Namespace", &target.namespace)] {
@@ -116,8 +123,8 @@ fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<Role>), ApiError> 
     exchange.call.name.clone_from(&target.name);
     exchange.call.subresource.clone_from(&target.subresource);
     resource.deprecation.iter().for_each(|warning| exchange.call.warn(warning.clone()));
-    let role = subresource.map(|subresource| subresource.role.clone());
-    Ok((endpoint, role))
+    let handler = subresource.map(|subresource| subresource.handler.clone());
+    Ok((endpoint, handler))
 }
 
 fn namespace_required(endpoint: &Endpoint, by_new_object: bool) -> ApiError {
@@ -129,11 +136,15 @@ fn namespace_required(endpoint: &Endpoint, by_new_object: bool) -> ApiError {
     ApiError::rejected(endpoint.resource(), "", errors.into())
 }
 
-async fn read_object(exchange: &mut Exchange, endpoint: &Endpoint, role: Option<&Role>) -> Result<Value, ApiError> {
+async fn read_object(
+    exchange: &mut Exchange,
+    endpoint: &Endpoint,
+    handler: Option<&SubresourceHandler>,
+) -> Result<Value, ApiError> {
     let resource = endpoint.resource();
-    let (api_version, kind, ty) = match role {
-        Some(Role::Scale(_)) => ("autoscaling/v1", "Scale", scale_type()),
-        Some(&Role::Action { api_version, kind }) => {
+    let (api_version, kind, ty) = match handler {
+        Some(SubresourceHandler::Scale(_)) => ("autoscaling/v1", "Scale", scale_type()),
+        Some(&SubresourceHandler::Action { api_version, kind }) => {
             (api_version, kind, Type::kind(api_version, kind).ok_or_else(ApiError::no_route)?)
         }
         _ => (resource.api_version.as_str(), resource.kind.as_str(), &resource.ty),
@@ -158,15 +169,19 @@ async fn read_object(exchange: &mut Exchange, endpoint: &Endpoint, role: Option<
 }
 
 /// Whether a create stores nothing under its own path, as a review or an eviction does not.
-fn is_action(endpoint: &Endpoint, role: Option<&Role>) -> bool {
-    role.is_some() || !endpoint.resource().verbs.contains(&"get")
+fn is_action(endpoint: &Endpoint, handler: Option<&SubresourceHandler>) -> bool {
+    handler.is_some() || !endpoint.resource().verbs.contains(&Verb::Get)
 }
 
-async fn create(exchange: &mut Exchange, renderer: &Renderer, role: Option<&Role>) -> Result<Vec<u8>, ApiError> {
+async fn create(
+    exchange: &mut Exchange,
+    renderer: &Renderer,
+    handler: Option<&SubresourceHandler>,
+) -> Result<Vec<u8>, ApiError> {
     let endpoint = renderer.endpoint().clone();
     exchange.read_write_options("CreateOptions", FieldErrors::default())?;
-    let object = read_object(exchange, &endpoint, role).await?;
-    if is_action(&endpoint, role) {
+    let object = read_object(exchange, &endpoint, handler).await?;
+    if is_action(&endpoint, handler) {
         let answer = detached(exchange, async move |call| endpoint.act(call, object).await).await?;
         return renderer.format().document(&answer);
     }
@@ -176,22 +191,26 @@ async fn create(exchange: &mut Exchange, renderer: &Renderer, role: Option<&Role
 async fn update(
     exchange: &mut Exchange,
     renderer: &Renderer,
-    role: Option<&Role>,
+    handler: Option<&SubresourceHandler>,
 ) -> Result<(StatusCode, Vec<u8>), ApiError> {
     let endpoint = renderer.endpoint().clone();
-    let change = if exchange.info.verb == "patch" {
-        read_patch(exchange, endpoint.custom().is_some() && !matches!(role, Some(Role::Scale(_)))).await?
+    let change = if exchange.info.verb == Some(Verb::Patch) {
+        read_patch(exchange, endpoint.custom().is_some() && !matches!(handler, Some(SubresourceHandler::Scale(_))))
+            .await?
     } else {
         exchange.read_write_options("UpdateOptions", FieldErrors::default())?;
-        Change::Replace(read_object(exchange, &endpoint, role).await?)
+        Change::Replace(read_object(exchange, &endpoint, handler).await?)
     };
-    if matches!(role, Some(Role::Scale(_))) {
+    if matches!(handler, Some(SubresourceHandler::Scale(_))) {
         let scale = detached(exchange, async move |call| endpoint.update_scale(call, &change).await).await?;
         return Ok((StatusCode::OK, renderer.scale(&scale)));
     }
     let updated = detached(exchange, async move |call| endpoint.update(call, &change).await).await?;
-    let body =
-        if updated.removed { renderer.presented(&updated.object)? } else { renderer.object(updated.object).await? };
+    let body = if updated.removed {
+        renderer.encode_converted(&updated.object)?
+    } else {
+        renderer.object(updated.object).await?
+    };
     Ok((if updated.created { StatusCode::CREATED } else { StatusCode::OK }, body))
 }
 

@@ -5,12 +5,12 @@ use std::io::Write;
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::{self, HeaderValue};
+use coracle_registry::ApiError;
 use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::exchange::Exchange;
 use super::media::Format;
-use crate::status::ApiError;
 
 /// Smaller answers are not worth the processor time.
 const GZIP_THRESHOLD: usize = 128 << 10;

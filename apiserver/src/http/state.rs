@@ -4,6 +4,11 @@ use std::net::SocketAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
+use coracle_registry::Registry;
+use coracle_runtime::Runtime;
+use coracle_runtime::health::Health;
+use coracle_runtime::informer::Informer;
+use coracle_runtime::metrics::Metrics;
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -11,22 +16,37 @@ use super::connect::Streams;
 use super::discovery::Discovery;
 use super::limits::Limits;
 use super::openapi::OpenApi;
-use crate::StartError;
 use crate::access::Access;
-use crate::aggregation::Aggregator;
-use crate::audit::Auditor;
-use crate::custom::Definition;
-use crate::diagnostics::StuckClients;
-use crate::encryption::Keyring;
-use crate::health::Health;
-use crate::host::Host;
-use crate::informer::Informer;
-use crate::metrics::Metrics;
-use crate::node::Nodes;
-use crate::registry::Registry;
+use crate::access::audit::Auditor;
+use crate::apis::aggregation::Aggregator;
+use crate::apis::custom::Definition;
+use crate::apis::node::Nodes;
+use crate::operations::diagnostics::StuckClients;
+use crate::persistence::encryption::Keyring;
 
 const LONGEST_BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
 const SHORTEST_BOOKMARK_INTERVAL: Duration = Duration::from_millis(50);
+
+/// The parts of the server's configuration that handlers read, under their names there.
+pub(crate) struct Settings {
+    pub(crate) request_timeout: Duration,
+    pub(crate) compaction_interval: Duration,
+    pub(crate) max_requests_inflight: usize,
+    pub(crate) max_mutating_requests_inflight: usize,
+    pub(crate) max_streams: usize,
+}
+
+/// What requests are served by.
+pub(crate) struct Parts {
+    pub(crate) registry: Arc<Registry>,
+    pub(crate) access: Arc<Access>,
+    pub(crate) definitions: Informer<Definition>,
+    pub(crate) aggregator: Aggregator,
+    pub(crate) auditor: Option<Arc<Auditor>>,
+    pub(crate) nodes: Nodes,
+    pub(crate) keyring: Option<Arc<Keyring>>,
+    pub(crate) advertised: watch::Receiver<SocketAddr>,
+}
 
 pub(crate) struct State {
     pub(super) registry: Arc<Registry>,
@@ -51,23 +71,17 @@ pub(crate) struct State {
 }
 
 impl State {
-    pub(crate) fn new(
-        host: &Host,
-        advertised: watch::Receiver<SocketAddr>,
-        access: Arc<Access>,
-        definitions: Informer<Definition>,
-        aggregator: Aggregator,
-        nodes: Nodes,
-    ) -> Result<Self, StartError> {
-        let Host { config, registry, health, metrics, stopping, .. } = host.clone();
+    pub(crate) fn new(config: &Settings, runtime: &Runtime, parts: Parts) -> Self {
+        let Parts { registry, access, definitions, aggregator, auditor, nodes, keyring, advertised } = parts;
+        let Runtime { health, metrics, stopping, .. } = runtime.clone();
         let bookmark_interval = match config.compaction_interval {
             Duration::ZERO => LONGEST_BOOKMARK_INTERVAL,
             interval => (interval / 2).clamp(SHORTEST_BOOKMARK_INTERVAL, LONGEST_BOOKMARK_INTERVAL),
         };
-        Ok(State {
-            auditor: Auditor::start(host)?,
-            limits: Limits::new(&config, &metrics),
-            streams: Streams::new(config.kubelet.max_streams),
+        State {
+            auditor,
+            limits: Limits::new(config, &metrics),
+            streams: Streams::new(config.max_streams),
             discovery: Discovery::new(registry.clone(), aggregator.clone(), advertised),
             openapi: OpenApi::new(registry.clone(), aggregator.clone()),
             request_timeout: config.request_timeout,
@@ -76,12 +90,12 @@ impl State {
             access,
             definitions,
             aggregator,
-            keyring: host.keyring.clone(),
+            keyring,
             nodes,
             health,
             clients: StuckClients::new(&metrics),
             metrics,
             stopping,
-        })
+        }
     }
 }

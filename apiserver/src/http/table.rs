@@ -1,12 +1,11 @@
 //! The Table form, which is what `kubectl get` prints.
 
 use coracle_kinds::columns::{self, Column};
+use coracle_registry::{ApiError, Endpoint, Object, scale_type};
 use coracle_schema::{Cursor, Type, Value, json};
 use jiff::Timestamp;
 
 use super::query::Query;
-use crate::registry::{Endpoint, Object, scale_type};
-use crate::status::ApiError;
 
 const SCALE_COLUMNS: &[Column] = &[
     columns::NAME,

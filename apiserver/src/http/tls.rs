@@ -7,13 +7,13 @@ use openssl::ssl::{
     AlpnError, SniError, SslAcceptor, SslMethod, SslOptions, SslSessionCacheMode, SslVerifyMode, select_next_proto,
 };
 
-use crate::certificates::Serving;
+use crate::operations::certificates::Serving;
 
 pub(crate) fn acceptor(serving: Arc<Serving>) -> Result<SslAcceptor, ErrorStack> {
     let mut tls = SslAcceptor::mozilla_intermediate_v5(SslMethod::tls_server())?;
     serving.policy.apply(&mut tls)?;
     // OpenSSL calls this in every handshake, with or without a name, so a new certificate is in use at once.
-    tls.set_servername_callback(move |connection, _| serving.present(connection).map_err(|_| SniError::ALERT_FATAL));
+    tls.set_servername_callback(move |connection, _| serving.install(connection).map_err(|_| SniError::ALERT_FATAL));
 
     // Every certificate passes the handshake. Authentication judges it by authorities that may change, and answers 401.
     tls.set_verify_callback(SslVerifyMode::PEER, |_, _| {

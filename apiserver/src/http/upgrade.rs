@@ -6,6 +6,7 @@ use actix_web::body::{BodySize, BodyStream, MessageBody};
 use actix_web::http::{ConnectionType, Method, StatusCode, Version, header};
 use actix_web::{HttpResponse, HttpResponseBuilder};
 use bytes::Bytes;
+use coracle_registry::{ApiError, Reason};
 use futures_util::future::LocalBoxFuture;
 use futures_util::{FutureExt, StreamExt, future};
 use hyper::Response;
@@ -16,8 +17,7 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::exchange::Exchange;
 use super::forward;
-use crate::status::{ApiError, Reason};
-use crate::streams::{self, Handover, Pipe};
+use crate::net::streams::{self, Handover, Pipe};
 
 /// How a browser, which cannot set headers on a WebSocket, begins the protocol that holds its token.
 const TOKEN_PROTOCOL: &str = "base64url.bearer.authorization.k8s.io.";

@@ -9,6 +9,8 @@ use actix_web::HttpResponse;
 use actix_web::dev::Payload;
 use actix_web::http::Version;
 use bytes::{Buf, Bytes};
+use coracle_registry::{ApiError, FieldFilter, Object};
+use coracle_runtime::metrics::{Held, RequestLabels};
 use coracle_schema::{json, protobuf};
 use coracle_storage::{Event, Revision, Watch};
 use futures_util::future::OptionFuture;
@@ -23,10 +25,7 @@ use super::media::Encoding;
 use super::reads::WatchOutcome;
 use super::render::Renderer;
 use super::{State, options};
-use crate::metrics::{Held, RequestLabels};
-use crate::registry::{Object, Sieve};
-use crate::status::ApiError;
-use crate::streams::websocket::{self, Message};
+use crate::net::streams::websocket::{self, Message};
 
 /// How long a watch goes on after its definition has changed or gone.
 const LAST_EVENTS: Duration = Duration::from_millis(500);
@@ -55,7 +54,7 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
     let (open, events_sent) = state.metrics.watch_opened(&labels);
     let watcher = Box::new(Watcher {
         watch,
-        sieve: renderer.endpoint().sieve(&selectors),
+        field_filter: renderer.endpoint().field_filter(&selectors),
         alarm: Box::pin(sleep_until(now)),
         shutdown: Box::pin(state.stopping.clone().cancelled_owned()),
         retirement: renderer.endpoint().custom().map(|custom| Box::pin(custom.retired.clone().cancelled_owned())),
@@ -113,7 +112,7 @@ enum Flow {
 struct Watcher {
     state: Arc<State>,
     watch: Watch,
-    sieve: Option<Sieve>,
+    field_filter: Option<FieldFilter>,
     renderer: Renderer,
     /// On HTTP/2: the payload to probe, and when.
     probe: Option<(Payload, Instant)>,
@@ -179,8 +178,8 @@ impl Watcher {
     }
 
     async fn write_events(&mut self, events: Vec<Event>, out: &mut Vec<u8>) -> Result<(), ApiError> {
-        let events = match &self.sieve {
-            Some(sieve) => sieve.events(events).await?,
+        let events = match &self.field_filter {
+            Some(field_filter) => field_filter.events(events).await?,
             None => events,
         };
         let mut objects: Vec<Object> = events
@@ -191,7 +190,7 @@ impl Watcher {
                 _ => None,
             })
             .collect();
-        self.renderer.endpoint().present_all(&mut objects).await?;
+        self.renderer.endpoint().convert_all(&mut objects).await?;
         let mut objects = objects.iter();
         for event in events {
             let event_type = match event {
@@ -205,7 +204,7 @@ impl Watcher {
                 _ => continue,
             };
             if let Some(object) = objects.next() {
-                self.write_frame(event_type, &self.renderer.presented(object)?, out);
+                self.write_frame(event_type, &self.renderer.encode_converted(object)?, out);
                 self.renderer.omit_columns();
             }
         }

@@ -20,6 +20,8 @@ import (
 	"time"
 
 	"k8s.io/client-go/util/cert"
+
+	"coracle.dev/conformance/launch"
 )
 
 const (
@@ -53,9 +55,9 @@ func (t *trial) measureFloor(ctx context.Context, name string, e encoding, order
 	}
 	defer func() {
 		if err != nil {
-			err = fmt.Errorf("%s: %w: %s", name, err, tail(echo.log))
+			err = fmt.Errorf("%s: %w: %s", name, err, launch.Tail(echo.Log))
 		}
-		echo.stop()
+		echo.Stop()
 		socket.Close()
 	}()
 	authorities := x509.NewCertPool()
@@ -65,7 +67,7 @@ func (t *trial) measureFloor(ctx context.Context, name string, e encoding, order
 		return err
 	}
 	onEcho, answer := *t, make([]byte, len(message))
-	onEcho.pids = processes{echo.pid()}
+	onEcho.pids = processes{echo.Pid()}
 	err = onEcho.measure(ctx, name, e, t.Renewals, 1, func(context.Context, int) error {
 		if err := socket.SetDeadline(time.Now().Add(patience)); err != nil {
 			return err
@@ -89,7 +91,7 @@ func (t *trial) measureFloor(ctx context.Context, name string, e encoding, order
 }
 
 // startEcho hands the child one end of a TCP connection over loopback, and gives the other.
-func startEcho(order echoOrder) (*child, net.Conn, error) {
+func startEcho(order echoOrder) (*launch.Process, net.Conn, error) {
 	program, failedPath := os.Executable()
 	text, failedText := json.Marshal(order)
 	if err := errors.Join(failedPath, failedText); err != nil {
@@ -104,7 +106,7 @@ func startEcho(order echoOrder) (*child, net.Conn, error) {
 	// Go's collector and scheduler are no part of a floor.
 	command.Env = append(os.Environ(), echoVariable+"="+string(text), "GOGC=off", "GOMAXPROCS=1", "GODEBUG=asyncpreemptoff=1")
 	command.ExtraFiles = []*os.File{theirs}
-	echo, err := spawn(command, syscall.SIGKILL, order.File+".log")
+	echo, err := launch.StartTied(command, syscall.SIGKILL, order.File+".log")
 	if err != nil {
 		ours.Close()
 	}

@@ -153,7 +153,7 @@ func (t *trial) checkCompacted(ctx context.Context) error {
 }
 
 func (t *trial) measureBinary(context.Context) error {
-	file, err := os.Stat(t.child.command.Path)
+	file, err := os.Stat(t.child.Command.Path)
 	if err == nil {
 		t.record(map[string]float64{"binary": float64(file.Size()) / mib})
 	}

@@ -14,6 +14,8 @@ import (
 	"time"
 
 	"golang.org/x/sync/errgroup"
+
+	"coracle.dev/conformance/launch"
 )
 
 // timeEach runs the operations, so many at a time, and gives the milliseconds of each. It stops at the first error.
@@ -77,7 +79,7 @@ func (t *trial) meter(ctx context.Context, name string, e encoding, work func() 
 		if err != nil {
 			return cost{}, err
 		}
-		defer profiler.stop()
+		defer profiler.Stop()
 	}
 	before, err := t.settle(ctx)
 	if err != nil {
@@ -91,19 +93,19 @@ func (t *trial) meter(ctx context.Context, name string, e encoding, work func() 
 	return cost{after - before, latencies}, err
 }
 
-func (t *trial) startProfiler(ctx context.Context, name string, e encoding) (*child, error) {
+func (t *trial) startProfiler(ctx context.Context, name string, e encoding) (*launch.Process, error) {
 	command := exec.Command("sh", "-c", "exec "+t.attach)
 	command.Env = append(os.Environ(), "PID="+t.pids.String(), "FIGURE="+strings.Join([]string{t.column, name, string(e)}, "-"))
-	profiler, err := spawn(command, syscall.SIGINT, filepath.Join(t.scratch, "attach.log"))
+	profiler, err := launch.StartTied(command, syscall.SIGINT, filepath.Join(t.scratch, "attach.log"))
 	if err != nil {
 		return nil, err
 	}
 	// There is no telling when an arbitrary command has attached.
 	if err := pause(ctx, time.Second); err != nil {
-		profiler.stop()
+		profiler.Stop()
 		return nil, err
 	}
-	return profiler, profiler.checkRunning()
+	return profiler, profiler.CheckRunning()
 }
 
 // measure runs the operations, so many at a time, and records their cost.

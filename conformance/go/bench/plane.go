@@ -11,20 +11,22 @@ import (
 	"syscall"
 
 	core "k8s.io/api/core/v1"
+
+	"coracle.dev/conformance/launch"
 )
 
 func (t *trial) measureControlPlane(ctx context.Context) error {
-	var components []*child
+	var components []*launch.Process
 	for _, arguments := range [][]string{
 		{"kube-controller-manager", "--flex-volume-plugin-dir", filepath.Join(t.scratch, "flex")},
 		{"kube-scheduler"},
 	} {
 		flags := append(arguments[1:], "--kubeconfig", t.adminFile, "--leader-elect=false", "--secure-port=0")
-		component, err := spawn(exec.Command(arguments[0], flags...), syscall.SIGKILL, filepath.Join(t.scratch, arguments[0]+".log"))
+		component, err := launch.StartTied(exec.Command(arguments[0], flags...), syscall.SIGKILL, filepath.Join(t.scratch, arguments[0]+".log"))
 		if err != nil {
 			return err
 		}
-		defer component.stop()
+		defer component.Stop()
 		components = append(components, component)
 	}
 	deployment := post("/apis/apps/v1/namespaces/default/deployments", `{"metadata": {"name": "probe"}, "spec": {
@@ -40,8 +42,8 @@ func (t *trial) measureControlPlane(ctx context.Context) error {
 		return err
 	}
 	own, ownErr := t.pids.memory("VmRSS")
-	stock, stockErr := processes{components[0].pid(), components[1].pid()}.memory("VmRSS")
-	if err := errors.Join(components[0].checkRunning(), components[1].checkRunning(), ownErr, stockErr); err != nil {
+	stock, stockErr := processes{components[0].Pid(), components[1].Pid()}.memory("VmRSS")
+	if err := errors.Join(components[0].CheckRunning(), components[1].CheckRunning(), ownErr, stockErr); err != nil {
 		return err
 	}
 	t.record(map[string]float64{"plane-memory": own + stock, "components-memory": stock})

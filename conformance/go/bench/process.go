@@ -1,15 +1,12 @@
-// Child processes, and what Linux counts for a process.
+// What Linux counts for a process.
 
 package main
 
 import (
-	"bytes"
 	"fmt"
 	"os"
-	"os/exec"
 	"strconv"
 	"strings"
-	"syscall"
 	"time"
 
 	"golang.org/x/sys/unix"
@@ -19,57 +16,6 @@ const (
 	kib = 1 << 10
 	mib = 1 << 20
 )
-
-type child struct {
-	command *exec.Cmd
-	ending  syscall.Signal
-	log     string
-	ended   chan struct{}
-}
-
-// spawn starts a program that the signal ends. It gets the signal too if the benchmark dies.
-func spawn(command *exec.Cmd, ending syscall.Signal, log string) (*child, error) {
-	file, err := os.Create(log)
-	if err != nil {
-		return nil, err
-	}
-	defer file.Close()
-	command.Stdout, command.Stderr = file, file
-	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: ending}
-	if err := command.Start(); err != nil {
-		return nil, err
-	}
-	c := &child{command, ending, log, make(chan struct{})}
-	go func() {
-		// The outcome stays in ProcessState.
-		_ = command.Wait()
-		close(c.ended)
-	}()
-	return c, nil
-}
-
-func (c *child) pid() int { return c.command.Process.Pid }
-
-func (c *child) stop() {
-	// This fails only for a process that has ended.
-	_ = c.command.Process.Signal(c.ending)
-	<-c.ended
-}
-
-func (c *child) checkRunning() error {
-	select {
-	case <-c.ended:
-		return fmt.Errorf("%s ended with %s: %s", c.command.Path, c.command.ProcessState, tail(c.log))
-	default:
-		return nil
-	}
-}
-
-func tail(log string) []byte {
-	// A log only adds to an error that is reported anyway.
-	text, _ := os.ReadFile(log)
-	return bytes.TrimSpace(text[max(0, len(text)-1000):])
-}
 
 // processes are counted as one.
 type processes []int

@@ -16,13 +16,15 @@ import (
 	"strings"
 	"syscall"
 	"time"
+
+	"coracle.dev/conformance/launch"
 )
 
 type server struct {
 	name, scratch, adminFile string
 	port                     int
 	// It is nil for a server that someone else runs.
-	child *child
+	child *launch.Process
 	pids  processes
 	admin *client
 }
@@ -35,8 +37,7 @@ func (s *server) start(ctx context.Context, o *options, flags ...string) (err er
 	pidFiles := []string{"kube-apiserver.pid", "etcd.pid"}
 	if s.name == coracle {
 		flags = append(strings.Fields(o.flags), flags...)
-		arguments := append([]string{"serve", "--data-dir", s.data(), "--secure-port", port}, flags...)
-		s.child, err = spawn(exec.Command(o.binary, arguments...), syscall.SIGKILL, log)
+		s.child, err = launch.StartTied(launch.Serve(o.binary, s.data(), port, flags...), syscall.SIGKILL, log)
 	} else {
 		store := "etcd"
 		if s.name == kine {
@@ -45,7 +46,7 @@ func (s *server) start(ctx context.Context, o *options, flags ...string) (err er
 		command := exec.Command(o.script, s.data(), port)
 		command.Env = append(os.Environ(), "REFERENCE_STORE="+store)
 		// The script answers SIGTERM by sending both of its processes SIGKILL.
-		s.child, err = spawn(command, syscall.SIGTERM, log)
+		s.child, err = launch.StartTied(command, syscall.SIGTERM, log)
 	}
 	if err != nil {
 		return err
@@ -54,12 +55,12 @@ func (s *server) start(ctx context.Context, o *options, flags ...string) (err er
 	if err := await(ctx, "/readyz", func() error { return s.askReady(ctx) }, s.child); err != nil {
 		logs, _ := filepath.Glob(filepath.Join(s.data(), "*.log"))
 		for _, log := range logs {
-			err = fmt.Errorf("%w\n%s ends with: %s", err, filepath.Base(log), tail(log))
+			err = fmt.Errorf("%w\n%s ends with: %s", err, filepath.Base(log), launch.Tail(log))
 		}
 		return err
 	}
 	if s.name == coracle {
-		s.pids = processes{s.child.pid()}
+		s.pids = processes{s.child.Pid()}
 		return nil
 	}
 	return s.readPids(pidFiles)
@@ -120,7 +121,7 @@ func (s *server) readPids(files []string) error {
 // kill is kill -9 for a server that the benchmark started.
 func (s *server) kill() {
 	if s.child != nil {
-		s.child.stop()
+		s.child.Stop()
 	}
 	if s.admin != nil {
 		pool{s.admin}.close()
@@ -145,14 +146,14 @@ func freePorts() (int, error) {
 }
 
 // await tries until it succeeds or one of the children ends. Its pauses add at most 1% or a millisecond to the wait.
-func await(ctx context.Context, what string, try func() error, children ...*child) error {
+func await(ctx context.Context, what string, try func() error, children ...*launch.Process) error {
 	for began := time.Now(); ; {
 		err := try()
 		if err == nil {
 			return nil
 		}
 		for _, c := range children {
-			if err := c.checkRunning(); err != nil {
+			if err := c.CheckRunning(); err != nil {
 				return err
 			}
 		}

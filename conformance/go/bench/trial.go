@@ -148,7 +148,7 @@ func (t *trial) run(ctx context.Context, steps []step) (err error) {
 	}
 	defer func() {
 		if err != nil && t.child != nil {
-			err = errors.Join(err, t.child.checkRunning())
+			err = errors.Join(err, t.child.CheckRunning())
 		}
 		t.kill()
 		t.clients.close()

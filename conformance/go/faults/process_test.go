@@ -11,56 +11,46 @@ import (
 	"strconv"
 	"syscall"
 	"testing"
+
+	launcher "coracle.dev/conformance/launch"
 )
 
 type process struct {
 	t         *testing.T
 	arguments []string
-	log       *os.File
-	command   *exec.Cmd
-	ended     chan struct{}
+	log       string
+	running   *launcher.Process
 }
 
 func newProcess(t *testing.T, arguments ...string) *process {
-	p := &process{t: t, arguments: arguments, log: must(os.Create(filepath.Join(t.TempDir(), "log")))}
+	p := &process{t: t, arguments: arguments, log: filepath.Join(t.TempDir(), "log")}
 	t.Cleanup(func() {
 		p.kill()
 		if t.Failed() {
-			log := must(os.ReadFile(p.log.Name()))
-			t.Logf("seed %d; the log of %s ends with:\n%s", seed, arguments[0], log[max(0, len(log)-2000):])
+			t.Logf("seed %d; the log of %s ends with:\n%s", seed, arguments[0], launcher.Tail(p.log))
 		}
-		check(t, p.log.Close())
 	})
 	return p
 }
 
 func (p *process) start() {
-	command, ended := exec.Command(p.arguments[0], p.arguments[1:]...), make(chan struct{})
-	command.Stderr = p.log
-	// A panic or a timeout of the test skips its clean-up.
-	command.SysProcAttr = &syscall.SysProcAttr{Pdeathsig: syscall.SIGKILL}
-	check(p.t, command.Start())
-	p.command, p.ended = command, ended
-	go func() {
-		defer close(ended)
-		err := command.Wait()
-		if command.ProcessState.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
-			p.t.Errorf("%s ended by itself: %v", p.arguments[0], err)
-		}
-	}()
+	running, err := launcher.StartTied(exec.Command(p.arguments[0], p.arguments[1:]...), syscall.SIGKILL, p.log)
+	check(p.t, err)
+	p.running = running
 }
 
 func (p *process) kill() {
-	if p.command != nil {
-		// This fails only for a process that has ended.
-		_ = p.command.Process.Kill()
-		<-p.ended
+	if p.running == nil {
+		return
+	}
+	if state := p.running.Stop(); state.Sys().(syscall.WaitStatus).Signal() != syscall.SIGKILL {
+		p.t.Errorf("%s ended by itself: %v", p.arguments[0], state)
 	}
 }
 
 // memory reads a size in bytes from /proc, such as VmRSS. It gives 0 for a process that has ended.
 func (p *process) memory(field string) int {
-	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.command.Process.Pid))
+	status, _ := os.ReadFile(fmt.Sprintf("/proc/%d/status", p.running.Pid()))
 	match := regexp.MustCompile(field + `:\s*(\d+) kB`).FindSubmatch(status)
 	if match == nil {
 		return 0

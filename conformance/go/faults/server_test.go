@@ -13,6 +13,8 @@ import (
 	"strconv"
 	"strings"
 	"testing"
+
+	launcher "coracle.dev/conformance/launch"
 )
 
 // Seats are shared out by user, so each kind of load has its own.
@@ -39,8 +41,8 @@ func newServer(t *testing.T, flags ...string) *server {
 		lines = fmt.Appendf(lines, "%s%s,%[2]s,%[2]s,system:masters\n", s.password, user)
 	}
 	check(t, os.WriteFile(tokens, lines, 0o600))
-	arguments := []string{binary, "serve", "--data-dir", s.directory, "--secure-port", port, "--token-auth-file", tokens}
-	s.process = newProcess(t, append(arguments, flags...)...)
+	command := launcher.Serve(binary, s.directory, port, append([]string{"--token-auth-file", tokens}, flags...)...)
+	s.process = newProcess(t, command.Args...)
 	return s
 }
 

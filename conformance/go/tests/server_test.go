@@ -5,11 +5,9 @@ package tests
 import (
 	"bufio"
 	"context"
-	"errors"
 	"net/http"
 	"net/url"
 	"os"
-	"os/exec"
 	"path/filepath"
 	"slices"
 	"strings"
@@ -24,6 +22,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/clientcmd"
+
+	launcher "coracle.dev/conformance/launch"
 )
 
 const patience = 60 * time.Second
@@ -75,14 +75,13 @@ func (p *process) restart(flags ...string) {
 }
 
 func (p *process) start(port string, flags []string) {
-	t, arguments := p.t, append([]string{"serve", "--data-dir", p.directory, "--secure-port", port}, flags...)
-	command := exec.Command(requiredVariable(t, "CORACLE_BIN"), arguments...)
+	t := p.t
+	command := launcher.Serve(requiredVariable(t, "CORACLE_BIN"), p.directory, port, flags...)
 	command.Env = append(os.Environ(), p.environment...)
-	var log strings.Builder
-	command.Stderr = &log
 	output := bufio.NewScanner(must(command.StdoutPipe()))
-	check(t, command.Start())
-	p.pid = command.Process.Pid
+	running, err := launcher.Start(command, syscall.SIGTERM, filepath.Join(t.TempDir(), "log"))
+	check(t, err)
+	p.pid = running.Pid()
 	if p.stop == nil {
 		// Registered once, so that a restarted server too outlives the clean-up of what the test made.
 		t.Cleanup(func() { p.stop() })
@@ -90,11 +89,11 @@ func (p *process) start(port string, flags []string) {
 	kill := func() { t.Errorf("the server hangs; killing it: %v", command.Process.Kill()) }
 	p.stop = sync.OnceFunc(func() {
 		defer time.AfterFunc(patience, kill).Stop()
-		if err := errors.Join(command.Process.Signal(syscall.SIGTERM), command.Wait()); err != nil {
-			t.Errorf("the server does not end cleanly: %v", err)
+		if err, state := running.CheckRunning(), running.Stop(); err != nil || !state.Success() {
+			t.Errorf("the server does not end cleanly: %v", state)
 		}
 		if t.Failed() {
-			t.Logf("the server's log:\n%.4000s", &log)
+			t.Logf("the server's log ends with:\n%s", launcher.Tail(running.Log))
 		}
 	})
 	defer time.AfterFunc(patience, kill).Stop()

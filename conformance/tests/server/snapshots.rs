@@ -131,22 +131,22 @@ async fn a_bad_or_interrupted_restore_leaves_nothing_to_serve() -> Result<()> {
 #[tokio::test]
 async fn scheduled_snapshots_follow_changes_and_report_failures() -> Result<()> {
     let scratch = tempfile::tempdir()?;
-    let shelf = scratch.path().join("shelf");
-    fs::write(&shelf, "a file in the way")?;
-    let flag = format!("--snapshot-dir={}", shelf.display());
+    let directory = scratch.path().join("elsewhere");
+    fs::write(&directory, "a file in the way")?;
+    let flag = format!("--snapshot-dir={}", directory.display());
     let server = launch(&["--snapshot-interval=50ms", "--snapshot-retention=2", &flag]).await?;
     let client = server.client()?;
-    assert!(eventually(PATIENCE, async || degraded(&client, "snapshots").await).await?.contains("shelf"));
+    assert!(eventually(PATIENCE, async || degraded(&client, "snapshots").await).await?.contains("elsewhere"));
     assert!(metric(&client, "coracle_snapshot_failures_total").await? > 0);
-    fs::remove_file(&shelf)?;
+    fs::remove_file(&directory)?;
     await_code(&client, "/readyz/snapshots", 200).await?;
-    fs::write(shelf.join("zz-not-ours"), "")?;
+    fs::write(directory.join("zz-not-ours"), "")?;
 
     let mut kept = Vec::new();
     for name in ["a", "b", "c"] {
         create_secret(&client, name).await?;
         let caught_up = async || {
-            let (ending, kept) = (format!("-r{}.tar.gz", version(&read(&client, SECRETS).await?)?), names(&shelf)?);
+            let (ending, kept) = (format!("-r{}.tar.gz", version(&read(&client, SECRETS).await?)?), names(&directory)?);
             ensure!(kept.len() == 3 && kept[1].ends_with(&ending), "{kept:?}");
             Ok(kept)
         };
@@ -155,6 +155,6 @@ async fn scheduled_snapshots_follow_changes_and_report_failures() -> Result<()> 
     let last_success = async || metric(&client, "coracle_snapshot_last_success_timestamp_seconds").await;
     let before = last_success().await?;
     eventually(PATIENCE, async || (last_success().await? > before).then_some(()).context("no further round")).await?;
-    assert_eq!(names(&shelf)?, kept, "an unchanged store was saved again");
-    succeeds(&mut snapshot("restore", &shelf.join(&kept[1]), &scratch.path().join("data"))?).await.map(drop)
+    assert_eq!(names(&directory)?, kept, "an unchanged store was saved again");
+    succeeds(&mut snapshot("restore", &directory.join(&kept[1]), &scratch.path().join("data"))?).await.map(drop)
 }

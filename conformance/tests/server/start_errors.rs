@@ -5,10 +5,9 @@ use std::net::TcpListener;
 use std::path::Path;
 
 use anyhow::{Context, Result};
-use tokio::process::Command;
 use tokio::time::timeout;
 
-use crate::fixture::{PATIENCE, SECRETS, binary, create_secret, launch, read};
+use crate::fixture::{PATIENCE, SECRETS, create_secret, launch, read};
 
 async fn check(data_dir: &Path, port: u16, flags: &[&str], expected: &[&str]) -> Result<()> {
     refusal(data_dir, port, flags, expected).await.map(drop)
@@ -16,9 +15,8 @@ async fn check(data_dir: &Path, port: u16, flags: &[&str], expected: &[&str]) ->
 
 /// The line with which a start fails, which must hold each expected text.
 pub async fn refusal(data_dir: &Path, port: u16, flags: &[&str], expected: &[&str]) -> Result<String> {
-    let mut command = Command::new(binary()?);
-    command.args(["serve", "--secure-port", &port.to_string(), "--data-dir"]).arg(data_dir).args(flags);
-    let output = timeout(PATIENCE, command.kill_on_drop(true).output()).await.context("it kept running")??;
+    let mut command = crate::command::coracle(&["serve", "--secure-port", &port.to_string()], data_dir)?;
+    let output = timeout(PATIENCE, command.args(flags).output()).await.context("it kept running")??;
     let stderr = String::from_utf8(output.stderr)?;
     assert_eq!((output.status.code(), stderr.lines().count(), output.stdout.len()), (Some(1), 1, 0), "{stderr}");
     for text in expected {

@@ -4,8 +4,8 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use super::Cache;
+use super::cached_collection::Contents;
 use super::objects::Objects;
-use super::shelf::Contents;
 use crate::backend::{Backend, Limit};
 use crate::describe::Describer;
 use crate::key_range::KeyRange;
@@ -18,9 +18,9 @@ const PAUSE: Duration = Duration::from_millis(10);
 pub(crate) async fn load_all(backend: Arc<dyn Backend>, cache: Arc<Cache>) {
     loop {
         cache.unread.notified().await;
-        let unread: Vec<_> = (cache.state.read().shelves.iter())
-            .filter(|(_, shelf)| matches!(shelf.contents, Contents::Unread))
-            .map(|(name, shelf)| (name.clone(), shelf.describer.clone()))
+        let unread: Vec<_> = (cache.state.read().collections.iter())
+            .filter(|(_, cached_collection)| matches!(cached_collection.contents, Contents::Unread))
+            .map(|(name, cached_collection)| (name.clone(), cached_collection.describer.clone()))
             .collect();
         for (name, describer) in unread {
             if cache.begin_load(&name) {

@@ -3,10 +3,10 @@
 //! It never decides that a revision is too old. It forgets whatever is at or below the floor and declines reads that
 //! it cannot answer in full, so every such error comes from the backend. "Off" is a budget of zero.
 
+mod cached_collection;
 mod history;
 mod load;
 mod objects;
-mod shelf;
 mod watchers;
 
 use std::collections::{BTreeMap, vec_deque};
@@ -15,9 +15,9 @@ use std::sync::Arc;
 use parking_lot::{RwLock, RwLockUpgradableReadGuard};
 use tokio::sync::{Notify, watch};
 
+use self::cached_collection::{CachedCollection, Contents};
 pub(crate) use self::load::{load, load_all};
 use self::objects::Objects;
-use self::shelf::{Contents, Shelf};
 pub(crate) use self::watchers::Watcher;
 use crate::backend::{Change, Chunk, Committed, Feed, Follower, Limit, Record, Usage};
 use crate::describe::Describer;
@@ -37,12 +37,12 @@ pub(crate) struct Cache {
     history_limit: usize,
     encodings: Arc<Quota>,
     loading: tokio::sync::Mutex<()>,
-    /// Told when there are new shelves, or emptied ones.
+    /// Told when there are new collections, or emptied ones.
     unread: Notify,
 }
 
 struct State {
-    shelves: BTreeMap<Arc<str>, Shelf>,
+    collections: BTreeMap<Arc<str>, CachedCollection>,
     floor: Revision,
     closed: bool,
 }
@@ -50,8 +50,8 @@ struct State {
 impl State {
     /// The present objects, and the changes that lie between `at` and them.
     fn view(&self, name: &str, at: Revision) -> Option<(&Objects, vec_deque::Iter<'_, Change<Item>>)> {
-        let shelf = self.shelves.get(name)?;
-        shelf.objects().zip(shelf.history.after(at).filter(|latest| latest.len() <= MAX_UNDO))
+        let cached_collection = self.collections.get(name)?;
+        cached_collection.objects().zip(cached_collection.history.after(at).filter(|latest| latest.len() <= MAX_UNDO))
     }
 }
 
@@ -59,7 +59,7 @@ impl Cache {
     /// The budget has fixed shares, so that no use can starve another.
     pub fn new(budget: usize) -> Self {
         Self {
-            state: RwLock::new(State { shelves: BTreeMap::new(), floor: Revision::FIRST, closed: false }),
+            state: RwLock::new(State { collections: BTreeMap::new(), floor: Revision::FIRST, closed: false }),
             revision: watch::Sender::new(Revision::FIRST),
             object_limit: budget / 2,
             history_limit: budget / 4,
@@ -72,7 +72,7 @@ impl Cache {
     pub fn add(&self, name: Arc<str>, describe: Arc<dyn Describe>) -> Arc<Describer> {
         let describer = Arc::new(Describer::new(describe, self.encodings.clone()));
         let mut state = self.state.write();
-        state.shelves.insert(name, Shelf::new(describer.clone(), self.revision()));
+        state.collections.insert(name, CachedCollection::new(describer.clone(), self.revision()));
         self.unread.notify_one();
         describer
     }
@@ -90,16 +90,16 @@ impl Cache {
     }
 
     pub fn last_change(&self, name: &str) -> Option<Revision> {
-        Some(self.state.read().shelves.get(name)?.last_change)
+        Some(self.state.read().collections.get(name)?.last_change)
     }
 
     pub fn last_major_change(&self, name: &str) -> Option<Revision> {
-        Some(self.state.read().shelves.get(name)?.last_major_change)
+        Some(self.state.read().collections.get(name)?.last_major_change)
     }
 
     /// The present state of a key, or `None` if the cache does not have it.
     pub fn get(&self, name: &str, key: &str) -> Option<Option<Item>> {
-        let item = self.state.read().shelves.get(name)?.objects()?.get(key).cloned();
+        let item = self.state.read().collections.get(name)?.objects()?.get(key).cloned();
         (!matches!(item, Some(Item::Outline(_)))).then_some(item)
     }
 
@@ -133,7 +133,8 @@ impl Cache {
         limit: Limit,
     ) -> Option<Chunk<Change<Item>>> {
         let state = self.state.read();
-        let changes = state.shelves.get(name)?.history.after(after)?.take_while(|change| change.revision <= through);
+        let changes =
+            state.collections.get(name)?.history.after(after)?.take_while(|change| change.revision <= through);
         let changes = changes.filter(|change| change.key().is_some_and(|key| range.contains(key)));
         Some(limit.take_changes(changes.cloned(), |change| change.states().map(Item::size).sum()))
     }
@@ -141,34 +142,39 @@ impl Cache {
     /// Adds a watcher. It is told of the changes after the returned revision.
     pub fn subscribe(&self, name: &str, selection: &Selection) -> Result<(Arc<Watcher>, Revision)> {
         let state = &mut *self.state.write();
-        let shelf = state.shelves.get_mut(name).filter(|_| !state.closed).ok_or(Error::Closed)?;
-        Ok((shelf.watchers.add(selection), self.revision()))
+        let cached_collection = state.collections.get_mut(name).filter(|_| !state.closed).ok_or(Error::Closed)?;
+        Ok((cached_collection.watchers.add(selection), self.revision()))
     }
 
     pub fn unsubscribe(&self, name: &str, watcher: &Watcher) {
-        if let Some(shelf) = self.state.write().shelves.get_mut(name) {
-            shelf.watchers.remove(watcher);
+        if let Some(cached_collection) = self.state.write().collections.get_mut(name) {
+            cached_collection.watchers.remove(watcher);
         }
     }
 
     /// Whether the caller is to run [`load`] for this collection.
     pub fn begin_load(&self, name: &str) -> bool {
-        if self.object_limit == 0 || !self.state.read().shelves.get(name).is_some_and(Shelf::wants_load) {
+        if self.object_limit == 0 || !self.state.read().collections.get(name).is_some_and(CachedCollection::wants_load)
+        {
             return false;
         }
         let mut state = self.state.write();
-        let Some(shelf) = state.shelves.get_mut(name).filter(|shelf| shelf.wants_load()) else { return false };
-        shelf.contents = Contents::Loading;
+        let Some(cached_collection) =
+            state.collections.get_mut(name).filter(|cached_collection| cached_collection.wants_load())
+        else {
+            return false;
+        };
+        cached_collection.contents = Contents::Loading;
         true
     }
 
     fn finish_load(&self, name: &str, objects: Option<Objects>, revision: Revision) {
         let mut state = self.state.write();
-        match (state.shelves.get_mut(name), objects) {
+        match (state.collections.get_mut(name), objects) {
             // The backend went back in time during the load.
-            (Some(shelf), _) if revision > self.revision() => shelf.contents = Contents::Unread,
-            (Some(shelf), Some(objects)) => shelf.install(objects, revision),
-            (Some(shelf), None) => shelf.decline(),
+            (Some(cached_collection), _) if revision > self.revision() => cached_collection.contents = Contents::Unread,
+            (Some(cached_collection), Some(objects)) => cached_collection.install(objects, revision),
+            (Some(cached_collection), None) => cached_collection.decline(),
             (None, _) => {}
         }
         self.trim(&mut state);
@@ -176,34 +182,43 @@ impl Cache {
 
     /// Gets back within the budget, at the cost of whichever collection takes the most.
     fn trim(&self, state: &mut State) {
-        let mut trim = |limit: usize, bytes: fn(&Shelf) -> usize, shed: fn(&mut Shelf)| {
-            let mut total: usize = state.shelves.values().map(bytes).sum();
+        let mut trim = |limit: usize, bytes: fn(&CachedCollection) -> usize, shed: fn(&mut CachedCollection)| {
+            let mut total: usize = state.collections.values().map(bytes).sum();
             while total > limit
-                && let Some(largest) = state.shelves.values_mut().max_by_key(|shelf| bytes(shelf))
+                && let Some(largest) =
+                    state.collections.values_mut().max_by_key(|cached_collection| bytes(cached_collection))
             {
                 total -= bytes(largest);
                 shed(largest);
                 total += bytes(largest);
             }
         };
-        trim(self.history_limit, |shelf| shelf.history.bytes(), |shelf| shelf.history.forget_oldest());
-        trim(self.object_limit, Shelf::object_bytes, Shelf::shed);
+        trim(
+            self.history_limit,
+            |cached_collection| cached_collection.history.bytes(),
+            |cached_collection| cached_collection.history.forget_oldest(),
+        );
+        trim(self.object_limit, CachedCollection::object_bytes, CachedCollection::shed);
     }
 
     pub fn stats(&self, usage: &Usage) -> Stats {
         let state = self.state.read();
-        let shelved: usize = state.shelves.values().map(|shelf| shelf.object_bytes() + shelf.history.bytes()).sum();
-        let collections = state.shelves.iter().map(|(name, shelf)| CollectionStats {
+        let held: usize = state
+            .collections
+            .values()
+            .map(|cached_collection| cached_collection.object_bytes() + cached_collection.history.bytes())
+            .sum();
+        let collections = state.collections.iter().map(|(name, cached_collection)| CollectionStats {
             name: name.to_string(),
             objects: usage.objects.get(name).copied().unwrap_or_default(),
-            watchers: shelf.watchers.count(),
-            cached: shelf.objects().is_some(),
+            watchers: cached_collection.watchers.count(),
+            cached: cached_collection.objects().is_some(),
         });
         Stats {
             revision: self.revision(),
             floor: state.floor,
             disk_bytes: usage.disk_bytes,
-            cache_bytes: shelved + self.encodings.used(),
+            cache_bytes: held + self.encodings.used(),
             collections: collections.collect(),
         }
     }
@@ -211,7 +226,7 @@ impl Cache {
     pub fn close(&self) {
         let mut state = self.state.write();
         state.closed = true;
-        state.shelves.values().for_each(|shelf| shelf.watchers.close());
+        state.collections.values().for_each(|cached_collection| cached_collection.watchers.close());
     }
 }
 
@@ -222,7 +237,7 @@ impl Feed for Cache {
         let described = changes.into_iter().filter_map(|committed| {
             let (name, revision, is_minor) =
                 (committed.collection.clone(), committed.change.revision, committed.is_minor);
-            let change = state.shelves.get(&name)?.describe(committed);
+            let change = state.collections.get(&name)?.describe(committed);
             Some((name, revision, is_minor, change))
         });
         let described: Vec<_> = described.collect();
@@ -230,17 +245,17 @@ impl Feed for Cache {
         let mut state = RwLockUpgradableReadGuard::upgrade(state);
         let mut asleep = Vec::new();
         for (name, revision, is_minor, change) in described {
-            let Some(shelf) = state.shelves.get_mut(&name) else { continue };
-            shelf.last_change = revision;
+            let Some(cached_collection) = state.collections.get_mut(&name) else { continue };
+            cached_collection.last_change = revision;
             if !is_minor {
-                shelf.last_major_change = revision;
+                cached_collection.last_major_change = revision;
             }
             match change {
                 Some(change) => {
-                    shelf.watchers.tell(&change, is_minor, &mut asleep);
-                    shelf.apply(change);
+                    cached_collection.watchers.tell(&change, is_minor, &mut asleep);
+                    cached_collection.apply(change);
                 }
-                None => shelf.history.forget_through(revision),
+                None => cached_collection.history.forget_through(revision),
             }
         }
         self.trim(&mut state);
@@ -252,7 +267,7 @@ impl Feed for Cache {
     fn raise_floor(&self, floor: Revision) {
         let mut state = self.state.write();
         state.floor = floor;
-        state.shelves.values_mut().for_each(|shelf| shelf.history.forget_through(floor));
+        state.collections.values_mut().for_each(|cached_collection| cached_collection.history.forget_through(floor));
     }
 
     fn peek(&self, collection: &str, key: &str) -> Option<Option<Record>> {
@@ -264,7 +279,10 @@ impl Follower for Cache {
     fn start_over(&self, present: Revision) {
         let mut state = self.state.write();
         state.floor = Revision::FIRST;
-        state.shelves.values_mut().for_each(|shelf| shelf.start_over(self.revision(), present));
+        state
+            .collections
+            .values_mut()
+            .for_each(|cached_collection| cached_collection.start_over(self.revision(), present));
         self.revision.send_replace(present);
         self.unread.notify_one();
     }

@@ -69,7 +69,8 @@ impl Describe for Words {
             _ => {}
         }
         let mut words = value.split(|byte| *byte == b' ');
-        let mut pair = |name: &str| words.next().map(|word| (name.to_owned(), String::from_utf8_lossy(word).into()));
+        let mut pair =
+            |name: &str| words.next().map(|word| (name.to_owned(), String::from_utf8_lossy(word).into_owned()));
         Ok(Attributes::new(pair("colour"), pair("node")).being_deleted(value.ends_with(b" marked")))
     }
 

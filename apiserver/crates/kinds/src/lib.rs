@@ -8,11 +8,13 @@ mod errors;
 mod gate;
 mod lifecycle;
 mod namespace_gate;
+pub mod pem;
 mod ratchet;
 mod resource;
 pub mod rules;
 pub mod selector;
 mod strategy;
+mod verb;
 
 mod admission_registration;
 mod api_extensions;
@@ -44,8 +46,9 @@ pub use errors::{CauseType, FieldError, FieldErrors};
 pub use lifecycle::Rejection;
 pub use namespace_gate::NamespaceGate;
 pub use pod_spec::resources::container_totals;
-pub use resource::{Propagation, Resource, Role, Subresource};
+pub use resource::{Propagation, Resource, Subresource, SubresourceHandler};
 pub use strategy::{Context, Conversion, Strategy, User};
+pub use verb::Verb;
 
 /// Every built-in resource. Groups and their versions come in the order in which discovery lists them.
 pub fn built_in() -> Vec<Resource> {

@@ -6,9 +6,7 @@ use coracle_schema::{Cursor, Type};
 
 use crate::custom::CustomVersion;
 use crate::rules::names::{self, NameRule};
-use crate::{Conversion, Strategy};
-
-const ALL_VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "update", "watch"];
+use crate::{Conversion, Strategy, Verb};
 
 /// What happens to dependents when a deletion does not say.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -31,7 +29,7 @@ pub struct Resource {
     pub namespaced: bool,
     pub short_names: Vec<String>,
     pub categories: Vec<String>,
-    pub verbs: Vec<&'static str>,
+    pub verbs: Vec<Verb>,
     pub ty: Type,
     pub strategy: Arc<dyn Strategy>,
     pub subresources: Vec<Subresource>,
@@ -65,14 +63,14 @@ pub struct Resource {
 #[non_exhaustive]
 pub struct Subresource {
     pub name: String,
-    pub verbs: Vec<&'static str>,
-    pub role: Role,
+    pub verbs: Vec<Verb>,
+    pub handler: SubresourceHandler,
 }
 
 /// What a subresource does.
 #[derive(Clone)]
 #[non_exhaustive]
-pub enum Role {
+pub enum SubresourceHandler {
     /// Reads the whole object and writes a part of it, as `status` does.
     Part(Arc<dyn Strategy>),
     /// Shows `spec.replicas` as an `autoscaling/v1` Scale. The function gives the selector as text.
@@ -85,26 +83,42 @@ pub enum Role {
 
 impl Subresource {
     pub fn part(name: &str, strategy: impl Strategy) -> Self {
-        Subresource { name: name.into(), verbs: vec!["get", "patch", "update"], role: Role::Part(Arc::new(strategy)) }
+        Subresource {
+            name: name.into(),
+            verbs: vec![Verb::Get, Verb::Patch, Verb::Update],
+            handler: SubresourceHandler::Part(Arc::new(strategy)),
+        }
     }
 
     pub fn scale(selector: fn(&Cursor<'_>) -> String) -> Self {
-        Subresource { name: "scale".into(), verbs: vec!["get", "patch", "update"], role: Role::Scale(selector) }
+        Subresource {
+            name: "scale".into(),
+            verbs: vec![Verb::Get, Verb::Patch, Verb::Update],
+            handler: SubresourceHandler::Scale(selector),
+        }
     }
 
     pub fn action(name: &str, api_version: &'static str, kind: &'static str) -> Self {
-        Subresource { name: name.into(), verbs: vec!["create"], role: Role::Action { api_version, kind } }
+        Subresource {
+            name: name.into(),
+            verbs: vec![Verb::Create],
+            handler: SubresourceHandler::Action { api_version, kind },
+        }
     }
 
     pub fn connect(name: &str, kind: &'static str) -> Self {
-        Subresource { name: name.into(), verbs: vec!["create", "get"], role: Role::Connect { kind } }
+        Subresource {
+            name: name.into(),
+            verbs: vec![Verb::Create, Verb::Get],
+            handler: SubresourceHandler::Connect { kind },
+        }
     }
 
     pub fn proxy(kind: &'static str) -> Self {
-        Subresource::connect("proxy", kind).verbs(&["create", "delete", "get", "patch", "update"])
+        Subresource::connect("proxy", kind).verbs(&[Verb::Create, Verb::Delete, Verb::Get, Verb::Patch, Verb::Update])
     }
 
-    pub fn verbs(self, verbs: &[&'static str]) -> Self {
+    pub fn verbs(self, verbs: &[Verb]) -> Self {
         Subresource { verbs: verbs.to_vec(), ..self }
     }
 }
@@ -132,7 +146,7 @@ impl Resource {
             namespaced: true,
             short_names: Vec::new(),
             categories: Vec::new(),
-            verbs: ALL_VERBS.to_vec(),
+            verbs: Verb::ALL.to_vec(),
             ty: ty.clone(),
             strategy: Arc::new(strategy),
             subresources: Vec::new(),
@@ -208,11 +222,11 @@ impl Resource {
 
     /// The `apiVersion` and kind of the objects that a subresource takes.
     pub fn kind_of(&self, subresource: &Subresource) -> (&str, &str) {
-        match subresource.role {
-            Role::Part(_) => (&self.api_version, &self.kind),
-            Role::Scale(_) => ("autoscaling/v1", "Scale"),
-            Role::Action { api_version, kind } => (api_version, kind),
-            Role::Connect { kind } => (&self.api_version, kind),
+        match subresource.handler {
+            SubresourceHandler::Part(_) => (&self.api_version, &self.kind),
+            SubresourceHandler::Scale(_) => ("autoscaling/v1", "Scale"),
+            SubresourceHandler::Action { api_version, kind } => (api_version, kind),
+            SubresourceHandler::Connect { kind } => (&self.api_version, kind),
         }
     }
 

@@ -151,7 +151,7 @@ pub trait Strategy: Send + Sync + 'static {
     }
 }
 
-/// A second face of an object that is stored in another version or group.
+/// A served form of an object that is stored in another version or group.
 ///
 /// The caller sets `apiVersion` on the result of a conversion, and normalizes it.
 #[allow(unused_variables)]

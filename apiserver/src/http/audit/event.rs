@@ -4,16 +4,16 @@ use std::net::IpAddr;
 
 use actix_web::http::header::{self, HeaderName};
 use coracle_kinds::User;
+use coracle_registry::{About, AccessRequest};
 use coracle_schema::{Value, json};
 
 use super::super::exchange::Exchange;
-use crate::audit::Level;
-use crate::auth::{About, Question};
+use crate::access::audit::Level;
 
 const MAX_AGENT_BYTES: usize = 1024;
 const MAX_FORWARDED: usize = 16;
 
-pub(super) fn new(exchange: &Exchange, question: &Question<'_>, level: Level) -> Value {
+pub(super) fn new(exchange: &Exchange, access_request: &AccessRequest<'_>, level: Level) -> Value {
     let agent = exchange.header(header::USER_AGENT);
     let mut event = without_empty(json!({
         "kind": "Event",
@@ -25,9 +25,9 @@ pub(super) fn new(exchange: &Exchange, question: &Question<'_>, level: Level) ->
         "userAgent": agent[..agent.floor_char_boundary(MAX_AGENT_BYTES)],
         "requestReceivedTimestamp": coracle_schema::time::format_micro(jiff::Timestamp::now()),
     }));
-    event["verb"] = question.verb.into();
-    event["user"] = user(question.user);
-    if let About::Resource(target) = question.about {
+    event["verb"] = access_request.verb.into();
+    event["user"] = user(access_request.user);
+    if let About::Resource(target) = access_request.about {
         event["objectRef"] = without_empty(json!({
             "resource": target.resource,
             "namespace": target.namespace,
@@ -46,7 +46,7 @@ pub(super) fn user(User { name, uid, groups, extra, .. }: &User) -> Value {
 
 /// One line, in which no character of a client's text can act on a terminal.
 pub(super) fn line(event: &Value) -> Vec<u8> {
-    (crate::diagnostics::ascii_json(&event.to_string()) + "\n").into_bytes()
+    (crate::operations::diagnostics::ascii_json(&event.to_string()) + "\n").into_bytes()
 }
 
 fn without_empty(mut object: Value) -> Value {

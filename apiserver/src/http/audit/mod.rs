@@ -8,17 +8,14 @@ use std::rc::Rc;
 use std::sync::Arc;
 
 use coracle_kinds::User;
+use coracle_registry::{About, ApiError, ResourceAttributes, meta};
 use coracle_schema::{Type, Value, json, protobuf};
 use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
 
 use super::exchange::Exchange;
 use super::media::Encoding;
-use crate::AuditMode;
-use crate::audit::{Auditor, Detail, Level, Stage};
-use crate::auth::{About, ResourceAttributes};
-use crate::registry::meta;
-use crate::status::ApiError;
+use crate::access::audit::{AuditMode, Auditor, Detail, Level, Stage};
 
 /// A larger body is left out.
 const MAX_BODY_BYTES: usize = 4 << 20;
@@ -40,17 +37,17 @@ pub(super) struct Trail {
 pub(super) fn open(exchange: &mut Exchange) {
     let Some(auditor) = exchange.state.auditor.clone() else { return };
     let selected = super::authorize::selected_name(exchange);
-    let question = super::authorize::question(exchange, selected.as_deref());
-    let Some(detail) = auditor.detail(&question) else { return };
+    let access_request = super::authorize::access_request(exchange, selected.as_deref());
+    let Some(detail) = auditor.detail(&access_request) else { return };
     let confidential = matches!(
-        question.about,
+        access_request.about,
         About::Resource(
             ResourceAttributes { group: "", resource: "secrets", .. }
                 | ResourceAttributes { group: "", resource: "serviceaccounts", subresource: "token", .. }
                 | ResourceAttributes { group: "authentication.k8s.io", resource: "tokenreviews", .. }
         )
     );
-    let event = RefCell::new(event::new(exchange, &question, detail.level));
+    let event = RefCell::new(event::new(exchange, &access_request, detail.level));
     let annotations = exchange.call.annotations.get_or_insert_default().clone();
     exchange.trail =
         Some(Rc::new(Trail { auditor, detail, event, annotations, confidential, ended: Cell::new(false) }));

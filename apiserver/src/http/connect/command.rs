@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use actix_web::HttpResponse;
+use coracle_registry::ApiError;
 use coracle_schema::{Value, json};
 use futures_util::FutureExt;
 use hyper::Request;
@@ -10,14 +11,14 @@ use hyper::header::{CONNECTION, UPGRADE};
 use hyper::http::response::Parts;
 
 use super::{Route, ask, dial_failed};
+use crate::apis::node;
+use crate::base::values::{items, text};
 use crate::http::exchange::Exchange;
 use crate::http::query::{Query, go_number_error};
 use crate::http::upgrade::{Upgrade, pass_agreement, pass_refusal};
 use crate::http::{authorize, forward};
-use crate::node::{self, items, text};
-use crate::outbound::Direct;
-use crate::status::ApiError;
-use crate::streams::{self, COMMAND_PROTOCOL, Channels};
+use crate::net::outbound::Direct;
+use crate::net::streams::{self, COMMAND_PROTOCOL, Channels};
 
 const SPDY: &str = "SPDY/3.1";
 const VERSION_HEADER: &str = "x-stream-protocol-version";

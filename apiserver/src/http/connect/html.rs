@@ -3,6 +3,7 @@
 use std::io::{self, Read, Write};
 
 use actix_web::HttpResponse;
+use coracle_registry::{ApiError, Reason};
 use flate2::Compression;
 use flate2::read::{DeflateDecoder, MultiGzDecoder};
 use flate2::write::DeflateEncoder;
@@ -14,7 +15,6 @@ use super::links::Links;
 use crate::http::exchange::Exchange;
 use crate::http::forward::{self, Chunks};
 use crate::http::respond::gzip;
-use crate::status::{ApiError, Reason};
 
 /// Both as it is sent and unpacked.
 const LARGEST_PAGE: usize = 4 << 20;

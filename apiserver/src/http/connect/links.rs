@@ -1,6 +1,6 @@
 //! Makes a backend's links to itself lead through the proxy.
 
-use crate::clean_path::clean_keeping_slash;
+use crate::base::clean_path::clean_keeping_slash;
 
 /// The attributes that hold a link, by element.
 const LINKS: [(&str, &[&str]); 25] = [

@@ -7,18 +7,18 @@ use actix_web::HttpResponse;
 use base64::prelude::{BASE64_STANDARD, Engine};
 use bytes::Bytes;
 use coracle_kinds::FieldErrors;
+use coracle_registry::{ApiError, Reason, Subject};
 use coracle_schema::time;
 use futures_util::{FutureExt, StreamExt, stream};
 use hyper::Request;
 
+use crate::apis::node;
 use crate::http::departure::Departure;
 use crate::http::exchange::Exchange;
 use crate::http::forward::{self, Chunks};
 use crate::http::query::Query;
-use crate::node;
-use crate::status::{ApiError, Reason, Subject};
-use crate::streams::SHUTTING_DOWN;
-use crate::streams::websocket::{self, Message};
+use crate::net::streams::SHUTTING_DOWN;
+use crate::net::streams::websocket::{self, Message};
 
 const BINARY: &str = "binary.k8s.io";
 const BASE64: &str = "base64.binary.k8s.io";

@@ -12,17 +12,16 @@ mod streams;
 use std::time::Duration;
 
 use actix_web::HttpResponse;
-use coracle_kinds::Role;
+use coracle_kinds::SubresourceHandler;
+use coracle_registry::{ApiError, Endpoint, Reason};
 use coracle_schema::Value;
 use hyper::body::Incoming;
 use hyper::{Request, Response};
 
 pub(super) use self::streams::Streams;
 use super::exchange::Exchange;
-use crate::outbound::{Body, Direct, OutboundError};
-use crate::registry::Endpoint;
-use crate::status::{ApiError, Reason};
-use crate::streams::SHUTTING_DOWN;
+use crate::net::outbound::{Body, Direct, OutboundError};
+use crate::net::streams::SHUTTING_DOWN;
 
 pub(super) struct Route {
     endpoint: Endpoint,
@@ -41,7 +40,9 @@ pub(super) fn route(exchange: &Exchange) -> Option<Route> {
         return None;
     }
     let endpoint = exchange.state.registry.endpoint("v1", &target.plural).ok()?;
-    let Role::Connect { kind } = endpoint.resource().subresource(&target.subresource)?.role else { return None };
+    let SubresourceHandler::Connect { kind } = endpoint.resource().subresource(&target.subresource)?.handler else {
+        return None;
+    };
     let scope =
         if endpoint.resource().namespaced { format!("/namespaces/{}", target.namespace) } else { String::new() };
     let root = format!("/api/v1{scope}/{}/{}/{}", target.plural, target.name, target.subresource);

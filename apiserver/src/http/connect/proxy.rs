@@ -4,6 +4,7 @@ use std::io;
 
 use actix_web::HttpResponse;
 use actix_web::http::{Method, header};
+use coracle_registry::{ApiError, Reason};
 use coracle_schema::json;
 use futures_util::FutureExt;
 use hyper::header::{HeaderValue, LOCATION};
@@ -11,12 +12,12 @@ use percent_encoding::{AsciiSet, NON_ALPHANUMERIC, percent_encode};
 
 use super::links::Links;
 use super::{Route, dial_failed, html};
-use crate::clean_path::clean_keeping_slash;
+use crate::apis::node::ProxyTarget;
+use crate::base::clean_path::clean_keeping_slash;
+use crate::base::values::text;
 use crate::http::exchange::Exchange;
 use crate::http::forward;
-use crate::node::{ProxyTarget, text};
-use crate::status::{ApiError, Reason};
-use crate::streams::SHUTTING_DOWN;
+use crate::net::streams::SHUTTING_DOWN;
 
 /// What Go escapes in a path.
 const IN_PATH: &AsciiSet = &NON_ALPHANUMERIC

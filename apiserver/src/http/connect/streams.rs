@@ -4,13 +4,12 @@ use std::sync::Arc;
 
 use actix_web::HttpResponse;
 use actix_web::body::MessageBody;
+use coracle_registry::{ApiError, Reason, is_master};
+use coracle_runtime::metrics::Held;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 
-use crate::auth::is_master;
 use crate::http::exchange::Exchange;
 use crate::http::paced::Paced;
-use crate::metrics::Held;
-use crate::status::{ApiError, Reason};
 
 pub(in crate::http) struct Streams {
     common: Arc<Semaphore>,

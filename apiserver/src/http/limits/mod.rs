@@ -6,6 +6,9 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::http::header;
+use coracle_kinds::Verb;
+use coracle_registry::{ApiError, MAX_BODY_BYTES, Reason};
+use coracle_runtime::metrics::{Labels, Metrics};
 use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use tokio::sync::{OwnedSemaphorePermit, Semaphore};
@@ -13,11 +16,7 @@ use tokio::sync::{OwnedSemaphorePermit, Semaphore};
 pub(super) use lane::Claim;
 use lane::Lane;
 
-use super::MAX_BODY_BYTES;
 use super::exchange::Exchange;
-use crate::Config;
-use crate::metrics::{Labels, Metrics};
-use crate::status::{ApiError, Reason};
 
 /// A burst waits this long for a seat before it is turned away.
 const PATIENCE: Duration = Duration::from_secs(15);
@@ -39,7 +38,7 @@ pub(super) struct Limits {
     /// Leaders and nodes live by their leases, so nothing else can keep these waiting.
     leases: Arc<Lane>,
     watches: Arc<Lane>,
-    turnstile: Semaphore,
+    running_lists: Semaphore,
     threads: Arc<Semaphore>,
     rejected: Family<Labels, Counter>,
     pub(super) stalled: Counter,
@@ -51,18 +50,19 @@ fn lane(limit: usize) -> Arc<Lane> {
 
 /// How many seats the body of a write takes. One of unknown length may be as long as any.
 pub(super) fn body_weight(exchange: &Exchange) -> usize {
-    let unknown = if exchange.info.verb.starts_with("delete") { 0 } else { MAX_BODY_BYTES };
+    let unknown =
+        if matches!(exchange.info.verb, Some(Verb::Delete | Verb::DeleteCollection)) { 0 } else { MAX_BODY_BYTES };
     1 + exchange.header(header::CONTENT_LENGTH).parse().unwrap_or(unknown).min(MAX_BODY_BYTES) / BYTES_PER_SEAT
 }
 
 impl Limits {
-    pub(super) fn new(config: &Config, metrics: &Metrics) -> Self {
+    pub(super) fn new(config: &super::Settings, metrics: &Metrics) -> Self {
         Limits {
             reads: lane(config.max_requests_inflight),
             writes: lane(config.max_mutating_requests_inflight),
             leases: lane(LEASE_SEATS),
             watches: Lane::new(WATCH_SEATS, 0),
-            turnstile: Semaphore::new(RUNNING_LISTS),
+            running_lists: Semaphore::new(RUNNING_LISTS),
             threads: Arc::new(Semaphore::new(WRITE_THREADS)),
             rejected: metrics
                 .register("apiserver_flowcontrol_rejected_requests", "Requests that were refused with 429"),
@@ -75,11 +75,13 @@ impl Limits {
         let target = exchange.info.target.as_ref();
         let is_lease = target.is_some_and(|target| target.plural == "leases" && target.group == "coordination.k8s.io");
         let (name, lane, weight) = match exchange.info.verb {
-            "watch" => ("watches", &self.watches, 1),
-            "list" => ("reads", &self.reads, SEATS_PER_LIST),
-            "get" if is_lease => ("leases", &self.leases, 1),
-            "get" => ("reads", &self.reads, 1),
-            "create" | "update" | "patch" if is_lease => ("leases", &self.leases, body_weight(exchange)),
+            Some(Verb::Watch) => ("watches", &self.watches, 1),
+            Some(Verb::List) => ("reads", &self.reads, SEATS_PER_LIST),
+            Some(Verb::Get) if is_lease => ("leases", &self.leases, 1),
+            Some(Verb::Get) => ("reads", &self.reads, 1),
+            Some(Verb::Create | Verb::Update | Verb::Patch) if is_lease => {
+                ("leases", &self.leases, body_weight(exchange))
+            }
             _ => ("writes", &self.writes, body_weight(exchange)),
         };
         let reason = match lane.claim(&exchange.call.user.name, weight) {
@@ -102,7 +104,7 @@ impl Limits {
     /// A long list comes here before each piece of its work. However many there are, other requests then wait for only
     /// a few pieces.
     pub(super) async fn give_way(&self) {
-        let _turn = self.turnstile.acquire().await;
+        let _turn = self.running_lists.acquire().await;
         tokio::task::yield_now().await;
     }
 }

@@ -6,7 +6,7 @@ use fastrand::Rng;
 use serde_json::{Value, json};
 
 use crate::step::{Step, Verb};
-use crate::subject::{Face, Subject};
+use crate::subject::{Subject, Variant};
 use crate::{outcome, template};
 
 /// From this many updaters on, the oldest are folded together, and which those are depends on the clock.
@@ -54,8 +54,8 @@ impl<'a> Sequence<'a> {
         let difference = self.first_difference(steps, tally).await?;
         tally.sequences += 1;
         tally.differ += u64::from(difference.is_some());
-        for face in self.subject.faces.iter().take(1) {
-            let (path, release) = (self.path(face), json!({"metadata": {"finalizers": null}}));
+        for variant in self.subject.variants.iter().take(1) {
+            let (path, release) = (self.path(variant), json!({"metadata": {"finalizers": null}}));
             self.ask(|server, _| server.patch(&path).json(&release).content_type("application/merge-patch+json"))
                 .await?;
             self.ask(|server, _| server.delete(&path).query("gracePeriodSeconds", 0)).await?;
@@ -66,10 +66,10 @@ impl<'a> Sequence<'a> {
     async fn first_difference(&mut self, steps: usize, tally: &mut Tally) -> Result<Option<String>> {
         loop {
             // Reading before each write, in the version of that write, also checks what the last one stored.
-            let face = self.rng.choice(&self.subject.faces).context("a subject has no faces")?;
-            let mut read = self.ask(|server, _| server.get(self.path(face))).await?;
+            let variant = self.rng.choice(&self.subject.variants).context("a subject has no variants")?;
+            let mut read = self.ask(|server, _| server.get(self.path(variant))).await?;
             if let Some(difference) = compare(&read)? {
-                return Ok(Some(format!("    a read in {} after it differs\n{difference}", face.version)));
+                return Ok(Some(format!("    a read in {} after it differs\n{difference}", variant.version)));
             }
             let object = read[0].json()?;
             let entries = object["metadata"]["managedFields"].as_array().into_iter().flatten();
@@ -79,7 +79,7 @@ impl<'a> Sequence<'a> {
 
             let exists = read[0].code == 200;
             let subresource = self.rng.choice(&self.subject.subresources).filter(|_| exists && self.rng.u8(..5) < 2);
-            let mut path = self.path(face);
+            let mut path = self.path(variant);
             if let Some(subresource) = subresource {
                 path = format!("{path}/{subresource}");
                 read = self.ask(|server, _| server.get(&path)).await?;
@@ -87,9 +87,9 @@ impl<'a> Sequence<'a> {
             let live = [read[0].json()?, read[1].json()?];
             let verb = Verb::draw(exists, &mut self.rng);
             if verb == Verb::Create {
-                path = self.subject.collection(face, self.namespace);
+                path = self.subject.collection(variant, self.namespace);
             }
-            let body = self.draw_body(face, subresource.is_some_and(|name| name == "scale"));
+            let body = self.draw_body(variant, subresource.is_some_and(|name| name == "scale"));
             let step = Step::draw(verb, path, body, &live[0], &mut self.rng);
             let answers = self.ask(|server, side| step.request(server, &live[side])).await;
             let answers = answers.with_context(|| step.to_string())?;
@@ -105,11 +105,11 @@ impl<'a> Sequence<'a> {
         }
     }
 
-    fn draw_body(&mut self, face: &Face, scale: bool) -> Value {
+    fn draw_body(&mut self, variant: &Variant, scale: bool) -> Value {
         let (version, kind, template) = if scale {
             ("autoscaling/v1", "Scale", &json!({"spec!": {"replicas!": {"any": [0, 1, 2]}}}))
         } else {
-            (face.version.as_str(), self.subject.kind.as_str(), &face.template)
+            (variant.version.as_str(), self.subject.kind.as_str(), &variant.template)
         };
         let mut body = template::draw(template, &mut self.rng);
         body["apiVersion"] = version.into();
@@ -118,8 +118,8 @@ impl<'a> Sequence<'a> {
         body
     }
 
-    fn path(&self, face: &Face) -> String {
-        format!("{}/{}", self.subject.collection(face, self.namespace), self.name)
+    fn path(&self, variant: &Variant) -> String {
+        format!("{}/{}", self.subject.collection(variant, self.namespace), self.name)
     }
 
     async fn ask(&self, request: impl Fn(&Client, usize) -> Request) -> Result<[Response; 2]> {

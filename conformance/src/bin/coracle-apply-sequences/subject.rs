@@ -13,11 +13,11 @@ pub struct Subject {
     #[serde(default)]
     pub subresources: Vec<String>,
     /// The versions in which the one object is served.
-    pub faces: Vec<Face>,
+    pub variants: Vec<Variant>,
 }
 
 #[derive(Deserialize)]
-pub struct Face {
+pub struct Variant {
     pub version: String,
     pub template: Value,
 }
@@ -32,9 +32,9 @@ pub fn all() -> Result<Vec<Subject>> {
 }
 
 impl Subject {
-    pub fn collection(&self, face: &Face, namespace: &str) -> String {
-        let root = if face.version.contains('/') { "apis" } else { "api" };
+    pub fn collection(&self, variant: &Variant, namespace: &str) -> String {
+        let root = if variant.version.contains('/') { "apis" } else { "api" };
         let scope = if self.cluster { String::new() } else { format!("/namespaces/{namespace}") };
-        format!("/{root}/{}{scope}/{}", face.version, self.resource)
+        format!("/{root}/{}{scope}/{}", variant.version, self.resource)
     }
 }

@@ -62,17 +62,17 @@ parts:
 subjects:
   - kind: ConfigMap
     resource: configmaps
-    faces:
+    variants:
       - version: v1
         template: {metadata: *metadata, data: {a: *word, b: *word, c: *word}, binaryData: {d: {any: [YQ==, Yg==]}}}
   - kind: Secret
     resource: secrets
-    faces:
+    variants:
       - version: v1
         template: {metadata: *metadata, type: Opaque, data: {a: {any: [YQ==, Yg==]}}, stringData: {a: *word, b: *word}}
   - kind: ServiceAccount
     resource: serviceaccounts
-    faces:
+    variants:
       - version: v1
         template:
           metadata: *metadata
@@ -82,7 +82,7 @@ subjects:
   - kind: Deployment
     resource: deployments
     subresources: [status, scale]
-    faces:
+    variants:
       - version: apps/v1
         template:
           metadata: *metadata
@@ -96,7 +96,7 @@ subjects:
   - kind: StatefulSet
     resource: statefulsets
     subresources: [status, scale]
-    faces:
+    variants:
       - version: apps/v1
         template:
           metadata: *metadata
@@ -105,7 +105,7 @@ subjects:
   - kind: DaemonSet
     resource: daemonsets
     subresources: [status]
-    faces:
+    variants:
       - version: apps/v1
         template:
           metadata: *metadata
@@ -114,7 +114,7 @@ subjects:
   - kind: ReplicationController
     resource: replicationcontrollers
     subresources: [status, scale]
-    faces:
+    variants:
       - version: v1
         template:
           metadata: *metadata
@@ -123,7 +123,7 @@ subjects:
   - kind: CronJob
     resource: cronjobs
     subresources: [status]
-    faces:
+    variants:
       - version: batch/v1
         template:
           metadata: *metadata
@@ -132,7 +132,7 @@ subjects:
   - kind: Pod
     resource: pods
     subresources: [status, status, resize, ephemeralcontainers]
-    faces:
+    variants:
       - version: v1
         template:
           metadata: *metadata
@@ -149,7 +149,7 @@ subjects:
   - kind: Service
     resource: services
     subresources: [status]
-    faces:
+    variants:
       - version: v1
         template:
           metadata: *metadata
@@ -166,7 +166,7 @@ subjects:
   - kind: HorizontalPodAutoscaler
     resource: horizontalpodautoscalers
     subresources: [status]
-    faces:
+    variants:
       - version: autoscaling/v1
         template:
           metadata: *metadata
@@ -190,7 +190,7 @@ subjects:
           status: {desiredReplicas: *count, conditions: *conditions}
   - kind: Event
     resource: events
-    faces:
+    variants:
       - version: v1
         template:
           metadata: *metadata
@@ -218,7 +218,7 @@ subjects:
   - kind: PodDisruptionBudget
     resource: poddisruptionbudgets
     subresources: [status]
-    faces:
+    variants:
       - version: policy/v1
         template:
           metadata: *metadata
@@ -227,7 +227,7 @@ subjects:
   - kind: PersistentVolumeClaim
     resource: persistentvolumeclaims
     subresources: [status]
-    faces:
+    variants:
       - version: v1
         template:
           metadata: *metadata
@@ -236,7 +236,7 @@ subjects:
   - kind: Ingress
     resource: ingresses
     subresources: [status]
-    faces:
+    variants:
       - version: networking.k8s.io/v1
         template:
           metadata: *metadata
@@ -246,7 +246,7 @@ subjects:
     resource: nodes
     cluster: true
     subresources: [status]
-    faces:
+    variants:
       - version: v1
         template:
           metadata: *metadata
@@ -259,7 +259,7 @@ subjects:
   - kind: ClusterRole
     resource: clusterroles
     cluster: true
-    faces:
+    variants:
       - version: rbac.authorization.k8s.io/v1
         template:
           metadata: *metadata

@@ -94,20 +94,7 @@ impl<'a> Fragment<'a> {
 
     /// The checksum covers the kind and the payload, and is rotated and offset.
     fn is_intact(&self) -> bool {
-        crc32c(crc32c(0, &[self.kind]), self.payload).rotate_right(15).wrapping_add(0xa282_ead8) == self.checksum
+        let crc = crc32c::crc32c_append(crc32c::crc32c(&[self.kind]), self.payload);
+        crc.rotate_right(15).wrapping_add(0xa282_ead8) == self.checksum
     }
-}
-
-/// Extends the CRC-32C `crc` by `bytes`.
-pub fn crc32c(crc: u32, bytes: &[u8]) -> u32 {
-    static TABLE: [u32; 256] = {
-        let (mut table, mut step) = ([0; 256], 0);
-        while step < 256 * 8 {
-            let crc = if step % 8 == 0 { step as u32 / 8 } else { table[step / 8] };
-            table[step / 8] = (crc >> 1) ^ ((crc & 1) * 0x82f6_3b78);
-            step += 1;
-        }
-        table
-    };
-    !bytes.iter().fold(!crc, |crc, byte| (crc >> 8) ^ TABLE[usize::from(crc as u8 ^ byte)])
 }

@@ -11,7 +11,6 @@ use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::Path;
 
 use super::layout::read_number;
-use super::wal::crc32c;
 use crate::Revision;
 
 const FILE: &str = "ACKNOWLEDGED";
@@ -46,7 +45,7 @@ impl Note {
         let mut bytes = [0; NOTE_BYTES];
         bytes[..8].copy_from_slice(&self.sequence.to_be_bytes());
         bytes[8..16].copy_from_slice(&self.revision.get().to_be_bytes());
-        let checksum = crc32c(0, &bytes[..16]);
+        let checksum = crc32c::crc32c(&bytes[..16]);
         bytes[16..].copy_from_slice(&checksum.to_be_bytes());
         bytes
     }

@@ -3,7 +3,7 @@
 mod access_review;
 
 use self::access_review::AccessReview;
-use crate::{Resource, Strategy};
+use crate::{Resource, Strategy, Verb};
 
 const API_VERSION: &str = "authorization.k8s.io/v1";
 
@@ -18,6 +18,6 @@ pub(crate) fn resources() -> Vec<Resource> {
         Resource::cluster(API_VERSION, "SelfSubjectRulesReview", "selfsubjectrulesreviews", RulesReview),
         Resource::cluster(API_VERSION, "SubjectAccessReview", "subjectaccessreviews", AccessReview::Anywhere),
     ]
-    .map(|resource| Resource { verbs: vec!["create"], ..resource })
+    .map(|resource| Resource { verbs: vec![Verb::Create], ..resource })
     .into()
 }

@@ -1,4 +1,4 @@
-//! The v1 face of an autoscaler. It has fields for CPU utilization alone, and keeps the rest in annotations.
+//! An autoscaler in v1. It has fields for CPU utilization alone, and keeps the rest in annotations.
 
 use coracle_schema::{Cursor, Editor, Value};
 

@@ -1,41 +1,11 @@
 //! Certificate requests and chains in PEM. Text around the blocks, and a damaged block, count as comments.
 
-use base64::Engine;
-use base64::prelude::BASE64_STANDARD;
 use openssl::error::ErrorStack;
 use openssl::nid::Nid;
 use openssl::x509::{X509, X509Req};
 
 use crate::User;
-
-struct Block {
-    label: String,
-    has_headers: bool,
-    der: Vec<u8>,
-}
-
-fn blocks(pem: &[u8]) -> Vec<Block> {
-    let text = String::from_utf8_lossy(pem);
-    let mut blocks = Vec::new();
-    let mut open: Option<(Block, String)> = None;
-    for line in text.lines().map(|line| line.trim_end_matches([' ', '\t'])) {
-        let marked = |marker: &str| line.strip_prefix(marker)?.strip_suffix("-----");
-        if let Some(label) = marked("-----BEGIN ") {
-            open = Some((Block { label: label.to_owned(), has_headers: false, der: Vec::new() }, String::new()));
-        } else if let Some(label) = marked("-----END ") {
-            if let Some((block, body)) = open.take().filter(|(block, _)| block.label == label) {
-                blocks.extend(BASE64_STANDARD.decode(body).map(|der| Block { der, ..block }));
-            }
-        } else if let Some((block, body)) = &mut open {
-            if body.is_empty() && line.contains(':') {
-                block.has_headers = true;
-            } else {
-                body.extend(line.chars().filter(|c| !c.is_ascii_whitespace()));
-            }
-        }
-    }
-    blocks
-}
+use crate::pem::{Decoded, decode};
 
 /// OpenSSL queues errors per thread, also in calls that return normally. The next TLS connection that this thread
 /// serves would take them for its own, and close.
@@ -44,7 +14,8 @@ fn clear_errors() {
 }
 
 fn parse_request(pem: &[u8]) -> Result<X509Req, &'static str> {
-    let block = blocks(pem).into_iter().next().filter(|block| block.label == "CERTIFICATE REQUEST");
+    let text = String::from_utf8_lossy(pem);
+    let block = decode(&text).into_iter().next().filter(|block| block.label == "CERTIFICATE REQUEST");
     let der = block.ok_or("PEM block type must be CERTIFICATE REQUEST")?.der;
     let request = X509Req::from_der(&der).map_err(|_| "x509: malformed certificate request")?;
     if !request.to_der().is_ok_and(|whole| whole.len() == der.len()) {
@@ -73,11 +44,12 @@ pub(super) fn check_request(pem: &[u8]) -> Result<(), &'static str> {
 
 /// There must be certificates and nothing else. Who signed them is the reader's concern.
 pub(super) fn check_chain(pem: &[u8]) -> Result<(), String> {
-    let blocks = blocks(pem);
+    let text = String::from_utf8_lossy(pem);
+    let blocks = decode(&text);
     if blocks.is_empty() {
         return Err("must contain at least one CERTIFICATE PEM block".into());
     }
-    for Block { label, has_headers, der } in blocks {
+    for Decoded { label, has_headers, der } in blocks {
         if label != "CERTIFICATE" {
             return Err(format!("only CERTIFICATE PEM blocks are allowed, found {label:?}"));
         } else if has_headers {

@@ -2,10 +2,10 @@
 
 use coracle_schema::Cursor;
 
-use crate::{FieldErrors, Resource, Strategy};
+use crate::{FieldErrors, Resource, Strategy, Verb};
 
 pub(super) fn resource() -> Resource {
-    Resource { verbs: vec!["create"], ..Resource::namespaced("v1", "Binding", "bindings", Binding) }
+    Resource { verbs: vec![Verb::Create], ..Resource::namespaced("v1", "Binding", "bindings", Binding) }
 }
 
 struct Binding;

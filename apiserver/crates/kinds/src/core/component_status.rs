@@ -4,7 +4,7 @@ use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
 
 use crate::columns::{self, Column};
-use crate::{Resource, Strategy};
+use crate::{Resource, Strategy, Verb};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -15,7 +15,7 @@ const COLUMNS: &[Column] = &[
 
 pub(super) fn resource() -> Resource {
     Resource {
-        verbs: vec!["get", "list"],
+        verbs: vec![Verb::Get, Verb::List],
         deprecation: Some("v1 ComponentStatus is deprecated in v1.19+".to_owned()),
         ..Resource::cluster("v1", "ComponentStatus", "componentstatuses", ComponentStatus).short_names(&["cs"])
     }

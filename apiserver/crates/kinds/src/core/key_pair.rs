@@ -1,39 +1,15 @@
 //! Whether a TLS Secret's certificate and key belong together. The messages are those of Go's TLS library.
 
-use base64::prelude::{BASE64_STANDARD, Engine};
 use openssl::pkey::PKey;
 use openssl::x509::X509;
+
+use crate::pem::{Decoded, decode};
 
 /// How many labels of unwanted blocks a message lists, and how many characters of each.
 const MAX_LABELS: usize = 8;
 const MAX_LABEL_CHARS: usize = 40;
 
-struct Block<'a> {
-    label: &'a str,
-    der: Vec<u8>,
-}
-
-/// The well-formed PEM blocks in a text.
-fn blocks(text: &str) -> Vec<Block<'_>> {
-    let mut blocks = Vec::new();
-    let mut open: Option<(&str, String)> = None;
-    for line in text.lines().map(str::trim_end) {
-        let marker = |word: &str| line.strip_prefix(word)?.strip_suffix("-----");
-        if let Some(label) = marker("-----BEGIN ") {
-            open = Some((label, String::new()));
-        } else if let Some(end) = marker("-----END ") {
-            let closed = open.take().filter(|(label, _)| *label == end);
-            blocks.extend(
-                closed.and_then(|(label, body)| Some(Block { label, der: BASE64_STANDARD.decode(body).ok()? })),
-            );
-        } else if let Some((_, body)) = open.as_mut().filter(|_| !line.contains(':')) {
-            body.extend(line.split_ascii_whitespace());
-        }
-    }
-    blocks
-}
-
-fn skipped(wanted: &str, input: &str, blocks: &[Block<'_>]) -> String {
+fn skipped(wanted: &str, input: &str, blocks: &[Decoded<'_>]) -> String {
     let labels: Vec<String> =
         blocks.iter().take(MAX_LABELS).map(|block| block.label.chars().take(MAX_LABEL_CHARS).collect()).collect();
     let labels = labels.join(" ");
@@ -42,18 +18,18 @@ fn skipped(wanted: &str, input: &str, blocks: &[Block<'_>]) -> String {
     )
 }
 
-fn is_key(block: &Block<'_>) -> bool {
+fn is_key(block: &Decoded<'_>) -> bool {
     block.label == "PRIVATE KEY" || block.label.ends_with(" PRIVATE KEY")
 }
 
-fn is_certificate(block: &Block<'_>) -> bool {
+fn is_certificate(block: &Decoded<'_>) -> bool {
     block.label == "CERTIFICATE"
 }
 
 /// Says why a server could not use the pair.
 pub(super) fn check(certificate: &[u8], key: &[u8]) -> Result<(), String> {
     let (certificate, key) = (String::from_utf8_lossy(certificate), String::from_utf8_lossy(key));
-    let (certificates, keys) = (blocks(&certificate), blocks(&key));
+    let (certificates, keys) = (decode(&certificate), decode(&key));
     let leaf =
         certificates.iter().find(|block| is_certificate(block)).ok_or_else(|| match certificates.as_slice() {
             [] => "tls: failed to find any PEM data in certificate input".to_owned(),

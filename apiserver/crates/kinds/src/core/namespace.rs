@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::{metadata, names};
-use crate::{Context, FieldErrors, Resource, Strategy, Subresource};
+use crate::{Context, FieldErrors, Resource, Strategy, Subresource, Verb};
 
 /// The finalizer that stands for deleting the namespace's content.
 const CONTENT_FINALIZER: &str = "kubernetes";
@@ -15,12 +15,12 @@ const COLUMNS: &[Column] =
 
 pub(super) fn resource() -> Resource {
     let resource = Resource {
-        verbs: vec!["create", "delete", "get", "list", "patch", "update", "watch"],
+        verbs: vec![Verb::Create, Verb::Delete, Verb::Get, Verb::List, Verb::Patch, Verb::Update, Verb::Watch],
         name_rule: names::label_name,
         returns_deleted: true,
         ..Resource::cluster("v1", "Namespace", "namespaces", Namespace)
     };
-    resource.short_names(&["ns"]).with(Subresource::part("finalize", Finalize).verbs(&["update"])).status(Status)
+    resource.short_names(&["ns"]).with(Subresource::part("finalize", Finalize).verbs(&[Verb::Update])).status(Status)
 }
 
 struct Namespace;

@@ -1,4 +1,4 @@
-//! `events.k8s.io`: the newer face of Events.
+//! `events.k8s.io`: the newer version of Events.
 
 mod event;
 

@@ -1,6 +1,6 @@
 //! Runs objects through the same steps as the server. Each case is a JSON merge patch on a valid object.
 
-use coracle_kinds::{Context, Rejection, Resource, Role, Strategy, User};
+use coracle_kinds::{Context, Rejection, Resource, Strategy, SubresourceHandler, User};
 use coracle_schema::{Cursor, Value, json};
 
 const NOW: &str = "2025-01-01T00:00:00Z";
@@ -46,8 +46,8 @@ impl Kind {
     fn write(&self, via: &str, old: Option<&Value>, object: &Value) -> Result<(Value, Vec<String>), Rejection> {
         let user = User::new("tester", ["system:authenticated"]);
         let context = Context::new(NOW.parse().unwrap(), &user);
-        let strategy: &dyn Strategy = match self.resource.subresource(via).map(|subresource| &subresource.role) {
-            Some(Role::Part(strategy)) => strategy.as_ref(),
+        let strategy: &dyn Strategy = match self.resource.subresource(via).map(|subresource| &subresource.handler) {
+            Some(SubresourceHandler::Part(strategy)) => strategy.as_ref(),
             None if via.is_empty() => self.resource.strategy.as_ref(),
             _ => panic!("no part named {via}"),
         };

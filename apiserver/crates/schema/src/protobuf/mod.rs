@@ -37,11 +37,11 @@ pub struct Envelope<'a> {
 }
 
 /// Opens a whole object.
-pub fn open(sealed: &[u8]) -> Result<Envelope<'_>, DecodeError> {
-    let message = match sealed.strip_prefix(MAGIC) {
+pub fn open(wrapped: &[u8]) -> Result<Envelope<'_>, DecodeError> {
+    let message = match wrapped.strip_prefix(MAGIC) {
         Some([]) => return Err(DecodeError::new("empty body")),
         Some(message) => message,
-        None if sealed.is_empty() => return Err(DecodeError::new("empty data")),
+        None if wrapped.is_empty() => return Err(DecodeError::new("empty data")),
         None => {
             let text = "provided data does not appear to be a protobuf message, expected prefix [107 56 115 0]";
             return Err(DecodeError::new(text));
@@ -67,7 +67,7 @@ pub fn open(sealed: &[u8]) -> Result<Envelope<'_>, DecodeError> {
 }
 
 /// Makes a whole object of a bare message.
-pub fn seal(api_version: &str, kind: &str, body: &[u8]) -> Vec<u8> {
+pub fn wrap(api_version: &str, kind: &str, body: &[u8]) -> Vec<u8> {
     let mut out = Writer(Vec::with_capacity(body.len() + api_version.len() + kind.len() + 24));
     out.0.extend_from_slice(MAGIC);
     out.message(1, |type_meta| {
@@ -93,7 +93,7 @@ pub fn list<'a>(list_meta: &Value, items: impl Iterator<Item = &'a [u8]>) -> Vec
 /// What stands before and after the items of a whole list, if those take `length` bytes.
 pub fn around_items(api_version: &str, kind: &str, list_meta: &Value, length: usize) -> [Vec<u8>; 2] {
     let metadata = list(list_meta, std::iter::empty());
-    let mut head = Writer(seal(api_version, kind, b""));
+    let mut head = Writer(wrap(api_version, kind, b""));
     // An empty body and the two empty fields after it take two bytes each.
     let tail = head.0.split_off(head.0.len() - 4);
     head.0.pop();
@@ -114,11 +114,11 @@ pub fn item_length(length: usize) -> usize {
 }
 
 /// One event of a watch stream: its length in four bytes, then a bare `WatchEvent` around a whole object.
-pub fn watch_frame(event_type: &str, sealed_object: &[u8]) -> Vec<u8> {
-    let mut out = Writer(Vec::with_capacity(sealed_object.len() + 32));
+pub fn watch_frame(event_type: &str, wrapped_object: &[u8]) -> Vec<u8> {
+    let mut out = Writer(Vec::with_capacity(wrapped_object.len() + 32));
     out.0.extend_from_slice(&[0; 4]);
     out.bytes(1, event_type.as_bytes());
-    out.message(2, |object| object.bytes(1, sealed_object));
+    out.message(2, |object| object.bytes(1, wrapped_object));
     let length = (out.0.len() - 4) as u32;
     out.0[..4].copy_from_slice(&length.to_be_bytes());
     out.0

@@ -19,6 +19,8 @@ mod writer;
 
 use std::borrow::Cow;
 
+use encoding_rs::UTF_8;
+
 pub use self::lines::Lines;
 pub use self::writer::encode;
 use crate::error::DecodeError;
@@ -63,18 +65,11 @@ fn error(message: impl std::fmt::Display) -> DecodeError {
 }
 
 fn decode_text(bytes: &[u8]) -> Result<Cow<'_, str>, DecodeError> {
-    let text = match bytes {
-        [0xff, 0xfe, ..] => utf16(bytes, u16::from_le_bytes)?,
-        [0xfe, 0xff, ..] => utf16(bytes, u16::from_be_bytes)?,
-        _ => str::from_utf8(bytes).map_err(|_| error("invalid leading UTF-8 octet"))?.into(),
-    };
+    let (text, encoding, is_damaged) = UTF_8.decode(bytes);
+    if is_damaged {
+        return Err(error(if encoding == UTF_8 { "invalid leading UTF-8 octet" } else { "invalid UTF-16 character" }));
+    }
     if text.chars().all(is_allowed) { Ok(text) } else { Err(error("control characters are not allowed")) }
-}
-
-fn utf16(bytes: &[u8], unit: fn([u8; 2]) -> u16) -> Result<Cow<'static, str>, DecodeError> {
-    let (pairs, []) = bytes.as_chunks() else { return Err(error("incomplete UTF-16 character")) };
-    let letters = char::decode_utf16(pairs.iter().copied().map(unit));
-    letters.collect::<Result<_, _>>().map_err(|_| error("invalid UTF-16 surrogate"))
 }
 
 /// Whether a character may stand in YAML text without an escape.

@@ -44,7 +44,7 @@ fn deeper_input_is_refused() {
             assert!(yaml::to_json(text.as_bytes()).is_err());
             assert!(yaml::to_json("- ".repeat(depth).as_bytes()).is_err());
         }
-        let mut patched = (0..513).fold(Value::Null, |inner, _| Value::Array(vec![inner]));
+        let mut patched = (0..513).fold(Value::Null, |inner, _| Value::Array(vec![inner].into()));
         assert_eq!(shown(normalize(&mut patched, &Type::Json).map(|()| "")), TOO_DEEP);
 
         let aliases: String = (1..5000).map(|level| format!("- &a{level} {{<<: *a{}}}\n", level - 1)).collect();

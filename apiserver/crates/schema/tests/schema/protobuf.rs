@@ -42,8 +42,8 @@ fn a_list_is_made_of_encoded_items() {
     let item = json!({"metadata": {"name": "a"}, "data": {"b": "c".repeat(200)}});
     let body = protobuf::encode(&item, core("ConfigMap"));
     let metadata = json!({"resourceVersion": "7"});
-    let sealed = protobuf::seal("v1", "ConfigMapList", &protobuf::list(&metadata, [&body[..]; 2].into_iter()));
-    let envelope = protobuf::open(&sealed).unwrap();
+    let wrapped = protobuf::wrap("v1", "ConfigMapList", &protobuf::list(&metadata, [&body[..]; 2].into_iter()));
+    let envelope = protobuf::open(&wrapped).unwrap();
     assert_eq!((envelope.api_version.as_str(), envelope.kind.as_str()), ("v1", "ConfigMapList"));
     let list = protobuf::decode(envelope.body, core("ConfigMapList")).unwrap();
     assert_eq!(list, json!({"metadata": metadata, "items": [item, item]}));

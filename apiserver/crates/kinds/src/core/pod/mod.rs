@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use crate::columns::{self, Column};
 use crate::pod_spec::{self, Holder, annotations, profiles};
 use crate::rules::{generation, names};
-use crate::{Context, FieldErrors, Resource, Strategy, Subresource};
+use crate::{Context, FieldErrors, Resource, Strategy, Subresource, Verb};
 
 pub(super) fn resource() -> Resource {
     Resource { returns_deleted: true, ..Resource::namespaced("v1", "Pod", "pods", Pod) }
@@ -27,7 +27,7 @@ pub(super) fn resource() -> Resource {
         .with(Subresource::part("ephemeralcontainers", ephemeral::EphemeralContainers))
         .with(Subresource::action("eviction", "policy/v1", "Eviction"))
         .with(Subresource::connect("exec", "PodExecOptions"))
-        .with(Subresource::connect("log", "Pod").verbs(&["get"]))
+        .with(Subresource::connect("log", "Pod").verbs(&[Verb::Get]))
         .with(Subresource::connect("portforward", "PodPortForwardOptions"))
         .with(Subresource::proxy("PodProxyOptions"))
         .with(Subresource::part("resize", resize::Resize))

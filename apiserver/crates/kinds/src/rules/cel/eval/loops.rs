@@ -9,7 +9,7 @@ use super::{Error, failed};
 
 /// What a loop has gathered so far.
 #[derive(Default)]
-struct Harvest<'a> {
+struct Accumulator<'a> {
     /// How often the body was what the loop looks for.
     hits: usize,
     /// The first error that a later hit may still absorb.
@@ -26,7 +26,7 @@ impl<'a> Machine<'_, 'a> {
             Value::Map(map) => map.iter(),
             other => return Err(failed(format_args!("got '{}', expected iterable type", other.type_name()))),
         };
-        let mut harvest = Harvest::default();
+        let mut accumulator = Accumulator::default();
         let outer = self.locals.len();
         for (key, value) in rounds {
             if let Ok(Value::Bytes(decoded)) = &value {
@@ -37,31 +37,31 @@ impl<'a> Machine<'_, 'a> {
                 (false, Value::List(_)) => self.locals.push(value?),
                 (false, _) => self.locals.push(key.clone()),
             }
-            let outcome = self.round(each, key, &mut harvest);
+            let outcome = self.round(each, key, &mut accumulator);
             self.locals.truncate(outer);
             outcome?;
-            if harvest.hits > 0 && matches!(each.goal, Goal::All | Goal::Exists) {
+            if accumulator.hits > 0 && matches!(each.goal, Goal::All | Goal::Exists) {
                 break;
             }
         }
         self.meter.charge(1 + u64::from(matches!(each.goal, Goal::ExistsOne)))?;
-        match (each.goal, harvest.pending) {
-            (_, Some(error)) if harvest.hits == 0 => Err(error),
-            (Goal::All, _) => Ok(Value::Bool(harvest.hits == 0)),
-            (Goal::Exists | Goal::ExistsOne, _) => Ok(Value::Bool(harvest.hits == 1)),
-            (Goal::List, _) => List::of(harvest.items).bounded(),
-            (Goal::Map | Goal::Entries, _) => Map::of(harvest.entries).bounded(),
+        match (each.goal, accumulator.pending) {
+            (_, Some(error)) if accumulator.hits == 0 => Err(error),
+            (Goal::All, _) => Ok(Value::Bool(accumulator.hits == 0)),
+            (Goal::Exists | Goal::ExistsOne, _) => Ok(Value::Bool(accumulator.hits == 1)),
+            (Goal::List, _) => List::of(accumulator.items).bounded(),
+            (Goal::Map | Goal::Entries, _) => Map::of(accumulator.entries).bounded(),
         }
     }
 
-    fn round(&mut self, each: &Loop, key: Value<'a>, harvest: &mut Harvest<'a>) -> Result<(), Error> {
+    fn round(&mut self, each: &Loop, key: Value<'a>, accumulator: &mut Accumulator<'a>) -> Result<(), Error> {
         if let Some(filter) = &each.filter
             && !self.eval(filter)?.as_bool()?
         {
             return Ok(());
         }
         let outcome = self.eval(&each.body);
-        self.gather(each.goal, key, outcome, harvest)
+        self.gather(each.goal, key, outcome, accumulator)
     }
 
     #[inline(never)]
@@ -70,36 +70,36 @@ impl<'a> Machine<'_, 'a> {
         goal: Goal,
         key: Value<'a>,
         outcome: Outcome<'a>,
-        harvest: &mut Harvest<'a>,
+        accumulator: &mut Accumulator<'a>,
     ) -> Result<(), Error> {
         match goal {
             Goal::All | Goal::Exists => {
                 let sought = matches!(goal, Goal::Exists);
                 self.meter.charge(3 + u64::from(sought))?;
                 match outcome.and_then(|value| value.as_bool()) {
-                    Ok(found) => harvest.hits += usize::from(found == sought),
-                    Err(error) if is_absorbed(&error) => drop(harvest.pending.get_or_insert(error)),
+                    Ok(found) => accumulator.hits += usize::from(found == sought),
+                    Err(error) if is_absorbed(&error) => drop(accumulator.pending.get_or_insert(error)),
                     Err(error) => return Err(error),
                 }
             }
             Goal::ExistsOne => {
                 if outcome?.as_bool()? {
                     self.meter.charge(2)?;
-                    harvest.hits += 1;
+                    accumulator.hits += 1;
                 }
             }
             Goal::List => {
                 self.meter.charge(12)?;
-                harvest.items.push(outcome?);
+                accumulator.items.push(outcome?);
             }
             Goal::Map => {
                 self.meter.charge(2)?;
-                self.insert(key, outcome?, &mut harvest.entries)?;
+                self.insert(key, outcome?, &mut accumulator.entries)?;
             }
             Goal::Entries => {
                 self.meter.charge(2)?;
                 let Value::Map(map) = outcome? else { return Err(Error::NoOverload) };
-                map.iter().try_for_each(|(key, value)| self.insert(key, value?, &mut harvest.entries))?;
+                map.iter().try_for_each(|(key, value)| self.insert(key, value?, &mut accumulator.entries))?;
             }
         }
         Ok(())

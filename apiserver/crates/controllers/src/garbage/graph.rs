@@ -1,0 +1,131 @@
+//! Who names whom as an owner.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+
+use serde::Deserialize;
+
+pub(super) const ORPHAN: &str = "orphan";
+pub(super) const FOREGROUND: &str = "foregroundDeletion";
+
+/// An object, by its place in the store.
+#[derive(Debug, Clone, PartialEq, Eq, PartialOrd, Ord, Hash)]
+pub(super) struct Item {
+    pub(super) collection: Arc<str>,
+    pub(super) key: Arc<str>,
+}
+
+/// What the collector needs of an object's metadata.
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Node {
+    pub(super) uid: Box<str>,
+    pub(super) owner_references: Box<[Owner]>,
+    finalizers: Box<[Box<str>]>,
+    deletion_timestamp: Option<Box<str>>,
+}
+
+#[derive(Debug, Default, PartialEq, Deserialize)]
+#[serde(default, rename_all = "camelCase")]
+pub(super) struct Owner {
+    pub(super) api_version: Box<str>,
+    pub(super) kind: Box<str>,
+    pub(super) name: Box<str>,
+    pub(super) uid: Box<str>,
+    pub(super) block_owner_deletion: bool,
+}
+
+impl Item {
+    pub(super) fn namespace_and_name(&self) -> (&str, &str) {
+        coracle_registry::split_key(&self.key)
+    }
+}
+
+impl Node {
+    pub(super) fn is_deleted(&self) -> bool {
+        self.deletion_timestamp.is_some()
+    }
+
+    pub(super) fn has(&self, finalizer: &str) -> bool {
+        self.finalizers.iter().any(|other| **other == *finalizer)
+    }
+
+    /// Whether the object is deleted, and waits for the collector to remove `finalizer`.
+    pub(super) fn awaits(&self, finalizer: &str) -> bool {
+        self.is_deleted() && self.has(finalizer)
+    }
+
+    pub(super) fn blocks(&self, owner: &str) -> bool {
+        self.owner_references.iter().any(|reference| *reference.uid == *owner && reference.block_owner_deletion)
+    }
+}
+
+#[derive(Default)]
+pub(super) struct Graph {
+    /// By the uid of the owner. A family lasts as long as it has a dependent.
+    families: HashMap<Box<str>, Family>,
+    /// Owners in foreground deletion, by uid.
+    waiting: HashMap<Box<str>, Item>,
+}
+
+#[derive(Default)]
+struct Family {
+    dependents: HashMap<Item, Arc<Node>>,
+    /// Set once the owner's removal has been seen. That settles it even if its kind is no longer served.
+    owner_gone: bool,
+}
+
+impl Graph {
+    /// Records a change to an object, and returns the items that it may have given work to.
+    pub(super) fn apply(&mut self, item: &Item, old: Option<&Arc<Node>>, new: Option<&Arc<Node>>) -> Vec<Item> {
+        let mut affected = Vec::new();
+        if let Some(old) = old {
+            let kept = |uid: &str| new.is_some_and(|new| new.owner_references.iter().any(|owner| *owner.uid == *uid));
+            self.unlink(item, old, |uid| !kept(uid));
+            affected.extend(old.owner_references.iter().filter_map(|owner| self.waiting.get(&owner.uid).cloned()));
+            if new.is_none_or(|new| new.uid != old.uid)
+                && let Some(family) = self.families.get_mut(&old.uid)
+            {
+                family.owner_gone = true;
+                affected.extend(family.dependents.keys().cloned());
+            }
+        }
+        let Some(new) = new else { return affected };
+        for owner in &new.owner_references {
+            self.families.entry(owner.uid.clone()).or_default().dependents.insert(item.clone(), new.clone());
+        }
+        if new.awaits(FOREGROUND) {
+            self.waiting.insert(new.uid.clone(), item.clone());
+            affected.extend(self.dependents(&new.uid).map(|(dependent, _)| dependent.clone()));
+        }
+        if new.awaits(FOREGROUND) || new.awaits(ORPHAN) || !new.owner_references.is_empty() {
+            affected.push(item.clone());
+        }
+        affected
+    }
+
+    /// Drops an object that can no longer be seen, without taking it for deleted.
+    pub(super) fn forget(&mut self, item: &Item, node: &Node) {
+        self.unlink(item, node, |_| true);
+    }
+
+    fn unlink(&mut self, item: &Item, node: &Node, from: impl Fn(&str) -> bool) {
+        self.waiting.remove(&node.uid);
+        for owner in node.owner_references.iter().filter(|owner| from(&owner.uid)) {
+            if let Some(family) = self.families.get_mut(&owner.uid) {
+                family.dependents.remove(item);
+                if family.dependents.is_empty() {
+                    self.families.remove(&owner.uid);
+                }
+            }
+        }
+    }
+
+    pub(super) fn dependents(&self, owner: &str) -> impl Iterator<Item = (&Item, &Arc<Node>)> + use<'_> {
+        self.families.get(owner).into_iter().flat_map(|family| &family.dependents)
+    }
+
+    pub(super) fn is_gone(&self, owner: &str) -> bool {
+        self.families.get(owner).is_some_and(|family| family.owner_gone)
+    }
+}

@@ -1,0 +1,108 @@
+//! The garbage collector: deletes objects whose owners are gone, and finishes foreground and orphaning deletions.
+//!
+//! Informers only say where to look. Each decision is taken on the present state of the store.
+
+mod collect;
+mod graph;
+
+use std::collections::BTreeMap;
+use std::sync::Arc;
+
+use coracle_kinds::{Propagation, Verb};
+use coracle_registry::{ApiError, Endpoint, Object, Registry};
+use coracle_runtime::informer::{Informer, Subscription};
+use coracle_runtime::{Queue, Runtime};
+use parking_lot::Mutex;
+
+use self::graph::{Graph, Item, Node};
+use crate::{AggregatedApis, Context};
+
+const CONTROLLER: &str = "garbage-collector";
+
+struct Collector {
+    runtime: Runtime,
+    aggregator: Arc<dyn AggregatedApis>,
+    registry: Arc<Registry>,
+    graph: Arc<Mutex<Graph>>,
+    queue: Arc<Queue<Item>>,
+    /// By the name of their collection.
+    informers: Mutex<BTreeMap<Arc<str>, Informer<Node>>>,
+}
+
+pub(super) fn start(runtime: &Runtime, context: &Context) {
+    let collector = Arc::new(Collector {
+        runtime: runtime.clone(),
+        aggregator: context.aggregator.clone(),
+        registry: context.registry.clone(),
+        graph: Arc::default(),
+        queue: Queue::new(),
+        informers: Mutex::default(),
+    });
+    let mut changes = context.registry.resource_changes();
+    collector.watch_new_resources();
+
+    let working = collector.clone();
+    collector.queue.start(runtime, CONTROLLER, move |item| {
+        let collector = working.clone();
+        async move { collector.collect(&item).await }
+    });
+
+    runtime.spawn(async move {
+        loop {
+            changes.next().await;
+            collector.watch_new_resources();
+            collector.forget_removed_resources().await;
+        }
+    });
+}
+
+fn takes_part(endpoint: &Endpoint) -> bool {
+    let resource = endpoint.resource();
+    resource.verbs.contains(&Verb::Delete) && resource.propagation != Propagation::Unsupported
+}
+
+impl Collector {
+    fn watch_new_resources(&self) {
+        for endpoint in self.registry.collections().filter(takes_part) {
+            let collection: Arc<str> = endpoint.collection_name().into();
+            self.informers.lock().entry(collection.clone()).or_insert_with(|| {
+                let (graph, queue) = (self.graph.clone(), self.queue.clone());
+                Subscription::unparsed(CONTROLLER, endpoint, |_, entry| {
+                    Object::Stored(entry.clone()).metadata().map(Some)
+                })
+                .lifecycle_only()
+                .on_change(move |key, old, new| {
+                    if old != new {
+                        let item = Item { collection: collection.clone(), key: key.into() };
+                        let affected = graph.lock().apply(&item, old, new);
+                        affected.into_iter().for_each(|item| queue.add(item));
+                    }
+                })
+                .start(&self.runtime)
+            });
+        }
+    }
+
+    async fn forget_removed_resources(&self) {
+        let informers = self.informers.lock().clone();
+        for (collection, informer) in informers.into_iter().filter(|(name, _)| self.registry.collection(name).is_none())
+        {
+            // The last deletions must be seen, since owners of this kind cannot be looked up from now on.
+            let _ = informer.synced().await;
+            self.informers.lock().remove(&collection);
+            for (key, node) in informer.items().iter() {
+                self.graph.lock().forget(&Item { collection: collection.clone(), key: key.as_str().into() }, node);
+            }
+        }
+    }
+
+    /// Waits until the graph knows every dependent that has been written, so that none is overlooked.
+    async fn catch_up(&self) -> Result<(), ApiError> {
+        for endpoint in self.registry.collections().filter(takes_part) {
+            let informer = self.informers.lock().get(endpoint.collection_name()).cloned();
+            let unwatched = || ApiError::internal(format_args!("{} is not watched yet", endpoint.collection_name()));
+            informer.ok_or_else(unwatched)?.synced().await?;
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,153 @@
+//! An object on its way out: stored bytes and a revision, parsed only if someone needs more than the bytes.
+
+use std::io::Write;
+use std::sync::Arc;
+
+use bytes::Bytes;
+use coracle_kinds::Resource;
+use coracle_schema::{Value, json};
+use coracle_storage::{Entry, Revision};
+use memchr::memmem;
+
+use super::record;
+use crate::ApiError;
+
+#[derive(Clone)]
+pub enum Object {
+    Stored(Arc<Entry>),
+    /// A dry run's result, a computed object, or the last state of a deleted one.
+    Loose {
+        record: Bytes,
+        revision: Option<Revision>,
+    },
+}
+
+impl Object {
+    /// Wraps a value of the stored version that is not in the store, and so may have any size.
+    pub fn loose(resource: &Resource, value: Value) -> Object {
+        let revision = super::meta(&value, "resourceVersion").parse().ok();
+        Object::Loose { record: record::assemble(&resource.stored_ty, &resource.stored_api_version, value), revision }
+    }
+
+    /// The last state of an object, under the revision that removed it.
+    pub fn removed(entry: &Entry, revision: Revision) -> Object {
+        Object::Loose { record: entry.value().clone(), revision: Some(revision) }
+    }
+
+    pub fn revision(&self) -> Option<Revision> {
+        match self {
+            Object::Stored(entry) => Some(entry.revision()),
+            Object::Loose { revision, .. } => *revision,
+        }
+    }
+
+    /// What its record takes.
+    pub fn bytes(&self) -> usize {
+        match self {
+            Object::Stored(entry) => entry.value_len(),
+            Object::Loose { record, .. } => record.len(),
+        }
+    }
+
+    fn record(&self) -> &[u8] {
+        match self {
+            Object::Stored(entry) => entry.value(),
+            Object::Loose { record, .. } => record,
+        }
+    }
+
+    fn body(&self) -> Result<&[u8], ApiError> {
+        record::body(self.record()).map_err(ApiError::internal)
+    }
+
+    /// The version in which the object was written.
+    pub(super) fn api_version(&self) -> Result<&str, ApiError> {
+        record::api_version(self.record()).map_err(ApiError::internal)
+    }
+
+    /// The whole object in the stored version.
+    pub fn stored_value(&self, resource: &Resource) -> Result<Value, ApiError> {
+        let mut value = json::read_stored(self.body()?, &resource.stored_ty).map_err(ApiError::internal)?;
+        value["apiVersion"] = resource.stored_api_version.as_str().into();
+        value["kind"] = resource.kind.as_str().into();
+        if let Some(revision) = self.revision() {
+            value["metadata"]["resourceVersion"] = revision.to_string().into();
+        }
+        Ok(value)
+    }
+
+    /// Reads some of the metadata, which every version shares, without building the rest of the object. It may lack
+    /// `managedFields`.
+    pub fn metadata<T: serde::de::DeserializeOwned>(&self) -> Result<T, ApiError> {
+        #[derive(serde::Deserialize)]
+        struct Head<T> {
+            metadata: T,
+        }
+        // Metadata comes first and ends with its owners, so most of the text need not be looked at. Where this cuts
+        // at some other field of that name, the rest is either refused or has all of the metadata.
+        let body = self.body()?;
+        let head = memmem::find(body, br#","managedFields":["#).map(|end| [&body[..end], b"}}"].concat());
+        match head.and_then(|head| serde_json::from_slice::<Head<T>>(&head).ok()) {
+            Some(head) => Ok(head.metadata),
+            None => Ok(self.read::<Head<T>>()?.metadata),
+        }
+    }
+
+    /// Reads some fields of the stored version, without building the rest of the object.
+    pub fn read<T: serde::de::DeserializeOwned>(&self) -> Result<T, ApiError> {
+        // Writes bound the depth, and allow more than serde_json does by default.
+        let mut reader = serde_json::Deserializer::from_slice(self.body()?);
+        reader.disable_recursion_limit();
+        T::deserialize(&mut reader).map_err(ApiError::internal)
+    }
+
+    /// Whether a name is anywhere in the stored JSON. An object that lacks it need not be parsed in search of it.
+    pub fn mentions(&self, name: &str) -> Result<bool, ApiError> {
+        Ok(memmem::find(self.body()?, name.as_bytes()).is_some())
+    }
+
+    /// Writes the object's JSON from its first member on.
+    pub fn write_members(&self, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        if !self.record().ends_with(b"\n") {
+            return self.write_stored_members(out);
+        }
+        let mut stored = Vec::new();
+        self.write_stored_members(&mut stored).map(|()| json::compact(out, &stored))
+    }
+
+    /// Writes the stored JSON from its first member on, with `resourceVersion` in its place after `uid`. Embedded
+    /// documents are as they came.
+    pub fn write_stored_members(&self, out: &mut Vec<u8>) -> Result<(), ApiError> {
+        let members = &self.body()?[1..];
+        let Some(revision) = self.revision() else {
+            out.extend_from_slice(members);
+            return Ok(());
+        };
+        // Only strings come before the uid, and in a string every quote is escaped, so nothing else can match.
+        const UID: &[u8] = br#","uid":""#;
+        let start = memmem::find(members, UID).map(|at| at + UID.len());
+        let end = start.and_then(|start| Some(start + members[start..].iter().position(|&byte| byte == b'"')? + 1));
+        let (head, tail) = members.split_at(end.ok_or_else(|| ApiError::internal("the stored object has no uid"))?);
+        out.extend_from_slice(head);
+        write!(out, r#","resourceVersion":"{revision}""#).map_err(ApiError::internal)?;
+        out.extend_from_slice(tail);
+        Ok(())
+    }
+
+    /// The length of what [`Self::encoded`] has kept.
+    pub fn encoded_len(&self, slot: u8) -> Option<usize> {
+        match self {
+            Object::Stored(entry) => entry.encoded_len(slot),
+            Object::Loose { .. } => None,
+        }
+    }
+
+    /// Another encoding of the object, made once for all readers of a stored one.
+    pub fn encoded(&self, slot: u8, encode: impl FnOnce() -> Result<Vec<u8>, ApiError>) -> Result<Bytes, ApiError> {
+        let encode = || encode().map(|bytes| Bytes::from(bytes.into_boxed_slice()));
+        match self {
+            Object::Stored(entry) => entry.encoded(slot, encode),
+            Object::Loose { .. } => encode(),
+        }
+    }
+}

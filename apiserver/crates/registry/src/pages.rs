@@ -1,0 +1,87 @@
+//! Walks through one list in pages of bounded size, so that the whole of it is never in memory.
+
+use coracle_storage::At;
+
+use super::{Endpoint, Listing, Object, Selectors};
+use crate::ApiError;
+
+const PAGE_BYTES: usize = 256 << 10;
+const FIRST_STRIDE: usize = 64;
+const MAX_STRIDE: usize = 1024;
+
+/// After the first page the revision is fixed, so a clone gives the same pages again.
+#[derive(Clone)]
+pub struct Pages {
+    endpoint: Endpoint,
+    namespace: String,
+    selectors: Selectors,
+    /// `None` after the last page.
+    at: Option<At>,
+    /// How many more objects the client wants.
+    left: Option<usize>,
+    stride: usize,
+    /// Whether pages have to be right about what follows them.
+    pub counted: bool,
+}
+
+impl Listing {
+    /// What the items take as records.
+    pub fn bytes(&self) -> usize {
+        self.items.iter().map(Object::bytes).sum()
+    }
+}
+
+impl Endpoint {
+    /// The same objects as [`Self::list`]. The last page has the list's continue token.
+    pub fn pages(&self, namespace: &str, selectors: Selectors, at: At, limit: Option<usize>) -> Pages {
+        let (endpoint, namespace) = (self.clone(), namespace.to_owned());
+        Pages {
+            endpoint,
+            namespace,
+            selectors,
+            at: Some(at),
+            left: limit,
+            stride: FIRST_STRIDE,
+            counted: limit.is_some(),
+        }
+    }
+}
+
+impl Pages {
+    pub fn is_done(&self) -> bool {
+        self.at.is_none()
+    }
+
+    /// Empty after the last page.
+    pub async fn next(&mut self) -> Result<Listing, ApiError> {
+        let Some(at) = self.at.take() else { return Ok(Listing::default()) };
+        let limit = Some(self.stride.min(self.left.unwrap_or(usize::MAX)));
+        let mut page = self.endpoint.page(&self.namespace, &self.selectors, at, limit, self.counted).await?;
+        self.left = self.left.map(|left| left.saturating_sub(page.items.len()));
+        if let Some(token) = page.continue_token.as_ref().filter(|_| self.left != Some(0)) {
+            self.at = Some(At::Continue(token.parse().map_err(ApiError::internal)?));
+            let fitting = (PAGE_BYTES * page.items.len()).checked_div(page.bytes());
+            self.stride = fitting.unwrap_or(MAX_STRIDE).clamp(1, MAX_STRIDE);
+        } else if self.counted
+            && self.endpoint.field_filter(&self.selectors).is_some()
+            && !self.selects_any(&page).await?
+        {
+            page.continue_token = None;
+        }
+        Ok(page)
+    }
+
+    /// Whether an object after `page` is selected. The store cannot tell for terms that need a conversion.
+    async fn selects_any(&self, page: &Listing) -> Result<bool, ApiError> {
+        let mut token = page.continue_token.clone();
+        while let Some(next) = token {
+            let at = At::Continue(next.parse().map_err(ApiError::internal)?);
+            let later = self.endpoint.page(&self.namespace, &self.selectors, at, Some(FIRST_STRIDE), false).await?;
+            if !later.items.is_empty() {
+                return Ok(true);
+            }
+            token = later.continue_token;
+        }
+        Ok(false)
+    }
+}

@@ -1,0 +1,182 @@
+//! The file of `--admission-control-config-file`: an AdmissionConfiguration, with a section for each plugin.
+
+use std::collections::BTreeMap;
+use std::path::PathBuf;
+
+use coracle_kinds::rules::names;
+use serde::Deserialize;
+use serde::de::IgnoredAny;
+
+use super::pod_security::{PodSecuritySettings, Policy};
+use super::quota::LimitedResource;
+use crate::access::admission::AdmissionConfig;
+use crate::base::StartError;
+use crate::base::config_file::{ConfigFile, Spanned};
+use crate::net::outbound::WebhookUsers;
+
+const FLAG: &str = "admission-control-config-file";
+
+/// A kind and one of its versions.
+type Format = (&'static str, &'static str);
+
+const FILE: &[Format] = &[
+    ("AdmissionConfiguration", "apiserver.config.k8s.io/v1"),
+    ("AdmissionConfiguration", "apiserver.k8s.io/v1alpha1"),
+];
+const POD_SECURITY: &[Format] = &[
+    ("PodSecurityConfiguration", "pod-security.admission.config.k8s.io/v1"),
+    ("PodSecurityConfiguration", "pod-security.admission.config.k8s.io/v1beta1"),
+    ("PodSecurityConfiguration", "pod-security.admission.config.k8s.io/v1alpha1"),
+];
+const QUOTA: &[Format] = &[
+    ("ResourceQuotaConfiguration", "apiserver.config.k8s.io/v1"),
+    ("Configuration", "resourcequota.admission.k8s.io/v1beta1"),
+    ("Configuration", "resourcequota.admission.k8s.io/v1alpha1"),
+];
+const WEBHOOK: &[Format] = &[
+    ("WebhookAdmissionConfiguration", "apiserver.config.k8s.io/v1"),
+    ("WebhookAdmission", "apiserver.config.k8s.io/v1alpha1"),
+];
+const PLUGINS: [&str; 4] = ["PodSecurity", "ResourceQuota", "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
+
+#[derive(Default)]
+pub(crate) struct Settings {
+    pub(crate) pod_security: PodSecuritySettings,
+    pub(crate) limited: Vec<LimitedResource>,
+    pub(crate) mutating_users: WebhookUsers,
+    pub(crate) validating_users: WebhookUsers,
+}
+
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Document<C> {
+    api_version: Spanned<String>,
+    kind: Spanned<String>,
+    plugins: Option<Vec<Section<C>>>,
+}
+
+#[derive(Deserialize)]
+#[serde(deny_unknown_fields)]
+struct Section<C> {
+    name: Spanned<String>,
+    path: Option<PathBuf>,
+    configuration: Option<C>,
+}
+
+/// The fields of all the plugins, since a section's name may come after them.
+#[derive(Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Configuration {
+    api_version: Spanned<String>,
+    kind: Spanned<String>,
+    defaults: Option<BTreeMap<String, Spanned<String>>>,
+    exemptions: Option<Exemptions>,
+    limited_resources: Option<Vec<LimitedResource>>,
+    kube_config_file: Option<PathBuf>,
+}
+
+#[derive(Default, Deserialize)]
+#[serde(rename_all = "camelCase", deny_unknown_fields)]
+struct Exemptions {
+    usernames: Option<Vec<Spanned<String>>>,
+    namespaces: Option<Vec<Spanned<String>>>,
+    runtime_classes: Option<Vec<Spanned<String>>>,
+}
+
+impl Settings {
+    pub(crate) fn read(config: &AdmissionConfig) -> Result<Self, StartError> {
+        let mut settings = Settings::default();
+        let Some(path) = &config.config_file else { return Ok(settings) };
+        let file = ConfigFile::read(FLAG, path)?;
+        // The names come first, so that a foreign section is not reported as a list of unknown fields.
+        let outline: Document<IgnoredAny> = file.parse()?;
+        check_format(&file, &outline.kind, &outline.api_version, FILE)?;
+        let mut unseen = PLUGINS.to_vec();
+        for Section { name, .. } in outline.plugins.iter().flatten() {
+            if unseen.extract_if(.., |it| *it == name.value).count() == 0 {
+                let rule = format!("only {} take settings, in one section each", PLUGINS.join(", "));
+                return Err(file.problem_at(name, format_args!("cannot use a section for {:?}: {rule}", name.value)));
+            }
+        }
+        for section in file.parse::<Document<Configuration>>()?.plugins.into_iter().flatten() {
+            match (section.configuration, section.path.filter(|path| !path.as_os_str().is_empty())) {
+                (Some(configuration), _) => settings.take(&file, &section.name.value, configuration)?,
+                (None, Some(path)) => {
+                    let own = ConfigFile::read(FLAG, &file.resolve(&path))?;
+                    settings.take(&own, &section.name.value, own.parse()?)?;
+                }
+                (None, None) => {}
+            }
+        }
+        Ok(settings)
+    }
+
+    fn take(&mut self, file: &ConfigFile, plugin: &str, given: Configuration) -> Result<(), StartError> {
+        let Configuration { api_version, kind, defaults, exemptions, limited_resources, kube_config_file } = given;
+        let sets =
+            [defaults.is_some() || exemptions.is_some(), limited_resources.is_some(), kube_config_file.is_some()];
+        let (own, formats) = match plugin {
+            "PodSecurity" => (0, POD_SECURITY),
+            "ResourceQuota" => (1, QUOTA),
+            _ => (2, WEBHOOK),
+        };
+        check_format(file, &kind, &api_version, formats)?;
+        if sets.into_iter().enumerate().any(|(at, is_set)| is_set && at != own) {
+            return Err(file.problem_at(&kind, format_args!("the section for {plugin} has another plugin's fields")));
+        }
+        let users = || {
+            let path = kube_config_file.ok_or_else(|| file.problem_at(&kind, "kubeConfigFile is missing"))?;
+            WebhookUsers::read(&file.resolve(&path)).map_err(|problem| file.problem_at(&kind, problem))
+        };
+        match plugin {
+            "PodSecurity" => {
+                self.pod_security = pod_security(file, &defaults.unwrap_or_default(), exemptions.unwrap_or_default())?;
+            }
+            "ResourceQuota" => self.limited = limited_resources.unwrap_or_default(),
+            "MutatingAdmissionWebhook" => self.mutating_users = users()?,
+            _ => self.validating_users = users()?,
+        }
+        Ok(())
+    }
+}
+
+fn check_format(
+    file: &ConfigFile,
+    kind: &Spanned<String>,
+    api_version: &Spanned<String>,
+    formats: &[Format],
+) -> Result<(), StartError> {
+    if formats.iter().any(|format| format.0 == kind.value && format.1 == api_version.value) {
+        return Ok(());
+    }
+    let (wanted, version) = formats[0];
+    let place = if kind.value == wanted { api_version } else { kind };
+    Err(file.problem_at(place, format_args!("expected the kind {wanted} in the apiVersion {version}")))
+}
+
+fn pod_security(
+    file: &ConfigFile,
+    defaults: &BTreeMap<String, Spanned<String>>,
+    exemptions: Exemptions,
+) -> Result<PodSecuritySettings, StartError> {
+    if let Some((key, value)) = defaults.iter().find(|(key, _)| !Policy::is_default_key(key)) {
+        let hint = "the defaults are enforce, audit and warn, each also with -version";
+        return Err(file.problem_at(value, format_args!("unknown field {key:?}; {hint}")));
+    }
+    let policy = Policy::from_defaults(|key| defaults.get(key).map(|it| it.value.as_str()).filter(|it| !it.is_empty()));
+    let exempt = |given: Option<Vec<Spanned<String>>>, rule: fn(&str) -> Vec<String>| {
+        let checked = given.into_iter().flatten().map(|name| match rule(&name.value).first() {
+            Some(problem) => Err(file.problem_at(&name, format_args!("cannot exempt {:?}: {problem}", name.value))),
+            None => Ok(name.value),
+        });
+        checked.collect::<Result<Vec<_>, _>>()
+    };
+    let named = |name: &str| Vec::from_iter(name.is_empty().then(|| "a name must not be empty".to_owned()));
+    Ok(PodSecuritySettings {
+        defaults: policy
+            .map_err(|bad| file.problem_at(&defaults[bad.key], format_args!("{} {}", bad.key, bad.rule)))?,
+        exempt_users: exempt(exemptions.usernames, named)?,
+        exempt_namespaces: exempt(exemptions.namespaces, names::dns_label)?,
+        exempt_runtime_classes: exempt(exemptions.runtime_classes, names::dns_subdomain)?,
+    })
+}

@@ -1,0 +1,87 @@
+//! Reads the table of default roles and bindings. `defaults.txt` describes its own form.
+
+use coracle_registry::{Rule, split_key};
+
+use super::GROUP;
+use super::bindings::{RoleRef, Subject};
+
+const TABLE: &str = include_str!("defaults.txt");
+
+pub(super) struct DefaultObject {
+    /// Empty for a ClusterRole or a ClusterRoleBinding.
+    pub(super) namespace: &'static str,
+    pub(super) name: &'static str,
+    pub(super) content: Content,
+}
+
+pub(super) enum Content {
+    Role {
+        rules: Vec<Rule>,
+        /// The label of the roles that this one aggregates.
+        gathers: Option<String>,
+        /// The label by which another role aggregates this one.
+        joins: Option<String>,
+    },
+    Binding {
+        role: RoleRef,
+        subjects: Vec<Subject>,
+    },
+}
+
+/// Each role's heading, and the lines below it.
+fn sections() -> impl Iterator<Item = (&'static str, Vec<&'static str>)> {
+    let mut lines = TABLE.lines().filter(|line| !line.is_empty() && !line.starts_with('#')).peekable();
+    std::iter::from_fn(move || {
+        let heading = lines.next()?;
+        Some((heading, std::iter::from_fn(|| lines.next_if(|line| line.starts_with(' '))).map(str::trim).collect()))
+    })
+}
+
+fn rule(line: &str) -> Option<Rule> {
+    let mut lists = line.split(' ').map(|list| list.split(',').map(str::to_owned).collect::<Vec<_>>());
+    let verbs = lists.next().filter(|verbs| verbs[0] != "for")?;
+    let mut second = lists.next()?;
+    let Some(resources) = lists.next() else { return Some(Rule { verbs, paths: second, ..Rule::default() }) };
+    second.iter_mut().filter(|group| *group == "core").for_each(String::clear);
+    let resource_names = lists.next().unwrap_or_default();
+    Some(Rule { verbs, api_groups: second, resources, resource_names, paths: Vec::new() })
+}
+
+fn subject(text: &str) -> Option<Subject> {
+    let (kind, name) = text.split_once(':')?;
+    let (kind, namespace) = match kind {
+        "user" => ("User", ""),
+        "group" => ("Group", ""),
+        "account" => ("ServiceAccount", "kube-system"),
+        _ => return None,
+    };
+    Some(Subject { kind: kind.to_owned(), name: name.to_owned(), namespace: namespace.to_owned() })
+}
+
+fn option(line: &'static str, prefix: &str) -> Option<&'static str> {
+    line.split(' ').find_map(|word| word.strip_prefix(prefix))
+}
+
+pub(super) fn all() -> Vec<DefaultObject> {
+    let mut objects = Vec::new();
+    for (heading, lines) in sections() {
+        let (namespace, name) = split_key(heading.split(' ').next().unwrap_or_default());
+        let label = |prefix| option(heading, prefix).map(|name| format!("{GROUP}/aggregate-to-{name}"));
+        let rules = lines.iter().copied().filter_map(rule).collect();
+        let content = Content::Role { rules, gathers: label("gathers:"), joins: label("joins:") };
+        objects.push(DefaultObject { namespace, name, content });
+
+        for binding in lines.iter().copied().filter_map(|line| line.strip_prefix("for")) {
+            let kind = if namespace.is_empty() { "ClusterRole" } else { "Role" };
+            let role = RoleRef { kind: kind.to_owned(), name: name.to_owned() };
+            let content = Content::Binding { role, subjects: binding.split([' ', ',']).filter_map(subject).collect() };
+            objects.push(DefaultObject { namespace, name: option(binding, "as:").unwrap_or(name), content });
+        }
+    }
+    objects
+}
+
+/// What every kubelet may do, whatever has become of the stored role.
+pub(crate) fn node_rules() -> Vec<Rule> {
+    sections().filter(|(heading, _)| *heading == "system:node").flat_map(|(_, lines)| lines).filter_map(rule).collect()
+}

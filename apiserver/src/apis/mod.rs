@@ -1,0 +1,8 @@
+//! What serving some kinds takes beyond the verbs.
+
+pub(crate) mod aggregation;
+pub(crate) mod behaviours;
+pub(crate) mod bootstrap;
+pub(crate) mod custom;
+pub(crate) mod node;
+pub(crate) mod services;

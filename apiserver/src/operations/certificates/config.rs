@@ -1,0 +1,58 @@
+//! What can be chosen about the listener's side of TLS.
+
+use std::net::IpAddr;
+use std::path::{Path, PathBuf};
+
+use coracle_kinds::rules::names::dns_subdomain;
+use ipnet::IpNet;
+
+use crate::base::StartError;
+use crate::operations::certificates::Component;
+
+/// Fields are named after the `--tls-*` flags.
+#[derive(Debug, Clone, Default)]
+#[non_exhaustive]
+pub struct TlsConfig {
+    /// A serving certificate in place of the generated one, and then its issuers. It is read again when it changes.
+    pub cert_file: Option<PathBuf>,
+    pub private_key_file: Option<PathBuf>,
+    /// More names and addresses for the generated certificate.
+    pub sans: Vec<String>,
+    /// `VersionTLS12`, which is the default, or `VersionTLS13`.
+    pub min_version: Option<String>,
+    /// The suites of TLS 1.2, by Go's names. Empty gives those with forward secrecy and AEAD.
+    pub cipher_suites: Vec<String>,
+}
+
+/// The parts of the server's configuration that certificates depend on, under their names there.
+pub(crate) struct Settings<'a> {
+    pub(crate) tls: &'a TlsConfig,
+    pub(crate) component_credentials: &'a [Component],
+    pub(crate) client_ca_file: Option<&'a Path>,
+    pub(crate) external_hostname: Option<&'a String>,
+    pub(crate) bind_address: IpAddr,
+    pub(crate) service_cluster_ip_range: &'a [IpNet],
+}
+
+fn is_host(name: &str) -> bool {
+    let domain = name.strip_prefix("*.").unwrap_or(name).to_ascii_lowercase();
+    name.parse::<IpAddr>().is_ok() || dns_subdomain(&domain).is_empty()
+}
+
+pub(crate) fn check(config: &Settings<'_>) -> Result<(), StartError> {
+    let bad = |flag, problem: String| Err(StartError::Flag { flag, problem });
+    match (&config.tls.cert_file, &config.tls.private_key_file) {
+        (Some(_), None) => return bad("tls-cert-file", "it needs --tls-private-key-file".to_owned()),
+        (None, Some(_)) => return bad("tls-private-key-file", "it needs --tls-cert-file".to_owned()),
+        _ => {}
+    }
+    if let Some(name) = config.tls.sans.iter().find(|name| !is_host(name)) {
+        return bad("tls-san", format!("{name:?} is neither a DNS name nor an IP address"));
+    }
+    let components = config.component_credentials;
+    let count = |name| components.iter().filter(|other| other.name() == name).count();
+    match components.iter().map(Component::name).find(|&name| count(name) > 1) {
+        Some(name) => bad("component-credentials", format!("{name} is listed twice")),
+        None => Ok(()),
+    }
+}

@@ -1,0 +1,92 @@
+//! `/debug/status`: what the server knows about itself, with the reasons that `/readyz` withholds.
+
+use std::time::Instant;
+
+use coracle_runtime::health::Health;
+use coracle_storage::Store;
+use serde::{Deserialize, Serialize};
+
+use super::StuckClients;
+use super::stuck::StuckClient;
+use super::text::clipped;
+use crate::persistence::encryption::{self, KeyUse, Keyring};
+
+const MAX_ERROR_BYTES: usize = 1024;
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(crate) struct ServerStatus {
+    pub(super) version: String,
+    pub(super) live: bool,
+    pub(super) ready: bool,
+    pub(super) store: StoreStatus,
+    #[serde(default)]
+    pub(super) encryption: Vec<KeyUse>,
+    pub(super) failing_informers: Vec<Failure>,
+    pub(super) failing_controllers: Vec<Failure>,
+    /// Those that belong under none of the other headings.
+    pub(super) failing_checks: Vec<Failure>,
+    pub(super) stuck_clients: Vec<StuckClient>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+#[serde(rename_all = "camelCase")]
+pub(super) struct StoreStatus {
+    pub(super) revision: u64,
+    pub(super) objects: u64,
+    pub(super) size_bytes: u64,
+    pub(super) write_error: Option<String>,
+}
+
+#[derive(Debug, Serialize, Deserialize)]
+pub(super) struct Failure {
+    pub(super) name: String,
+    pub(super) error: String,
+}
+
+impl ServerStatus {
+    pub(crate) async fn count_keys(&mut self, store: &Store, keyring: Option<&Keyring>) {
+        let Some(keyring) = keyring else { return };
+        match encryption::count(store, keyring).await {
+            Ok(uses) => self.encryption = uses,
+            Err(error) => self.failing_checks.push(Failure { name: "encryption".to_owned(), error: error.to_string() }),
+        }
+    }
+
+    pub(crate) fn gather(store: &Store, health: &Health, clients: &StuckClients) -> Self {
+        let stats = store.stats();
+        let mut status = ServerStatus {
+            version: coracle_runtime::version::GIT_VERSION.to_owned(),
+            live: true,
+            ready: true,
+            store: StoreStatus {
+                revision: stats.revision.get(),
+                objects: stats.collections.iter().map(|collection| collection.objects).sum(),
+                size_bytes: stats.disk_bytes,
+                write_error: None,
+            },
+            encryption: Vec::new(),
+            failing_informers: Vec::new(),
+            failing_controllers: Vec::new(),
+            failing_checks: Vec::new(),
+            stuck_clients: clients.list(Instant::now()),
+        };
+        for check in health.checks("healthz") {
+            let Err(error) = (check.probe)() else { continue };
+            status.live &= !check.severity.fails_livez();
+            status.ready &= !check.severity.fails_readyz();
+            let error = clipped(&error, MAX_ERROR_BYTES);
+            let (list, name) = match check.name.split_once('/') {
+                Some(("informer", name)) => (&mut status.failing_informers, name),
+                Some(("controller", name)) => (&mut status.failing_controllers, name),
+                None if check.name == "store-writes" => {
+                    status.store.write_error = Some(error);
+                    continue;
+                }
+                _ => (&mut status.failing_checks, check.name.as_str()),
+            };
+            list.push(Failure { name: name.to_owned(), error });
+        }
+        status
+    }
+}

@@ -1,0 +1,17 @@
+//! What is broken and why: the table of stuck clients, the `/debug/status` document, and the client side of
+//! `coracle status`.
+
+mod certificates;
+mod diagnosis;
+pub(crate) mod disk;
+mod document;
+mod groups;
+mod screen;
+mod stuck;
+
+mod text;
+
+pub use diagnosis::{Diagnosis, DiagnosisError, DiagnosisOptions};
+pub(crate) use document::ServerStatus;
+pub(crate) use stuck::{Cause, Client, FailureRun, StuckClients};
+pub(crate) use text::{ascii_json, inert};

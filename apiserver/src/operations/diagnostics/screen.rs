@@ -1,0 +1,79 @@
+//! A diagnosis as one screen of text. Every line goes through [`section`], which makes it safe for a terminal.
+
+use std::fmt::{self, Display, Formatter};
+
+use super::Diagnosis;
+use super::certificates::Expiry;
+use super::document::{Failure, StoreStatus};
+use super::groups::FailingGroup;
+use super::stuck::StuckClient;
+use super::text::{clipped, inert};
+use crate::persistence::encryption::KeyUse;
+
+const MAX_LINE_BYTES: usize = 1200;
+
+/// Writes `lines` beside a heading, or `ok` if there are none.
+fn section(out: &mut Formatter<'_>, mut heading: &str, lines: impl IntoIterator<Item = String>) -> fmt::Result {
+    for line in lines {
+        writeln!(out, "{:<14}{}", std::mem::take(&mut heading), inert(&clipped(&line, MAX_LINE_BYTES)))?;
+    }
+    if heading.is_empty() { Ok(()) } else { writeln!(out, "{heading:<14}ok") }
+}
+
+fn failure(Failure { name, error }: &Failure) -> String {
+    format!("FAILING {name}: {error}")
+}
+
+fn key_use(KeyUse { resource, key, records, .. }: &KeyUse) -> String {
+    format!("{resource}: {records} under {key}")
+}
+
+fn group(FailingGroup { group_version, reason, message, .. }: &FailingGroup) -> String {
+    format!("FAILING {group_version}: {reason}: {message}")
+}
+
+fn client(client: &StuckClient) -> [String; 3] {
+    let StuckClient { user, address, user_agent, resource, verb, code, reason, cause, count, .. } = client;
+    let user = if user.is_empty() { "unauthenticated" } else { user };
+    [
+        format!("STUCK {user} at {address}, {user_agent}"),
+        format!("  {verb} {resource}: {code} {reason}: {cause}"),
+        format!("  {count} failures from {} to {}", client.first_time, client.last_time),
+    ]
+}
+
+fn certificate(Expiry { name, not_after, problem }: &Expiry) -> String {
+    match problem {
+        Some(problem) => format!("{} {name}: ends {not_after}", problem.to_uppercase()),
+        None if not_after.starts_with("9999") => format!("{name}: does not expire"),
+        None => format!("{name}: ends {not_after}"),
+    }
+}
+
+impl Display for Diagnosis {
+    fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
+        let status = &self.status;
+        section(out, "Server", [format!("{} ({})", self.server, status.version)])?;
+        let (live, ready) =
+            (if status.live { "live" } else { "NOT LIVE" }, if status.ready { "ready" } else { "NOT READY" });
+        let checks = status.failing_checks.iter().map(failure);
+        section(out, "Health", [format!("{live}, {ready}")].into_iter().chain(checks))?;
+        let StoreStatus { revision, objects, size_bytes, write_error } = &status.store;
+        let size = format!("revision {revision}, {objects} objects, {:.1} MiB", *size_bytes as f64 / 1048576.0);
+        let writes = write_error.iter().map(|error| format!("FAILING writes: {error}"));
+        section(out, "Store", [size].into_iter().chain(writes))?;
+        if !status.encryption.is_empty() {
+            section(out, "Encryption", status.encryption.iter().map(key_use))?;
+        }
+        section(out, "API groups", self.failing_groups.iter().map(group))?;
+        section(out, "Informers", status.failing_informers.iter().map(failure))?;
+        section(out, "Controllers", status.failing_controllers.iter().map(failure))?;
+        section(out, "Clients", status.stuck_clients.iter().flat_map(client))?;
+        section(out, "Certificates", self.certificates.iter().map(certificate))?;
+        match self.problems() {
+            0 => write!(out, "\nNothing is wrong."),
+            1 => write!(out, "\n1 problem."),
+            many => write!(out, "\n{many} problems."),
+        }
+    }
+}

@@ -1,0 +1,4 @@
+//! How records lie in etcd, and how they are encrypted.
+
+pub(crate) mod encryption;
+pub(crate) mod etcd;

@@ -1,0 +1,102 @@
+//! Everything that can be chosen about a server.
+
+use std::net::{IpAddr, Ipv4Addr};
+use std::ops::RangeInclusive;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use coracle_controllers::Controllers;
+use ipnet::{IpNet, Ipv4Net};
+
+/// Fields are named after the flags of `coracle serve`, and [`Config::new`] gives their defaults.
+#[derive(Debug, Clone)]
+#[non_exhaustive]
+pub struct Config {
+    pub data_dir: PathBuf,
+    /// Whether the server works in a directory of its own inside `data_dir`, which it removes when it stops.
+    pub temporary: bool,
+    pub bind_address: IpAddr,
+    /// 0 picks a free port.
+    pub secure_port: u16,
+    /// Where the cluster reaches this server. By default the bind address, or the default route's if that is a wildcard.
+    pub advertise_address: Option<IpAddr>,
+    /// One more name for the serving certificate.
+    pub external_hostname: Option<String>,
+    pub tls: crate::TlsConfig,
+    /// The stock components whose kubeconfigs are kept under `components/` in the data directory.
+    pub component_credentials: Vec<crate::Component>,
+    pub token_auth_file: Option<PathBuf>,
+    pub anonymous_auth: bool,
+    pub authentication: crate::AuthenticationConfig,
+    pub encryption_provider_config: Option<PathBuf>,
+    pub authorization: crate::AuthorizationConfig,
+    pub admission: crate::AdmissionConfig,
+    pub etcd: crate::EtcdConfig,
+    pub watch_cache: bool,
+    /// In bytes.
+    pub watch_cache_budget: usize,
+    pub informers: crate::InformerOptions,
+    /// How much history is kept. Zero keeps all of it.
+    pub compaction_interval: Duration,
+    pub snapshots: crate::SnapshotSchedule,
+    /// Zero keeps Events for ever.
+    pub event_ttl: Duration,
+    pub audit: crate::AuditConfig,
+    pub controllers: Controllers,
+    /// Whether webhooks and aggregated APIs are reached at their endpoints instead of their cluster IP.
+    pub enable_aggregator_routing: bool,
+    pub front_proxy: crate::FrontProxyConfig,
+    pub kubelet: crate::KubeletConfig,
+    pub request_timeout: Duration,
+    /// Zero lifts the limit.
+    pub max_requests_inflight: usize,
+    /// Zero lifts the limit.
+    pub max_mutating_requests_inflight: usize,
+    /// One range, or one of each IP family. The first is the primary.
+    pub service_cluster_ip_range: Vec<IpNet>,
+    pub service_node_port_range: RangeInclusive<u16>,
+}
+
+impl Config {
+    /// For a test: a free port on loopback, and a directory that goes when the server does.
+    pub fn temporary() -> Self {
+        Config { temporary: true, secure_port: 0, ..Config::new(std::env::temp_dir()) }
+    }
+
+    /// The defaults of `coracle serve`, with the data kept in `data_dir`.
+    pub fn new(data_dir: impl Into<PathBuf>) -> Self {
+        Config {
+            data_dir: data_dir.into(),
+            temporary: false,
+            bind_address: Ipv4Addr::LOCALHOST.into(),
+            secure_port: 6443,
+            advertise_address: None,
+            external_hostname: None,
+            tls: Default::default(),
+            component_credentials: Vec::new(),
+            token_auth_file: None,
+            anonymous_auth: true,
+            authentication: Default::default(),
+            encryption_provider_config: None,
+            authorization: Default::default(),
+            admission: Default::default(),
+            etcd: Default::default(),
+            watch_cache: true,
+            watch_cache_budget: coracle_storage::Options::default().cache_bytes,
+            informers: Default::default(),
+            compaction_interval: Duration::from_secs(5 * 60),
+            snapshots: Default::default(),
+            event_ttl: coracle_registry::DEFAULT_EVENT_TTL,
+            audit: Default::default(),
+            controllers: Controllers::default(),
+            enable_aggregator_routing: false,
+            front_proxy: Default::default(),
+            kubelet: Default::default(),
+            request_timeout: Duration::from_secs(60),
+            max_requests_inflight: 400,
+            max_mutating_requests_inflight: 200,
+            service_cluster_ip_range: vec![Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 16).into()],
+            service_node_port_range: crate::apis::services::DEFAULT_NODE_PORTS,
+        }
+    }
+}

@@ -1,0 +1,15 @@
+//! The configuration of a server, its handle and its wiring. Only this folder sees the whole [`Config`].
+
+mod config;
+#[cfg(test)]
+mod diagnosis_tests;
+#[cfg(test)]
+#[path = "../../crates/runtime/src/informer/fixtures.rs"]
+mod fixtures;
+mod handle;
+mod liveness;
+mod settings;
+mod wiring;
+
+pub use config::Config;
+pub use handle::{HealthReport, Server};
