@@ -162,3 +162,16 @@ cases:
     fails: 413 RequestEntityTooLarge
     each: [{do: POST <maps>}, {do: PUT <maps>/a}, {do: PATCH <maps>/a}, {do: DELETE <maps>/a}]
   - {do: GET <maps>/a, want: {$is: <a>}}
+
+- name: an explicit empty list or map is not always an absent one
+  steps:
+  - do: POST /apis/autoscaling/v2/namespaces/<ns>/horizontalpodautoscalers
+    body: {metadata: {name: a}, spec: {scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}, maxReplicas: 3, behavior: {scaleUp: {policies: []}}}}
+    invalid: [Required spec.behavior.scaleUp.policies]
+  - {do: POST <maps>, body: {metadata: {name: a}, immutable: true}, as: a}
+  - {do: PUT <maps>/a, from: <a>, body: {binaryData: {}}, invalid: [Forbidden binaryData]}
+  - {do: POST /apis/networking.k8s.io/v1/namespaces/<ns>/networkpolicies, body: {metadata: {name: a}}, as: policy}
+  - do: PUT /apis/networking.k8s.io/v1/namespaces/<ns>/networkpolicies/a
+    from: <policy>
+    body: {spec: {ingress: []}}
+    want: {metadata: {generation: 2}, spec: {ingress: null}}

@@ -27,10 +27,10 @@ cases:
   - {do: PATCH <path>/<ns>, body: <change>, want: {$all: [<change>, {metadata: {generation: <generation.3>}}]}, as: changed}
   - {do: PUT <path>/<ns>, from: <changed>, body: {metadata: {resourceVersion: null}}, code: <blind>}
   - {do: GET <path>?fieldSelector=metadata.name=<ns>&labelSelector=k=v, accept: table, want: {rows: [{cells: {$has: [<ns>]}}]}}
-  # Admission puts a finalizer on some kinds.
+  # Admission puts a finalizer on some kinds, and a controller may put it back for a moment.
   - {do: PATCH <path>/<ns>, body: {metadata: {finalizers: null}}}
   - {do: DELETE <path>/<ns>?propagationPolicy=Background, want: {kind: <deleted>}}
-  - {do: GET <path>/<ns>, fails: 404 NotFound}
+  - {do: GET <path>/<ns>, fails: 404 NotFound, eventually: true}
   variants:
     ConfigMap:
       path: <core>/configmaps

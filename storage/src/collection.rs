@@ -100,8 +100,8 @@ impl Collection {
         let mut record = Record { key: key.into(), revision: Revision::new(0), value: put.value.clone() };
         // Describing here keeps unreadable values out of the store, and the work off the single writer.
         let describe = || Ok(self.describer.item(record.clone(), None).entry()?.attributes().clone());
+        debug_assert!(put.attributes.is_none() || put.attributes == Some(describe()?), "wrong attributes for {key}");
         let attributes = put.attributes.take().map_or_else(describe, Ok::<_, Error>)?;
-        debug_assert_eq!(attributes, describe()?, "the writer's attributes are not those of the value");
         let put = Some(Put { attributes: Some(attributes.clone()), ..put });
         let write = Write { collection: self.name.clone(), key: record.key.clone(), expected, put };
         record.revision = self.core.backend.write(write).await?;

@@ -3,16 +3,20 @@
 use std::time::Duration;
 
 use actix_web::dev::Payload;
+use actix_web::http::header;
 use coracle_registry::{ApiError, MAX_BODY_BYTES};
 use futures_util::StreamExt;
+
+use super::exchange::Exchange;
 
 /// A client that is still sending would see a broken connection instead of the 413, so some excess is read and dropped.
 const MAX_DISCARDED_BYTES: usize = 32 << 20;
 const MAX_REFUSED_BYTES: usize = 64 << 10;
 const REFUSED_PATIENCE: Duration = Duration::from_millis(250);
 
-pub(super) async fn read(payload: &mut Payload) -> Result<Vec<u8>, ApiError> {
-    let (mut body, mut received) = (Vec::new(), 0);
+pub(super) async fn read(exchange: &mut Exchange) -> Result<Vec<u8>, ApiError> {
+    let announced = exchange.header(header::CONTENT_LENGTH).parse().unwrap_or(0).min(MAX_BODY_BYTES);
+    let (payload, mut body, mut received) = (&mut exchange.payload, Vec::with_capacity(announced), 0);
     while received <= MAX_DISCARDED_BYTES
         && let Some(chunk) = payload.next().await
     {

@@ -151,7 +151,7 @@ async fn read_object(
     };
     let custom = resource.custom.as_deref().filter(|_| api_version == resource.api_version);
     let encoding = decode::encoding(&exchange.content_type(), custom.is_some())?;
-    let body = body::read(&mut exchange.payload).await?;
+    let body = body::read(exchange).await?;
     let object =
         Expected { api_version: Some(api_version), kind, ty, custom }.decode(&exchange.call, encoding, &body)?;
     if let Some(trail) = &exchange.trail {
@@ -226,7 +226,7 @@ async fn read_patch(exchange: &mut Exchange, custom: bool) -> Result<Change, Api
         _ => {}
     }
     exchange.read_write_options("PatchOptions", errors)?;
-    let change = decode::patch(kind, force == Some(true), &body::read(&mut exchange.payload).await?)?;
+    let change = decode::patch(kind, force == Some(true), &body::read(exchange).await?)?;
     if let (Some(trail), Change::Patch { patch: sent, .. } | Change::Apply { config: sent, .. }) =
         (&exchange.trail, &change)
     {
@@ -236,7 +236,7 @@ async fn read_patch(exchange: &mut Exchange, custom: bool) -> Result<Change, Api
 }
 
 async fn delete_options(exchange: &mut Exchange) -> Result<DeleteOptions, ApiError> {
-    let body = body::read(&mut exchange.payload).await?;
+    let body = body::read(exchange).await?;
     if body.is_empty() {
         return exchange.read_delete_options(None);
     }

@@ -1,6 +1,6 @@
 //! Watches from each kind of start, and what a bookmark may claim.
 
-use coracle_storage::{Revision, Selection, Start};
+use coracle_storage::{Put, Revision, Selection, Start};
 use futures_util::FutureExt;
 
 use crate::rig::*;
@@ -126,4 +126,22 @@ async fn a_dropped_watch_is_freed(rig: Rig) {
     assert_eq!(rig.stats().watchers, 1);
     rig.put("a", "red").await;
     expect(&mut kept, &["+a=red@2"]).await;
+}
+
+#[tokio::test]
+async fn a_watch_of_major_changes_sleeps_through_minor_ones() {
+    let rig = Rig::new(Cache::On.options()).await;
+    let created = rig.things.create("a", bytes("red"), None).await.unwrap();
+    let mut all = rig.watch(Selection::all(), Start::Present).await;
+    let mut major = rig.watch(Selection::all().major_changes(), Start::Present).await;
+    let minor = Put { value: bytes("blue"), is_minor: true, ..Put::default() };
+    let updated = rig.things.put("a", Some(created.revision()), minor.clone()).await.unwrap();
+    expect(&mut all, &["~a=blue@3"]).await;
+    assert!(major.next().now_or_never().is_none());
+    assert_eq!(rig.things.last_major_change().await.unwrap(), created.revision());
+    assert_eq!(rig.things.last_change().await.unwrap(), updated.revision());
+
+    // A create is never minor.
+    rig.things.put("b", None, minor).await.unwrap();
+    expect(&mut major, &["+b=blue@4"]).await;
 }

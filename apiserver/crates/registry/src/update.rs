@@ -200,7 +200,7 @@ impl Endpoint {
         object["metadata"]["resourceVersion"] = entry.revision().to_string().into();
 
         let transaction = self.begin(call, &mut object, Some(&old)).await?;
-        let outcome = self.commit_change(call, strategy, object, &old, &entry).await;
+        let outcome = self.commit_change(call, strategy, object, old, &entry).await;
         if let Some(transaction) = transaction.filter(|_| super::create::is_known(&outcome)) {
             transaction.finish(matches!(outcome, Ok(Some(_))) && !call.dry_run).await;
         }
@@ -256,27 +256,30 @@ impl Endpoint {
         call: &Call,
         strategy: &dyn Strategy,
         mut object: Value,
-        old: &Value,
+        old: Value,
         entry: &Arc<Entry>,
     ) -> Result<Option<Updated>, ApiError> {
         let resource = self.resource();
         let context = Context::new(jiff::Timestamp::now(), &call.user);
-        resource.prepare_update(strategy, &mut object, old, &context).map_err(self.rejected(&call.name))?;
+        resource.prepare_update(strategy, &mut object, &old, &context).map_err(self.rejected(&call.name))?;
         let warnings =
-            resource.check(self.rules(strategy), &mut object, Some(old)).map_err(self.rejected(&call.name))?;
+            resource.check(self.rules(strategy), &mut object, Some(&old)).map_err(self.rejected(&call.name))?;
         warnings.into_iter().for_each(|warning| call.warn(warning));
-        self.approve(call, &object, Some(old)).await?;
+        self.approve(call, &object, Some(&old)).await?;
 
         if self.releases_deletion(&object) {
             let last_state = Updated { object: Object::loose(resource, object), created: false, removed: true };
-            return Ok(self.remove(call, entry, old).await?.map(|_| last_state));
+            return Ok(self.remove(call, entry, &old).await?.map(|_| last_state));
         }
-        if managed::same_but_for_times(&object, old) {
+        if managed::same_but_for_times(&object, &old) {
             // Rewriting is how an object moves to a new key or storage version. Equal bytes still take no revision.
             object = old.clone();
         }
         let limit = Limit::replacing(entry, &object);
-        let stored = self.swap_within(call, entry, self.prepare_put(object, Some(old)).await?, limit).await?;
+        let put = self.prepare_put(object, Some(&old)).await?;
+        // While this write waits for the disk, the next one can use the memory, which is still in the processor's cache.
+        drop(old);
+        let stored = self.swap_within(call, entry, put, limit).await?;
         Ok(stored.map(|object| Updated { object, created: false, removed: false }))
     }
 

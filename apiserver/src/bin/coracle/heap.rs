@@ -30,6 +30,21 @@ pub async fn keep_trimmed() -> Infallible {
     }
 }
 
+/// glibc raises the size from which a buffer is mapped by itself to the largest that it has freed. Every thread's heap
+/// would then keep the buffers of its own largest request, and their sum would be the peak.
+#[cfg(target_env = "gnu")]
+#[expect(unsafe_code, reason = "no crate wraps this call")]
+pub fn return_large_buffers_at_once() {
+    // SAFETY: it takes no pointer, and locks what it changes.
+    unsafe {
+        libc::mallopt(libc::M_MMAP_THRESHOLD, 1 << 20);
+        libc::mallopt(libc::M_TRIM_THRESHOLD, 4 << 20);
+    }
+}
+
+#[cfg(not(target_env = "gnu"))]
+pub fn return_large_buffers_at_once() {}
+
 #[cfg(target_env = "gnu")]
 #[expect(unsafe_code, reason = "no crate wraps this call")]
 fn trim() {

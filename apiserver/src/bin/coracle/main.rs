@@ -62,6 +62,7 @@ fn exit_code(outcome: Result<(), Box<dyn Error>>) -> ExitCode {
 
 async fn serve(flags: Serve) -> Result<(), Box<dyn Error>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    heap::return_large_buffers_at_once();
     let server = Server::start(flags.into_config()).await?;
     // A closed standard output is no reason to stop serving.
     let _ = writeln!(std::io::stdout(), "export KUBECONFIG={}", shell_word(&server.kubeconfig().to_string_lossy()));

@@ -53,6 +53,7 @@ const CONCURRENT_READS: usize = 4;
 
 pub(crate) struct Rocks {
     shared: Arc<Shared>,
+    feed: Arc<dyn Feed>,
     scrub: bool,
     jobs: mpsc::Sender<Job>,
     queue_places: Arc<Semaphore>,
@@ -89,7 +90,7 @@ impl Rocks {
 
         let (jobs, queue) = mpsc::channel();
         let stopped = CancellationToken::new();
-        let (writer, stopping) = (Writer::new(disk, feed, queue), stopped.clone().drop_guard());
+        let (writer, stopping) = (Writer::new(disk, feed.clone(), queue), stopped.clone().drop_guard());
         let thread = std::thread::Builder::new().name("store-writer".to_owned()).spawn(move || {
             writer.run();
             drop(stopping);
@@ -97,7 +98,7 @@ impl Rocks {
         let writer = thread.map_err(|error| OpenError::Unwritable { dir: path.clone(), cause: Arc::new(error) })?;
         let (queue_places, read_places) =
             (Semaphore::new(QUEUED_WRITES).into(), Semaphore::new(CONCURRENT_READS).into());
-        Ok(Self { shared, scrub, jobs, queue_places, read_places, runtime, stopped, writer: Some(writer) })
+        Ok(Self { shared, feed, scrub, jobs, queue_places, read_places, runtime, stopped, writer: Some(writer) })
     }
 
     fn check_open(&self) -> Result<()> {
@@ -172,6 +173,13 @@ impl Backend for Rocks {
     }
 
     async fn write(&self, write: Write) -> Result<Revision> {
+        // Controllers apply what is there already all the time, and that need not wake the writer.
+        if let (Some(expected), Some(put)) = (write.expected, write.put.as_ref().filter(|put| put.is_minor))
+            && let Some(Some(known)) = self.feed.peek(&write.collection, &write.key)
+            && (known.revision, &known.value) == (expected, &put.value)
+        {
+            return self.check_open().map(|()| expected);
+        }
         self.submit(|reply| Job::Write(write, reply)).await
     }
 

@@ -123,7 +123,9 @@ fn is_partial_page(name: &str, field: &Cursor<'_>) -> bool {
 /// The default of every resource list: amounts are rounded up to thousandths.
 pub(crate) fn round_up(object: &mut Editor<'_>, list: &str) {
     object.each(list, |field| {
-        if let Some(exact) = field.view().quantity() {
+        // Nothing finer than a thousandth can be written without one of these.
+        let may_be_finer = field.view().opt_str().is_none_or(|text| text.contains(['n', 'u', '.', '-']));
+        if let Some(exact) = may_be_finer.then(|| field.view().quantity()).flatten() {
             *field.value_mut() = exact.round_up_to_milli().to_string().into();
         }
     });

@@ -1,6 +1,6 @@
 //! The fields in which two states of an object differ.
 
-use super::field_set::FieldSet;
+use super::field_set::{Children, FieldSet};
 use super::shape::{Division, Items, Shape};
 use super::step;
 use crate::json::same;
@@ -58,7 +58,8 @@ impl Changes {
 
     fn of_items(items: Items, old: &[Value], new: &[Value]) -> Changes {
         let (mut old, keyed) = (items.group(old), items.group(new));
-        let mut parts = Parts { pathless: keyed.values().map(Vec::len).sum::<usize>() < new.len(), ..Parts::default() };
+        let mut parts =
+            Parts { pathless: keyed.values().map(|alike| alike.len()).sum::<usize>() < new.len(), ..Parts::default() };
         for (step, new) in keyed {
             let old = old.remove(&step).unwrap_or_default();
             parts.attach(|| step, Changes::of_alike(items.element, &old, &new));
@@ -91,8 +92,8 @@ impl Changes {
 /// The changes inside one container, by their first step.
 #[derive(Default)]
 struct Parts {
-    written: Vec<(Text, FieldSet)>,
-    removed: Vec<(Text, FieldSet)>,
+    written: Children,
+    removed: Children,
     pathless: bool,
 }
 

@@ -7,9 +7,14 @@
 //! {"f:a": {".": {}, "f:b": {}}, "f:c": {"f:d": {}}}
 //! ```
 
+use smallvec::SmallVec;
+
 use super::step::{self, Parsed};
 use crate::json::scanner::{Scanner, Token};
 use crate::{Members, Text, Type, Value, json};
+
+/// The children of a set that is being built. Most sets have few, and then get no more memory than they need.
+pub(super) type Children = SmallVec<[(Text, FieldSet); 4]>;
 
 #[derive(Debug, Clone, Default, PartialEq)]
 pub(super) struct FieldSet {
@@ -33,7 +38,7 @@ impl FieldSet {
     }
 
     /// The paths of each set behind its step, which may repeat.
-    pub fn of(mut children: Vec<(Text, FieldSet)>) -> Self {
+    pub fn of(mut children: Children) -> Self {
         children.retain(|(_, child)| !child.is_empty());
         if !children.is_sorted_by(|left, right| left.0 < right.0) {
             children.sort_by(|left, right| left.0.cmp(&right.0));
@@ -49,12 +54,17 @@ impl FieldSet {
             };
             children = children.chunk_by_mut(|left, right| left.0 == right.0).map(join).collect();
         }
-        FieldSet { here: false, children }
+        if children.spilled() {
+            return FieldSet { here: false, children: children.into_vec() };
+        }
+        let mut exact = Vec::with_capacity(children.len());
+        exact.extend(children);
+        FieldSet { here: false, children: exact }
     }
 
     /// The set of one path, such as `spec.replicas`.
     pub fn of_path(dotted: &str) -> Self {
-        let behind = |below, name| FieldSet::of(vec![(step::member(name), below)]);
+        let behind = |below, name| FieldSet::from_iter([(step::member(name), below)]);
         dotted.trim_start_matches('.').rsplit('.').fold(FieldSet::leaf(), behind)
     }
 
@@ -77,7 +87,7 @@ impl FieldSet {
             Token::Null => return Some(FieldSet::leaf()),
             _ => return None,
         }
-        let (mut here, mut children) = (false, Vec::new());
+        let (mut here, mut children) = (false, Children::new());
         while let Some(key) = scanner.next_key().ok()? {
             here |= key == ".";
             match if key == "." { Parsed::Unknown } else { step::parse(&key) } {

@@ -2,6 +2,8 @@
 
 use std::collections::BTreeMap;
 
+use smallvec::SmallVec;
+
 use super::field_set::FieldSet;
 use super::step;
 use crate::{Field, ListType, MapType, Members, Text, Type, Value};
@@ -154,8 +156,8 @@ impl Items<'_> {
     }
 
     /// The items by their steps. Updates can store several under one key, and items that have none are left out.
-    pub fn group(self, list: &[Value]) -> BTreeMap<Text, Vec<&Value>> {
-        let mut groups: BTreeMap<Text, Vec<&Value>> = BTreeMap::new();
+    pub fn group(self, list: &[Value]) -> BTreeMap<Text, SmallVec<[&Value; 2]>> {
+        let mut groups: BTreeMap<Text, SmallVec<[&Value; 2]>> = BTreeMap::new();
         for item in list {
             if let Ok(step) = self.step(item) {
                 groups.entry(step).or_default().push(item);

@@ -14,7 +14,7 @@ use crate::{Items, Members, Text, Value, duration, json, union};
 /// Reads and normalizes a bare message. The result has no `apiVersion` and `kind`: the envelope holds those.
 pub fn decode(body: &[u8], ty: &Type) -> Result<Value, DecodeError> {
     let mut value = Value::Null;
-    read_body(&mut OpenObjects::default(), &mut value, body, Place { ty, name: "", depth: 0 })?;
+    read_body(&mut OpenObjects::default(), &mut value, body, &Place { ty, name: "", depth: 0 })?;
     normalize(&mut value, ty)?;
     Ok(value)
 }
@@ -34,24 +34,28 @@ impl<'a> Place<'a> {
     }
 }
 
-fn read_body(open: &mut OpenObjects, target: &mut Value, body: &[u8], place: Place<'_>) -> Result<(), DecodeError> {
-    if place.depth > MAX_DEPTH {
-        return Err(too_deep());
-    }
+fn read_body(open: &mut OpenObjects, target: &mut Value, body: &[u8], place: &Place<'_>) -> Result<(), DecodeError> {
     match place.ty {
-        Type::Struct(definition) => {
-            let mut object = open.open(target.take());
-            read_fields(open, &mut object, body, definition, &[], place.depth + 1)?;
-            *target = open.close(object).into();
-            Ok(())
-        }
+        _ if place.depth > MAX_DEPTH => Err(too_deep()),
+        Type::Struct(definition) => read_struct(open, target, body, definition, place.depth + 1),
         Type::List(_) => {
             target.make_array();
             read_numbered(open, target, body, 1, place)
         }
         ty if ty.is_union() => read_union(open, target, body, place),
-        _ => read_leaf(body, place).map(|leaf| *target = leaf),
+        _ => read_leaf(body, *place).map(|leaf| *target = leaf),
     }
+}
+
+fn read_struct(
+    open: &mut OpenObjects,
+    target: &mut Value,
+    body: &[u8],
+    definition: &Struct,
+    depth: usize,
+) -> Result<(), DecodeError> {
+    let mut object = open.open(target.take());
+    read_fields(open, &mut object, body, definition, &[], depth).map(|()| *target = open.close(object).into())
 }
 
 /// Reads the fields of a struct, or of the struct that is inlined in it under the numbers `within`.
@@ -67,18 +71,15 @@ fn read_fields(
     for record in Reader::new(body) {
         let (number, payload) = record?;
         let Some(field) = definition.numbered(within, number) else { continue };
-        let place = Place { ty: &field.ty, name: &field.name, depth };
+        let place = &Place { ty: &field.ty, name: &field.name, depth };
         if field.numbers.len() > level + 1 {
             read_fields(open, object, payload.bytes(place.name)?, definition, &field.numbers[..=level], depth)?;
             continue;
         }
         let (at, _) = open.place(object, field.name.clone());
         let mut value = open.value(at).take();
-        if field.wrapped {
-            read_wrapped(open, &mut value, payload, place)
-        } else {
-            read_record(open, &mut value, payload, place)
-        }?;
+        let read = if field.wrapped { read_wrapped } else { read_record };
+        read(open, &mut value, payload, place)?;
         *open.value(at) = value;
     }
     Ok(())
@@ -90,7 +91,7 @@ fn read_numbered(
     target: &mut Value,
     body: &[u8],
     wanted: u32,
-    place: Place<'_>,
+    place: &Place<'_>,
 ) -> Result<(), DecodeError> {
     for record in Reader::new(body) {
         let (number, payload) = record?;
@@ -105,7 +106,7 @@ fn read_wrapped(
     open: &mut OpenObjects,
     target: &mut Value,
     payload: Payload<'_>,
-    place: Place<'_>,
+    place: &Place<'_>,
 ) -> Result<(), DecodeError> {
     read_body(open, target, payload.bytes(place.name)?, place)
 }
@@ -114,15 +115,16 @@ fn read_record(
     open: &mut OpenObjects,
     target: &mut Value,
     payload: Payload<'_>,
-    place: Place<'_>,
+    place: &Place<'_>,
 ) -> Result<(), DecodeError> {
     match place.ty {
-        Type::List(list) => read_items(open, target.make_array(), payload, place.inner(&list.element)),
-        Type::Map(map) => read_entry(open, target.make_object(), payload, place.inner(&map.element)),
+        Type::List(list) => read_items(open, target.make_array(), payload, &place.inner(&list.element)),
+        Type::Map(map) => read_entry(open, target.make_object(), payload, &place.inner(&map.element)),
         Type::String | Type::Bool | Type::Int32 | Type::Int64 | Type::Double | Type::Bytes => {
-            read_scalar(payload, place).map(|scalar| *target = scalar)
+            read_scalar(payload, *place).map(|scalar| *target = scalar)
         }
-        _ => read_wrapped(open, target, payload, place),
+        // Not through `read_wrapped`: the deepest object must fit on a worker's stack in a debug build too.
+        _ => read_body(open, target, payload.bytes(place.name)?, place),
     }
 }
 
@@ -130,10 +132,13 @@ fn read_items(
     open: &mut OpenObjects,
     target: &mut Items,
     payload: Payload<'_>,
-    place: Place<'_>,
+    place: &Place<'_>,
 ) -> Result<(), DecodeError> {
     if matches!(place.ty, Type::Bool | Type::Int32 | Type::Int64) {
-        return payload.unpack()?.into_iter().try_for_each(|one| read_scalar(one, place).map(|item| target.push(item)));
+        return payload
+            .unpack()?
+            .into_iter()
+            .try_for_each(|one| read_scalar(one, *place).map(|item| target.push(item)));
     }
     let mut item = Value::Null;
     read_record(open, &mut item, payload, place)?;
@@ -145,7 +150,7 @@ fn read_entry(
     open: &mut OpenObjects,
     target: &mut Members,
     entry: Payload<'_>,
-    place: Place<'_>,
+    place: &Place<'_>,
 ) -> Result<(), DecodeError> {
     let (mut key, mut value) = (Text::new(), Value::Null);
     for record in Reader::new(entry.bytes(place.name)?) {
@@ -161,19 +166,19 @@ fn read_entry(
 }
 
 /// Of a union's two members, the second counts if it is there.
-fn read_union(open: &mut OpenObjects, target: &mut Value, body: &[u8], place: Place<'_>) -> Result<(), DecodeError> {
+fn read_union(open: &mut OpenObjects, target: &mut Value, body: &[u8], place: &Place<'_>) -> Result<(), DecodeError> {
     let (first, second): (&Type, &Type) = match place.ty {
         Type::SchemaOrBool => (&Type::Bool, &union::SCHEMA),
         Type::SchemaOrArray => (&union::SCHEMA, &union::SCHEMAS),
         _ => (&union::SCHEMA, &union::STRINGS),
     };
     *target = Value::Null;
-    read_numbered(open, target, body, 2, Place { ty: second, ..place })?;
+    read_numbered(open, target, body, 2, &Place { ty: second, ..*place })?;
     if target.is_null() {
         if matches!(first, Type::Bool) {
             *target = false.into();
         }
-        read_numbered(open, target, body, 1, Place { ty: first, ..place })?;
+        read_numbered(open, target, body, 1, &Place { ty: first, ..*place })?;
     }
     Ok(())
 }
