@@ -160,8 +160,8 @@ async fn a_write_that_a_kill_cut_short_changes_nothing() {
 async fn without_proof_of_that_the_revision_jumps() {
     let cut = |log: &mut Vec<u8>, _| log.truncate(50_000);
     // A note from another boot, one that lags, and one without an origin.
-    let doubts: [fn(&mut Vec<u8>, Vec<u8>); 3] =
-        [|note, _| note[40] ^= 1, |note, earlier| *note = earlier, |note, _| note.truncate(20)];
+    type Doubt = fn(&mut Vec<u8>, Vec<u8>);
+    let doubts: [Doubt; 3] = [|note, _| note[40] ^= 1, |note, earlier| *note = earlier, |note, _| note.truncate(20)];
     for doubt in doubts {
         let (dir, earlier) = killed(cut).await;
         let mut note = fs::read(dir.path().join("ACKNOWLEDGED")).unwrap();

@@ -179,7 +179,7 @@ impl Place<'_> {
 
     fn check_members(&self, members: &Members, limits: &Limits, errors: &mut FieldErrors) {
         self.check_count(members.len(), limits.member_count, "properties", errors);
-        for name in limits.required.iter().filter(|name| !members.contains_key(*name)) {
+        for name in limits.required.iter().filter(|name| !members.contains_key(name)) {
             errors.required(self.path.child(name), "");
         }
     }

@@ -116,7 +116,7 @@ impl<'a> Map<'a> {
     /// The value for a key that [`Map::iter`] gave.
     pub(super) fn entry(&self, key: &Value<'_>) -> Option<Outcome<'a>> {
         match (self, key) {
-            (Map::Json(members, shape), Value::Str(name)) => Some(read_member(name, members.get(&**name)?, *shape)),
+            (Map::Json(members, shape), Value::Str(name)) => Some(read_member(name, members.get(name)?, *shape)),
             (Map::Json(..), _) => None,
             (Map::Built(built), _) => built.content.get(&Key::of(key).ok()?).map(|(_, value)| Ok(value.clone())),
         }
