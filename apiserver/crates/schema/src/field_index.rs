@@ -4,21 +4,31 @@ use crate::normalize::appears_when_unset;
 use crate::types::Field;
 use crate::value::same_name;
 
-const EMPTY: u32 = u32::MAX;
-
 #[derive(Debug, Default)]
 pub(crate) struct FieldIndex {
-    /// A hash table of positions, at most half full. Its length is a power of two, or 0 if it has not been built.
-    slots: Box<[u32]>,
+    /// A hash table, at most half full. Its length is a power of two, or 0 if it has not been built.
+    slots: Box<[Slot]>,
     /// The positions of the fields that are written even when unset.
     pub always: Box<[usize]>,
 }
 
-/// Names that collide only cost a longer search, so three of their bytes will do.
-fn hash(name: &str) -> usize {
-    let byte = |at: usize| usize::from(name.as_bytes().get(at).copied().unwrap_or_default());
-    let sample = name.len() << 24 | byte(0) << 16 | byte(name.len() / 2) << 8 | byte(name.len().wrapping_sub(1));
-    (sample as u32).wrapping_mul(0x9e37_79b1) as usize >> 16
+#[derive(Debug, Clone, Copy)]
+struct Slot {
+    hash: u16,
+    position: u16,
+}
+
+const EMPTY: Slot = Slot { hash: 0, position: u16::MAX };
+
+/// Names that collide only cost a longer search, so their ends will do.
+#[inline(always)]
+fn hash(name: &str) -> u16 {
+    let ends = match *name.as_bytes() {
+        [a, b, .., c, d] => u32::from_le_bytes([a, b, c, d]),
+        [first, ..] => first.into(),
+        [] => 0,
+    };
+    ((ends ^ name.len() as u32).wrapping_mul(0x9e37_79b1) >> 16) as u16
 }
 
 impl FieldIndex {
@@ -28,30 +38,40 @@ impl FieldIndex {
         if fields.len() > 256 {
             return FieldIndex { slots: Box::default(), always };
         }
-        let mut slots = vec![EMPTY; (fields.len() * 2).next_power_of_two()];
+        let mut slots = vec![EMPTY; (fields.len() * 3).next_power_of_two()];
         for (position, field) in (0..).zip(fields) {
-            let mut at = hash(&field.name) % slots.len();
-            while slots[at] != EMPTY {
+            let hash = hash(&field.name);
+            let mut at = usize::from(hash) % slots.len();
+            while slots[at].position != EMPTY.position {
                 at = (at + 1) % slots.len();
             }
-            slots[at] = position;
+            slots[at] = Slot { hash, position };
         }
         FieldIndex { slots: slots.into(), always }
     }
 
-    pub fn position(&self, fields: &[Field], name: &str) -> Option<usize> {
-        let Some(mask) = self.slots.len().checked_sub(1) else {
-            return fields.iter().position(|field| field.name == name);
-        };
-        let mut at = hash(name);
+    /// A field and its position.
+    #[inline(always)]
+    pub fn find<'a>(&self, fields: &'a [Field], name: &str) -> Option<(usize, &'a Field)> {
+        if self.slots.is_empty() {
+            return search(fields, name);
+        }
+        let hash = hash(name);
+        let mut at = usize::from(hash);
         loop {
-            let position = self.slots[at & mask] as usize;
-            if same_name(&fields.get(position)?.name, name) {
-                return Some(position);
+            let slot = self.slots[at & (self.slots.len() - 1)];
+            let field = fields.get(usize::from(slot.position))?;
+            if slot.hash == hash && same_name(&field.name, name) {
+                return Some((slot.position.into(), field));
             }
             at += 1;
         }
     }
+}
+
+#[cold]
+fn search<'a>(fields: &'a [Field], name: &str) -> Option<(usize, &'a Field)> {
+    fields.iter().enumerate().find(|(_, field)| field.name == name)
 }
 
 #[cfg(test)]

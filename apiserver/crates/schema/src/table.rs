@@ -77,6 +77,7 @@ pub(crate) fn api_versions() -> Vec<&'static str> {
     found
 }
 
+#[inline]
 pub(crate) fn definition(index: usize) -> &'static Struct {
     let slot = &SLOTS[index];
     slot.definition.get_or_init(|| {

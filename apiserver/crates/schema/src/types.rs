@@ -236,11 +236,11 @@ impl Field {
 
 impl Struct {
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.fields.get(self.position(name)?)
+        self.index.find(&self.fields, name).map(|(_, field)| field)
     }
 
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
-        self.index.position(&self.fields, name)
+        self.index.find(&self.fields, name).map(|(position, _)| position)
     }
 
     /// The last part of the name, such as `Pod`.
@@ -258,6 +258,7 @@ impl Struct {
 impl Deref for StructRef {
     type Target = Struct;
 
+    #[inline]
     fn deref(&self) -> &Struct {
         match &self.0 {
             Source::Table(index) => table::definition(*index),

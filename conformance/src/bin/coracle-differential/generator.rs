@@ -1,7 +1,7 @@
 //! Makes new objects from a given one: variations that may well be valid, and copies with one field broken.
 
 use fastrand::Rng;
-use serde_json::Value;
+use serde_json::{Value, json};
 
 use crate::places::{self, Place};
 use crate::report::Write;
@@ -56,21 +56,25 @@ enum Change {
     Break,
     /// Sets an absent field to an unlikely value.
     FillBroken,
+    /// Gives a list, map or struct as `[]` or `{}`.
+    Empty,
 }
 
 pub struct Generator<'a> {
     schema: Schema<'a>,
     values: Values<'a>,
+    only_empties: bool,
 }
 
 impl<'a> Generator<'a> {
-    pub fn new(rng: Rng, seeds: &[Value], schema: Schema<'a>) -> Self {
-        Self { schema, values: Values::new(rng, seeds, schema) }
+    pub fn new(rng: Rng, seeds: &[Value], schema: Schema<'a>, only_empties: bool) -> Self {
+        Self { schema, values: Values::new(rng, seeds, schema), only_empties }
     }
 
     pub fn generate(&mut self, base: &Value, write: Write) -> Generated {
         let rng = &mut self.values.rng;
         let changes: Vec<Change> = match rng.u8(..100) {
+            _ if self.only_empties => vec![Change::Empty],
             0..8 => vec![Change::Remove],
             8..42 => vec![Change::Break],
             42..52 => vec![Change::FillBroken],
@@ -92,6 +96,8 @@ impl<'a> Generator<'a> {
         let current = object.pointer(&place.pointer).filter(|_| place.present);
         let value = match (change, current) {
             (Change::Drop | Change::Remove, _) => None,
+            (Change::Empty, _) if matches!(place.schema.shape(), Shape::List(_)) => Some(json!([])),
+            (Change::Empty, _) => Some(json!({})),
             (Change::Break | Change::FillBroken, _) => Some(self.values.unlikely(place.schema, place.role, current)),
             (Change::Fill, Some(Value::Array(items))) => {
                 let more = self.values.likely(place.schema, place.role);
@@ -119,6 +125,7 @@ impl<'a> Generator<'a> {
             Change::Replace | Change::Remove | Change::Break => place.present,
             Change::Fill => !place.present || matches!(place.schema.shape(), Shape::List(_)),
             Change::FillBroken => !place.present,
+            Change::Empty => matches!(place.schema.shape(), Shape::List(_) | Shape::Map(_) | Shape::Struct),
         });
         let rng = &mut self.values.rng;
         let wanted = match (rng.u8(..100), write) {

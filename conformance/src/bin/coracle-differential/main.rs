@@ -58,6 +58,9 @@ struct Options {
     /// Also compares error messages, less the structs and lists that they quote, and warnings.
     #[arg(long)]
     messages: bool,
+    /// Makes no other change than to give one list, map or struct as `[]` or `{}`.
+    #[arg(long)]
+    empties: bool,
     /// Prints the object that caused each difference, and cuts no line short.
     #[arg(long)]
     verbose: bool,

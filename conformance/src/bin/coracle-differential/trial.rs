@@ -35,7 +35,7 @@ impl<'a> Trial<'a> {
     ) -> Result<Self> {
         // Each resource has its own sequence, so that a filter does not change the objects.
         let seed = subject.name().bytes().fold(options.seed, |seed, byte| seed.wrapping_mul(31) ^ u64::from(byte));
-        let generator = Generator::new(Rng::with_seed(seed), &subject.seeds, schemas.root(subject)?);
+        let generator = Generator::new(Rng::with_seed(seed), &subject.seeds, schemas.root(subject)?, options.empties);
         let (collection, report) = (subject.collection(namespace), Report::new(subject));
         Ok(Self { servers, subject, options, known, collection, generator, report })
     }

@@ -7,6 +7,7 @@ use coracle_schema::{Cursor, Value};
 use crate::FieldErrors;
 use crate::custom::is_known_format;
 use crate::custom::schema::RESOURCE_MEMBERS;
+use crate::rules::given_fields;
 
 pub(super) const LIST_TYPE: &str = "x-kubernetes-list-type";
 pub(super) const LIST_KEYS: &str = "x-kubernetes-list-map-keys";
@@ -56,7 +57,7 @@ pub(super) fn validate(root: &Cursor<'_>, has_status: bool, errors: &mut FieldEr
             r#"only "object" is allowed as the type at the root of the schema if the status subresource is enabled"#,
         );
     } else if let Some(keyword) =
-        root.keys().find(|keyword| has_status && !ALLOWED_AT_ROOT.split(' ').any(|allowed| allowed == *keyword))
+        given_fields(root).find(|keyword| has_status && !ALLOWED_AT_ROOT.split(' ').any(|allowed| allowed == *keyword))
     {
         errors.invalid_value(
             root,
@@ -133,7 +134,9 @@ fn validate_node(node: &Cursor<'_>, errors: &mut FieldErrors) -> bool {
     validate_topology(node, errors);
 
     let before = errors.len();
-    for keyword in UNSUPPORTED.into_iter().filter(|keyword| node.get(keyword).exists()) {
+    // Of the maps, only `dependencies` is refused even when empty.
+    let is_used = |keyword: &&str| node.get(keyword).exists() || (*keyword == "dependencies" && node.is_given(keyword));
+    for keyword in UNSUPPORTED.into_iter().filter(is_used) {
         errors.forbidden(node.get(keyword), format_args!("{keyword} is not supported"));
     }
     if node.get("items").value().is_array() {

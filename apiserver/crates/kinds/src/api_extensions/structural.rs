@@ -1,12 +1,13 @@
 //! What makes a schema structural: one tree says what fields exist and their types, and alternatives only restrict values.
 
-use coracle_schema::{Cursor, json};
+use coracle_schema::Cursor;
 
 use super::keywords::{
     EMBEDDED, INT_OR_STRING, LIST_KEYS, LIST_TYPE, MAP_TYPE, PRESERVE, alternatives, children, demand,
 };
 use crate::FieldErrors;
 use crate::custom::pattern::Pattern;
+use crate::rules::given_fields;
 
 /// The keywords that an alternative may not have, by what they must be instead.
 const SHAPING: [(&str, &[&str]); 3] = [
@@ -78,10 +79,17 @@ fn validate_node(node: &Cursor<'_>, place: &str, errors: &mut FieldErrors) {
     validate_pattern(node, errors);
 
     // The usual spelling of "integer or string" is the one place where an alternative may give a type.
-    let spelling = json!([{"type": "integer"}, {"type": "string"}]);
-    let exempt = [node.get("anyOf"), node.get("allOf").index(0).get("anyOf")]
-        .into_iter()
-        .filter(|list| *list.value() == spelling);
+    let is_only = |schema: Cursor<'_>, ty: &str| {
+        let counts = |keyword: &str| match keyword {
+            "type" | "externalDocs" | "example" => false,
+            LIST_KEYS | "required" => true,
+            _ => schema.get(keyword).exists(),
+        };
+        schema.get("type").str() == ty && !given_fields(&schema).any(counts)
+    };
+    let exempt = [node.get("anyOf"), node.get("allOf").index(0).get("anyOf")].into_iter().filter(|list| {
+        list.items().len() == 2 && is_only(list.index(0), "integer") && is_only(list.index(1), "string")
+    });
     let exempt: Vec<Cursor<'_>> = exempt.flat_map(|list| list.items()).collect();
     let mut pending: Vec<Cursor<'_>> = alternatives(node).collect();
     while let Some(nested) = pending.pop() {

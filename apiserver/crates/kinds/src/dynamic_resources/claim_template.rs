@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::{API_VERSION, requests};
 use crate::columns::{self, Column};
-use crate::rules::labels;
+use crate::rules::metadata;
 use crate::{Context, FieldErrors, NamespaceGate, Resource, Strategy};
 
 const DEVICES: &str = "spec.spec.devices";
@@ -32,7 +32,7 @@ impl Strategy for Template {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate_metadata(&object.get("spec.metadata"), errors);
+        metadata::validate_of_claim_template(&object.get("spec.metadata"), errors);
         requests::validate(&object.get(DEVICES), errors);
     }
 
@@ -51,14 +51,5 @@ impl Strategy for Template {
 
     fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         vec![columns::name(object), columns::age(object, now)]
-    }
-}
-
-/// Claims get only labels and annotations from their template.
-fn validate_metadata(metadata: &Cursor<'_>, errors: &mut FieldErrors) {
-    labels::validate(&metadata.get("labels"), errors);
-    labels::validate_annotations(&metadata.get("annotations"), errors);
-    for field in metadata.keys().filter(|field| !["labels", "annotations"].contains(field)) {
-        errors.forbidden(metadata.path().child(if field == "uid" { "uID" } else { field }), "cannot be set");
     }
 }

@@ -32,7 +32,7 @@ pub(super) fn parse_seccomp_annotation(value: &str) -> Option<(&'static str, Opt
 
 /// The annotation, present or not, that `prefix` makes for a container.
 pub(super) fn annotation<'a>(pod: &Cursor<'a>, prefix: &str, container: &Cursor<'_>) -> Cursor<'a> {
-    pod.get("metadata.annotations").key(&format!("{prefix}{}", container.get("name").str()))
+    pod.get("metadata.annotations").key(&[prefix, container.get("name").str()].concat())
 }
 
 /// The valid `appArmorProfile` that says the same as a container's annotation.

@@ -7,7 +7,7 @@ use coracle_schema::Cursor;
 use super::{Holder, projections, set_members};
 use crate::FieldErrors;
 use crate::core::claim_spec;
-use crate::rules::{file_paths, labels, names, resources, storage, volume_sources};
+use crate::rules::{file_paths, metadata, names, resources, storage, volume_sources};
 
 /// Of a volume with several sources, the one that comes first here is checked and the rest are refused.
 #[rustfmt::skip]
@@ -129,14 +129,6 @@ fn validate_claim_template(template: &Cursor<'_>, errors: &mut FieldErrors) {
     if !template.exists() {
         return errors.required(template, "");
     }
-    let metadata = template.get("metadata");
-    labels::validate_annotations(&metadata.get("annotations"), errors);
-    labels::validate(&metadata.get("labels"), errors);
-    let given_empty = metadata.value().as_object().into_iter().flat_map(|members| members.given_empty());
-    for field in metadata.keys().chain(given_empty).filter(|field| !matches!(*field, "labels" | "annotations")) {
-        if metadata.is_given(field) {
-            errors.forbidden(metadata.path().child(if field == "uid" { "uID" } else { field }), "cannot be set");
-        }
-    }
+    metadata::validate_of_claim_template(&template.get("metadata"), errors);
     claim_spec::validate_spec(&template.get("spec"), errors);
 }

@@ -4,10 +4,19 @@ use std::collections::HashSet;
 
 use coracle_schema::{Cursor, Editor};
 
-use super::{labels, names};
+use super::{given_fields, labels, names};
 use crate::{FieldErrors, Resource};
 
 const STANDARD_FINALIZERS: [&str; 3] = ["kubernetes", "orphan", "foregroundDeletion"];
+
+/// Claims get only labels and annotations from their template.
+pub(crate) fn validate_of_claim_template(metadata: &Cursor<'_>, errors: &mut FieldErrors) {
+    labels::validate_annotations(&metadata.get("annotations"), errors);
+    labels::validate(&metadata.get("labels"), errors);
+    for field in given_fields(metadata).filter(|field| !matches!(*field, "labels" | "annotations")) {
+        errors.forbidden(metadata.path().child(if field == "uid" { "uID" } else { field }), "cannot be set");
+    }
+}
 
 /// Checks the metadata of a new object of `resource`.
 pub fn validate(metadata: &Cursor<'_>, resource: &Resource, errors: &mut FieldErrors) {

@@ -20,3 +20,12 @@ pub(crate) mod tolerations;
 pub(crate) mod url;
 pub(crate) mod volume_sources;
 pub(crate) mod wildcard;
+
+use coracle_schema::Cursor;
+
+/// The fields that a struct has set, and those that the client gave as `[]` or `{}`.
+pub(crate) fn given_fields<'a>(object: &Cursor<'a>) -> impl Iterator<Item = &'a str> + use<'a> {
+    let (object, members) = (object.clone(), object.value().as_object());
+    let empty = members.into_iter().flat_map(|members| members.given_empty());
+    object.keys().chain(empty).filter(move |field| object.is_given(field))
+}

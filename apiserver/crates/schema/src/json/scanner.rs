@@ -63,13 +63,18 @@ impl<'a> Scanner<'a> {
 
     /// Moves to the next value of an object and gives its key, or leaves the object.
     pub(crate) fn next_key(&mut self) -> Result<Option<Cow<'a, str>>, DecodeError> {
+        self.next_key_by(Self::string)
+    }
+
+    #[inline(always)]
+    fn next_key_by<T>(&mut self, read: fn(&mut Self) -> Result<T, DecodeError>) -> Result<Option<T>, DecodeError> {
         if !self.has_more(b'}', "after object key:value pair")? {
             return Ok(None);
         }
         if self.peek()? != b'"' {
             return Err(self.unexpected("looking for beginning of object key string"));
         }
-        let key = self.string()?;
+        let key = read(self)?;
         self.peek()?;
         if self.eat(b":") { Ok(Some(key)) } else { Err(self.unexpected("after object key")) }
     }
@@ -82,21 +87,47 @@ impl<'a> Scanner<'a> {
     /// Passes over the rest of the value that `token` began.
     pub(super) fn skip(&mut self, token: &Token<'_>) -> Result<(), DecodeError> {
         while match token {
-            Token::Object => self.next_key()?.is_some(),
+            Token::Object => self.next_key_by(Self::skip_string)?.is_some(),
             Token::Array => self.next_item()?,
             _ => false,
         } {
-            let inner = self.token()?;
-            self.skip(&inner)?;
+            match self.rest {
+                // Half of the values in `fieldsV1`.
+                [b'{', b'}', rest @ ..] if self.levels_left > 0 => self.rest = rest,
+                _ => self.skip_value()?,
+            }
         }
         Ok(())
+    }
+
+    fn skip_value(&mut self) -> Result<(), DecodeError> {
+        if self.peek()? == b'"' {
+            return self.skip_string();
+        }
+        let token = self.token()?;
+        self.skip(&token)
+    }
+
+    /// Judges a string as [`Self::string`] does, without building it.
+    #[inline]
+    fn skip_string(&mut self) -> Result<(), DecodeError> {
+        self.eat(b"\"");
+        loop {
+            self.rest = &self.rest[find_special(self.rest, *b"\"\\").ok_or_else(truncated)?..];
+            if self.eat(b"\"") {
+                return Ok(());
+            } else if !self.eat(b"\\") {
+                return Err(self.unexpected("in string literal"));
+            }
+            self.escape()?;
+        }
     }
 
     /// Passes over the next value, and gives its text.
     pub(crate) fn raw(&mut self) -> Result<&'a [u8], DecodeError> {
         self.peek()?;
-        let (start, token) = (self.rest, self.token()?);
-        self.skip(&token)?;
+        let start = self.rest;
+        self.skip_value()?;
         Ok(&start[..start.len() - self.rest.len()])
     }
 

@@ -52,6 +52,7 @@ pub(super) enum Parsed {
 pub(super) fn parse(text: &str) -> Parsed {
     let step = match text.split_at_checked(2) {
         Some(("f:", _)) => Some(text.into()),
+        Some(("k:", keys)) if is_one_plain_key(keys) => Some(text.into()),
         Some(("k:", keys)) => json::read(keys.as_bytes()).ok().filter(Value::is_object).map(|keys| keyed(&keys)),
         Some(("v:", value)) => json::read(value.as_bytes()).ok().map(|value| valued(&value)),
         Some(("i:", index)) => index.parse::<i64>().ok().map(|index| format!("i:{index}").into()),
@@ -59,6 +60,14 @@ pub(super) fn parse(text: &str) -> Parsed {
         _ => None,
     };
     step.map_or(Parsed::Malformed, Parsed::Step)
+}
+
+/// Most keys are such as `{"name":"web"}`, which has only one spelling.
+fn is_one_plain_key(keys: &str) -> bool {
+    let is_plain = |text: &[u8]| text.iter().all(|byte| byte.is_ascii_alphanumeric() || b"-_./".contains(byte));
+    let pair = keys.as_bytes().strip_prefix(br#"{""#).and_then(|rest| rest.strip_suffix(br#""}"#)).unwrap_or_default();
+    let (name, rest) = pair.split_at(pair.iter().position(|byte| *byte == b'"').unwrap_or(0));
+    is_plain(name) && rest.strip_prefix(br#"":""#).is_some_and(is_plain)
 }
 
 /// The step as messages show it.

@@ -22,9 +22,12 @@ const MAGIC: &[u8] = b"k8s\0";
 impl Struct {
     /// The field with this number, or the first one in the inlined struct that has it. `within` leads to the message.
     fn numbered(&self, within: &[u32], number: u32) -> Option<&Field> {
-        let has_it =
-            |field: &&Field| field.numbers.get(within.len()) == Some(&number) && field.numbers.starts_with(within);
-        self.fields.iter().find(has_it)
+        let has_it = |field: &&Field| {
+            field.numbers.get(within.len()) == Some(&number) && field.numbers.iter().zip(within).all(|(a, b)| a == b)
+        };
+        // Most structs number their fields from 1 on, with no gaps.
+        let likely = self.wire_order.get((number as usize).wrapping_sub(1)).filter(|_| within.is_empty());
+        likely.map(|position| &self.fields[*position]).filter(has_it).or_else(|| self.fields.iter().find(has_it))
     }
 }
 

@@ -61,16 +61,16 @@ pub(super) fn compare(left: &str, right: &str) -> Ordering {
     }
 }
 
-#[inline]
+#[inline(always)]
 fn position(row: &[Member], name: &str) -> Option<usize> {
     if row.len() > SHORT_ROW {
         return row.binary_search_by(|(own, _)| compare(own, name)).ok();
     }
-    row.iter().position(|(own, _)| same_name(own, name))
+    row.iter().position(|(own, _)| own.len() == name.len() && same_name(own, name))
 }
 
 /// `==`, without a call of `memcmp` for the lengths that most names have.
-#[inline]
+#[inline(always)]
 pub(crate) fn same_name(left: &str, right: &str) -> bool {
     fn same_ends<const N: usize>(left: &[u8], right: &[u8]) -> bool {
         left.first_chunk::<N>() == right.first_chunk::<N>() && left.last_chunk::<N>() == right.last_chunk::<N>()
