@@ -56,7 +56,7 @@ pub(super) fn validate(spec: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut
             old.get("schema").value() == holder.value() && (!has_status || old.get("subresources.status").exists())
         };
         // A schema that is already stored has been through all of this.
-        if !old.is_some_and(|old| old.get("versions").items().any(is_same)) {
+        if holder.holds_given_empty() || !old.is_some_and(|old| old.get("versions").items().any(is_same)) {
             validate_schema(&Cursor::untyped(schema.value()).at(&schema), has_status, errors);
         }
     }
