@@ -4,14 +4,13 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use bytes::Bytes;
-use tokio::time::Instant;
 
 use crate::backend::{Change, Chunk, Limit, Record, Write};
 use crate::describe::Describer;
 use crate::item::Item;
 use crate::key_range::KeyRange;
 use crate::list::Remainders;
-use crate::store::{Core, PATIENCE};
+use crate::store::Core;
 use crate::{Describe, Entry, Error, Put, Result, Revision, Selection};
 
 /// The most that a key and its value may take together.
@@ -38,7 +37,7 @@ impl Collection {
     /// The present state of `key`.
     pub async fn get(&self, key: &str, not_older_than: Option<Revision>) -> Result<Option<Arc<Entry>>> {
         loop {
-            let present = self.core.at_least(not_older_than, Instant::now() + PATIENCE).await?;
+            let present = self.core.at_least(not_older_than, None).await?;
             let item = match self.core.cache.get(&self.name, key) {
                 Some(item) => item,
                 None => {
@@ -70,7 +69,7 @@ impl Collection {
 
     /// [`Self::put`] for a new key.
     pub async fn create(&self, key: &str, value: Bytes, ttl: Option<Duration>) -> Result<Arc<Entry>> {
-        self.put(key, None, Put { value, ttl, ..Put::default() }).await
+        self.put(key, None, Put::copying(&value, ttl)).await
     }
 
     /// [`Self::put`] for a key that exists.
@@ -81,7 +80,7 @@ impl Collection {
         value: Bytes,
         ttl: Option<Duration>,
     ) -> Result<Arc<Entry>> {
-        self.put(key, Some(expected), Put { value, ttl, ..Put::default() }).await
+        self.put(key, Some(expected), Put::copying(&value, ttl)).await
     }
 
     /// Deletes a key that is still at `expected`, and returns the revision of the deletion.

@@ -4,12 +4,10 @@ use std::collections::VecDeque;
 use std::sync::Arc;
 
 use parking_lot::Mutex;
-use tokio::time::Instant;
 
 use crate::backend::Limit;
 use crate::key_range::KeyRange;
 use crate::staleness::{allowing_stale, allows_stale};
-use crate::store::PATIENCE;
 use crate::{Collection, ContinueToken, Entry, Error, Result, Revision, Selection};
 
 /// How many objects a list takes from the cache or the backend at a time.
@@ -55,7 +53,7 @@ impl Collection {
         };
         loop {
             // The state at a revision is the same however far the store has moved on.
-            let present = self.core.at_least(oldest, Instant::now() + PATIENCE);
+            let present = self.core.at_least(oldest, None);
             let present = allowing_stale(exact.is_some() || allows_stale(), present).await?;
             match (self.page(selection, &range, exact.unwrap_or(present), limit).await, &at) {
                 // A compaction overtook the read, and a later revision does as well.

@@ -150,17 +150,31 @@ impl Core {
 
     /// A revision that includes every acknowledged write and that the cache has reached.
     pub async fn present(&self) -> Result<Revision> {
+        match self.present_now() {
+            Some(present) => Ok(present),
+            None => Box::pin(self.await_present()).await,
+        }
+    }
+
+    /// Each request asks many times, and on RocksDB hardly ever has to wait.
+    fn present_now(&self) -> Option<Revision> {
+        let known = self.backend.known_revision()?;
+        Some(self.cache.revision()).filter(|reached| *reached >= known)
+    }
+
+    async fn await_present(&self) -> Result<Revision> {
         let present = self.backend.revision().await?;
         self.cache.reach(present).await;
         Ok(self.cache.revision().max(present))
     }
 
-    /// The present, once that is `requested` or later.
-    pub async fn at_least(&self, requested: Option<Revision>, deadline: Instant) -> Result<Revision> {
+    /// The present, once that is `requested` or later. The deadline is [`PATIENCE`] away unless one is given.
+    pub async fn at_least(&self, requested: Option<Revision>, deadline: Option<Instant>) -> Result<Revision> {
         let present = self.present().await?;
         let Some(requested) = requested.filter(|requested| *requested > present) else { return Ok(present) };
         let arrival = self.stop.run_until_cancelled(self.cache.reach(requested));
-        if let Ok(None) = tokio::time::timeout_at(deadline, arrival).await {
+        let deadline = deadline.unwrap_or_else(|| Instant::now() + PATIENCE);
+        if let Ok(None) = Box::pin(tokio::time::timeout_at(deadline, arrival)).await {
             return Err(Error::Closed);
         }
         let present = self.present().await?;

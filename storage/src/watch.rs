@@ -125,7 +125,7 @@ impl Watch {
     async fn step(&mut self, events: &mut Vec<Event>) -> Result<()> {
         match &mut self.state {
             State::Ahead { start, deadline } => {
-                let present = self.collection.core.at_least(start.oldest(), *deadline).await?;
+                let present = self.collection.core.at_least(start.oldest(), Some(*deadline)).await?;
                 self.state = start.state(present, &self.selection);
             }
             State::Initial { revision, rest } => {

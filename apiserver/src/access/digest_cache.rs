@@ -1,7 +1,6 @@
 //! Remembers answers about tokens and rights, since a signature or a webhook costs more than serving most requests.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use openssl::sha::Sha256;
 use parking_lot::Mutex;
 
@@ -22,7 +21,7 @@ pub(crate) struct DigestCache<T>(Mutex<[HashMap<[u8; 32], T>; 2]>);
 
 impl<T: Clone> DigestCache<T> {
     pub(crate) fn new() -> Self {
-        DigestCache(Mutex::new([HashMap::new(), HashMap::new()]))
+        DigestCache(Mutex::new([HashMap::default(), HashMap::default()]))
     }
 
     pub(crate) fn get(&self, access_request: &[u8]) -> Option<T> {

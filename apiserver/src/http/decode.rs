@@ -124,19 +124,22 @@ impl Expected<'_> {
     }
 
     /// Checks the type that a body claims. Returns the way to word any later complaint about that body.
-    fn accept(&self, api_version: &str, kind: &str) -> Result<impl Fn(String) -> ApiError + use<>, ApiError> {
+    fn accept<'a>(&'a self, api_version: &'a str, kind: &'a str) -> Result<impl Fn(String) -> ApiError + 'a, ApiError> {
         let expected_version = self.api_version.unwrap_or(api_version);
         let api_version = without_empty_group(api_version);
         let api_version = if api_version.is_empty() { expected_version } else { api_version };
         let kind = if kind.is_empty() { self.kind } else { kind };
-        let version = api_version.rsplit('/').next().unwrap_or_default();
-        let opening = format!("{kind} in version {version:?} cannot be handled as a {}", self.kind);
-        let refuse = move |why: String| ApiError::bad_request(format_args!("{opening}: {why}"));
-        let known = Type::kind(api_version, kind).is_some();
+        let refuse = move |why: String| {
+            let (version, expected) = (api_version.rsplit('/').next().unwrap_or_default(), self.kind);
+            ApiError::bad_request(format_args!(
+                "{kind} in version {version:?} cannot be handled as a {expected}: {why}"
+            ))
+        };
+        let known = || Type::kind(api_version, kind).is_some();
         match (kind == self.kind, api_version == expected_version || STILL_ACCEPTED.contains(&(api_version, kind))) {
             (true, true) => Ok(refuse),
-            (true, false) if known => Err(wrong_version(api_version, expected_version)),
-            _ if known => Err(refuse("unknown conversion".to_owned())),
+            (true, false) if known() => Err(wrong_version(api_version, expected_version)),
+            _ if known() => Err(refuse("unknown conversion".to_owned())),
             _ => Err(refuse(format!("no kind {kind:?} is registered for version {api_version:?}"))),
         }
     }

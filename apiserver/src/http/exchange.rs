@@ -41,7 +41,9 @@ impl Exchange {
         let given = request.headers().get(AUDIT_ID).filter(|id| (1..=MAX_AUDIT_ID_BYTES).contains(&id.len())).cloned();
         // A client may choose the ID, so it need not be hard to guess, and is not worth a system call.
         let random = || uuid::Builder::from_random_bytes(fastrand::u128(..).to_ne_bytes()).into_uuid();
-        let audit_id = given.or_else(|| HeaderValue::try_from(random().to_string()).ok());
+        let audit_id = given.or_else(|| {
+            HeaderValue::from_str(random().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer())).ok()
+        });
         let (audit_id, call) = (audit_id.unwrap_or(HeaderValue::from_static("")), Call::default());
         Exchange { state, request, payload, query, info, call, read_goes_on: false, audit_id, trail: None, seat: None }
     }
@@ -79,11 +81,9 @@ impl Exchange {
             && let Ok(endpoint) = self.state.registry.endpoint(&target.api_version, &target.plural)
         {
             let resource = endpoint.resource();
-            resource.group().clone_into(&mut labels.group);
-            resource.version().clone_into(&mut labels.version);
-            labels.resource.clone_from(&resource.plural);
-            labels.subresource =
-                resource.subresource(&target.subresource).map(|known| known.name.clone()).unwrap_or_default();
+            (labels.group, labels.version) = (resource.group().into(), resource.version().into());
+            labels.resource = resource.plural.as_str().into();
+            labels.subresource = resource.subresource(&target.subresource).map_or("", |known| &known.name).into();
             labels.scope = match (target.name.is_empty() && verb != "POST", target.namespace.is_empty()) {
                 (false, _) => "resource",
                 (true, false) => "namespace",

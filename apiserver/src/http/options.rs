@@ -127,12 +127,9 @@ pub(super) fn watch(query: &Query) -> Result<WatchOptions, ApiError> {
 impl Exchange {
     /// Fills the call from the options of a create, update or patch. `errors` holds what the verb itself found.
     pub(super) fn read_write_options(&mut self, kind: &str, mut errors: FieldErrors) -> Result<(), ApiError> {
-        let options = json!({
-            "fieldManager": self.query.text("fieldManager"),
-            "fieldValidation": self.query.text("fieldValidation"),
-        });
-        let options = Cursor::untyped(&options);
-        let (manager, validation) = (options.get("fieldManager"), options.get("fieldValidation"));
+        let [manager, validation] = ["fieldManager", "fieldValidation"].map(|name| Value::from(self.query.text(name)));
+        let manager = Cursor::untyped(&manager).at("fieldManager");
+        let validation = Cursor::untyped(&validation).at("fieldValidation");
         validate_field_manager(&manager, &mut errors);
         self.call.dry_run = read_dry_run(&self.query.all("dryRun").collect(), &mut errors);
         errors.one_of(&validation, &["", "Ignore", "Strict", "Warn"]);
@@ -149,7 +146,8 @@ impl Exchange {
     /// The start of the `User-Agent`, as the name of a field manager.
     fn program_name(&self) -> String {
         let agent = self.header(header::USER_AGENT);
-        let mut name: String = agent.chars().take_while(|&c| c != '/').filter(|&c| is_printable(c)).collect();
+        let mut name = agent.split('/').next().unwrap_or_default().to_owned();
+        name.retain(is_printable);
         name.truncate(name.floor_char_boundary(MAX_MANAGER_BYTES));
         if name.is_empty() { "unknown".to_owned() } else { name }
     }

@@ -223,7 +223,7 @@ impl Watcher {
     fn fail(&mut self, error: &ApiError, out: &mut Vec<u8>) -> Flow {
         self.outcome.failed(error);
         if error.reason.code() == 500 {
-            tracing::error!(resource = self.labels.resource, error = error.message, "a watch failed");
+            tracing::error!(resource = self.labels.resource.as_str(), error = error.message, "a watch failed");
         }
         self.write_frame("ERROR", &self.renderer.format().status(error), out);
         Flow::Ended

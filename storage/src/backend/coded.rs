@@ -81,6 +81,10 @@ impl Backend for Coded<dyn Backend> {
         self.inner.revision().await
     }
 
+    fn known_revision(&self) -> Option<Revision> {
+        self.inner.known_revision()
+    }
+
     async fn range(
         &self,
         collection: &Arc<str>,

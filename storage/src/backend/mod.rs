@@ -26,6 +26,11 @@ pub(crate) trait Backend: Send + Sync {
     /// Where [`allows_stale`](crate::allows_stale), it may be an earlier one instead of a long wait.
     async fn revision(&self) -> Result<Revision>;
 
+    /// [`Self::revision`], if that needs no waiting and would succeed.
+    fn known_revision(&self) -> Option<Revision> {
+        None
+    }
+
     /// The first records of `range` as they were at `at`. `Expired` if that is below the floor.
     async fn range(&self, collection: &Arc<str>, range: &KeyRange, at: Revision, limit: Limit)
     -> Result<Chunk<Record>>;

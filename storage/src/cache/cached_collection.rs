@@ -108,11 +108,14 @@ impl CachedCollection {
         Some(Change { revision: change.revision, before, after })
     }
 
-    pub fn apply(&mut self, change: Change<Item>) {
+    /// Says by how much the objects and the history have grown.
+    pub fn apply(&mut self, change: Change<Item>) -> usize {
+        let (objects, history) = (self.object_bytes(), self.history.bytes());
         if let Contents::Loaded(objects) = &mut self.contents {
             objects.apply(&change);
         }
         self.history.push(change);
+        self.object_bytes().saturating_sub(objects) + self.history.bytes().saturating_sub(history)
     }
 
     /// Takes the objects as they were at `revision` and brings them up to date.

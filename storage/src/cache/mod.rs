@@ -9,9 +9,10 @@ mod load;
 mod objects;
 mod watchers;
 
-use std::collections::{BTreeMap, vec_deque};
+use std::collections::vec_deque;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::{RwLock, RwLockUpgradableReadGuard};
 use tokio::sync::{Notify, watch};
 
@@ -42,7 +43,9 @@ pub(crate) struct Cache {
 }
 
 struct State {
-    collections: BTreeMap<Arc<str>, CachedCollection>,
+    collections: HashMap<Arc<str>, CachedCollection>,
+    /// By how much the collections can grow before either of their limits could be reached.
+    room: usize,
     floor: Revision,
     closed: bool,
 }
@@ -59,7 +62,12 @@ impl Cache {
     /// The budget has fixed shares, so that no use can starve another.
     pub fn new(budget: usize) -> Self {
         Self {
-            state: RwLock::new(State { collections: BTreeMap::new(), floor: Revision::FIRST, closed: false }),
+            state: RwLock::new(State {
+                collections: HashMap::default(),
+                room: 0,
+                floor: Revision::FIRST,
+                closed: false,
+            }),
             revision: watch::Sender::new(Revision::FIRST),
             object_limit: budget / 2,
             history_limit: budget / 4,
@@ -192,13 +200,14 @@ impl Cache {
                 shed(largest);
                 total += bytes(largest);
             }
+            limit.saturating_sub(total)
         };
-        trim(
+        let for_history = trim(
             self.history_limit,
             |cached_collection| cached_collection.history.bytes(),
             |cached_collection| cached_collection.history.forget_oldest(),
         );
-        trim(self.object_limit, CachedCollection::object_bytes, CachedCollection::shed);
+        state.room = trim(self.object_limit, CachedCollection::object_bytes, CachedCollection::shed).min(for_history);
     }
 
     pub fn stats(&self, usage: &Usage) -> Stats {
@@ -214,12 +223,14 @@ impl Cache {
             watchers: cached_collection.watchers.count(),
             cached: cached_collection.objects().is_some(),
         });
+        let mut collections: Vec<_> = collections.collect();
+        collections.sort_by(|left, right| left.name.cmp(&right.name));
         Stats {
             revision: self.revision(),
             floor: state.floor,
             disk_bytes: usage.disk_bytes,
             cache_bytes: held + self.encodings.used(),
-            collections: collections.collect(),
+            collections,
         }
     }
 
@@ -243,7 +254,7 @@ impl Feed for Cache {
         let described: Vec<_> = described.collect();
 
         let mut state = RwLockUpgradableReadGuard::upgrade(state);
-        let mut asleep = Vec::new();
+        let (mut asleep, mut growth) = (Vec::new(), 0);
         for (name, revision, is_minor, change) in described {
             let Some(cached_collection) = state.collections.get_mut(&name) else { continue };
             cached_collection.last_change = revision;
@@ -253,12 +264,15 @@ impl Feed for Cache {
             match change {
                 Some(change) => {
                     cached_collection.watchers.tell(&change, is_minor, &mut asleep);
-                    cached_collection.apply(change);
+                    growth += cached_collection.apply(change);
                 }
                 None => cached_collection.history.forget_through(revision),
             }
         }
-        self.trim(&mut state);
+        match state.room.checked_sub(growth) {
+            Some(room) => state.room = room,
+            None => self.trim(&mut state),
+        }
         self.revision.send_replace(present);
         drop(state);
         asleep.iter().for_each(|watcher| watcher.wake());

@@ -6,8 +6,6 @@
 
 use coracle_schema::{Cursor, Editor};
 
-const EACH: &str = "[].";
-
 /// The paths of one gate's fields. `[]` stands for each item of a list or map, and `a|b` for either path:
 ///
 /// ```text
@@ -43,20 +41,35 @@ pub(crate) fn apply_all(gates: &[Gate], object: &mut Editor<'_>, old: Option<&Cu
     gates.iter().for_each(|gate| gate.apply(object, old));
 }
 
+/// Splits at the first `[].`, or at the first `|`. Every write goes through each path, and `str::split_once` takes longer
+/// to set up than these take to search.
+fn split<'a>(path: &'a str, separator: &str) -> Option<(&'a str, &'a str)> {
+    let at = path.bytes().position(|byte| byte == separator.as_bytes()[0])?;
+    Some((&path[..at], &path[at + separator.len()..]))
+}
+
+fn alternatives(mut rest: &str) -> impl Iterator<Item = &str> {
+    std::iter::from_fn(move || {
+        let first;
+        (first, rest) = split(rest, "|").unwrap_or((rest, ""));
+        Some(first).filter(|first| !first.is_empty())
+    })
+}
+
 fn has(object: &Cursor<'_>, path: &str) -> bool {
-    let Some((collections, rest)) = path.split_once(EACH) else {
-        return path.split('|').any(|field| object.get(field).exists());
+    let Some((collections, rest)) = split(path, "[].") else {
+        return alternatives(path).any(|field| object.get(field).exists());
     };
-    collections.split('|').map(|name| object.get(name)).any(|collection| {
-        collection.items().chain(collection.entries().map(|(_, value)| value)).any(|item| has(&item, rest))
+    alternatives(collections).filter_map(|name| object.get(name).present()).any(|collection| {
+        collection.items().any(|item| has(&item, rest)) || collection.entries().any(|(_, value)| has(&value, rest))
     })
 }
 
 fn remove(object: &mut Editor<'_>, path: &str) {
-    match path.split_once(EACH) {
+    match split(path, "[].") {
         Some((collections, rest)) => {
-            collections.split('|').for_each(|name| object.each(name, |item| remove(item, rest)))
+            alternatives(collections).for_each(|name| object.each(name, |item| remove(item, rest)))
         }
-        None => path.split('|').for_each(|field| drop(object.remove(field))),
+        None => alternatives(path).for_each(|field| drop(object.remove(field))),
     }
 }

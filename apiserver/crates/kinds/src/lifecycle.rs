@@ -39,15 +39,14 @@ impl Resource {
             custom.set_defaults(served)?;
         }
         let mut editor = Editor::new(served, &self.ty);
-        if let Some(reason) = self.strategy.unreadable(&Cursor::new(editor.view().value(), &self.ty)) {
+        if let Some(reason) = self.strategy.unreadable(&editor.view()) {
             return Err(Rejection::Unreadable(reason));
         }
         match &self.conversion {
             Some(conversion) => conversion.set_defaults(&mut editor),
             None => self.strategy.set_defaults(&mut editor),
         }
-        served["apiVersion"] = self.api_version.as_str().into();
-        served["kind"] = self.kind.as_str().into();
+        served.set_type(&self.api_version, &self.kind);
         Ok(normalize(served, &self.ty)?)
     }
 
@@ -65,6 +64,14 @@ impl Resource {
         served["apiVersion"] = self.api_version.as_str().into();
         normalize(&mut served, &self.ty)?;
         Ok(served)
+    }
+
+    /// Advice on a new object of the stored version, as the client sent it.
+    pub fn arrival_warnings(&self, object: &Value) -> Vec<String> {
+        if self.strategy.arrival_warnings(&Cursor::unnamed(object, &self.stored_ty)).is_empty() {
+            return Vec::new();
+        }
+        self.strategy.arrival_warnings(&Cursor::new(object, &self.stored_ty))
     }
 
     /// Gives a new object, which has its name, what the server owns.

@@ -137,8 +137,7 @@ impl View<'_> {
     }
 
     fn set_defaults(&self, object: &mut Value, origin: Origin) -> Result<(), ApiError> {
-        object["apiVersion"] = self.api_version.into();
-        object["kind"] = self.kind.into();
+        object.set_type(self.api_version, self.kind);
         let Some(resource) = self.endpoint.map(Endpoint::resource) else { return Ok(()) };
         resource
             .set_defaults_from(object, origin)
@@ -249,7 +248,9 @@ pub fn match_url(resource: &Resource, call: &Call, object: &mut Value) -> Result
         }));
     }
     if resource.namespaced {
-        object["metadata"]["namespace"] = call.namespace.as_str().into();
+        if namespace != call.namespace || namespace.is_empty() {
+            object["metadata"]["namespace"] = call.namespace.as_str().into();
+        }
     } else if let Some(metadata) = object["metadata"].as_object_mut() {
         metadata.remove("namespace");
     }

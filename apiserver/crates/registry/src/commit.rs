@@ -18,7 +18,7 @@ const MAX_PROTOBUF_BYTES: usize = 3 << 19;
 const DELETION_BYTES: usize = 64 << 10;
 
 /// What decides when an object goes. An update that leaves these alone is a minor one.
-const LIFECYCLE_FIELDS: [&str; 4] = ["uid", "ownerReferences", "finalizers", "deletionTimestamp"];
+pub const LIFECYCLE_FIELDS: [&str; 4] = ["uid", "ownerReferences", "finalizers", "deletionTimestamp"];
 
 /// The most that a record's JSON may have.
 #[derive(Clone, Copy)]
@@ -58,6 +58,7 @@ impl Endpoint {
             // A conversion webhook may yet change a custom object's labels.
             attributes: resource.custom.is_none().then(|| describer::attributes(Some(resource), &object)),
             is_minor: old.is_some_and(keeps),
+            seems_unchanged: false,
             value: self.record_for(object).await?,
         })
     }

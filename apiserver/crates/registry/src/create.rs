@@ -3,7 +3,7 @@
 use std::sync::Arc;
 
 use coracle_kinds::{Context, SubresourceHandler};
-use coracle_schema::{Cursor, Value, normalize};
+use coracle_schema::{Value, normalize};
 use coracle_storage::{Error as StorageError, Revision};
 
 use super::change::{drop_repeated_owners, match_url};
@@ -32,7 +32,7 @@ impl Endpoint {
         drop_repeated_owners(call, &mut object);
         // Admission must not take the client's word for these.
         if let Some(metadata) = object["metadata"].as_object_mut() {
-            metadata.retain(|field, _| !SERVER_FIELDS.contains(&field.as_str()));
+            SERVER_FIELDS.iter().for_each(|field| drop(metadata.remove(field)));
         }
         let mut object = self.view(resource.strategy.as_ref()).track(call, None, object)?;
         self.mutate(call, &mut object, None).await?;
@@ -98,10 +98,13 @@ impl Endpoint {
     async fn commit_new(&self, call: &Call, name: &str, mut object: Value) -> Result<Object, ApiError> {
         let resource = self.resource();
         let context = Context::new(jiff::Timestamp::now(), &call.user);
-        let notices = resource.strategy.arrival_warnings(&Cursor::new(&object, &resource.stored_ty));
-        notices.into_iter().for_each(|warning| call.warn(warning));
+        resource.arrival_warnings(&object).into_iter().for_each(|warning| call.warn(warning));
         resource
-            .prepare_create(&mut object, &uuid::Uuid::new_v4().to_string(), &context)
+            .prepare_create(
+                &mut object,
+                uuid::Uuid::new_v4().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer()),
+                &context,
+            )
             .map_err(self.rejected(name))?;
         // A kind may give a nameless object its name.
         let name = &meta(&object, "name").to_owned();

@@ -1,9 +1,9 @@
 //! The creates in flight in each namespace, so that the sweep of a terminating one cannot miss an object.
 
-use std::collections::HashMap;
 use std::sync::{Arc, Weak};
 use std::time::Duration;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::{OwnedRwLockReadGuard, RwLock};
 

@@ -187,7 +187,7 @@ impl Endpoint {
 
     pub fn check_deletable(&self, call: &Call, options: &DeleteOptions, object: &Value) -> Result<(), ApiError> {
         let resource = self.resource();
-        if let Some(why) = resource.strategy.forbid_deletion(&Cursor::new(object, &resource.stored_ty)) {
+        if let Some(why) = resource.strategy.forbid_deletion(&Cursor::unnamed(object, &resource.stored_ty)) {
             return Err(ApiError::forbidden(self.subject(&call.name), why));
         }
         let preconditions = [

@@ -11,7 +11,6 @@ use super::record::{NO_RECORD, body};
 
 /// The one field, besides name and namespace, by which objects and watchers are indexed: each kubelet reads its own pods.
 pub(super) const INDEXED_FIELD: &str = "spec.nodeName";
-const DELETED_AT: &str = "metadata.deletionTimestamp";
 
 pub(super) struct Describer {
     /// A custom resource's selectable fields change with its definition, so only its labels are kept.
@@ -24,7 +23,10 @@ impl Describer {
         let built_in = resource.custom.is_none().then(|| resource.clone());
         let strategies = built_in.iter().map(|resource| &resource.strategy);
         let fields = strategies.flat_map(|it| it.selectable_fields().iter().chain(it.selection_sources()));
-        Describer { picker: Picker::new(fields.copied().chain(["metadata.labels", DELETED_AT])), built_in }
+        Describer {
+            picker: Picker::new(fields.copied().chain(["metadata.labels", "metadata.deletionTimestamp"])),
+            built_in,
+        }
     }
 }
 
@@ -36,7 +38,7 @@ pub(super) fn attributes(built_in: Option<&Resource>, value: &Value) -> Attribut
         strategy.selectable_fields().iter().map(move |&field| (field, strategy.field_value(&object, field)))
     });
     Attributes::new(labels.map(|(key, value)| (key.as_str(), value.as_str().unwrap_or_default())), fields)
-        .being_deleted(Cursor::untyped(value).get(DELETED_AT).exists())
+        .being_deleted(!value["metadata"]["deletionTimestamp"].is_null())
 }
 
 impl Describe for Describer {

@@ -61,7 +61,7 @@ impl Exempt {
 
     /// Replaces `entry` with a normalized object of the stored version, unchecked. `None` if `entry` is out of date.
     pub async fn swap(&self, call: &Call, entry: &Entry, object: Value) -> Result<Option<Object>, ApiError> {
-        self.0.swap(call, entry, object).await
+        self.0.swap(call, entry, object, None).await
     }
 }
 

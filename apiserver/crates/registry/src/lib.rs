@@ -48,7 +48,7 @@ pub use authorization::{About, AccessRequest, Authorizer, Decision, MASTERS, Res
 pub use behaviour::{Behaviour, Behaviours, Transaction};
 pub use call::{Call, FieldValidation, read_dry_run};
 pub use change::{Change, PatchKind};
-pub use commit::MAX_BODY_BYTES;
+pub use commit::{LIFECYCLE_FIELDS, MAX_BODY_BYTES};
 pub use create::{ensure, generate_name};
 pub use creates::CREATE_GRACE;
 pub use custom::{Converter, CustomResource};
@@ -242,7 +242,8 @@ impl Endpoint {
         self.resource().to_served(object.stored_value(self.resource())?).map_err(ApiError::internal)
     }
 
-    fn key(&self, namespace: &str, name: &str) -> String {
+    /// That of an object in the store.
+    pub fn key(&self, namespace: &str, name: &str) -> String {
         if self.resource().namespaced { [namespace, "/", name].concat() } else { name.to_owned() }
     }
 

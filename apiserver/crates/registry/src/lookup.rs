@@ -26,8 +26,16 @@ impl<'a> Request<'a> {
         matches!(self.operation, Operation::Create | Operation::Update)
     }
 
-    /// For an object of the resource's own kind.
+    /// For an object of the resource's own kind. The cursor keeps no paths.
     pub fn read<'v>(&self, object: &'v Value) -> Cursor<'v>
+    where
+        'a: 'v,
+    {
+        Cursor::unnamed(object, &self.endpoint.resource().ty)
+    }
+
+    /// [`Self::read`] for a plugin that names fields in its refusal.
+    pub fn read_with_paths<'v>(&self, object: &'v Value) -> Cursor<'v>
     where
         'a: 'v,
     {

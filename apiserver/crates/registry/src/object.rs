@@ -1,7 +1,6 @@
 //! An object on its way out: stored bytes and a revision, parsed only if someone needs more than the bytes.
 
-use std::io::Write;
-use std::sync::Arc;
+use std::sync::{Arc, LazyLock};
 
 use bytes::Bytes;
 use coracle_kinds::Resource;
@@ -11,6 +10,9 @@ use memchr::memmem;
 
 use super::record;
 use crate::ApiError;
+
+static MANAGED_FIELDS: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new(br#","managedFields":["#));
+static UID: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new(br#","uid":""#));
 
 #[derive(Clone)]
 pub enum Object {
@@ -68,10 +70,9 @@ impl Object {
     /// The whole object in the stored version.
     pub fn stored_value(&self, resource: &Resource) -> Result<Value, ApiError> {
         let mut value = json::read_stored(self.body()?, &resource.stored_ty).map_err(ApiError::internal)?;
-        value["apiVersion"] = resource.stored_api_version.as_str().into();
-        value["kind"] = resource.kind.as_str().into();
+        value.set_type(&resource.stored_api_version, &resource.kind);
         if let Some(revision) = self.revision() {
-            value["metadata"]["resourceVersion"] = revision.to_string().into();
+            value["metadata"]["resourceVersion"] = itoa::Buffer::new().format(revision.get()).into();
         }
         Ok(value)
     }
@@ -86,7 +87,7 @@ impl Object {
         // Metadata comes first and ends with its owners, so most of the text need not be looked at. Where this cuts
         // at some other field of that name, the rest is either refused or has all of the metadata.
         let body = self.body()?;
-        let head = memmem::find(body, br#","managedFields":["#).map(|end| [&body[..end], b"}}"].concat());
+        let head = MANAGED_FIELDS.find(body).map(|end| [&body[..end], b"}}"].concat());
         match head.and_then(|head| serde_json::from_slice::<Head<T>>(&head).ok()) {
             Some(head) => Ok(head.metadata),
             None => Ok(self.read::<Head<T>>()?.metadata),
@@ -124,12 +125,13 @@ impl Object {
             return Ok(());
         };
         // Only strings come before the uid, and in a string every quote is escaped, so nothing else can match.
-        const UID: &[u8] = br#","uid":""#;
-        let start = memmem::find(members, UID).map(|at| at + UID.len());
+        let start = UID.find(members).map(|at| at + UID.needle().len());
         let end = start.and_then(|start| Some(start + members[start..].iter().position(|&byte| byte == b'"')? + 1));
         let (head, tail) = members.split_at(end.ok_or_else(|| ApiError::internal("the stored object has no uid"))?);
         out.extend_from_slice(head);
-        write!(out, r#","resourceVersion":"{revision}""#).map_err(ApiError::internal)?;
+        for part in [r#","resourceVersion":""#, itoa::Buffer::new().format(revision.get()), "\""] {
+            out.extend_from_slice(part.as_bytes());
+        }
         out.extend_from_slice(tail);
         Ok(())
     }

@@ -12,7 +12,7 @@ use bytes::Bytes;
 use coracle_schema::{Type, Value, json};
 
 const FORMAT: u8 = 1;
-const USUAL_BYTES: usize = 8 << 10;
+const USUAL_BYTES: usize = 16 << 10;
 pub(super) const NO_RECORD: u8 = 0xff;
 
 #[derive(Debug, thiserror::Error)]
@@ -59,7 +59,8 @@ pub fn assemble(ty: &Type, api_version: &str, mut object: Value) -> Bytes {
     }
     let mut head = Vec::with_capacity(USUAL_BYTES);
     Envelope { api_version: api_version.as_bytes(), provider: b"", key_name: b"", body: b"" }.write(&mut head);
-    json::encode_stored(head, &object, ty).into_boxed_slice().into()
+    // Shrinking the buffer instead would leave a gap behind the record that is of little use to the allocator.
+    Bytes::copy_from_slice(&json::encode_stored(head, &object, ty))
 }
 
 /// `None` if it has none. The rest of the text stays as it is, so no type is needed.

@@ -73,7 +73,7 @@ impl Endpoint {
     ) -> Result<(), ApiError> {
         let (resource, mut options) = (self.resource(), options.clone());
         let grace =
-            resource.strategy.grace_period(&Cursor::new(old, &resource.stored_ty), options.grace_period_seconds);
+            resource.strategy.grace_period(&Cursor::unnamed(old, &resource.stored_ty), options.grace_period_seconds);
         options.grace_period_seconds = grace.or(options.grace_period_seconds);
         if self.served.behaviour.as_ref().is_some_and(|behaviour| behaviour.terminates_first()) {
             options.uid = Some(meta(old, "uid").to_owned());

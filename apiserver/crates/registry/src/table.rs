@@ -1,8 +1,8 @@
 //! The set of resources at one moment, and the means to follow it as definitions come and go.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::watch;
 
@@ -18,7 +18,7 @@ pub(super) struct Table {
 
 impl Table {
     pub(super) fn new(resources: Vec<Arc<Served>>, generation: u64) -> Self {
-        let mut index = HashMap::<String, HashMap<_, _>>::new();
+        let mut index = HashMap::<String, HashMap<_, _>>::default();
         for served in resources.iter().filter(|served| served.is_offered()) {
             index
                 .entry(served.resource.api_version.clone())

@@ -275,11 +275,7 @@ impl Endpoint {
             // Rewriting is how an object moves to a new key or storage version. Equal bytes still take no revision.
             object = old.clone();
         }
-        let limit = Limit::replacing(entry, &object);
-        let put = self.prepare_put(object, Some(&old)).await?;
-        // While this write waits for the disk, the next one can use the memory, which is still in the processor's cache.
-        drop(old);
-        let stored = self.swap_within(call, entry, put, limit).await?;
+        let stored = self.swap(call, entry, object, Some(old)).await?;
         Ok(stored.map(|object| Updated { object, created: false, removed: false }))
     }
 
@@ -293,9 +289,19 @@ impl Endpoint {
     }
 
     /// Replaces `entry` with a normalized object of the stored version, unchecked. `None` if `entry` is out of date.
-    pub(crate) async fn swap(&self, call: &Call, entry: &Entry, object: Value) -> Result<Option<Object>, ApiError> {
+    /// With the `old` object at hand, the store learns whether the update is a minor one.
+    pub(crate) async fn swap(
+        &self,
+        call: &Call,
+        entry: &Entry,
+        object: Value,
+        old: Option<Value>,
+    ) -> Result<Option<Object>, ApiError> {
         let limit = Limit::replacing(entry, &object);
-        self.swap_within(call, entry, self.prepare_put(object, None).await?, limit).await
+        let put = self.prepare_put(object, old.as_ref()).await?;
+        // While this write waits for the disk, the next one can use the memory, which is still in the processor's cache.
+        drop(old);
+        self.swap_within(call, entry, put, limit).await
     }
 
     pub(super) async fn swap_within(
@@ -305,7 +311,7 @@ impl Endpoint {
         put: Put,
         limit: Limit,
     ) -> Result<Option<Object>, ApiError> {
-        let revision = Some(entry.revision());
+        let (revision, put) = (Some(entry.revision()), Put { seems_unchanged: put.value == entry.value(), ..put });
         if call.dry_run {
             return Ok(Some(Object::Loose { record: put.value, revision }));
         }

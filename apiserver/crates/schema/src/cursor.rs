@@ -42,6 +42,21 @@ pub(crate) fn declared<'a>(ty: &'a Type, name: &str) -> Option<&'a Field> {
     field
 }
 
+/// One field of a built-in struct. Finding it in the type also finds it in the value.
+#[inline(always)]
+fn built_in_field<'a>(value: &'a Value, ty: &Type, name: &str) -> Option<(&'a Value, &'static Field)> {
+    let definition = ty.as_built_in()?;
+    let (position, field) = definition.index.find(&definition.fields, name)?;
+    let member = match value.as_object() {
+        None => None,
+        Some(members) => match members.as_fields().filter(|fields| fields.is_of(definition)) {
+            Some(fields) => fields.get(position),
+            None => members.get(name),
+        },
+    };
+    Some((member.unwrap_or_default(), field))
+}
+
 impl<'a> Cursor<'a> {
     pub fn new(value: &'a Value, ty: &'a Type) -> Self {
         Cursor { value, ty, path: Path::default(), pointer: false }
@@ -59,12 +74,29 @@ impl<'a> Cursor<'a> {
     }
 
     /// Follows field names, separated by dots.
-    #[track_caller]
+    #[cfg_attr(debug_assertions, track_caller)]
+    #[inline(never)]
     pub fn get(&self, fields: &str) -> Cursor<'a> {
+        // Most paths are one name, and then need no search for dots.
+        match built_in_field(self.value, self.ty, fields) {
+            Some((value, field)) => {
+                Cursor { value, ty: &field.ty, path: self.path.child(fields), pointer: field.pointer }
+            }
+            None => self.follow(fields),
+        }
+    }
+
+    #[cfg_attr(debug_assertions, track_caller)]
+    #[inline(never)]
+    fn follow(&self, fields: &str) -> Cursor<'a> {
         let (mut value, mut ty, mut pointer) = (self.value, self.ty, false);
         for name in names(fields) {
-            value = &value[name];
-            (ty, pointer) = declared(ty, name).map_or((&Type::Any, false), |field| (&field.ty, field.pointer));
+            let field;
+            (value, field) = match built_in_field(value, ty, name) {
+                Some((value, field)) => (value, Some(field)),
+                None => (&value[name], declared(ty, name)),
+            };
+            (ty, pointer) = field.map_or((&Type::Any, false), |field| (&field.ty, field.pointer));
         }
         Cursor { value, ty, path: self.path.child(fields), pointer }
     }

@@ -2,10 +2,10 @@
 
 use std::convert::Infallible;
 
-use crate::Value;
 use crate::cursor::{Cursor, declared};
 use crate::path::names;
 use crate::types::Type;
+use crate::{Members, Value};
 
 /// The writing counterpart of [`Cursor`]. Paths are field names separated by dots.
 /// Edits may leave zero values and missing structs behind: the object is normalized afterwards.
@@ -36,11 +36,17 @@ impl<'a> Editor<'a> {
     /// Descends to a field, making the objects on the way. The field itself is null if it was absent.
     #[track_caller]
     pub fn edit(&mut self, path: &str) -> Editor<'_> {
+        if let Some(definition) = self.value.as_fields().map(|fields| fields.definition)
+            && self.ty.as_built_in().is_some_and(|own| std::ptr::eq(own, definition))
+            && let Some(position) = definition.position(path)
+        {
+            let value = self.value.make_object().make_fields(definition, 0).slot(position);
+            return Editor { value, ty: &definition.fields[position].ty };
+        }
         let (mut value, mut ty) = (&mut *self.value, self.ty);
         for name in names(path) {
-            let field = declared(ty, name);
-            value =
-                value.make_object().slot_named(name, || field.map_or_else(|| name.into(), |field| field.name.clone()));
+            let (members, field) = (value.make_object(), declared(ty, name));
+            value = members.slot_named(name, || field.map_or_else(|| name.into(), |field| field.name.clone()));
             ty = field.map_or(&Type::Any, |field| &field.ty);
         }
         Editor { value, ty }
@@ -49,7 +55,17 @@ impl<'a> Editor<'a> {
     /// Edits a field only if it exists. If that changes nothing, the object goes on sharing it with its clones.
     #[track_caller]
     pub fn with(&mut self, path: &str, change: impl FnOnce(&mut Editor<'_>)) {
+        let mut change = Some(change);
+        self.edit_present(path, &mut |field| change.take().map_or((), |change| change(field)));
+    }
+
+    /// Not generic, like [`Self::edit_each`], so that one copy of the code serves all rules.
+    #[track_caller]
+    fn edit_present(&mut self, path: &str, change: &mut dyn FnMut(&mut Editor<'_>)) {
         let Some(original) = self.get(path).present() else { return };
+        if self.value.as_object().is_some_and(Members::is_unshared_struct) && !path.bytes().any(|byte| byte == b'.') {
+            return change(&mut self.edit(path));
+        }
         let mut value = original.value().clone();
         change(&mut Editor { value: &mut value, ty: original.ty() });
         if !value.is_unchanged(original.value()) {
@@ -60,7 +76,12 @@ impl<'a> Editor<'a> {
     /// Edits each item of a list, or each value of a map.
     #[track_caller]
     pub fn each(&mut self, path: &str, mut change: impl FnMut(&mut Editor<'_>)) {
-        self.with(path, |collection| {
+        self.edit_each(path, &mut change);
+    }
+
+    #[track_caller]
+    fn edit_each(&mut self, path: &str, change: &mut dyn FnMut(&mut Editor<'_>)) {
+        self.edit_present(path, &mut |collection| {
             let ty = collection.ty.element().unwrap_or(&Type::Any);
             let mut visit = |value: &mut Value| {
                 change(&mut Editor { value, ty });
@@ -85,15 +106,17 @@ impl<'a> Editor<'a> {
     /// Sets a field that is unset. Unless the field is a pointer, a zero value counts as unset.
     #[track_caller]
     pub fn default(&mut self, path: &str, value: impl Into<Value>) {
-        let present = self.get(path);
-        let pointer = || {
-            let (parent, name) = path.rsplit_once('.').map_or((self.ty, path), |(up, name)| (self.get(up).ty(), name));
-            declared(parent, name).is_none_or(|field| field.pointer)
-        };
-        let zero = present.is_empty() || present.opt_int() == Some(0) || present.opt_bool() == Some(false);
-        if !present.exists() || (zero && !pointer()) {
+        if self.is_unset(path) {
             *self.edit(path).value = value.into();
         }
+    }
+
+    #[track_caller]
+    fn is_unset(&self, path: &str) -> bool {
+        let field = self.get(path);
+        let is_zero = field.is_empty() || field.opt_int() == Some(0) || field.opt_bool() == Some(false);
+        // What no schema describes counts as a pointer.
+        !field.exists() || (is_zero && !field.is_pointer() && !matches!(field.ty(), Type::Any))
     }
 
     /// Sets one key of the map at `path`.

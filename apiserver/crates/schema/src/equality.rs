@@ -33,6 +33,15 @@ fn same(left: &Value, right: &Value, ty: &Type, pointer: bool) -> bool {
     match ty {
         Type::Struct(definition) if definition.rest.is_some() => json::same(left, right),
         Type::Struct(definition) => {
+            if let Some((left, right)) = left.as_fields().zip(right.as_fields())
+                && left.is_of(definition)
+                && right.is_of(definition)
+            {
+                return (left.present() | right.present()).all(|position| {
+                    let [left, right] = [left, right].map(|fields| fields.get(position).unwrap_or_default());
+                    same(left, right, &definition.fields[position].ty, definition.fields[position].pointer)
+                });
+            }
             let none = Members::new();
             let [left, right] = [left, right].map(|value| value.as_object().unwrap_or(&none));
             left.paired(right).all(|(name, left, right)| {

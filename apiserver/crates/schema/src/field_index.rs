@@ -1,6 +1,5 @@
 //! Finds a struct's fields without going through all of them.
 
-use crate::normalize::appears_when_unset;
 use crate::types::Field;
 use crate::value::same_name;
 
@@ -8,8 +7,6 @@ use crate::value::same_name;
 pub(crate) struct FieldIndex {
     /// A hash table, at most half full. Its length is a power of two, or 0 if it has not been built.
     slots: Box<[Slot]>,
-    /// The positions of the fields that are written even when unset.
-    pub always: Box<[usize]>,
 }
 
 #[derive(Debug, Clone, Copy)]
@@ -33,10 +30,9 @@ fn hash(name: &str) -> u16 {
 
 impl FieldIndex {
     pub fn of(fields: &[Field]) -> Self {
-        let always = (0..fields.len()).filter(|position| appears_when_unset(&fields[*position])).collect();
         // Building the table is quadratic if all names collide, and a custom schema chooses its names.
         if fields.len() > 256 {
-            return FieldIndex { slots: Box::default(), always };
+            return FieldIndex::default();
         }
         let mut slots = vec![EMPTY; (fields.len() * 3).next_power_of_two()];
         for (position, field) in (0..).zip(fields) {
@@ -47,7 +43,7 @@ impl FieldIndex {
             }
             slots[at] = Slot { hash, position };
         }
-        FieldIndex { slots: slots.into(), always }
+        FieldIndex { slots: slots.into() }
     }
 
     /// A field and its position.

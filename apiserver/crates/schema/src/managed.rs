@@ -21,6 +21,7 @@ mod write;
 
 pub use entries::{has_valid_entries, same_but_for_times};
 pub use scale::{ReplicasPaths, absorb_scale_entries, scale_entries};
+pub(crate) use step::member as step_to;
 pub use write::Write;
 
 use crate::{Type, Value};

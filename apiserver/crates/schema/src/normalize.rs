@@ -3,8 +3,9 @@
 use std::cell::Cell;
 
 use crate::error::{DecodeError, Fault};
-use crate::types::{Field, Source, Struct, StructRef, Type};
-use crate::value::Normalized;
+use crate::positions::Positions;
+use crate::types::{Field, Struct, Type};
+use crate::value::{Fields, Normalized};
 use crate::{Items, Members, Value, scalar};
 
 /// How many objects and lists may enclose one another. It bounds every recursion over a value.
@@ -22,6 +23,18 @@ pub fn normalize(value: &mut Value, ty: &Type) -> Result<(), DecodeError> {
     Ok(visit(value, ty, Limits { depth: 0, filled: &Cell::new(0) })?)
 }
 
+/// A constant of the program, normalized once for the type of that name, so that the objects that it becomes a part of
+/// need not look into it. It panics if the constant does not fit.
+#[track_caller]
+pub fn normalized_part(mut value: Value, type_name: &str) -> Value {
+    /// No such part stands deeper in an object.
+    const DEPTH: usize = 32;
+    let ty = Type::named(type_name).expect("the type table has it");
+    let outcome = visit(&mut value, ty, Limits { depth: DEPTH, filled: &Cell::new(0) });
+    outcome.map_err(DecodeError::from).expect("the constant fits its type");
+    value
+}
+
 #[derive(Clone, Copy)]
 struct Limits<'a> {
     depth: usize,
@@ -33,9 +46,16 @@ impl Limits<'_> {
     fn deeper(self) -> Self {
         Limits { depth: self.depth + 1, ..self }
     }
+
+    fn count_filled(self) -> Result<(), Fault> {
+        if self.filled.replace(self.filled.get() + 1) < MAX_FILLED {
+            return Ok(());
+        }
+        Err(DecodeError::new(format!("more than {MAX_FILLED} empty objects in one document")).into())
+    }
 }
 
-/// What an object that is normalized for `ty` remembers. `None` for the types that have no number.
+/// What a map or a document that is normalized for `ty` remembers. `None` for the types that have no number.
 pub(crate) fn normalized_as(ty: &Type, depth: usize) -> Option<Normalized> {
     let ty = match ty {
         Type::Raw | Type::Fields | Type::Json | Type::Any => 1,
@@ -45,17 +65,19 @@ pub(crate) fn normalized_as(ty: &Type, depth: usize) -> Option<Normalized> {
             Type::Quantity => 4,
             _ => return None,
         },
-        Type::Struct(StructRef(Source::Table(index))) => 5 + index,
         _ => return None,
     };
-    Some(Normalized { ty: ty.try_into().ok()?, depth: depth.try_into().ok()? })
+    Some(Normalized { ty, depth: depth.try_into().ok()? })
 }
 
 /// Whether a value is known to need no visit. One that does is copied first, if another state of the object shares it.
-#[inline]
 fn is_settled(value: &Value, ty: &Type, depth: usize) -> bool {
     match (ty, value) {
         (Type::String, Value::String(_)) => true,
+        (Type::Struct(definition), Value::Object(members)) => members.as_fields().is_some_and(|fields| {
+            let lacking = definition.layout.always - fields.present();
+            fields.is_of(definition) && (fields.changed | lacking).is_empty() && fields.depth >= depth
+        }),
         (_, Value::Object(members)) => normalized_as(ty, depth)
             .is_some_and(|wanted| members.normalized().ty == wanted.ty && members.normalized().depth >= wanted.depth),
         (Type::List(list), Value::Array(items)) => {
@@ -63,6 +85,20 @@ fn is_settled(value: &Value, ty: &Type, depth: usize) -> bool {
         }
         _ => false,
     }
+}
+
+/// Spares the members of a struct that has just been decoded their visit, unless it would change them. `is_canonical`
+/// says of which types the decoder gives the scalars their stored form.
+pub(crate) fn settle_decoded(fields: &mut Fields, is_canonical: impl Fn(&Type) -> bool) {
+    let is_final = |field: &Field, value: &Value| match value {
+        Value::Null => false,
+        Value::Array(_) | Value::Object(_) => {
+            is_settled(value, &field.ty, fields.depth + 1) && !is_empty_collection(field, value)
+        }
+        _ => is_canonical(&field.ty) && !field.ty.is_union(),
+    };
+    let unsettled = fields.iter().filter(|(_, field, value)| !(is_final(field, value) && is_written(field, value)));
+    fields.changed = unsettled.map(|(position, ..)| position).collect();
 }
 
 fn visit(value: &mut Value, ty: &Type, limits: Limits<'_>) -> Result<(), Fault> {
@@ -74,7 +110,10 @@ fn visit(value: &mut Value, ty: &Type, limits: Limits<'_>) -> Result<(), Fault> 
     }
     match (ty, &mut *value) {
         (_, Value::Array(_) | Value::Object(_)) if limits.depth >= MAX_DEPTH => return Err(too_deep().into()),
-        (Type::Struct(definition), Value::Object(members)) => visit_struct(members, definition, limits.deeper())?,
+        (Type::Struct(definition), Value::Object(members)) => match ty.as_built_in() {
+            Some(definition) => return visit_fields(members.make_fields(definition, limits.depth), limits),
+            None => visit_struct(members, definition, limits.deeper())?,
+        },
         (Type::List(list), Value::Array(items)) => {
             items.iter_mut().try_for_each(|item| visit(item, &list.element, limits.deeper()))?
         }
@@ -110,15 +149,38 @@ pub(crate) fn too_deep() -> DecodeError {
     DecodeError::new(format!("exceeded max depth of {MAX_DEPTH} nested objects and lists"))
 }
 
-fn visit_struct(members: &mut Members, definition: &Struct, limits: Limits<'_>) -> Result<(), Fault> {
-    let was_empty = members.is_empty();
-    for field in definition.index.always.iter().map(|position| &definition.fields[*position]) {
-        if !members.contains_key(&field.name) {
-            members.insert(field.name.clone(), Value::Null);
+fn visit_fields(fields: &mut Fields, limits: Limits<'_>) -> Result<(), Fault> {
+    let definition = fields.definition;
+    let lacking = definition.layout.always - fields.present();
+    if fields.present().is_empty() && !lacking.is_empty() {
+        limits.count_filled()?;
+    }
+    if fields.depth < limits.depth {
+        fields.changed = fields.present();
+    }
+    // Of several faults, Go reports the first by name.
+    for position in definition.layout.by_name(fields.changed | lacking) {
+        let (field, value) = (&definition.fields[position], fields.slot(position));
+        let was_empty = visit_field(value, field, limits.deeper()).map_err(|it| it.within(definition, &field.name))?;
+        if !is_written(field, value) {
+            fields.remove(position);
+        }
+        if was_empty {
+            fields.given_empty.add(position);
         }
     }
-    if was_empty && !members.is_empty() && limits.filled.replace(limits.filled.get() + 1) >= MAX_FILLED {
-        return Err(DecodeError::new(format!("more than {MAX_FILLED} empty objects in one document")).into());
+    (fields.changed, fields.depth) = (Positions::NONE, limits.depth);
+    Ok(())
+}
+
+/// For a struct that is not built in.
+fn visit_struct(members: &mut Members, definition: &Struct, limits: Limits<'_>) -> Result<(), Fault> {
+    let was_empty = members.is_empty();
+    for field in definition.fields.iter().filter(|field| appears_when_unset(field)) {
+        members.insert_missing(&field.name, Value::Null);
+    }
+    if was_empty && !members.is_empty() {
+        limits.count_filled()?;
     }
     let (mut outcome, mut given_empty) = (Ok(()), Vec::new());
     members.retain(|name, value| {
@@ -128,16 +190,10 @@ fn visit_struct(members: &mut Members, definition: &Struct, limits: Limits<'_>) 
             }
             return definition.rest.is_some();
         };
-        if outcome.is_ok()
-            && !(field.pointer && value.is_null())
-            && let Err(fault) = visit(value, &field.ty, limits)
-        {
-            outcome = Err(fault.within(definition, name));
-        }
-        // Storage does not tell an empty collection from none.
-        if matches!(field.ty, Type::List(_) | Type::Map(_)) && !value.is_null() && is_zero(value) {
-            *value = Value::Null;
-            given_empty.push(&field.name);
+        match outcome.is_ok().then(|| visit_field(value, field, limits)) {
+            Some(Err(fault)) => outcome = Err(fault.within(definition, name)),
+            Some(Ok(true)) => given_empty.push(&field.name),
+            Some(Ok(false)) | None => {}
         }
         is_written(field, value)
     });
@@ -145,6 +201,23 @@ fn visit_struct(members: &mut Members, definition: &Struct, limits: Limits<'_>) 
     outcome
 }
 
+/// Says whether the value was an empty list or map. That becomes null, since storage does not tell the two apart.
+fn visit_field(value: &mut Value, field: &Field, limits: Limits<'_>) -> Result<bool, Fault> {
+    if !(field.pointer && value.is_null()) {
+        visit(value, &field.ty, limits)?;
+    }
+    let was_empty = is_empty_collection(field, value);
+    if was_empty {
+        *value = Value::Null;
+    }
+    Ok(was_empty)
+}
+
+fn is_empty_collection(field: &Field, value: &Value) -> bool {
+    matches!(field.ty, Type::List(_) | Type::Map(_)) && !value.is_null() && is_zero(value)
+}
+
+#[inline]
 pub(crate) fn is_written(field: &Field, value: &Value) -> bool {
     !(if field.pointer { value.is_null() } else { is_zero(value) }) || appears_when_unset(field)
 }
@@ -181,6 +254,7 @@ pub(crate) fn zero(ty: &Type) -> Value {
     }
 }
 
+#[inline]
 fn is_zero(value: &Value) -> bool {
     match value {
         Value::Null => true,
@@ -204,6 +278,16 @@ fn find_unknown(value: &Value, ty: &Type, path: &mut String, found: &mut Vec<Str
         return;
     }
     let length = path.len();
+    // A built-in struct that holds its members by position has no unknown ones, and only its changed ones can hold any.
+    if let Some(fields) = value.as_fields().filter(|fields| ty.as_struct().is_some_and(|it| fields.is_of(it))) {
+        for position in fields.definition.layout.by_name(fields.changed) {
+            let field = &fields.definition.fields[position];
+            path.extend([if length == 0 { "" } else { "." }, &field.name]);
+            find_unknown(fields.get(position).unwrap_or_default(), &field.ty, path, found);
+            path.truncate(length);
+        }
+        return;
+    }
     match (ty, value) {
         (Type::Struct(_) | Type::Map(_), Value::Object(members)) => {
             for (name, member) in members {
@@ -253,10 +337,16 @@ pub fn show_empty_lists(value: &mut Value, ty: &Type) {
 pub(crate) fn has_given_empty(value: &Value) -> bool {
     match value {
         Value::Array(items) => items.iter().any(has_given_empty),
-        Value::Object(members) if members.text().is_none() => {
-            members.given_empty().any(|name| members.get(name).is_none_or(Value::is_null))
-                || members.values().any(has_given_empty)
-        }
+        Value::Object(members) if members.text().is_none() => match members.as_fields() {
+            Some(fields) => {
+                { fields.given_empty }.any(|position| fields.get(position).is_none_or(Value::is_null))
+                    || fields.values().iter().any(has_given_empty)
+            }
+            None => {
+                members.given_empty().any(|name| members.get(name).is_none_or(Value::is_null))
+                    || members.values().any(has_given_empty)
+            }
+        },
         _ => false,
     }
 }

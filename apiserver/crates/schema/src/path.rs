@@ -50,8 +50,13 @@ impl Path {
     fn push(&self, segment: impl FnOnce() -> Segment) -> Path {
         match self.0 {
             Trail::NotKept => Path::NOT_KEPT,
-            _ => Path(Trail::Step(Rc::new((self.clone(), segment())))),
+            _ => self.push_kept(segment),
         }
+    }
+
+    #[cold]
+    fn push_kept(&self, segment: impl FnOnce() -> Segment) -> Path {
+        Path(Trail::Step(Rc::new((self.clone(), segment()))))
     }
 }
 
@@ -93,30 +98,13 @@ impl fmt::Debug for Path {
     }
 }
 
-/// The length of the text if it has none. Most paths are one name, which two overlapping words can tell.
-#[inline(always)]
-fn first_dot(text: &[u8]) -> usize {
-    const ONES: u64 = u64::MAX / 0xff;
-    let has_dot = |word: u64| (word ^ (ONES * 0x2e)).wrapping_sub(ONES) & !(word ^ (ONES * 0x2e)) & (ONES << 7) != 0;
-    let may_have_one = match (text.first_chunk::<8>(), text.last_chunk::<8>(), text.first_chunk(), text.last_chunk()) {
-        (Some(first), Some(last), ..) => {
-            text.len() > 16 || has_dot(u64::from_le_bytes(*first)) || has_dot(u64::from_le_bytes(*last))
-        }
-        (.., Some(first), Some(last)) => {
-            has_dot(u64::from(u32::from_le_bytes(*first)) << 32 | u64::from(u32::from_le_bytes(*last)))
-        }
-        _ => true,
-    };
-    if may_have_one { text.iter().position(|byte| *byte == b'.').unwrap_or(text.len()) } else { text.len() }
-}
-
 /// The names in `spec.template.metadata`. They are too short for `str::split` to pay off.
 #[inline]
 pub(crate) fn names(dotted: &str) -> impl Iterator<Item = &str> {
     let mut rest = Some(dotted);
     std::iter::from_fn(move || {
         let text = rest?;
-        let end = first_dot(text.as_bytes());
+        let end = text.bytes().position(|byte| byte == b'.').unwrap_or(text.len());
         rest = text.get(end + 1..);
         Some(&text[..end])
     })

@@ -5,6 +5,7 @@ use std::fmt;
 use std::ops::{Add, Sub};
 use std::str::FromStr;
 
+use crate::Text;
 use crate::error::DecodeError;
 
 /// Sums and comparisons round digits past this many up. Two such numbers still add up within an `i128`.
@@ -22,7 +23,7 @@ pub struct Quantity {
     exponent: i64,
     notation: Notation,
     /// Kubernetes echoes text that looks canonical at a glance, such as `+1` and `1.500`.
-    spelling: Option<Box<str>>,
+    spelling: Option<Text>,
 }
 
 #[derive(Clone, Copy, Default, PartialEq)]
@@ -38,10 +39,15 @@ impl Quantity {
         // Dividing 128 bits is slow, and seldom needed.
         let ends_in_zero = |number: i128| i64::try_from(number).map_or_else(|_| number % 10 == 0, |it| it % 10 == 0);
         while mantissa != 0 && ends_in_zero(mantissa) {
-            mantissa /= 10;
+            mantissa = i64::try_from(mantissa).map_or_else(|_| mantissa / 10, |it| (it / 10).into());
             exponent += 1;
         }
         Quantity { mantissa, exponent: if mantissa == 0 { 0 } else { exponent }, notation, spelling: None }
+    }
+
+    /// What [`fmt::Display`] writes.
+    pub(crate) fn to_text(&self) -> Text {
+        self.spelling.clone().unwrap_or_else(|| ecow::eco_format!("{self}"))
     }
 
     pub fn is_zero(&self) -> bool {
@@ -138,13 +144,16 @@ impl<'a> Parts<'a> {
         let unsigned = |text: &'a str| text.strip_prefix(['+', '-']).unwrap_or(text);
         let (whole, rest) = digits(unsigned(text));
         let (fraction, suffix) = rest.strip_prefix('.').map_or(("", rest), digits);
-        let after_letters = suffix.trim_start_matches(|letter| "eEinumkKMGTP".contains(letter));
+        let after_letters = suffix.trim_start_matches(|letter| {
+            matches!(letter, 'e' | 'E' | 'i' | 'n' | 'u' | 'm' | 'k' | 'K' | 'M' | 'G' | 'T' | 'P')
+        });
         if text.is_empty() || !digits(unsigned(after_letters)).1.is_empty() {
             return Err(DecodeError::new(
                 "quantities must match the regular expression '^([+-]?[0-9.]+)([eEinumkKMGTP]*[-+]?[0-9]*)$'",
             ));
         }
-        let position = |suffixes: &[&str]| suffixes.iter().position(|known| *known == suffix).map(|at| at as i64);
+        let position =
+            |suffixes: &[&str]| suffixes.iter().position(|known| known.bytes().eq(suffix.bytes())).map(|at| at as i64);
         let (notation, power) = position(&DECIMAL_SUFFIXES)
             .map(|at| (Notation::Decimal, 3 * at + FINEST_EXPONENT))
             .or_else(|| Some((Notation::Binary, position(&BINARY_SUFFIXES)?)))
@@ -190,7 +199,7 @@ impl<'a> Parts<'a> {
     }
 
     /// The canonical text of an amount that has more digits than the mantissa holds, so that storing it loses none.
-    fn long_spelling(&self) -> Option<Box<str>> {
+    fn long_spelling(&self) -> Option<Text> {
         if self.notation == Notation::Binary || self.whole.len() + self.fraction.len() <= SIGNIFICANT_DIGITS {
             return None;
         }
@@ -243,7 +252,7 @@ impl FromStr for Quantity {
             return Err(DecodeError::new("unable to parse numeric part of quantity"));
         }
         let mut amount = parts.unsigned_amount();
-        if parts.notation == Notation::Binary {
+        if parts.notation == Notation::Binary && !parts.is_short() {
             amount = amount.min(Quantity::new(i64::MAX.into(), 0, Notation::Binary));
             if amount.magnitude() <= 0 && !amount.is_zero() {
                 amount.notation = Notation::Decimal;
@@ -299,6 +308,9 @@ impl From<i64> for Quantity {
 
 impl Ord for Quantity {
     fn cmp(&self, other: &Quantity) -> Ordering {
+        if self.exponent == other.exponent {
+            return self.mantissa.cmp(&other.mantissa);
+        }
         let sign = self.mantissa.signum();
         let signed_magnitude = |amount: &Quantity| sign * i128::from(amount.magnitude());
         let exponent = self.exponent.min(other.exponent);

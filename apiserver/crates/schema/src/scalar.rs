@@ -4,6 +4,7 @@ use base64::Engine;
 use base64::engine::{GeneralPurpose, GeneralPurposeConfig};
 
 use crate::error::{DecodeError, Fault, go_name};
+use crate::json::scanner::Token;
 use crate::quantity::Quantity;
 use crate::time::Precision;
 use crate::types::Type;
@@ -27,6 +28,8 @@ pub(crate) fn normalize(value: &mut Value, ty: &Type) -> Result<(), Fault> {
         (Type::Bytes, Value::Array(items)) => {
             encode_base64(&items.iter().map(byte).collect::<Result<Vec<u8>, Fault>>()?)
         }
+        (Type::Time, Value::String(text)) if Precision::Seconds.is_canonical(text) => return Ok(()),
+        (Type::MicroTime, Value::String(text)) if Precision::Micros.is_canonical(text) => return Ok(()),
         (Type::Time, Value::String(text)) => Precision::Seconds.canonical(text)?.into(),
         (Type::MicroTime, Value::String(text)) => Precision::Micros.canonical(text)?.into(),
         (Type::Duration, Value::String(text)) => duration::format(duration::parse(text)?).into(),
@@ -52,13 +55,23 @@ pub(crate) fn number(literal: &str, ty: &Type) -> Result<Value, Fault> {
         }
         Type::Double => float().map(double),
         Type::Quantity => quantity(literal),
-        _ if ty.is_open() => match (literal.parse::<i64>(), literal.parse::<u64>()) {
-            (Ok(integer), _) => Ok(integer.into()),
-            (_, Ok(large)) if !matches!(ty, Type::Any) => Ok(large.into()),
+        _ if ty.is_open() => literal.parse::<i64>().map(Value::from).or_else(|_| match literal.parse::<u64>() {
+            Ok(large) if !matches!(ty, Type::Any) => Ok(large.into()),
             _ => float().map(Value::from),
-        },
+        }),
         _ => Err(Fault::mismatch("number", go_name(ty))),
     }
+}
+
+/// The value of a token that opens no container, with no type to judge it by.
+#[inline]
+pub(crate) fn of_token(token: Token<'_>) -> Result<Value, DecodeError> {
+    Ok(match token {
+        Token::Bool(flag) => flag.into(),
+        Token::String(text) => text.into(),
+        Token::Number(literal) => number(literal, &Type::Json)?,
+        Token::Null | Token::Array | Token::Object => Value::Null,
+    })
 }
 
 fn fits(integer: i64, ty: &Type) -> bool {
@@ -71,7 +84,7 @@ fn double(float: f64) -> Value {
 }
 
 fn quantity(text: &str) -> Result<Value, Fault> {
-    Ok(text.parse::<Quantity>()?.to_string().into())
+    Ok(text.parse::<Quantity>()?.to_text().into())
 }
 
 fn byte(item: &Value) -> Result<u8, Fault> {

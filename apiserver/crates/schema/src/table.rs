@@ -18,9 +18,16 @@ use std::collections::BTreeMap;
 use std::sync::{LazyLock, OnceLock};
 
 use crate::field_index::FieldIndex;
+use crate::layout::Layout;
 use crate::types::{Field, List, ListType, Map, MapType, Source, Struct, StructRef, Type};
 
 const TEXT: &str = include_str!("../generated/types.tsv");
+
+/// Room for the structs of the table, with some to spare.
+const MAX_STRUCTS: usize = 1536;
+
+/// Beside [`SLOTS`] and not in it, since every step into an object looks here.
+static DEFINITIONS: [OnceLock<Box<Struct>>; MAX_STRUCTS] = [const { OnceLock::new() }; MAX_STRUCTS];
 
 struct Slot {
     name: &'static str,
@@ -28,7 +35,6 @@ struct Slot {
     /// The rest of the table, from the struct's own line on.
     text: &'static str,
     ty: Type,
-    definition: OnceLock<Box<Struct>>,
 }
 
 static SLOTS: LazyLock<Vec<Slot>> = LazyLock::new(|| {
@@ -41,7 +47,6 @@ static SLOTS: LazyLock<Vec<Slot>> = LazyLock::new(|| {
                 api_version: marker(line, "kind"),
                 text,
                 ty: Type::Struct(StructRef(Source::Table(slots.len()))),
-                definition: OnceLock::new(),
             });
         }
         text = rest;
@@ -79,24 +84,24 @@ pub(crate) fn api_versions() -> Vec<&'static str> {
 
 #[inline]
 pub(crate) fn definition(index: usize) -> &'static Struct {
-    let slot = &SLOTS[index];
-    slot.definition.get_or_init(|| {
-        let mut lines = slot.text.lines();
-        let heading = lines.next().unwrap_or_default();
-        let fields: Vec<Field> = lines.map_while(|line| line.strip_prefix('\t')).map(field).collect();
-        let mut wire_order: Vec<usize> = (0..fields.len()).filter(|index| !fields[*index].numbers.is_empty()).collect();
-        wire_order.sort_by_key(|index| &fields[*index].numbers);
-        Box::new(Struct {
-            rest: None,
-            published: None,
-            name: slot.name.to_owned(),
-            api_version: slot.api_version.map(str::to_owned),
-            map_type: map_type(heading),
-            unions: json_marker(heading, "unions"),
-            index: FieldIndex::of(&fields),
-            fields,
-            wire_order,
-        })
+    DEFINITIONS[index].get_or_init(|| parse_struct(&SLOTS[index]))
+}
+
+fn parse_struct(slot: &Slot) -> Box<Struct> {
+    let mut lines = slot.text.lines();
+    let heading = lines.next().unwrap_or_default();
+    let mut fields: Vec<Field> = lines.map_while(|line| line.strip_prefix('\t')).map(field).collect();
+    fields.shrink_to_fit();
+    Box::new(Struct {
+        rest: None,
+        published: None,
+        name: slot.name.to_owned(),
+        api_version: slot.api_version.map(str::to_owned),
+        map_type: map_type(heading),
+        unions: json_marker(heading, "unions"),
+        index: FieldIndex::of(&fields),
+        layout: Layout::of(&fields),
+        fields,
     })
 }
 
@@ -185,6 +190,9 @@ mod tests {
         for ty in all() {
             let definition = ty.as_struct().unwrap();
             assert!(std::ptr::eq(named(&definition.name).unwrap(), ty), "{}", definition.name);
+            // A cursor takes a path for one name first, and the encoder writes names unescaped.
+            let is_plain = |byte: u8| byte.is_ascii_alphanumeric() || b"$-_".contains(&byte);
+            assert!(definition.fields.iter().all(|field| field.name.bytes().all(is_plain)), "{}", definition.name);
         }
     }
 

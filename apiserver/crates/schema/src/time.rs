@@ -1,5 +1,7 @@
 //! Timestamps in RFC 3339, read as strictly as Go reads them and written in UTC.
 
+use std::ops::Range;
+
 use jiff::civil::{self, DateTime};
 use jiff::{SignedDuration, Timestamp};
 
@@ -8,6 +10,9 @@ use crate::error::{DecodeError, quote_bytes};
 const EPOCH: DateTime = civil::datetime(1970, 1, 1, 0, 0, 0, 0);
 /// Go's zero time, which stands for "not set".
 const UNSET: DateTime = civil::datetime(1, 1, 1, 0, 0, 0, 0);
+
+/// Where the numbers stand in a stored time, from the year to the microseconds.
+const PLACES: [Range<usize>; 7] = [0..4, 5..7, 8..10, 11..13, 14..16, 17..19, 20..26];
 
 /// Writes whole seconds: `2025-01-02T03:04:05Z`.
 pub fn format(time: Timestamp) -> String {
@@ -35,24 +40,37 @@ pub(crate) enum Precision {
 impl Precision {
     /// The text as it is stored, or nothing if it spells the unset time.
     pub(crate) fn canonical(self, text: &str) -> Result<Option<String>, DecodeError> {
-        let time = self.read(text)?;
-        // Nearly every time comes as it is stored, and writing it is what costs.
-        let is_canonical =
-            text.len() == self.length() && text.ends_with('Z') && !text.contains(',') && time.year() != 1;
-        Ok(if is_canonical { Some(text.to_owned()) } else { self.write_if_set(time) })
+        Ok(self.write_if_set(self.read(text)?))
     }
 
-    fn length(self) -> usize {
+    /// Nearly every time comes as it is stored.
+    pub(crate) fn is_canonical(self, text: &str) -> bool {
+        self.read_plain(text).is_some_and(|time| time.year() != 1)
+    }
+
+    /// A valid time in the very form that [`Self::write`] gives.
+    fn read_plain(self, text: &str) -> Option<DateTime> {
+        let (text, pattern) = (text.as_bytes(), self.pattern());
+        let fits = |(byte, wanted): (&u8, &u8)| if *wanted == b'0' { byte.is_ascii_digit() } else { byte == wanted };
+        if text.len() != pattern.len() || !text.iter().zip(pattern).fold(true, |all, pair| all & fits(pair)) {
+            return None;
+        }
+        let number = |place: Range<usize>| decimal(text.get(place).unwrap_or_default().iter().copied());
+        let [year, month, day, hour, minute, second, micros] = PLACES.map(number);
+        DateTime::new(year as i16, month as i8, day as i8, hour as i8, minute as i8, second as i8, micros * 1000).ok()
+    }
+
+    fn pattern(self) -> &'static [u8] {
         match self {
-            Precision::Seconds => "2006-01-02T15:04:05Z".len(),
-            Precision::Micros => "2006-01-02T15:04:05.000000Z".len(),
+            Precision::Seconds => b"0000-00-00T00:00:00Z",
+            Precision::Micros => b"0000-00-00T00:00:00.000000Z",
         }
     }
 
     pub(crate) fn to_unix(self, text: &str) -> Option<(i64, i32)> {
-        let time = self.read(text).ok()?;
-        let whole = time.with().subsec_nanosecond(0).build().ok()?;
-        Some((whole.duration_since(EPOCH).as_secs(), time.subsec_nanosecond()))
+        let time = Precision::Micros.read_plain(text).or_else(|| self.read(text).ok())?;
+        let of_day = (i64::from(time.hour()) * 60 + i64::from(time.minute())) * 60 + i64::from(time.second());
+        Some((time.date().duration_since(EPOCH.date()).as_secs() + of_day, time.subsec_nanosecond()))
     }
 
     pub(crate) fn text_of_unix(self, seconds: i64, nanos: i32) -> Result<Option<String>, DecodeError> {
@@ -71,13 +89,22 @@ impl Precision {
     }
 
     fn write(self, time: DateTime) -> String {
-        match self {
-            Precision::Seconds => format!("{time:.0}Z"),
-            Precision::Micros => format!("{time:.6}Z"),
+        let mut text = self.pattern().to_vec();
+        let [month, day, hour, minute, second] =
+            [time.month(), time.day(), time.hour(), time.minute(), time.second()].map(i32::from);
+        let numbers = [time.year().into(), month, day, hour, minute, second, time.subsec_nanosecond() / 1000];
+        for (place, mut number) in PLACES.into_iter().zip(numbers.map(i32::unsigned_abs)) {
+            for digit in text.get_mut(place).unwrap_or_default().iter_mut().rev() {
+                (*digit, number) = (b'0' + (number % 10) as u8, number / 10);
+            }
         }
+        String::from_utf8(text).unwrap_or_default()
     }
 
     fn read(self, text: &str) -> Result<DateTime, DecodeError> {
+        if let Some(time) = self.read_plain(text) {
+            return Ok(time);
+        }
         let mut reader = Reader { text, rest: text, precision: self };
         let year = reader.number("2006", 4, 9999, "year")?;
         reader.literal("-")?;

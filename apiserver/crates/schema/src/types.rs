@@ -4,6 +4,7 @@ use std::ops::Deref;
 use std::sync::{Arc, LazyLock};
 
 use crate::field_index::FieldIndex;
+use crate::layout::Layout;
 use crate::{Value, table};
 
 /// The shape of a value.
@@ -90,8 +91,8 @@ pub struct Struct {
     pub rest: Option<Type>,
     /// The schema that OpenAPI shows in place of one made from the fields, as version 2 and as version 3.
     pub(crate) published: Option<[Value; 2]>,
-    /// Indexes of the fields that protobuf carries, in the order of their numbers.
-    pub(crate) wire_order: Vec<usize>,
+    /// Empty unless the struct is built in.
+    pub(crate) layout: Layout,
     /// Built when the struct becomes a type, after which its fields cannot change.
     pub(crate) index: FieldIndex,
 }
@@ -107,13 +108,13 @@ pub(crate) enum Source {
     Owned(Arc<Struct>),
 }
 
+// In this order, what every request reads shares a line of the processor's cache.
 #[derive(Debug)]
 #[non_exhaustive]
+#[repr(C)]
 pub struct Field {
     pub name: crate::Text,
     pub ty: Type,
-    /// The protobuf numbers that lead to the field: several if it sits in an inlined struct, none if it is not sent.
-    pub numbers: Vec<u32>,
     /// Whether "unset" and the zero value differ.
     pub pointer: bool,
     pub omit_empty: bool,
@@ -122,13 +123,15 @@ pub struct Field {
     pub wrapped: bool,
     /// Whether OpenAPI lists it as required. Validation rules decide what is really refused.
     pub required: bool,
-    /// `x-kubernetes-patch-strategy`, such as `merge,retainKeys`.
-    pub patch_strategy: Option<String>,
-    pub merge_key: Option<String>,
     /// Overrides the map type of the field's struct or map.
     pub map_type: Option<MapType>,
     /// `x-kubernetes-list-type` where it is published on a field that is no list.
     pub stray_list_type: Option<ListType>,
+    /// The protobuf numbers that lead to the field: several if it sits in an inlined struct, none if it is not sent.
+    pub numbers: Vec<u32>,
+    /// `x-kubernetes-patch-strategy`, such as `merge,retainKeys`.
+    pub patch_strategy: Option<String>,
+    pub merge_key: Option<String>,
     /// The default that OpenAPI publishes. It completes list keys, and is not the kind's defaulting.
     pub default: Option<Value>,
     /// The values that OpenAPI publishes for the field, or for its elements.
@@ -179,6 +182,14 @@ impl Type {
     pub fn as_struct(&self) -> Option<&Struct> {
         match self {
             Type::Struct(definition) => Some(definition),
+            _ => None,
+        }
+    }
+
+    #[inline]
+    pub(crate) fn as_built_in(&self) -> Option<&'static Struct> {
+        match self {
+            Type::Struct(StructRef(Source::Table(index))) => Some(table::definition(*index)),
             _ => None,
         }
     }
@@ -236,9 +247,10 @@ impl Field {
 
 impl Struct {
     pub fn field(&self, name: &str) -> Option<&Field> {
-        self.index.find(&self.fields, name).map(|(_, field)| field)
+        self.fields.get(self.position(name)?)
     }
 
+    #[inline(never)]
     pub(crate) fn position(&self, name: &str) -> Option<usize> {
         self.index.find(&self.fields, name).map(|(position, _)| position)
     }

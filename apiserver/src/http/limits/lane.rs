@@ -4,9 +4,10 @@
 //! quarters of a lane, a second three quarters of the rest, and a newcomer finds a seat even if the others never let
 //! go. Places in the queue are shared by the same rule. A seat that comes free goes to whoever holds the fewest.
 
-use std::collections::{HashMap, VecDeque};
+use std::collections::VecDeque;
 use std::sync::Arc;
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use tokio::sync::oneshot;
 
@@ -56,7 +57,7 @@ impl Share {
 impl Lane {
     pub(super) fn new(seats: usize, places: usize) -> Arc<Self> {
         let occupancy =
-            Occupancy { free_seats: seats, free_places: places, waiting: 0, tickets: 0, users: HashMap::new() };
+            Occupancy { free_seats: seats, free_places: places, waiting: 0, tickets: 0, users: HashMap::default() };
         Arc::new(Lane { seats, occupancy: Mutex::new(occupancy) })
     }
 

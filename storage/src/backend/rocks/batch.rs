@@ -1,9 +1,10 @@
 //! Turns a group of writes into one atomic change to the database.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::BTreeMap;
 use std::sync::Arc;
 use std::time::{Duration, SystemTime};
 
+use foldhash::HashMap;
 use rocksdb::WriteBatch;
 
 use super::layout::{self, Deadline, Expiry, Version};
@@ -41,10 +42,17 @@ pub struct Staged {
 }
 
 impl<'a> Batch<'a> {
-    pub fn new(reader: &'a Reader<'a>, feed: &'a dyn Feed, revision: Revision, refusal: Option<Error>) -> Self {
-        let edits = WriteBatch::default();
+    /// `bytes` is about what the edits will take.
+    pub fn new(
+        reader: &'a Reader<'a>,
+        feed: &'a dyn Feed,
+        revision: Revision,
+        refusal: Option<Error>,
+        bytes: usize,
+    ) -> Self {
+        let edits = WriteBatch::with_capacity_bytes(bytes);
         let staged = Staged { edits, revision, changes: Vec::new(), growth: BTreeMap::new(), earliest_deadline: None };
-        Self { reader, feed, heads: HashMap::new(), refusal, staged }
+        Self { reader, feed, heads: HashMap::default(), refusal, staged }
     }
 
     /// Decides one write. One that fails leaves the batch as it was.

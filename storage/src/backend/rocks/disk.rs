@@ -11,6 +11,7 @@ use rocksdb::{DB, WriteBatch};
 
 use super::directory::{Directory, ROOM_TO_OPEN};
 use super::exit::Busy;
+use super::log_room::LogRoom;
 use super::open::Need;
 use super::read::Reader;
 use super::reserve::{Plan, Reserve};
@@ -45,6 +46,7 @@ pub struct Disk {
     merges: bool,
     reserve: Reserve,
     plan: Plan,
+    log_room: LogRoom,
     /// Bytes written since the plan was made.
     written: u64,
 }
@@ -98,6 +100,7 @@ impl Disk {
             merges: true,
             reserve,
             plan,
+            log_room: LogRoom::default(),
             written: 0,
         };
         disk.replan(0);
@@ -142,6 +145,9 @@ impl Disk {
         } else if self.written > RESERVE_STEP {
             self.replan(bytes);
             self.reserve.hold(self.plan.total).map_err(|cause| self.fail(unwritable(cause)))?;
+        }
+        if self.shortage().is_none() {
+            self.log_room.note_commit(bytes, &self.directory);
         }
         let outcome = self.shared.with_db(|db| {
             open::write_synced(db, edits).map_err(Error::from_rocks)?;

@@ -38,6 +38,10 @@ pub fn malformed() -> Error {
 
 fn with_escaped(mut bytes: Vec<u8>, text: &str) -> Vec<u8> {
     bytes.reserve(text.len() + 9);
+    if text.bytes().all(|byte| byte > 1) {
+        bytes.extend_from_slice(text.as_bytes());
+        return bytes;
+    }
     for byte in text.bytes() {
         match byte {
             0 | 1 => bytes.extend([1, byte + 1]),

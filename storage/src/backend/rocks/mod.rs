@@ -8,6 +8,7 @@ mod export;
 mod history;
 mod layout;
 mod local;
+mod log_room;
 mod open;
 mod read;
 mod repair;
@@ -134,6 +135,10 @@ impl Backend for Rocks {
         Ok(self.shared.summary.lock().present)
     }
 
+    fn known_revision(&self) -> Option<Revision> {
+        self.check_open().ok().map(|()| self.shared.summary.lock().present)
+    }
+
     async fn range(
         &self,
         collection: &Arc<str>,
@@ -174,7 +179,7 @@ impl Backend for Rocks {
 
     async fn write(&self, write: Write) -> Result<Revision> {
         // Controllers apply what is there already all the time, and that need not wake the writer.
-        if let (Some(expected), Some(put)) = (write.expected, write.put.as_ref().filter(|put| put.is_minor))
+        if let (Some(expected), Some(put)) = (write.expected, write.put.as_ref().filter(|put| put.seems_unchanged))
             && let Some(Some(known)) = self.feed.peek(&write.collection, &write.key)
             && (known.revision, &known.value) == (expected, &put.value)
         {

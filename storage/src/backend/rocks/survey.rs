@@ -54,8 +54,10 @@ pub fn survey(directory: &Directory) -> Result<Option<Torn>, OpenError> {
             }
             sequence = sequence.max(first.saturating_add(count).saturating_sub(1));
         }
-        if let Some(offset) = records.damage() {
-            torn.get_or_insert((log, offset, records.is_cut_short()));
+        let mut written = records.clone();
+        written.drop_room();
+        if let Some(offset) = written.damage() {
+            torn.get_or_insert((log, offset, written.is_cut_short()));
             // After a power cut, some file systems show blocks of a deleted log here.
             let is_stale = |start: &[u8]| edits_of(start).is_some_and(|(first, _)| first <= sequence);
             midway |= !std::iter::from_fn(|| records.skip_damage()).all(is_stale);

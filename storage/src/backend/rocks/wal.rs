@@ -4,12 +4,15 @@
 //! A record is one `FULL` fragment, or a `FIRST` and those that continue it.
 
 const BLOCK: usize = 32 << 10;
+/// A log that has room set aside ends at a multiple of this.
+pub const PAGE: usize = 4 << 10;
 const HEADER: usize = 7;
 const FULL: u8 = 1;
 const FIRST: u8 = 2;
 const LAST: u8 = 4;
 
 /// The whole records of a file, up to its end or to damage.
+#[derive(Clone)]
 pub struct Records<'a> {
     file: &'a [u8],
     offset: usize,
@@ -18,6 +21,15 @@ pub struct Records<'a> {
 impl<'a> Records<'a> {
     pub fn new(file: &'a [u8]) -> Self {
         Self { file, offset: 0 }
+    }
+
+    /// Once the records of a log have run out: leaves out the room that was set aside at its end. Zeros that end
+    /// anywhere else stand in the place of a record.
+    pub fn drop_room(&mut self) {
+        if self.file.len().is_multiple_of(PAGE) {
+            let zeros = self.file[self.offset..].iter().rev().take_while(|byte| **byte == 0).count();
+            self.file = &self.file[..self.file.len() - zeros];
+        }
     }
 
     /// Once the records have run out: where the damage starts, if that was the reason.

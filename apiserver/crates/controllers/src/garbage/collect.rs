@@ -47,6 +47,29 @@ async fn read(endpoint: &Endpoint, key: &str) -> Result<Option<(Node, String)>, 
 
 impl Collector {
     pub(super) async fn collect(&self, item: &Item) -> Result<(), ApiError> {
+        if self.is_safe_with_owners(item) { Ok(()) } else { Box::pin(self.decide(item)).await }
+    }
+
+    /// Whether the informers show the object and all its owners alive, as they do for nearly every new one. If they are
+    /// behind, the change that they have yet to see brings the object back here.
+    fn is_safe_with_owners(&self, item: &Item) -> bool {
+        let alive = |collection: &str, key: &str| {
+            self.informers.lock().get(collection)?.get(key).filter(|node| !node.is_deleted())
+        };
+        let is_alive = |owner: &Owner| {
+            let endpoint = self.endpoint_of(owner)?;
+            let key = endpoint.key(item.namespace_and_name().0, &owner.name);
+            alive(endpoint.collection_name(), &key).filter(|node| node.uid == owner.uid)
+        };
+        alive(&item.collection, &item.key)
+            .is_some_and(|node| node.owner_references.iter().all(|it| is_alive(it).is_some()))
+    }
+
+    fn endpoint_of(&self, owner: &Owner) -> Option<Endpoint> {
+        self.registry.find(|resource| *resource.kind == *owner.kind && *resource.api_version == *owner.api_version)
+    }
+
+    async fn decide(&self, item: &Item) -> Result<(), ApiError> {
         let Some(endpoint) = self.registry.collection(&item.collection) else { return Ok(()) };
         let Some((node, resource_version)) = read(&endpoint, &item.key).await? else { return Ok(()) };
         if node.awaits(ORPHAN) {
@@ -108,9 +131,7 @@ impl Collector {
         }
         let unknown =
             |why| ApiError::new(Reason::ServiceUnavailable, format_args!("its owner {api_version:?} {kind:?} {why}"));
-        let Some(endpoint) =
-            self.registry.find(|resource| *resource.api_version == **api_version && *resource.kind == **kind)
-        else {
+        let Some(endpoint) = self.endpoint_of(owner) else {
             let gone = self.graph.lock().is_gone(uid);
             return if gone { Ok(OwnerState::Gone) } else { Err(unknown("is of a kind that is not served")) };
         };

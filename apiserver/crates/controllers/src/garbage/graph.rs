@@ -129,3 +129,38 @@ impl Graph {
         self.families.get(owner).is_some_and(|family| family.owner_gone)
     }
 }
+
+#[cfg(test)]
+mod tests {
+    use serde::de::{Deserializer, Error, Visitor, value};
+
+    use super::*;
+
+    /// Fails with the names of the fields that it is asked for.
+    struct FieldNames;
+
+    impl<'de> Deserializer<'de> for FieldNames {
+        type Error = value::Error;
+
+        fn deserialize_any<V: Visitor<'de>>(self, _: V) -> Result<V::Value, Self::Error> {
+            unreachable!("a node is a struct")
+        }
+
+        fn deserialize_struct<V: Visitor<'de>>(self, _: &str, names: &[&str], _: V) -> Result<V::Value, Self::Error> {
+            Err(Error::custom(names.join(" ")))
+        }
+
+        serde::forward_to_deserialize_any! {
+            bool i8 i16 i32 i64 u8 u16 u32 u64 f32 f64 char str string bytes byte_buf option unit unit_struct
+            newtype_struct seq tuple tuple_struct map enum identifier ignored_any
+        }
+    }
+
+    #[test]
+    fn the_collector_reads_no_field_whose_change_it_sleeps_through() {
+        assert_eq!(
+            Node::deserialize(FieldNames).unwrap_err().to_string(),
+            coracle_registry::LIFECYCLE_FIELDS.join(" ")
+        );
+    }
+}

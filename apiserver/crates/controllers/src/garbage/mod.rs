@@ -1,6 +1,6 @@
 //! The garbage collector: deletes objects whose owners are gone, and finishes foreground and orphaning deletions.
 //!
-//! Informers only say where to look. Each decision is taken on the present state of the store.
+//! Informers only say where to look. Each decision to act is taken on the present state of the store.
 
 mod collect;
 mod graph;

@@ -1,8 +1,7 @@
 //! Where a pod wants to run: affinity to nodes and to other pods, and spreading over a topology.
 
-use std::collections::{HashMap, HashSet};
-
 use coracle_schema::Cursor;
+use foldhash::{HashMap, HashSet};
 
 use super::set_members;
 use crate::FieldErrors;

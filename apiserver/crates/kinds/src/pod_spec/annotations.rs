@@ -1,8 +1,7 @@
 //! The annotations that mean something on a pod.
 
-use std::collections::HashSet;
-
 use coracle_schema::{Cursor, Type, Value, json};
+use foldhash::HashSet;
 
 use super::all_containers;
 use super::profiles::{self, APP_ARMOR, CONTAINER_SECCOMP, POD_SECCOMP};

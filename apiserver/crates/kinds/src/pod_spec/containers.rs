@@ -1,8 +1,7 @@
 //! Regular, init and ephemeral containers.
 
-use std::collections::HashSet;
-
 use coracle_schema::Cursor;
+use foldhash::HashSet;
 
 use super::resources::ClaimNames;
 use super::volumes::Volumes;
@@ -20,12 +19,12 @@ pub(super) struct Surroundings<'a> {
     pub claims: ClaimNames<'a>,
 }
 
-impl Surroundings<'_> {
+impl<'a> Surroundings<'a> {
     pub(super) fn validate_containers(&self, errors: &mut FieldErrors) {
         let grace_period = self.spec.get("terminationGracePeriodSeconds").int();
-        let mut seen = HashSet::new();
-        let mut claim_name = |container: &Cursor<'_>, errors: &mut FieldErrors| {
-            if !seen.insert(container.get("name").str().to_owned()) {
+        let mut seen = HashSet::default();
+        let mut claim_name = |container: &Cursor<'a>, errors: &mut FieldErrors| {
+            if !seen.insert(container.get("name").str()) {
                 errors.duplicate(&container.get("name"));
             }
         };
@@ -58,8 +57,9 @@ impl Surroundings<'_> {
             }
         }
 
+        let Some(ephemeral) = self.spec.get("ephemeralContainers").present() else { return };
         let targets: HashSet<&str> = regular.items().chain(init.items()).map(|one| one.get("name").str()).collect();
-        for container in self.spec.get("ephemeralContainers").items() {
+        for container in ephemeral.items() {
             self.validate_common(&container, errors);
             validate_image_padding(&container, errors);
             claim_name(&container, errors);
@@ -88,7 +88,7 @@ impl Surroundings<'_> {
     }
 
     fn validate_resize_policy(&self, policies: &Cursor<'_>, errors: &mut FieldErrors) {
-        let mut seen = HashSet::new();
+        let mut seen = HashSet::default();
         for policy in policies.items() {
             let [resource, restart] = ["resourceName", "restartPolicy"].map(|field| policy.get(field).at(policies));
             if !seen.insert(resource.str()) {

@@ -1,6 +1,6 @@
 //! The defaults of a pod's spec. Controllers hash defaulted templates, so each one has to be exact.
 
-use coracle_schema::{Editor, json};
+use coracle_schema::{Editor, Members};
 
 use super::{CONTAINER_LISTS, image};
 use crate::core::claim_spec;
@@ -17,19 +17,23 @@ const RETIRED_ANNOTATIONS: [&str; 4] = [
 ];
 
 pub(crate) fn set_template_defaults(pod: &mut Editor<'_>) {
-    for key in RETIRED_ANNOTATIONS {
-        pod.remove_key("metadata.annotations", key);
+    if pod.get("metadata.annotations").keys().any(|key| RETIRED_ANNOTATIONS.contains(&key)) {
+        RETIRED_ANNOTATIONS.iter().for_each(|key| drop(pod.remove_key("metadata.annotations", key)));
     }
     let mut spec = pod.edit("spec");
     spec.default("dnsPolicy", "ClusterFirst");
     spec.default("restartPolicy", "Always");
-    spec.default("securityContext", json!({}));
+    spec.default("securityContext", Members::new());
     spec.default("terminationGracePeriodSeconds", 30);
     spec.default("schedulerName", "default-scheduler");
 
     // `serviceAccount` is an old name for the same field.
-    spec.default("serviceAccountName", spec.get("serviceAccount").str().to_owned());
-    spec.set("serviceAccount", spec.get("serviceAccountName").str().to_owned());
+    let [name, old_name] = ["serviceAccountName", "serviceAccount"].map(|field| spec.get(field));
+    if name.str() != old_name.str() {
+        let account = if name.is_empty() { old_name } else { name }.value().clone();
+        spec.set("serviceAccountName", account.clone());
+        spec.set("serviceAccount", account);
+    }
 
     spec.each("volumes", default_volume);
     for list in CONTAINER_LISTS {
@@ -54,13 +58,15 @@ fn default_container(container: &mut Editor<'_>) {
             source.with("fileKeyRef", |file| file.default("optional", false));
         });
     });
-    resources::round_up(container, "resources.limits");
-    resources::round_up(container, "resources.requests");
+    container
+        .with("resources", |amounts| ["limits", "requests"].iter().for_each(|list| resources::round_up(amounts, list)));
     for probe in ["livenessProbe", "readinessProbe", "startupProbe"] {
         container.with(probe, default_probe);
     }
-    container.with("lifecycle.postStart.httpGet", default_http_get);
-    container.with("lifecycle.preStop.httpGet", default_http_get);
+    container.with("lifecycle", |hooks| {
+        hooks.with("postStart.httpGet", default_http_get);
+        hooks.with("preStop.httpGet", default_http_get);
+    });
 }
 
 fn default_probe(probe: &mut Editor<'_>) {
@@ -83,9 +89,8 @@ fn default_field_ref(holder: &mut Editor<'_>) {
 }
 
 fn default_volume(volume: &mut Editor<'_>) {
-    let view = volume.view();
-    if view.keys().all(|field| field == "name" || view.value()[field].is_null()) {
-        volume.set("emptyDir", json!({}));
+    if volume.view().entries().all(|(field, source)| field == "name" || !source.exists()) {
+        volume.set("emptyDir", Members::new());
     }
     volume_sources::set_defaults(volume);
     for source in ["secret", "configMap", "downwardAPI", "projected"] {

@@ -1,8 +1,7 @@
 //! Environment variables, given one by one or taken from a whole ConfigMap or Secret.
 
-use std::collections::{HashMap, HashSet};
-
 use coracle_schema::Cursor;
+use foldhash::{HashMap, HashSet};
 
 use super::{all_containers, field_refs, set_members};
 use crate::FieldErrors;
@@ -93,7 +92,7 @@ pub(super) fn validate_file_volumes(spec: &Cursor<'_>, errors: &mut FieldErrors)
 
 /// Warns of a variable that is set twice, unless the second value builds on the first.
 pub(super) fn warn(container: &Cursor<'_>, warnings: &mut Vec<String>) {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     for variable in container.get("env").items() {
         let (name, value) = (variable.get("name").str(), variable.get("value").str());
         let extends = |reference: String| value != reference && value.contains(&reference);

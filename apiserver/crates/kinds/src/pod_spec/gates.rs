@@ -1,8 +1,7 @@
 //! The gated fields of a pod's spec.
 
-use std::collections::HashSet;
-
 use coracle_schema::{Cursor, Editor};
+use foldhash::HashSet;
 
 use super::{CONTAINER_LISTS, is_sidecar};
 use crate::gate::{self, Gate};

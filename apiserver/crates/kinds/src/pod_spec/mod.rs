@@ -85,5 +85,10 @@ pub(crate) fn template_warnings(template: &Cursor<'_>, _old: Option<&Cursor<'_>>
 
 /// Those of a union's `members` that are set, with their names, in the order given.
 fn set_members<'a>(union: &Cursor<'a>, members: &[&'static str]) -> Vec<(&'static str, Cursor<'a>)> {
-    members.iter().filter_map(|&member| Some((member, union.get(member).present()?))).collect()
+    debug_assert!(members.iter().all(|member| union.ty().is_open() || union.ty().field(member).is_some()));
+    // A union has many members, and a value one or two.
+    let rank = |name: &str| members.iter().position(|member| *member == name);
+    let mut ranks: Vec<usize> = union.keys().filter_map(rank).collect();
+    ranks.sort_unstable();
+    ranks.into_iter().filter_map(|rank| Some((members[rank], union.get(members[rank]).present()?))).collect()
 }

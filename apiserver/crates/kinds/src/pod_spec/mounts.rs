@@ -1,8 +1,7 @@
 //! How a container takes up volumes: mounted as file systems, or as block devices.
 
-use std::collections::{HashMap, HashSet};
-
 use coracle_schema::Cursor;
+use foldhash::{HashMap, HashSet};
 
 use super::volumes::Volumes;
 use crate::FieldErrors;
@@ -34,7 +33,7 @@ impl<'a> Uses<'a> {
 
 pub(super) fn validate(container: &Cursor<'_>, volumes: &Volumes<'_>, errors: &mut FieldErrors) {
     let devices = Uses::new(container, "volumeDevices", "devicePath");
-    let (mounts, mut paths) = (container.get("volumeMounts"), HashSet::new());
+    let (mounts, mut paths) = (container.get("volumeMounts"), HashSet::default());
     for mount in mounts.items() {
         let (name, path) = (mount.get("name"), mount.get("mountPath"));
         errors.require(&name);
@@ -82,7 +81,7 @@ fn validate_options(mount: &Cursor<'_>, privileged: bool, errors: &mut FieldErro
 
 fn validate_devices(container: &Cursor<'_>, volumes: &Volumes<'_>, errors: &mut FieldErrors) {
     let mounts = Uses::new(container, "volumeMounts", "mountPath");
-    let (mut names, mut paths) = (HashSet::new(), HashSet::new());
+    let (mut names, mut paths) = (HashSet::default(), HashSet::default());
     for device in container.get("volumeDevices").items() {
         let (name, path) = (device.get("name"), device.get("devicePath"));
         errors.require(&name);

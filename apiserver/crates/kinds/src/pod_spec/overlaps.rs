@@ -1,5 +1,7 @@
 //! Warns of files in one volume that would overwrite each other, or need a directory where another file is.
 
+use std::fmt;
+
 use coracle_schema::Cursor;
 
 use super::projections::PROJECTIONS;
@@ -16,33 +18,52 @@ const CERTIFICATE_FILES: [(&str, &str); 3] =
 
 struct File<'a> {
     path: &'a str,
-    /// Where it comes from, if the volume has several sources.
-    origin: String,
+    origin: Origin<'a>,
+}
+
+/// Where a file comes from. It is put into words only for a warning.
+#[derive(Clone)]
+enum Origin<'a> {
+    /// The volume has one source.
+    Volume,
+    Projection(&'static str, Cursor<'a>),
+    Certificate(&'static str),
+}
+
+impl fmt::Display for Origin<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Origin::Volume => Ok(()),
+            Origin::Projection(member, projection) => write!(out, " ({})", describe(member, projection)),
+            Origin::Certificate(part) => write!(out, " (PodCertificate {part})"),
+        }
+    }
 }
 
 pub(super) fn warn(volume: &Cursor<'_>, warnings: &mut Vec<String>) {
     let name = volume.get("name").str();
     for (member, source) in set_members(volume, &["configMap", "secret", "downwardAPI"]) {
-        let title = format!("volume {name:?} ({})", describe(member, &source));
+        let title = || format!("volume {name:?} ({})", describe(member, &source));
         let mut files = Vec::new();
-        paths(member, &source).into_iter().for_each(|path| add(&title, path, "", &mut files, warnings));
+        paths(member, &source).into_iter().for_each(|path| add(&title, path, Origin::Volume, &mut files, warnings));
     }
-    let title = format!("volume {name:?} (Projected)");
+    let title = || format!("volume {name:?} (Projected)");
     let mut files = Vec::new();
     for source in volume.get("projected.sources").items() {
         let projections = set_members(&source, PROJECTIONS);
         let Some((member, projection)) = projections.first() else {
-            warnings.push(format!("{title} has no sources provided"));
+            warnings.push(format!("{} has no sources provided", title()));
             continue;
         };
         if *member == "podCertificate" {
             for (field, part) in CERTIFICATE_FILES.into_iter().filter(|(field, _)| projection.get(field).exists()) {
-                add(&title, projection.get(field).str(), &format!(" (PodCertificate {part})"), &mut files, warnings);
+                add(&title, projection.get(field).str(), Origin::Certificate(part), &mut files, warnings);
             }
             continue;
         }
-        let origin = format!(" ({})", describe(member, projection));
-        paths(member, projection).into_iter().for_each(|path| add(&title, path, &origin, &mut files, warnings));
+        for path in paths(member, projection) {
+            add(&title, path, Origin::Projection(member, projection.clone()), &mut files, warnings);
+        }
     }
 }
 
@@ -69,7 +90,13 @@ fn paths<'a>(member: &str, source: &Cursor<'a>) -> Vec<&'a str> {
     }
 }
 
-fn add<'a>(title: &str, path: &'a str, origin: &str, files: &mut Vec<File<'a>>, warnings: &mut Vec<String>) {
+fn add<'a>(
+    title: &dyn Fn() -> String,
+    path: &'a str,
+    origin: Origin<'a>,
+    files: &mut Vec<File<'a>>,
+    warnings: &mut Vec<String>,
+) {
     if files.len() >= MAX_FILES || warnings.len() >= MAX_WARNINGS {
         return;
     }
@@ -79,13 +106,14 @@ fn add<'a>(title: &str, path: &'a str, origin: &str, files: &mut Vec<File<'a>>, 
     };
     for other in files.iter().filter(|other| contains(other.path, path) || contains(path, other.path)) {
         warnings.push(format!(
-            "{title}: overlapping paths: {:?}{origin} with {:?}{}",
+            "{}: overlapping paths: {:?}{origin} with {:?}{}",
+            title(),
             clipped(path),
             clipped(other.path),
             other.origin
         ));
     }
-    files.push(File { path, origin: origin.to_owned() });
+    files.push(File { path, origin });
 }
 
 fn clipped(text: &str) -> &str {

@@ -1,8 +1,7 @@
 //! The ports of containers, and their claims on the host's.
 
-use std::collections::{HashMap, HashSet};
-
 use coracle_schema::{Cursor, Path};
+use foldhash::{HashMap, HashSet};
 
 use super::warnings::MAX_WARNINGS;
 use super::{Holder, all_containers};
@@ -10,7 +9,7 @@ use crate::FieldErrors;
 use crate::rules::network;
 
 pub(super) fn validate(ports: &Cursor<'_>, errors: &mut FieldErrors) {
-    let mut names = HashSet::new();
+    let mut names = HashSet::default();
     for port in ports.items() {
         if let Some(name) = port.get("name").present() {
             errors.check(&name, network::port_name);
@@ -31,7 +30,7 @@ pub(super) fn validate(ports: &Cursor<'_>, errors: &mut FieldErrors) {
 
 /// `containers` run at the same time.
 pub(super) fn validate_host_port_conflicts<'a>(containers: impl Iterator<Item = Cursor<'a>>, errors: &mut FieldErrors) {
-    let mut taken = HashSet::new();
+    let mut taken = HashSet::default();
     for port in containers.flat_map(|container| container.get("ports").items()) {
         let Some(number) = port.get("hostPort").present() else { continue };
         let socket = format!("{}/{}/{}", port.get("protocol").str(), port.get("hostIP").str(), number.int());
@@ -58,7 +57,7 @@ pub(super) fn warn(spec: &Cursor<'_>, warnings: &mut Vec<String>) {
     /// Each port is compared with no more than this many before it that have the same number.
     const MAX_PEERS: usize = 64;
     let ports = || all_containers(spec).flat_map(|container| container.get("ports").items());
-    let mut by_number: HashMap<_, Vec<(_, Path)>> = HashMap::new();
+    let mut by_number: HashMap<_, Vec<(_, Path)>> = HashMap::default();
     for port in ports() {
         if warnings.len() >= MAX_WARNINGS {
             return;
@@ -83,7 +82,7 @@ pub(super) fn warn(spec: &Cursor<'_>, warnings: &mut Vec<String>) {
         }
     }
 
-    let mut by_name = HashMap::new();
+    let mut by_name = HashMap::default();
     for port in ports() {
         let Some(name) = port.get("name").opt_str() else { continue };
         if let Some(first) = by_name.get(name) {

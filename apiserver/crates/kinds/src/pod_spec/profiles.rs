@@ -30,6 +30,13 @@ pub(super) fn parse_seccomp_annotation(value: &str) -> Option<(&'static str, Opt
     parse_annotation(if value == "docker/default" { "runtime/default" } else { value })
 }
 
+/// Whether any annotation may name a profile. Few pods have one, and the rest need no look at each container.
+pub(crate) fn are_annotated(pod: &Cursor<'_>) -> bool {
+    let names_profile =
+        |key: &str| [POD_SECCOMP, CONTAINER_SECCOMP, APP_ARMOR].iter().any(|start| key.starts_with(start));
+    pod.get("metadata.annotations").keys().any(names_profile)
+}
+
 /// The annotation, present or not, that `prefix` makes for a container.
 pub(super) fn annotation<'a>(pod: &Cursor<'a>, prefix: &str, container: &Cursor<'_>) -> Cursor<'a> {
     pod.get("metadata.annotations").key(&[prefix, container.get("name").str()].concat())
@@ -102,6 +109,9 @@ pub(super) fn validate_app_armor(profile: &Cursor<'_>, errors: &mut FieldErrors)
 
 /// Where a profile is given both ways, the two must say the same.
 pub(crate) fn validate_agreement(pod: &Cursor<'_>, errors: &mut FieldErrors) {
+    if !are_annotated(pod) {
+        return;
+    }
     let spec = pod.get("spec");
     let mut compare_seccomp = |annotation: Cursor<'_>, holder: &Cursor<'_>| {
         if let Some(value) = annotation.opt_str() {

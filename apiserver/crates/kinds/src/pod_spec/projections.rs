@@ -1,8 +1,7 @@
 //! Volumes whose files the kubelet writes from API objects: secrets, config maps, the pod's own fields and tokens.
 
-use std::collections::HashSet;
-
 use coracle_schema::Cursor;
+use foldhash::HashSet;
 
 use super::{certificates, field_refs, set_members};
 use crate::FieldErrors;
@@ -26,7 +25,7 @@ pub(super) fn validate_downward_volume(source: &Cursor<'_>, errors: &mut FieldEr
 
 pub(super) fn validate_projected_volume(volume: &Cursor<'_>, errors: &mut FieldErrors) {
     validate_mode(&volume.get("defaultMode"), errors);
-    let mut paths = HashSet::new();
+    let mut paths = HashSet::default();
     for source in volume.get("sources").items() {
         let projections = set_members(&source, PROJECTIONS);
         for (member, projection) in &projections {

@@ -1,8 +1,9 @@
 //! Resources of the pod as a whole: the totals of its containers, `spec.resources`, and claims on devices.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::collections::{BTreeMap, BTreeSet};
 
 use coracle_schema::{Cursor, Quantity};
+use foldhash::{HashMap, HashSet};
 
 use super::{Holder, annotations, is_sidecar, is_windows, set_members};
 use crate::rules::names;
@@ -122,7 +123,7 @@ pub(super) fn validate_pod_claims<'a>(pod: &Cursor<'a>, holder: Holder, errors: 
 impl ClaimNames<'_> {
     /// Checks a `resources.claims`. A claim is used either whole, or by some of its requests, each once.
     pub(super) fn validate_uses(&self, uses: &Cursor<'_>, errors: &mut FieldErrors) {
-        let mut used: HashMap<&str, HashSet<&str>> = HashMap::new();
+        let mut used: HashMap<&str, HashSet<&str>> = HashMap::default();
         for entry in uses.items() {
             let (name, request) = (entry.get("name").at(&entry), entry.get("request"));
             if !errors.require(&name) {

@@ -1,8 +1,7 @@
 //! The security contexts of a pod and its containers, and what sharing the host's namespaces rules out.
 
-use std::collections::HashSet;
-
 use coracle_schema::Cursor;
+use foldhash::HashSet;
 
 use super::{all_containers, operating_system, profiles};
 use crate::FieldErrors;
@@ -93,7 +92,7 @@ pub(super) fn validate_user_namespace(spec: &Cursor<'_>, errors: &mut FieldError
 }
 
 fn validate_sysctls(spec: &Cursor<'_>, errors: &mut FieldErrors) {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     for name in spec.get("securityContext.sysctls").items().map(|sysctl| sysctl.get("name")) {
         if !errors.require(&name) {
             continue;

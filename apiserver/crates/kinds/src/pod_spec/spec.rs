@@ -1,8 +1,7 @@
 //! Validates a whole spec: the plain fields here, and each larger part in its own module.
 
-use std::collections::HashSet;
-
 use coracle_schema::Cursor;
+use foldhash::HashSet;
 
 use super::containers::Surroundings;
 use super::{Holder, affinity, dns, env, operating_system, ports, resources, security, volumes};
@@ -62,7 +61,7 @@ fn validate_gates(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     for gate in spec.get("readinessGates").items() {
         errors.check(&gate.get("conditionType"), names::qualified_name);
     }
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     for gate in spec.get("schedulingGates").items() {
         let name = gate.get("name").at(&gate);
         errors.check(&name, names::qualified_name);

@@ -1,8 +1,7 @@
 //! A pod's volumes. Sources that a PersistentVolume has too are in [`crate::rules::volume_sources`].
 
-use std::collections::{HashMap, HashSet};
-
 use coracle_schema::Cursor;
+use foldhash::{HashMap, HashSet};
 
 use super::{Holder, projections, set_members};
 use crate::FieldErrors;
@@ -33,7 +32,7 @@ pub(super) fn validate<'a>(pod: &Cursor<'a>, holder: Holder, errors: &mut FieldE
     };
     let own_claims: HashSet<String> = list.items().filter_map(|volume| claim_name(&volume)).collect();
 
-    let mut sound = Volumes::new();
+    let mut sound = Volumes::default();
     for volume in list.items() {
         let before = errors.len();
         let name = volume.get("name");

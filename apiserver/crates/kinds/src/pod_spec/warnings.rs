@@ -1,8 +1,7 @@
 //! Advice on a valid pod or template: what is deprecated, has no effect, or is probably a mistake.
 
-use std::collections::HashSet;
-
 use coracle_schema::Cursor;
+use foldhash::HashSet;
 
 use super::profiles::{self, APP_ARMOR_FIELD, CONTAINER_SECCOMP, POD_SECCOMP};
 use super::{Holder, affinity, all_containers, env, overlaps, ports};
@@ -50,10 +49,16 @@ pub(crate) fn warnings(pod: &Cursor<'_>, holder: Holder) -> Vec<String> {
     }
     out.extend(seccomp_warning(&annotations.key(POD_SECCOMP), spec));
 
+    let has_profiles = profiles::are_annotated(pod);
     for container in all_containers(spec) {
-        out.extend(seccomp_warning(&profiles::annotation(pod, CONTAINER_SECCOMP, &container), &container));
+        if has_profiles {
+            out.extend(seccomp_warning(&profiles::annotation(pod, CONTAINER_SECCOMP, &container), &container));
+        }
         // A pod is warned on arrival, before its annotations are copied to the fields.
-        if holder == Holder::Template && ![spec, &container].iter().any(|one| one.get(APP_ARMOR_FIELD).exists()) {
+        if has_profiles
+            && holder == Holder::Template
+            && ![spec, &container].iter().any(|one| one.get(APP_ARMOR_FIELD).exists())
+        {
             out.extend(profiles::app_armor_warning(pod, &container));
         }
         for name in ["memory", "ephemeral-storage"] {
@@ -74,7 +79,7 @@ pub(crate) fn warnings(pod: &Cursor<'_>, holder: Holder) -> Vec<String> {
     let aliases = spec.get("hostAliases").items().map(|alias| alias.get("ip"));
     out.extend(spec.get("dnsConfig.nameservers").items().chain(aliases).flat_map(|ip| network::ip_warnings(&ip)));
 
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     all.into_iter().filter(|warning| seen.insert(warning.clone())).take(MAX_WARNINGS).collect()
 }
 
@@ -93,11 +98,13 @@ fn warn_of_volume(volume: &Cursor<'_>, warnings: &mut Vec<String>) {
         let spelling = if *source == "storageos" { "storageOS" } else { source };
         warnings.push(format!("{}.{spelling}: deprecated in {fate}", volume.path()));
     }
-    warnings.extend(claim_spec::spec_warnings(&volume.get("ephemeral.volumeClaimTemplate.spec")));
+    if let Some(claim) = volume.get("ephemeral.volumeClaimTemplate.spec").present() {
+        warnings.extend(claim_spec::spec_warnings(&claim));
+    }
 }
 
 fn warn_of_repeats(list: &Cursor<'_>, key: &str, warnings: &mut Vec<String>) {
-    let mut seen = HashSet::new();
+    let mut seen = HashSet::default();
     for field in list.items().map(|item| item.get(key)).filter(|field| !seen.insert(field.str())) {
         warnings.push(format!("{}: duplicate {key} {:?}", field.path(), field.str()));
     }

@@ -131,7 +131,7 @@ pub fn is_printable(c: char) -> bool {
 }
 
 fn validate_owners(owners: &Cursor<'_>, errors: &mut FieldErrors) {
-    let mut controller: Option<String> = None;
+    let mut controller = None;
     for owner in owners.items() {
         // Causes leave out the index.
         let owner = owner.at(owners);
@@ -149,14 +149,16 @@ fn validate_owners(owners: &Cursor<'_>, errors: &mut FieldErrors) {
             errors.invalid(&owner, "/v1, Kind=Event is disallowed from being an owner");
         }
         if owner.get("controller").bool() {
-            let this = format!("{}/{}", kind.str(), owner.get("name").str());
+            let this = [kind.str(), owner.get("name").str()];
             match &controller {
                 None => controller = Some(this),
                 Some(first) => errors.invalid(
                     owners,
                     format_args!(
                         "Only one reference can have Controller set to true. Found \"true\" in references for \
-                         {first} and {this}"
+                         {} and {}",
+                        first.join("/"),
+                        this.join("/")
                     ),
                 ),
             }

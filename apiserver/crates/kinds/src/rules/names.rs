@@ -26,16 +26,18 @@ pub(crate) fn at_most(text: &str, max: usize) -> Vec<String> {
 }
 
 /// Whether `text` starts and ends with an `edge` character, and has only those and `inner` ones between.
-fn is_word(text: &str, edge: fn(char) -> bool, inner: &str) -> bool {
-    text.starts_with(edge) && text.ends_with(edge) && text.chars().all(|c| edge(c) || inner.contains(c))
+#[inline]
+fn is_word(text: &str, edge: impl Fn(&u8) -> bool, inner: impl Fn(&u8) -> bool) -> bool {
+    let text = text.as_bytes();
+    text.first().is_some_and(&edge) && text.last().is_some_and(&edge) && text.iter().all(|it| edge(it) || inner(it))
 }
 
 pub(crate) fn is_lower_word(text: &str) -> bool {
-    is_word(text, |c| c.is_ascii_lowercase() || c.is_ascii_digit(), "-")
+    is_word(text, |byte| matches!(byte, b'a'..=b'z' | b'0'..=b'9'), |byte| *byte == b'-')
 }
 
 fn is_mixed_word(text: &str) -> bool {
-    is_word(text, |c| c.is_ascii_alphanumeric(), "-_.")
+    is_word(text, u8::is_ascii_alphanumeric, |byte| matches!(byte, b'-' | b'_' | b'.'))
 }
 
 /// RFC 1123.
@@ -102,6 +104,9 @@ pub fn qualified_name(text: &str) -> Vec<String> {
         Some(("", name)) => (non_empty(""), name),
         Some((prefix, name)) => (dns_subdomain(prefix), name),
     };
+    if prefix_problems.is_empty() && name.len() <= 63 && is_mixed_word(name) {
+        return Vec::new();
+    }
     let name_problems = [non_empty(name), at_most(name, 63), unless(is_mixed_word(name), form)].into_iter().flatten();
     let prefix_problems = prefix_problems.into_iter().map(|problem| format!("prefix part {problem}"));
     prefix_problems.chain(name_problems.map(|problem| format!("name part {problem}"))).collect()

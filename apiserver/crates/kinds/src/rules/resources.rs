@@ -54,7 +54,7 @@ pub(crate) fn is_standard_for_quota(name: &str) -> bool {
 
 /// Any resource.
 pub(crate) fn name(text: &str) -> Vec<String> {
-    let problems = names::qualified_name(text);
+    let problems = if COMPUTE.contains(&text) { Vec::new() } else { names::qualified_name(text) };
     if !problems.is_empty() {
         return problems;
     }
@@ -68,7 +68,9 @@ pub(crate) fn container_name(text: &str) -> Vec<String> {
     } else {
         unless(is_standard_for_containers(text), || "must be a standard resource for containers".to_owned())
     };
-    [name(text), more].concat()
+    let mut problems = name(text);
+    problems.extend(more);
+    problems
 }
 
 pub(crate) fn quota_name(text: &str) -> Vec<String> {
@@ -109,7 +111,7 @@ pub(crate) fn validate_amount(name: &str, field: &Cursor<'_>, errors: &mut Field
 /// The warning for a size that is not a whole number of bytes.
 pub(crate) fn fractional_bytes(size: &Cursor<'_>) -> Option<String> {
     let warning = || format!("{}: fractional byte value {:?} is invalid, must be an integer", size.path(), size.str());
-    (!is_whole(&amount(size))).then(warning)
+    (size.exists() && !is_whole(&amount(size))).then(warning)
 }
 
 fn is_partial_page(name: &str, field: &Cursor<'_>) -> bool {
@@ -122,10 +124,15 @@ fn is_partial_page(name: &str, field: &Cursor<'_>) -> bool {
 
 /// The default of every resource list: amounts are rounded up to thousandths.
 pub(crate) fn round_up(object: &mut Editor<'_>, list: &str) {
+    // Nothing finer than a thousandth can be written without one of these.
+    let may_be_finer = |field: &Cursor<'_>| {
+        field.opt_str().is_none_or(|text| text.bytes().any(|it| matches!(it, b'n' | b'u' | b'.' | b'-')))
+    };
+    if !object.get(list).entries().any(|(_, field)| may_be_finer(&field)) {
+        return;
+    }
     object.each(list, |field| {
-        // Nothing finer than a thousandth can be written without one of these.
-        let may_be_finer = field.view().opt_str().is_none_or(|text| text.contains(['n', 'u', '.', '-']));
-        if let Some(exact) = may_be_finer.then(|| field.view().quantity()).flatten() {
+        if let Some(exact) = Some(field.view()).filter(may_be_finer).and_then(|field| field.quantity()) {
             *field.value_mut() = exact.round_up_to_milli().to_string().into();
         }
     });
@@ -182,8 +189,10 @@ impl Requirements {
 }
 
 fn validate_page_company<'a>(at: &Cursor<'_>, names: impl Iterator<Item = &'a str>, errors: &mut FieldErrors) {
-    let names: Vec<&str> = names.collect();
-    if names.iter().any(|name| is_huge_pages(name)) && !names.iter().any(|name| matches!(*name, "cpu" | "memory")) {
+    let (has_pages, has_company) = names.fold((false, false), |(pages, company), name| {
+        (pages || is_huge_pages(name), company || matches!(name, "cpu" | "memory"))
+    });
+    if has_pages && !has_company {
         errors.forbidden(at, "HugePages require cpu or memory");
     }
 }

@@ -138,6 +138,13 @@ impl<T> Informer<T> {
             true => self.stored.last_major_change().await?,
             false => self.stored.last_change().await?,
         };
+        if matches!(*self.shared.progress.borrow(), Progress::Reached(revision) if revision >= needed) {
+            return Ok(());
+        }
+        Box::pin(self.reach(needed)).await
+    }
+
+    async fn reach(&self, needed: Revision) -> Result<(), ApiError> {
         let mut progress = self.shared.progress.subscribe();
         let settled = progress.wait_for(|progress| match progress {
             Progress::Listing => false,

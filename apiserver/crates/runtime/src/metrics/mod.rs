@@ -4,10 +4,11 @@ mod admission;
 mod live;
 mod sampled;
 
-use std::collections::HashMap;
 use std::time::Duration;
 
+use coracle_schema::Text;
 use coracle_storage::Store;
+use foldhash::HashMap;
 use parking_lot::RwLock;
 use prometheus_client::encoding::prometheus_text;
 use prometheus_client::metrics::counter::Counter;
@@ -31,10 +32,10 @@ const DURATION_BUCKETS: [f64; 24] = [
 #[derive(Debug, Clone, Default, PartialEq, Eq, Hash)]
 pub struct RequestLabels {
     pub verb: &'static str,
-    pub group: String,
-    pub version: String,
-    pub resource: String,
-    pub subresource: String,
+    pub group: Text,
+    pub version: Text,
+    pub resource: Text,
+    pub subresource: Text,
     pub scope: &'static str,
     pub dry_run: bool,
 }

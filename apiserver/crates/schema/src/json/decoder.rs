@@ -6,9 +6,10 @@ use std::collections::HashSet;
 use super::Decoded;
 use super::scanner::{Scanner, Token};
 use crate::error::{DecodeError, Fault, go_name, quote};
-use crate::normalize::MAX_STRICT_ERRORS;
+use crate::normalize::{MAX_STRICT_ERRORS, normalized_as, settle_decoded};
+use crate::positions::Positions;
 use crate::types::{Struct, Type};
-use crate::value::OpenObjects;
+use crate::value::{Fields, OpenObjects};
 use crate::{Members, Value, scalar};
 
 enum Step<'a> {
@@ -34,7 +35,7 @@ impl<'a> Decoder<'a> {
         let mut decoder = Decoder {
             scanner,
             open: OpenObjects::default(),
-            path: Vec::new(),
+            path: Vec::with_capacity(16),
             strict_errors: Vec::new(),
             strict_budget: 4 << 20,
             fault: None,
@@ -55,10 +56,11 @@ impl<'a> Decoder<'a> {
         }
         let token = self.scanner.token()?;
         match (&token, ty) {
-            (Token::Object, Type::Struct(definition)) => {
-                self.read_object(target, Some(definition), definition.rest.as_ref())
-            }
-            (Token::Object, Type::Map(map)) => self.read_object(target, None, Some(&map.element)),
+            (Token::Object, Type::Struct(definition)) => match ty.as_built_in() {
+                Some(definition) => self.read_fields(target, definition),
+                None => self.read_object(target, Some(definition), definition.rest.as_ref()),
+            },
+            (Token::Object, Type::Map(map)) => self.read_map(target, ty, &map.element),
             (Token::Array, Type::List(list)) => self.read_list(target, &list.element),
             (Token::Object | Token::Array, _) if ty.is_open() => self.read_open(target, &token, ty),
             (Token::Array, Type::Bytes) => self.read_byte_list(target),
@@ -70,6 +72,41 @@ impl<'a> Decoder<'a> {
                 Ok(())
             }
         }
+    }
+
+    fn read_fields(&mut self, target: &mut Value, definition: &'static Struct) -> Result<(), DecodeError> {
+        let (is_repeated, mut seen) = (target.is_object(), Positions::NONE);
+        let mut fields = Fields::resume(target, definition, self.path.len());
+        while let Some(key) = self.scanner.next_key()? {
+            let Some(position) = definition.position(&key) else {
+                self.skip_unknown(key)?;
+                continue;
+            };
+            let field = &definition.fields[position];
+            self.path.push(Step::Field(definition, &field.name));
+            if seen.has(position) {
+                self.note("duplicate");
+            }
+            seen.add(position);
+            self.read(fields.slot(position), &field.ty, field.pointer)?;
+            self.path.pop();
+        }
+        // Looking at the earlier members again with each repeat would be quadratic.
+        if !is_repeated {
+            settle_decoded(&mut fields, |_| true);
+        }
+        *target = fields.into();
+        Ok(())
+    }
+
+    fn read_map(&mut self, target: &mut Value, ty: &Type, element: &'a Type) -> Result<(), DecodeError> {
+        self.read_object(target, None, Some(element))?;
+        let members = target.make_object();
+        // Only a null among the scalars of a map has yet to be normalized.
+        if !members.values().any(Value::is_null) {
+            members.set_normalized(normalized_as(ty, self.path.len()).unwrap_or_default());
+        }
+        Ok(())
     }
 
     /// `rest` is the type of the members that are no fields.
@@ -165,6 +202,7 @@ impl<'a> Decoder<'a> {
         Ok(())
     }
 
+    #[cold]
     fn note(&mut self, what: &str) {
         if self.strict_budget == 0 || self.strict_errors.len() >= MAX_STRICT_ERRORS {
             return;
@@ -185,6 +223,7 @@ impl<'a> Decoder<'a> {
         }
     }
 
+    #[cold]
     fn refuse(&mut self, fault: Fault, ty: &Type) {
         let urgent = matches!(ty, Type::Time | Type::MicroTime | Type::Duration | Type::Quantity | Type::IntOrString);
         if self.fault.as_ref().is_none_or(|(_, was_urgent)| urgent && !was_urgent) {
@@ -215,5 +254,9 @@ fn store_scalar(target: &mut Value, token: Token<'_>, ty: &Type, pointer: bool) 
         Token::Array | Token::Object if matches!(ty, Type::Quantity) => Value::Object(Members::new()),
         Token::Array | Token::Object => return Err(Fault::mismatch(token.shape_name(), go_name(ty))),
     };
-    if target.is_null() || ty.is_open() { Ok(()) } else { scalar::normalize(target, ty) }
+    if target.is_null() || ty.is_open() || matches!((ty, &*target), (Type::String, Value::String(_))) {
+        Ok(())
+    } else {
+        scalar::normalize(target, ty)
+    }
 }

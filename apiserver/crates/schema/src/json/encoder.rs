@@ -1,18 +1,21 @@
 //! Writes JSON byte for byte as Go does.
 
-use std::io::Write;
-
 use smallvec::SmallVec;
 
 use super::special::find_special;
 use crate::types::Type;
+use crate::value::Fields;
 use crate::{Items, Members, Value};
 
 static EMPTY_LIST: Value = Value::Array(Items::new());
 
 /// Writes a normalized value: fields in the order of their type, map keys sorted, and no line break at the end.
 pub fn encode(value: &Value, ty: &Type) -> Vec<u8> {
-    let mut encoder = Encoder { out: Vec::with_capacity(512), keeps_documents: false, differs: false };
+    append(Vec::with_capacity(512), value, ty)
+}
+
+pub(crate) fn append(out: Vec<u8>, value: &Value, ty: &Type) -> Vec<u8> {
+    let mut encoder = Encoder { out, keeps_documents: false, differs: false };
     encoder.value(value, ty);
     encoder.out
 }
@@ -40,10 +43,10 @@ impl Encoder {
             Value::Null => out.extend_from_slice(b"null"),
             Value::Bool(true) => out.extend_from_slice(b"true"),
             Value::Bool(false) => out.extend_from_slice(b"false"),
-            Value::Number(number) => match number.as_f64().filter(|_| number.is_f64()) {
-                Some(float) => out.extend_from_slice(float_text(float).as_bytes()),
-                // Writing to a Vec cannot fail.
-                None => drop(write!(out, "{number}")),
+            Value::Number(number) => match (number.as_i64(), number.as_u64()) {
+                (Some(integer), _) => out.extend_from_slice(itoa::Buffer::new().format(integer).as_bytes()),
+                (_, Some(large)) => out.extend_from_slice(itoa::Buffer::new().format(large).as_bytes()),
+                _ => out.extend_from_slice(float_text(number.as_f64().unwrap_or_default()).as_bytes()),
             },
             Value::String(text) => write_string(out, text),
             Value::Array(items) => {
@@ -71,9 +74,26 @@ impl Encoder {
         }
     }
 
-    fn object(&mut self, members: &Members, ty: &Type) {
+    fn fields(&mut self, fields: &Fields) {
         self.out.push(b'{');
+        for (position, field, member) in fields.iter() {
+            let was_empty =
+                member.is_null() && fields.given_empty.has(position) && fields.definition.keeps_empty_lists();
+            self.out.push(b'"');
+            self.out.extend_from_slice(field.name.as_bytes());
+            self.out.extend_from_slice(b"\":");
+            self.value(if was_empty { &EMPTY_LIST } else { member }, &field.ty);
+            self.out.push(b',');
+        }
+        close(&mut self.out, b'}');
+    }
+
+    fn object(&mut self, members: &Members, ty: &Type) {
         let definition = ty.as_struct();
+        if let Some(fields) = members.as_fields().filter(|fields| definition.is_some_and(|it| fields.is_of(it))) {
+            return self.fields(fields);
+        }
+        self.out.push(b'{');
         if let Some(definition) = definition {
             let mut present: SmallVec<[(usize, &Value); 16]> =
                 members.iter().filter_map(|(name, member)| Some((definition.position(name)?, member))).collect();
@@ -133,6 +153,11 @@ fn close(out: &mut Vec<u8>, closer: u8) {
 
 /// Go escapes what is special in HTML and in JavaScript too.
 pub(crate) fn write_string(out: &mut Vec<u8>, text: &str) {
+    /// A long string leaves this much room behind it, so that the next few bytes do not double the buffer.
+    const SLACK: usize = 16 << 10;
+    if text.len() > SLACK {
+        out.reserve(text.len() + SLACK);
+    }
     out.push(b'"');
     let mut rest = text.as_bytes();
     while let Some(at) = find_special(rest, *b"\"\\<>&\xe2") {

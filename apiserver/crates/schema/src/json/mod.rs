@@ -9,8 +9,8 @@ mod special;
 mod stored;
 
 use self::decoder::Decoder;
+pub(crate) use self::encoder::{append, float_text, write_string};
 pub use self::encoder::{compact, encode, encode_stored, indent};
-pub(crate) use self::encoder::{float_text, write_string};
 pub use self::pick::Picker;
 pub use self::sameness::same;
 pub(crate) use self::scanner::lossy;

@@ -16,10 +16,7 @@ pub fn same(left: &Value, right: &Value) -> bool {
         (Value::Array(left), Value::Array(right)) => {
             left.len() == right.len() && left.iter().zip(right).all(|(left, right)| same(left, right))
         }
-        (Value::Object(left), Value::Object(right)) => {
-            left.len() == right.len()
-                && left.iter().zip(right).all(|(left, right)| left.0 == right.0 && same(left.1, right.1))
-        }
+        (Value::Object(left), Value::Object(right)) => left.is_like(right, same),
         _ => left == right,
     }
 }

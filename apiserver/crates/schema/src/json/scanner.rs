@@ -2,7 +2,7 @@
 
 use std::borrow::Cow;
 
-use super::special::find_special;
+use super::special::{find_special, object_length};
 use crate::error::{DecodeError, quote};
 use crate::normalize::too_deep;
 
@@ -41,7 +41,7 @@ pub(crate) struct Scanner<'a> {
 impl<'a> Scanner<'a> {
     pub(crate) fn new(text: &'a [u8], max_depth: usize) -> Self {
         Scanner {
-            checked: str::from_utf8(text).unwrap_or_default(),
+            checked: simdutf8::basic::from_utf8(text).unwrap_or_default(),
             rest: text,
             levels_left: max_depth,
             just_opened: false,
@@ -62,8 +62,33 @@ impl<'a> Scanner<'a> {
     }
 
     /// Moves to the next value of an object and gives its key, or leaves the object.
+    #[inline]
     pub(crate) fn next_key(&mut self) -> Result<Option<Cow<'a, str>>, DecodeError> {
+        match self.next_plain_key() {
+            Some(key) => Ok(Some(key.into())),
+            None => self.next_other_key(),
+        }
+    }
+
+    /// A key without escapes or white space around it, as nearly all are.
+    fn next_plain_key(&mut self) -> Option<&'a str> {
+        let ((true, [b'"', rest @ ..]) | (false, [b',', b'"', rest @ ..])) = (self.just_opened, self.rest) else {
+            return None;
+        };
+        let (key, rest) = self.plain_string(rest)?;
+        (self.rest, self.just_opened) = (rest.strip_prefix(b":")?, false);
+        Some(key)
+    }
+
+    fn next_other_key(&mut self) -> Result<Option<Cow<'a, str>>, DecodeError> {
         self.next_key_by(Self::string)
+    }
+
+    /// A string without escapes and what follows it, from the text after its opening quote.
+    #[inline(always)]
+    fn plain_string(&self, rest: &'a [u8]) -> Option<(&'a str, &'a [u8])> {
+        let (start, length) = (self.checked.len().checked_sub(rest.len())?, find_special(rest, *b"\"\\")?);
+        Some((self.checked.get(start..start + length)?, rest[length..].strip_prefix(b"\"")?))
     }
 
     #[inline(always)]
@@ -129,6 +154,12 @@ impl<'a> Scanner<'a> {
         let start = self.rest;
         self.skip_value()?;
         Ok(&start[..start.len() - self.rest.len()])
+    }
+
+    /// [`Self::raw`] for an object in text that the server wrote itself, which needs no judging.
+    pub(crate) fn stored_object(&mut self) -> Result<&'a [u8], DecodeError> {
+        self.peek()?;
+        object_length(self.rest).and_then(|length| self.rest.split_off(..length)).ok_or_else(truncated)
     }
 
     /// What has not been read yet.
@@ -209,12 +240,15 @@ impl<'a> Scanner<'a> {
     #[inline]
     pub(crate) fn string(&mut self) -> Result<Cow<'a, str>, DecodeError> {
         self.eat(b"\"");
-        let text = self.plain_run();
-        if self.eat(b"\"") { Ok(text) } else { self.escaped(text) }
+        let Some((text, rest)) = self.plain_string(self.rest) else { return self.escaped() };
+        self.rest = rest;
+        Ok(text.into())
     }
 
-    /// The rest of a string that began with `text`.
-    fn escaped(&mut self, mut text: Cow<'a, str>) -> Result<Cow<'a, str>, DecodeError> {
+    /// Any string, after its opening quote.
+    #[inline(never)]
+    fn escaped(&mut self) -> Result<Cow<'a, str>, DecodeError> {
+        let mut text = self.plain_run();
         loop {
             match self.rest {
                 [] => return Err(truncated()),
@@ -292,13 +326,14 @@ impl<'a> Scanner<'a> {
     }
 }
 
+#[cold]
 fn truncated() -> DecodeError {
     DecodeError::new("unexpected end of JSON input")
 }
 
 /// Go replaces each bad byte, where Rust's own lossy conversion replaces each bad sequence.
 pub(crate) fn lossy(bytes: &[u8]) -> Cow<'_, str> {
-    if let Ok(text) = str::from_utf8(bytes) {
+    if let Ok(text) = simdutf8::basic::from_utf8(bytes) {
         return Cow::Borrowed(text);
     }
     let pieces = bytes

@@ -4,7 +4,7 @@ use super::field_set::{Children, FieldSet};
 use super::shape::{Division, Items, Shape};
 use super::step;
 use crate::json::same;
-use crate::{Members, Text, Value};
+use crate::{Members, Struct, Text, Value};
 
 #[derive(Debug, Default)]
 pub(super) struct Changes {
@@ -23,33 +23,43 @@ impl Changes {
     }
 
     fn of(shape: Shape, old: Option<&Value>, new: Option<&Value>) -> Changes {
-        if old.zip(new).is_some_and(|(old, new)| same(old, new)) {
-            return Changes::default();
-        }
+        let (old, new) = match (old, new) {
+            (Some(old), Some(new)) if !same(old, new) => (old, new),
+            (None, Some(new)) => {
+                let mut pathless = false;
+                return Changes { written: all_of(shape, new, &mut pathless), pathless, ..Changes::default() };
+            }
+            (Some(old), None) => return Changes { removed: all_of(shape, old, &mut false), ..Changes::default() },
+            _ => return Changes::default(),
+        };
         let division = shape.division();
         let mut changes = match division {
             Division::Whole => Changes::default(),
-            Division::Members => Changes::of_members(shape, old.unwrap_or_default(), new.unwrap_or_default()),
-            Division::Items(items) => {
-                Changes::of_items(items, old.unwrap_or_default().items(), new.unwrap_or_default().items())
-            }
+            Division::Members => Changes::of_members(shape, old, new),
+            Division::Items(items) => Changes::of_items(items, old.items(), new.items()),
         };
         // A container that only gains, loses or changes parts is not itself written. Null counts as an empty one.
-        let divided = |value: Option<&Value>| match (division, value) {
-            (Division::Members, Some(Value::Object(members))) => Some(members.len()),
-            (Division::Items(_), Some(Value::Array(items))) => Some(items.len()),
-            (_, Some(Value::Null)) => Some(0),
+        let divided = |value: &Value| match (division, value) {
+            (Division::Members, Value::Object(members)) => Some(members.len()),
+            (Division::Items(_), Value::Array(items)) => Some(items.len()),
+            (_, Value::Null) => Some(0),
             _ => None,
         };
-        let only_inside = divided(old).zip(divided(new)).is_some_and(|(old, new)| old + new > 0);
-        changes.written.here = new.is_some() && !only_inside;
-        changes.removed.here = new.is_none();
+        changes.written.here = divided(old).zip(divided(new)).is_none_or(|(old, new)| old + new == 0);
         changes
     }
 
     fn of_members(shape: Shape, old: &Value, new: &Value) -> Changes {
-        let none = Members::new();
         let mut parts = Parts::default();
+        if let Some((old, new)) = shape.fields_of(old).zip(shape.fields_of(new)) {
+            let Struct { fields, layout, .. } = new.definition;
+            for position in layout.by_name(old.present() | new.present()) {
+                let below = Changes::of(Shape::of_field(&fields[position]), old.get(position), new.get(position));
+                parts.attach(|| layout.steps[position].clone(), below);
+            }
+            return parts.into();
+        }
+        let none = Members::new();
         for (name, old, new) in old.as_object().unwrap_or(&none).paired(new.as_object().unwrap_or(&none)) {
             parts.attach(|| step::member(name), Changes::of(shape.member(name), old, new));
         }
@@ -87,6 +97,39 @@ impl Changes {
         changes.written.here |= new.len() > 1;
         changes
     }
+}
+
+/// The path of a value that comes or goes, and those of all its parts.
+fn all_of(shape: Shape, value: &Value, pathless: &mut bool) -> FieldSet {
+    if !value.is_object() && !value.is_array() {
+        return FieldSet::leaf();
+    }
+    let mut parts = Vec::new();
+    match (shape.division(), value, shape.fields_of(value)) {
+        (Division::Members, _, Some(members)) => {
+            let Struct { fields, layout, .. } = members.definition;
+            parts.reserve_exact(members.values().len());
+            for position in layout.by_name(members.present()) {
+                let (shape, member) = (Shape::of_field(&fields[position]), members.get(position).unwrap_or_default());
+                parts.push((layout.steps[position].clone(), all_of(shape, member, pathless)));
+            }
+        }
+        (Division::Members, Value::Object(members), _) => {
+            parts.extend(
+                members.iter().map(|(name, it)| (step::member(name), all_of(shape.member(name), it, pathless))),
+            );
+        }
+        (Division::Items(items), Value::Array(list), _) => {
+            let groups = items.group(list);
+            *pathless |= groups.values().map(|alike| alike.len()).sum::<usize>() < list.len();
+            parts.extend(groups.into_iter().map(|(step, alike)| match alike[..] {
+                [item] => (step, all_of(items.element, item, pathless)),
+                _ => (step, FieldSet::leaf()),
+            }));
+        }
+        _ => {}
+    }
+    FieldSet::whole(parts)
 }
 
 /// The changes inside one container, by their first step.

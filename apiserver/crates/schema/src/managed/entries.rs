@@ -72,14 +72,34 @@ fn decode_entry(entry: &Value) -> Option<(Owner, Entry)> {
     Some((owner, Entry { api_version, time: text("time"), fields }))
 }
 
-/// Writes the list, appliers first and then by age, or null if there is nothing to list.
+/// Writes the list, or null if there is nothing to list.
 pub(super) fn encode(entries: impl IntoIterator<Item = (Owner, Entry)>) -> Value {
-    fn rank((owner, entry): &(Owner, Entry)) -> impl Ord {
-        (owner.updates.is_some(), &entry.time, &owner.manager, &entry.api_version, &owner.subresource)
+    encode_beside(entries, Vec::new())
+}
+
+/// Writes a list that also has the entries in `kept`. Appliers come first, and then the oldest.
+pub(super) fn encode_beside(entries: impl IntoIterator<Item = (Owner, Entry)>, mut kept: Vec<Value>) -> Value {
+    fn rank(entry: &Value) -> impl Iterator<Item = Option<&str>> {
+        ["operation", "time", "manager", "apiVersion", "subresource"].into_iter().map(|name| entry[name].as_str())
     }
-    let mut entries: Vec<_> = entries.into_iter().filter(|(_, entry)| !entry.fields.is_empty()).collect();
-    entries.sort_by(|left, right| rank(left).cmp(&rank(right)));
-    if entries.is_empty() { Value::Null } else { entries.into_iter().map(encode_entry).collect() }
+    kept.extend(entries.into_iter().filter(|(_, entry)| !entry.fields.is_empty()).map(encode_entry));
+    kept.sort_by(|left, right| rank(left).cmp(rank(right)));
+    if kept.is_empty() { Value::Null } else { kept.into() }
+}
+
+/// Reads those entries of a stored list that `is_concerned` picks, and gives the others as they are. `None` if the list
+/// has to be read whole.
+pub(super) fn decode_some(list: &Value, is_concerned: impl Fn(&Value) -> bool) -> Option<(Entries, Vec<Value>)> {
+    let (mut entries, mut kept) = (Entries::new(), Vec::new());
+    // One more might have to be folded.
+    for entry in list.as_array().filter(|list| list.len() < MAX_UPDATES)? {
+        if is_concerned(entry) || entry["fieldsV1"].as_object()?.is_empty() {
+            entries.extend([decode_entry(entry)?]);
+        } else {
+            kept.push(entry.clone());
+        }
+    }
+    Some((entries, kept))
 }
 
 fn encode_entry((owner, entry): (Owner, Entry)) -> Value {

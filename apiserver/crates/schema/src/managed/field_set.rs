@@ -37,6 +37,11 @@ impl FieldSet {
         FieldSet { here: true, children: Vec::new() }
     }
 
+    /// The path that leads here, and those of each set behind its step. The steps must be distinct and in order.
+    pub fn whole(children: Vec<(Text, FieldSet)>) -> Self {
+        FieldSet { here: true, children }
+    }
+
     /// The paths of each set behind its step, which may repeat.
     pub fn of(mut children: Children) -> Self {
         children.retain(|(_, child)| !child.is_empty());
@@ -99,9 +104,33 @@ impl FieldSet {
         Some(FieldSet { here: here || children.is_empty(), ..FieldSet::of(children) })
     }
 
+    /// Whether a stored `fieldsV1` may have a path of this set, or one below it. It reads only as far as it has to.
+    pub fn may_meet(&self, encoded: &Value) -> bool {
+        let Some(text) = encoded.as_object().and_then(Members::text) else { return true };
+        self.is_apart_from(&mut Scanner::new(text.as_bytes(), json::STORED_DEPTH)).is_none()
+    }
+
+    fn is_apart_from(&self, scanner: &mut Scanner<'_>) -> Option<()> {
+        matches!(scanner.token().ok()?, Token::Object).then_some(())?;
+        while let Some(key) = scanner.next_key().ok()? {
+            let below = match if key == "." { Parsed::Unknown } else { step::parse(&key) } {
+                Parsed::Step(step) => self.child(&step),
+                Parsed::Unknown => None,
+                Parsed::Malformed => return None,
+            };
+            match below {
+                Some(below) if below.here => return None,
+                Some(below) => below.is_apart_from(scanner)?,
+                None if scanner.peek().ok()? == b'{' => _ = scanner.stored_object().ok()?,
+                None => return None,
+            }
+        }
+        Some(())
+    }
+
     /// `fieldsV1`, as text.
     pub fn encode(&self) -> Value {
-        let mut text = Vec::with_capacity(1024);
+        let mut text = Vec::with_capacity(if self.has_children() { 4096 } else { 2 });
         let depth = self.write(&mut text);
         // It stands in an entry, in the list, in the metadata, in the object.
         const PLACE: usize = 4;

@@ -6,6 +6,7 @@ use smallvec::SmallVec;
 
 use super::field_set::FieldSet;
 use super::step;
+use crate::value::Fields;
 use crate::{Field, ListType, MapType, Members, Text, Type, Value};
 
 /// A type, with the field that holds it, whose markers count too.
@@ -65,10 +66,16 @@ impl<'t> Shape<'t> {
     }
 
     pub fn member(self, name: &str) -> Shape<'t> {
-        match self.ty.field(name) {
-            Some(field) => Shape { ty: &field.ty, field: Some(field) },
-            None => self.element(),
-        }
+        self.ty.field(name).map_or_else(|| self.element(), Shape::of_field)
+    }
+
+    /// The members of a value of this type, if it holds them by position.
+    pub fn fields_of(self, value: &Value) -> Option<&Fields> {
+        value.as_fields().filter(|fields| self.ty.as_struct().is_some_and(|definition| fields.is_of(definition)))
+    }
+
+    pub fn of_field(field: &'t Field) -> Self {
+        Shape { ty: &field.ty, field: Some(field) }
     }
 
     pub fn element(self) -> Shape<'t> {
@@ -140,11 +147,9 @@ impl Items<'_> {
             let what = if item.is_null() { "a null element" } else { "non-map elements" };
             format!("associative list with keys may not have {what}")
         })?;
-        let key = |name: &String| {
-            let value = members.get(name).or_else(|| self.element.ty.field(name)?.default.as_ref())?;
-            Some((Text::from(name), value.clone()))
-        };
-        let keys: Members = self.keys.iter().filter_map(key).collect();
+        let value_of = |name: &str| members.get(name).or_else(|| self.element.ty.field(name)?.default.as_ref());
+        let mut keys: SmallVec<[(&str, &Value); 2]> =
+            self.keys.iter().filter_map(|name| Some((name.as_str(), value_of(name)?))).collect();
         if keys.is_empty() {
             return Err(format!(
                 "associative list with keys has an element that omits all key fields {:?} \
@@ -152,7 +157,11 @@ impl Items<'_> {
                 self.keys
             ));
         }
-        Ok(step::keyed(&keys.into()))
+        if keys.len() > 1 {
+            keys.sort_unstable_by_key(|(name, _)| *name);
+            keys.dedup_by_key(|(name, _)| *name);
+        }
+        Ok(step::keyed(keys.into_iter()))
     }
 
     /// The items by their steps. Updates can store several under one key, and items that have none are left out.

@@ -20,7 +20,7 @@ fn step(kind: &str, argument: &str) -> Text {
     step
 }
 
-pub(super) fn member(name: &str) -> Text {
+pub(crate) fn member(name: &str) -> Text {
     step("f:", name)
 }
 
@@ -28,8 +28,19 @@ pub(super) fn member_name(step: &str) -> Option<&str> {
     step.strip_prefix("f:")
 }
 
-pub(super) fn keyed(keys: &Value) -> Text {
-    step("k:", &json_text(keys))
+/// `keys` are in the order of their names.
+pub(super) fn keyed<'a>(keys: impl Iterator<Item = (&'a str, &'a Value)>) -> Text {
+    let mut text = Vec::with_capacity(96);
+    text.extend_from_slice(b"k:{");
+    for (name, value) in keys {
+        json::write_string(&mut text, name);
+        text.push(b':');
+        text = json::append(text, value, &Type::Any);
+        text.push(b',');
+    }
+    text.pop_if(|last| *last == b',');
+    text.push(b'}');
+    json::lossy(&text).into()
 }
 
 pub(super) fn valued(value: &Value) -> Text {
@@ -53,7 +64,9 @@ pub(super) fn parse(text: &str) -> Parsed {
     let step = match text.split_at_checked(2) {
         Some(("f:", _)) => Some(text.into()),
         Some(("k:", keys)) if is_one_plain_key(keys) => Some(text.into()),
-        Some(("k:", keys)) => json::read(keys.as_bytes()).ok().filter(Value::is_object).map(|keys| keyed(&keys)),
+        Some(("k:", keys)) => json::read(keys.as_bytes())
+            .ok()
+            .and_then(|keys| Some(keyed(keys.as_object()?.iter().map(|(name, value)| (name.as_str(), value))))),
         Some(("v:", value)) => json::read(value.as_bytes()).ok().map(|value| valued(&value)),
         Some(("i:", index)) => index.parse::<i64>().ok().map(|index| format!("i:{index}").into()),
         Some((kind, _)) if kind.ends_with(':') => return Parsed::Unknown,

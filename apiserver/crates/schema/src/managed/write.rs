@@ -67,22 +67,46 @@ impl<'a> Write<'a> {
     /// list item without any of its keys loses its entries.
     pub fn update(&self, live: Option<&Value>, new: &mut Value) {
         let sent = Some(entries::take_list(new)).filter(|_| self.subresource.is_empty());
-        let mut entries = if sent.as_ref().is_some_and(entries::asks_for_reset) {
-            Entries::new()
-        } else {
-            let sent = sent.as_ref().and_then(entries::decode).filter(|entries| !entries.is_empty());
-            sent.or_else(|| live.map(entries::of)).unwrap_or_default()
+        let stored = live.map(entries::list_of).unwrap_or_default();
+        let own_list = match sent.filter(|sent| sent != stored) {
+            Some(sent) if entries::asks_for_reset(&sent) => Some(Entries::new()),
+            Some(sent) => entries::decode(&sent).filter(|entries| !entries.is_empty()),
+            None => None,
         };
-        match live {
-            None => self.record_update(&mut entries, &self.blank(new), new),
-            Some(_) if entries.is_empty() => return,
-            Some(live) => self.record_update(&mut entries, live, new),
+        if live.is_some() && own_list.as_ref().map_or(stored.is_null(), Entries::is_empty) {
+            return;
         }
-        entries::put_list(new, entries::encode(entries));
+        let old = live.map_or_else(|| Cow::Owned(self.blank(new)), Cow::Borrowed);
+        let changes = self.changes(self.ty, &old, new);
+        let (mut entries, kept) = match own_list {
+            Some(entries) => (entries, Vec::new()),
+            None => self.concerned(stored, &changes),
+        };
+        if live.is_none() || !entries.is_empty() || !kept.is_empty() {
+            self.record_changes(&mut entries, changes, &old, new);
+            entries::put_list(new, entries::encode_beside(entries, kept));
+        }
+    }
+
+    /// The entries of a stored list that these changes may alter, and the others, which need not be read.
+    fn concerned(&self, stored: &Value, changes: &Changes) -> (Entries, Vec<Value>) {
+        let is_concerned = |entry: &Value| {
+            entry["apiVersion"] != self.api_version
+                || (entry["manager"] == self.manager && entry["subresource"].as_str().unwrap_or("") == self.subresource)
+                || changes.written.may_meet(&entry["fieldsV1"])
+                || changes.removed.may_meet(&entry["fieldsV1"])
+        };
+        // The schema of a custom kind may have changed, and with it what any entry means.
+        let some =
+            (self.ty.as_built_in().is_some() && !changes.pathless).then(|| entries::decode_some(stored, is_concerned));
+        some.flatten().unwrap_or_else(|| (entries::decode(stored).unwrap_or_default(), Vec::new()))
     }
 
     pub(super) fn record_update(&self, entries: &mut Entries, old: &Value, new: &Value) {
-        let changes = self.changes(self.ty, old, new);
+        self.record_changes(entries, self.changes(self.ty, old, new), old, new);
+    }
+
+    fn record_changes(&self, entries: &mut Entries, changes: Changes, old: &Value, new: &Value) {
         if changes.pathless {
             return entries.clear();
         }

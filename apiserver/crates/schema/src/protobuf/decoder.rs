@@ -2,19 +2,21 @@
 
 use jiff::SignedDuration;
 
+use super::numbered;
 use super::wire::{Payload, Reader};
 use crate::error::DecodeError;
-use crate::normalize::{MAX_DEPTH, normalize, too_deep};
+use crate::layout::{Content, Record};
+use crate::normalize::{MAX_DEPTH, normalize, settle_decoded, too_deep};
 use crate::scalar::encode_base64;
 use crate::time::Precision;
-use crate::types::{Struct, Type};
-use crate::value::{OpenObject, OpenObjects};
+use crate::types::Type;
+use crate::value::Fields;
 use crate::{Items, Members, Text, Value, duration, json, union};
 
 /// Reads and normalizes a bare message. The result has no `apiVersion` and `kind`: the envelope holds those.
 pub fn decode(body: &[u8], ty: &Type) -> Result<Value, DecodeError> {
     let mut value = Value::Null;
-    read_body(&mut OpenObjects::default(), &mut value, body, &Place { ty, name: "", depth: 0 })?;
+    read_body(&mut value, body, &Place { ty, name: "", depth: 0 })?;
     normalize(&mut value, ty)?;
     Ok(value)
 }
@@ -34,106 +36,92 @@ impl<'a> Place<'a> {
     }
 }
 
-fn read_body(open: &mut OpenObjects, target: &mut Value, body: &[u8], place: &Place<'_>) -> Result<(), DecodeError> {
+fn read_body(target: &mut Value, body: &[u8], place: &Place<'_>) -> Result<(), DecodeError> {
     match place.ty {
         _ if place.depth > MAX_DEPTH => Err(too_deep()),
-        Type::Struct(definition) => read_struct(open, target, body, definition, place.depth + 1),
+        Type::Struct(_) => read_struct(target, body, place),
         Type::List(_) => {
             target.make_array();
-            read_numbered(open, target, body, 1, place)
+            read_numbered(target, body, 1, place)
         }
-        ty if ty.is_union() => read_union(open, target, body, place),
+        ty if ty.is_union() => read_union(target, body, place),
         _ => read_leaf(body, *place).map(|leaf| *target = leaf),
     }
 }
 
-fn read_struct(
-    open: &mut OpenObjects,
-    target: &mut Value,
-    body: &[u8],
-    definition: &Struct,
-    depth: usize,
-) -> Result<(), DecodeError> {
-    let mut object = open.open(target.take());
-    read_fields(open, &mut object, body, definition, &[], depth).map(|()| *target = open.close(object).into())
+/// A struct that is not built in has no protobuf form, and reads as empty.
+fn read_struct(target: &mut Value, body: &[u8], place: &Place<'_>) -> Result<(), DecodeError> {
+    let Some(definition) = place.ty.as_built_in() else {
+        target.make_object();
+        return Reader::new(body).try_for_each(|record| record.map(drop));
+    };
+    let is_repeated = target.is_object();
+    let mut fields = Fields::resume(target, definition, place.depth);
+    read_fields(&mut fields, body, &definition.layout.wire)?;
+    // Looking at the earlier members again with each repeat would be quadratic.
+    if !is_repeated && place.depth < MAX_DEPTH {
+        settle_decoded(&mut fields, |ty| !matches!(ty, Type::Quantity | Type::Double));
+    }
+    *target = fields.into();
+    Ok(())
 }
 
-/// Reads the fields of a struct, or of the struct that is inlined in it under the numbers `within`.
-fn read_fields(
-    open: &mut OpenObjects,
-    object: &mut OpenObject,
-    body: &[u8],
-    definition: &Struct,
-    within: &[u32],
-    depth: usize,
-) -> Result<(), DecodeError> {
-    let level = within.len();
+/// Reads the message of a struct, or of one that is inlined in it.
+fn read_fields(fields: &mut Fields, body: &[u8], records: &[Record]) -> Result<(), DecodeError> {
+    let definition = fields.definition;
     for record in Reader::new(body) {
         let (number, payload) = record?;
-        let Some(field) = definition.numbered(within, number) else { continue };
-        let place = &Place { ty: &field.ty, name: &field.name, depth };
-        if field.numbers.len() > level + 1 {
-            read_fields(open, object, payload.bytes(place.name)?, definition, &field.numbers[..=level], depth)?;
+        let position = match numbered(records, number).map(|record| &record.content) {
+            None => continue,
+            Some(Content::Field { position, .. }) => *position,
+            Some(Content::Inlined(inner)) => {
+                read_fields(fields, payload.bytes(&definition.fields[inner[0].first_position()].name)?, inner)?;
+                continue;
+            }
+        };
+        let field = &definition.fields[position];
+        // Go sends the zero values that JSON leaves out.
+        if payload.is_zero_of(&field.ty)
+            && !field.pointer
+            && !(definition.layout.always | fields.present()).has(position)
+        {
             continue;
         }
-        let (at, _) = open.place(object, field.name.clone());
-        let mut value = open.value(at).take();
+        let place = &Place { ty: &field.ty, name: &field.name, depth: fields.depth + 1 };
         let read = if field.wrapped { read_wrapped } else { read_record };
-        read(open, &mut value, payload, place)?;
-        *open.value(at) = value;
+        read(fields.slot(position), payload, place)?;
     }
     Ok(())
 }
 
 /// Reads the records of one number from a message, and passes over the others.
-fn read_numbered(
-    open: &mut OpenObjects,
-    target: &mut Value,
-    body: &[u8],
-    wanted: u32,
-    place: &Place<'_>,
-) -> Result<(), DecodeError> {
+fn read_numbered(target: &mut Value, body: &[u8], wanted: u32, place: &Place<'_>) -> Result<(), DecodeError> {
     for record in Reader::new(body) {
         let (number, payload) = record?;
         if number == wanted {
-            read_record(open, target, payload, place)?;
+            read_record(target, payload, place)?;
         }
     }
     Ok(())
 }
 
-fn read_wrapped(
-    open: &mut OpenObjects,
-    target: &mut Value,
-    payload: Payload<'_>,
-    place: &Place<'_>,
-) -> Result<(), DecodeError> {
-    read_body(open, target, payload.bytes(place.name)?, place)
+fn read_wrapped(target: &mut Value, payload: Payload<'_>, place: &Place<'_>) -> Result<(), DecodeError> {
+    read_body(target, payload.bytes(place.name)?, place)
 }
 
-fn read_record(
-    open: &mut OpenObjects,
-    target: &mut Value,
-    payload: Payload<'_>,
-    place: &Place<'_>,
-) -> Result<(), DecodeError> {
+fn read_record(target: &mut Value, payload: Payload<'_>, place: &Place<'_>) -> Result<(), DecodeError> {
     match place.ty {
-        Type::List(list) => read_items(open, target.make_array(), payload, &place.inner(&list.element)),
-        Type::Map(map) => read_entry(open, target.make_object(), payload, &place.inner(&map.element)),
+        Type::List(list) => read_items(target.make_array(), payload, &place.inner(&list.element)),
+        Type::Map(map) => read_entry(target.make_object(), payload, &place.inner(&map.element)),
         Type::String | Type::Bool | Type::Int32 | Type::Int64 | Type::Double | Type::Bytes => {
             read_scalar(payload, *place).map(|scalar| *target = scalar)
         }
         // Not through `read_wrapped`: the deepest object must fit on a worker's stack in a debug build too.
-        _ => read_body(open, target, payload.bytes(place.name)?, place),
+        _ => read_body(target, payload.bytes(place.name)?, place),
     }
 }
 
-fn read_items(
-    open: &mut OpenObjects,
-    target: &mut Items,
-    payload: Payload<'_>,
-    place: &Place<'_>,
-) -> Result<(), DecodeError> {
+fn read_items(target: &mut Items, payload: Payload<'_>, place: &Place<'_>) -> Result<(), DecodeError> {
     if matches!(place.ty, Type::Bool | Type::Int32 | Type::Int64) {
         return payload
             .unpack()?
@@ -141,23 +129,18 @@ fn read_items(
             .try_for_each(|one| read_scalar(one, *place).map(|item| target.push(item)));
     }
     let mut item = Value::Null;
-    read_record(open, &mut item, payload, place)?;
+    read_record(&mut item, payload, place)?;
     target.push(item);
     Ok(())
 }
 
-fn read_entry(
-    open: &mut OpenObjects,
-    target: &mut Members,
-    entry: Payload<'_>,
-    place: &Place<'_>,
-) -> Result<(), DecodeError> {
+fn read_entry(target: &mut Members, entry: Payload<'_>, place: &Place<'_>) -> Result<(), DecodeError> {
     let (mut key, mut value) = (Text::new(), Value::Null);
     for record in Reader::new(entry.bytes(place.name)?) {
         match record? {
             (1, payload) => key = payload.text(place.name)?.into(),
-            (2, payload) if matches!(place.ty, Type::List(_)) => read_wrapped(open, &mut value, payload, place)?,
-            (2, payload) => read_record(open, &mut value, payload, place)?,
+            (2, payload) if matches!(place.ty, Type::List(_)) => read_wrapped(&mut value, payload, place)?,
+            (2, payload) => read_record(&mut value, payload, place)?,
             _ => {}
         }
     }
@@ -166,19 +149,19 @@ fn read_entry(
 }
 
 /// Of a union's two members, the second counts if it is there.
-fn read_union(open: &mut OpenObjects, target: &mut Value, body: &[u8], place: &Place<'_>) -> Result<(), DecodeError> {
+fn read_union(target: &mut Value, body: &[u8], place: &Place<'_>) -> Result<(), DecodeError> {
     let (first, second): (&Type, &Type) = match place.ty {
         Type::SchemaOrBool => (&Type::Bool, &union::SCHEMA),
         Type::SchemaOrArray => (&union::SCHEMA, &union::SCHEMAS),
         _ => (&union::SCHEMA, &union::STRINGS),
     };
     *target = Value::Null;
-    read_numbered(open, target, body, 2, &Place { ty: second, ..*place })?;
+    read_numbered(target, body, 2, &Place { ty: second, ..*place })?;
     if target.is_null() {
         if matches!(first, Type::Bool) {
             *target = false.into();
         }
-        read_numbered(open, target, body, 1, &Place { ty: first, ..*place })?;
+        read_numbered(target, body, 1, &Place { ty: first, ..*place })?;
     }
     Ok(())
 }

@@ -1,9 +1,10 @@
 //! Writes a value as the bytes that Go's generated code gives: fields by number, and zero values too.
 
 use super::wire::Writer;
+use crate::layout::{Content, Record};
 use crate::scalar::decode_base64;
 use crate::time::Precision;
-use crate::types::{Field, Struct, Type};
+use crate::types::{Field, Type};
 use crate::{Value, duration, json};
 
 /// Writes the bare message of a normalized struct. `apiVersion` and `kind` are no part of it.
@@ -13,20 +14,13 @@ pub fn encode(value: &Value, ty: &Type) -> Vec<u8> {
     out.0
 }
 
-/// Writes fields whose numbers agree up to `level`. Those that go on past it sit in an inlined struct's message.
-/// `write` takes the number and the position of one field.
-pub(super) fn write_fields(
-    out: &mut Writer,
-    definition: &Struct,
-    order: &[usize],
-    level: usize,
-    write: &impl Fn(&mut Writer, u32, usize),
-) {
-    let numbers = |position: &usize| &definition.fields[*position].numbers[level..];
-    for group in order.chunk_by(|left, right| numbers(left)[0] == numbers(right)[0]) {
-        match numbers(&group[0]) {
-            [number] => write(out, *number, group[0]),
-            inlined => out.message(inlined[0], |out| write_fields(out, definition, group, level + 1, write)),
+fn write_fields(out: &mut Writer, records: &[Record], value: &Value, fields: &[Field]) {
+    for Record { number, content } in records {
+        match content {
+            Content::Field { position, .. } => {
+                write_field(out, *number, &value[&fields[*position].name], &fields[*position]);
+            }
+            Content::Inlined(inner) => out.message(*number, |out| write_fields(out, inner, value, fields)),
         }
     }
 }
@@ -74,9 +68,7 @@ pub(super) fn write_records(out: &mut Writer, number: u32, value: &Value, ty: &T
 fn write_body(out: &mut Writer, value: &Value, ty: &Type) {
     let text = value.as_str().unwrap_or_default();
     match ty {
-        Type::Struct(definition) => write_fields(out, definition, &definition.wire_order, 0, &|out, number, at| {
-            write_field(out, number, &value[&definition.fields[at].name], &definition.fields[at]);
-        }),
+        Type::Struct(definition) => write_fields(out, &definition.layout.wire, value, &definition.fields),
         Type::Time | Type::MicroTime => {
             if let Some((seconds, nanos)) = Precision::Seconds.to_unix(text) {
                 out.integer(1, seconds);

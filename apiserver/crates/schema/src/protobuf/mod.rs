@@ -15,20 +15,17 @@ pub use self::unread::find_unread;
 use self::wire::{Reader, Writer};
 use crate::Value;
 use crate::error::DecodeError;
-use crate::types::{Field, Struct, Type};
+use crate::layout::Record;
+use crate::types::Type;
 
 const MAGIC: &[u8] = b"k8s\0";
 
-impl Struct {
-    /// The field with this number, or the first one in the inlined struct that has it. `within` leads to the message.
-    fn numbered(&self, within: &[u32], number: u32) -> Option<&Field> {
-        let has_it = |field: &&Field| {
-            field.numbers.get(within.len()) == Some(&number) && field.numbers.iter().zip(within).all(|(a, b)| a == b)
-        };
-        // Most structs number their fields from 1 on, with no gaps.
-        let likely = self.wire_order.get((number as usize).wrapping_sub(1)).filter(|_| within.is_empty());
-        likely.map(|position| &self.fields[*position]).filter(has_it).or_else(|| self.fields.iter().find(has_it))
-    }
+/// The record of a message that has this number.
+#[inline]
+fn numbered(records: &[Record], number: u32) -> Option<&Record> {
+    // Most structs number their fields from 1 on, with no gaps.
+    let likely = records.get((number as usize).wrapping_sub(1)).filter(|record| record.number == number);
+    likely.or_else(|| records.get(records.binary_search_by_key(&number, |record| record.number).ok()?))
 }
 
 /// A bare message with the name of its type.

@@ -1,6 +1,8 @@
 //! Finds what [`super::decode`] passes over or alters in a message.
 
+use super::numbered;
 use super::wire::{Payload, Reader};
+use crate::layout::{Content, Record};
 use crate::normalize::MAX_DEPTH;
 use crate::types::{Struct, Type};
 use crate::union;
@@ -56,7 +58,7 @@ impl<'a> Search<'a> {
         }
         // The types of a message's fields, from number 1 on. `Any` stands for a number or a document.
         let members: &[&Type] = match ty {
-            Type::Struct(definition) => return self.fields(body, definition, &[]),
+            Type::Struct(definition) => return self.fields(body, definition, &definition.layout.wire),
             Type::List(list) => &[&list.element],
             Type::SchemaOrBool => &[&Type::Any, &union::SCHEMA],
             Type::SchemaOrArray => &[&union::SCHEMA, &union::SCHEMA],
@@ -73,20 +75,23 @@ impl<'a> Search<'a> {
         }
     }
 
-    /// The fields of a struct, or of the struct that is inlined in it under the numbers `within`.
-    fn fields(&mut self, body: &'a [u8], definition: &'a Struct, within: &[u32]) {
+    /// The fields of a struct, or of one that is inlined in it.
+    fn fields(&mut self, body: &'a [u8], definition: &'a Struct, known: &[Record]) {
         let (mut previous, mut index) = (0, 0);
         for (number, payload) in records(body) {
             // The items of a list follow each other.
             (previous, index) = (number, if number == previous { index + 1 } else { 0 });
-            let Some(field) = definition.numbered(within, number) else {
-                self.unknown(number, payload);
-                continue;
+            let field = match numbered(known, number).map(|record| &record.content) {
+                Some(Content::Field { position, .. }) => &definition.fields[*position],
+                Some(Content::Inlined(inner)) => {
+                    self.fields(payload.content(), definition, inner);
+                    continue;
+                }
+                None => {
+                    self.unknown(number, payload);
+                    continue;
+                }
             };
-            if field.numbers.len() > within.len() + 1 {
-                self.fields(payload.content(), definition, &field.numbers[..=within.len()]);
-                continue;
-            }
             self.under(Step::Field(&field.name), |search| match &field.ty {
                 Type::List(list) if !field.wrapped => {
                     search.under(Step::Index(index), |search| search.value(payload, &list.element));

@@ -2,6 +2,7 @@
 
 use smallvec::SmallVec;
 
+use crate::Type;
 use crate::error::DecodeError;
 
 const VARINT: u64 = 0;
@@ -33,9 +34,15 @@ impl Writer {
 
     /// Writes the body in place. One byte is kept for its length, and the body moves only if that is too little.
     pub(crate) fn message<T>(&mut self, number: u32, body: impl FnOnce(&mut Writer) -> T) -> T {
-        self.bytes(number, b"");
+        self.tag(number, BYTES);
+        self.0.push(0);
         let start = self.0.len();
         let outcome = body(self);
+        self.put_length_before(start);
+        outcome
+    }
+
+    fn put_length_before(&mut self, start: usize) {
         let length = self.0.len() - start;
         if length < 0x80 {
             self.0[start - 1] = length as u8;
@@ -47,7 +54,6 @@ impl Writer {
             self.0.copy_within(start..end, start - 1 + prefix.len());
             self.0[start - 1..][..prefix.len()].copy_from_slice(&prefix);
         }
-        outcome
     }
 
     fn tag(&mut self, number: u32, wire_type: u64) {
@@ -72,11 +78,23 @@ pub(crate) struct Payload<'a> {
 }
 
 impl<'a> Payload<'a> {
+    #[inline]
     fn require(self, wire_type: u64, name: &str) -> Result<Self, DecodeError> {
-        if self.wire_type == wire_type {
-            return Ok(self);
+        #[cold]
+        fn wrong(wire_type: u64, name: &str) -> DecodeError {
+            DecodeError::new(format!("proto: wrong wireType = {wire_type} for field {name}"))
         }
-        Err(DecodeError::new(format!("proto: wrong wireType = {} for field {name}", self.wire_type)))
+        if self.wire_type == wire_type { Ok(self) } else { Err(wrong(self.wire_type, name)) }
+    }
+
+    /// Whether it is a well-formed `""`, `false` or `0`.
+    #[inline]
+    pub(crate) fn is_zero_of(self, ty: &Type) -> bool {
+        match (self.wire_type, ty) {
+            (BYTES, Type::String) => self.bytes.is_empty(),
+            (VARINT, Type::Bool | Type::Int32 | Type::Int64) => self.bits == 0,
+            _ => false,
+        }
     }
 
     pub(crate) fn integer(self, name: &str) -> Result<i64, DecodeError> {
@@ -127,6 +145,20 @@ impl<'a> Reader<'a> {
         Reader { rest: message }
     }
 
+    /// One whose tag and whose value or length take a byte each, as most do.
+    #[inline]
+    fn short_record(&mut self) -> Option<(u32, Payload<'a>)> {
+        let [tag @ 8..0x80, second @ ..0x80, ref rest @ ..] = *self.rest else { return None };
+        let (bits, (bytes, rest)) = match u64::from(tag & 7) {
+            VARINT => (second.into(), rest.split_at(0)),
+            BYTES => (0, rest.split_at_checked(second.into())?),
+            _ => return None,
+        };
+        self.rest = rest;
+        Some((u32::from(tag >> 3), Payload { wire_type: u64::from(tag & 7), bits, bytes }))
+    }
+
+    #[inline(never)]
     fn record(&mut self) -> Result<(u32, Payload<'a>), DecodeError> {
         let tag = self.varint()?;
         let (number, wire_type) = ((tag >> 3) as i32, tag & 7);
@@ -187,7 +219,11 @@ impl<'a> Reader<'a> {
 impl<'a> Iterator for Reader<'a> {
     type Item = Result<(u32, Payload<'a>), DecodeError>;
 
+    #[inline]
     fn next(&mut self) -> Option<Self::Item> {
-        (!self.rest.is_empty()).then(|| self.record().inspect_err(|_| self.rest = &[]))
+        match self.short_record() {
+            Some(record) => Some(Ok(record)),
+            None => (!self.rest.is_empty()).then(|| self.record().inspect_err(|_| self.rest = &[])),
+        }
     }
 }

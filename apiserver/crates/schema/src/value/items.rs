@@ -38,6 +38,9 @@ impl Items {
 
     /// Offers each item for a change. Unlike `iter_mut`, this keeps sharing the list unless one does change.
     pub fn revise<E>(&mut self, mut change: impl FnMut(usize, &mut Value) -> Result<(), E>) -> Result<(), E> {
+        if self.0.is_unique() {
+            return self.iter_mut().enumerate().try_for_each(|(index, item)| change(index, item));
+        }
         for index in 0..self.len() {
             let mut item = self[index].clone();
             change(index, &mut item)?;

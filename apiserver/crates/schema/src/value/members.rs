@@ -8,21 +8,25 @@ use std::{fmt, slice};
 
 use ecow::EcoVec;
 
-use super::{Text, Value};
+use super::{Fields, Text, Value};
+use crate::layout::ByName;
+use crate::positions::Positions;
+use crate::types::Struct;
 
 pub(super) type Member = (Text, Value);
 
 /// Up to here, comparing lengths along the row beats a binary search.
 const SHORT_ROW: usize = 24;
-/// Adding to or removing from a longer row would make a patch quadratic. No built-in struct has this many fields.
+/// Adding to or removing from a longer row would make a patch quadratic.
 const LONGEST_CHANGING_ROW: usize = 128;
 
 /// Clones share their members until one of them changes.
 #[derive(Clone)]
-pub struct Members(Form);
+pub struct Members(pub(super) Form);
 
 #[derive(Clone)]
-enum Form {
+pub(super) enum Form {
+    Fields(Arc<Fields>),
     /// Sorted by name, but for the last `empties`. Those are no members: they name the lists and maps that were given as
     /// `[]` or `{}`, which are otherwise the same as absent ones.
     Row {
@@ -38,7 +42,7 @@ enum Form {
 }
 
 /// The text of an object, whose syntax has been checked.
-struct Document {
+pub(super) struct Document {
     text: Text,
     parsed: OnceLock<Members>,
 }
@@ -107,8 +111,28 @@ impl Members {
     }
 
     #[inline]
+    pub(crate) fn as_fields(&self) -> Option<&Fields> {
+        if let Form::Fields(fields) = &self.0 { Some(fields) } else { None }
+    }
+
+    /// Makes the object one of a built-in struct, which stands at `depth`. Members that are no fields of it are dropped.
+    pub(crate) fn make_fields(&mut self, definition: &'static Struct, depth: usize) -> &mut Fields {
+        if !self.as_fields().is_some_and(|fields| fields.is_of(definition)) {
+            self.0 = Form::Fields(Fields::of(self, definition, depth).into());
+        }
+        let Form::Fields(fields) = &mut self.0 else { unreachable!("it has just been made one") };
+        Arc::make_mut(fields)
+    }
+
+    /// Whether it is a built-in struct that no clone shares, so that borrowing a member copies nothing.
+    pub(crate) fn is_unshared_struct(&self) -> bool {
+        matches!(&self.0, Form::Fields(fields) if Arc::strong_count(fields) == 1)
+    }
+
+    #[inline]
     pub fn iter(&self) -> Iter<'_> {
         match &self.0 {
+            Form::Fields(fields) => Iter::Fields(fields, fields.definition.layout.by_name(fields.present())),
             Form::Row { row, empties, .. } => Iter::Row(row[..row.len() - usize::from(*empties)].iter()),
             Form::Tree(tree) => Iter::Tree(tree.iter()),
             Form::Verbatim { document, .. } => document.members().iter(),
@@ -116,7 +140,7 @@ impl Members {
     }
 
     pub fn len(&self) -> usize {
-        self.iter().len()
+        self.as_fields().map_or_else(|| self.iter().len(), |fields| fields.values().len())
     }
 
     pub fn is_empty(&self) -> bool {
@@ -136,6 +160,7 @@ impl Members {
 
     pub fn get(&self, name: &str) -> Option<&Value> {
         match &self.0 {
+            Form::Fields(fields) => fields.get(fields.definition.position(name)?),
             Form::Row { row, empties, .. } => {
                 let row = &row[..row.len() - usize::from(*empties)];
                 position(row, name).map(|at| &row[at].1)
@@ -162,6 +187,17 @@ impl Members {
         })
     }
 
+    /// Whether both have the same names, with values that are `alike`.
+    #[inline]
+    pub(crate) fn is_like(&self, other: &Members, alike: impl Fn(&Value, &Value) -> bool) -> bool {
+        match self.as_fields().zip(other.as_fields()).filter(|(own, other)| own.is_of(other.definition)) {
+            Some((own, other)) => {
+                own.present() == other.present() && own.values().iter().zip(other.values()).all(|(a, b)| alike(a, b))
+            }
+            None => self.len() == other.len() && self.iter().zip(other).all(|(a, b)| a.0 == b.0 && alike(a.1, b.1)),
+        }
+    }
+
     pub fn contains_key(&self, name: &str) -> bool {
         self.get(name).is_some()
     }
@@ -178,6 +214,9 @@ impl Members {
 
     /// [`Self::slot`], for a caller that can make the name without an allocation.
     pub(crate) fn slot_named(&mut self, name: &str, own_name: impl FnOnce() -> Text) -> &mut Value {
+        if let Some((definition, position)) = self.place_of(name) {
+            return self.make_fields(definition, 0).slot(position);
+        }
         let is_long = matches!(&self.0, Form::Row { row, .. } if row.len() > LONGEST_CHANGING_ROW);
         match self.open(is_long && !self.contains_key(name)) {
             Open::Row(row, empties) => {
@@ -192,6 +231,13 @@ impl Members {
             }
             Open::Tree(tree) => tree.entry(own_name()).or_default(),
         }
+    }
+
+    /// Where a built-in struct has or would have this member.
+    #[inline]
+    fn place_of(&self, name: &str) -> Option<(&'static Struct, usize)> {
+        let definition = self.as_fields()?.definition;
+        Some((definition, definition.position(name)?))
     }
 
     /// Adds a member unless there is one of that name.
@@ -210,6 +256,9 @@ impl Members {
 
     pub fn remove(&mut self, name: &str) -> Option<Value> {
         self.get(name)?;
+        if let Some((definition, position)) = self.place_of(name) {
+            return self.make_fields(definition, 0).remove(position);
+        }
         let is_long = self.len() > LONGEST_CHANGING_ROW;
         match self.open(is_long) {
             Open::Row(row, empties) => {
@@ -268,13 +317,19 @@ impl Members {
             Form::Row { row, empties, .. } => &row[row.len() - usize::from(*empties)..],
             _ => &[],
         };
-        notes.iter().map(|(name, _)| name.as_str())
+        let (fields, positions) =
+            self.as_fields().map_or((&[][..], Positions::NONE), |it| (&it.definition.fields, it.given_empty));
+        notes.iter().map(|(name, _)| name).chain(positions.map(|position| &fields[position].name)).map(Text::as_str)
     }
 
     pub(crate) fn set_given_empty(&mut self, name: &str, is_given_empty: bool) {
         let known = self.given_empty().position(|own| own == name);
         if known.is_some() == is_given_empty {
             return;
+        }
+        if let Some((definition, position)) = self.place_of(name) {
+            let notes = &mut self.make_fields(definition, 0).given_empty;
+            return if is_given_empty { notes.add(position) } else { notes.remove(position) };
         }
         let Open::Row(row, empties) = self.open(false) else { return };
         match (known, empties.checked_add(1)) {
@@ -294,7 +349,7 @@ impl Members {
     pub(crate) fn normalized(&self) -> Normalized {
         match &self.0 {
             Form::Row { normalized, .. } | Form::Verbatim { normalized, .. } => *normalized,
-            Form::Tree(_) => Normalized::default(),
+            Form::Fields(_) | Form::Tree(_) => Normalized::default(),
         }
     }
 
@@ -308,6 +363,7 @@ impl Members {
     pub(super) fn is_shared_with(&self, other: &Members) -> bool {
         match (&self.0, &other.0) {
             (Form::Row { row: left, .. }, Form::Row { row: right, .. }) => std::ptr::eq::<[Member]>(&**left, &**right),
+            (Form::Fields(left), Form::Fields(right)) => Arc::ptr_eq(left, right),
             (Form::Tree(left), Form::Tree(right)) => Arc::ptr_eq(left, right),
             (Form::Verbatim { document: left, .. }, Form::Verbatim { document: right, .. }) => {
                 Arc::ptr_eq(left, right) || left.text == right.text
@@ -316,10 +372,15 @@ impl Members {
         }
     }
 
-    /// Every change comes through here, so the object and all that enclose it stop counting as normalized.
+    /// Every change but that of one field of a built-in struct comes through here. The object stops counting as normalized.
     fn open(&mut self, as_tree: bool) -> Open<'_> {
         if let Form::Verbatim { document, .. } = &self.0 {
             *self = document.members().clone();
+        }
+        if let Form::Fields(fields) = &self.0 {
+            let members = self.iter().map(|(name, value)| (name.clone(), value.clone()));
+            let row = members.chain(self.given_empty().map(|name| (name.into(), Value::Null))).collect();
+            self.0 = Form::Row { row, empties: fields.given_empty.len() as u8, normalized: Normalized::default() };
         }
         if as_tree && matches!(self.0, Form::Row { .. }) {
             self.0 = Form::Tree(Arc::new(std::mem::take(self).into_iter().collect()));
@@ -330,7 +391,7 @@ impl Members {
                 Open::Row(row, empties)
             }
             Form::Tree(tree) => Open::Tree(Arc::make_mut(tree)),
-            Form::Verbatim { .. } => unreachable!("a parsed document is a row"),
+            Form::Fields(_) | Form::Verbatim { .. } => unreachable!("it has just been made a row"),
         }
     }
 }
@@ -353,6 +414,7 @@ impl Document {
 /// The members in the order of their names.
 #[derive(Clone)]
 pub enum Iter<'a> {
+    Fields(&'a Fields, ByName<'a>),
     Row(slice::Iter<'a, Member>),
     Tree(btree_map::Iter<'a, Text, Value>),
 }
@@ -363,6 +425,7 @@ impl<'a> Iterator for Iter<'a> {
     #[inline]
     fn next(&mut self) -> Option<Self::Item> {
         match self {
+            Iter::Fields(fields, positions) => fields.member(positions.next()?),
             Iter::Row(row) => row.next().map(|(name, value)| (name, value)),
             Iter::Tree(tree) => tree.next(),
         }
@@ -371,6 +434,7 @@ impl<'a> Iterator for Iter<'a> {
     #[inline]
     fn size_hint(&self) -> (usize, Option<usize>) {
         match self {
+            Iter::Fields(_, positions) => positions.size_hint(),
             Iter::Row(row) => row.size_hint(),
             Iter::Tree(tree) => tree.size_hint(),
         }
@@ -380,6 +444,7 @@ impl<'a> Iterator for Iter<'a> {
 impl DoubleEndedIterator for Iter<'_> {
     fn next_back(&mut self) -> Option<Self::Item> {
         match self {
+            Iter::Fields(fields, positions) => fields.member(positions.next_back()?),
             Iter::Row(row) => row.next_back().map(|(name, value)| (name, value)),
             Iter::Tree(tree) => tree.next_back(),
         }
@@ -444,7 +509,7 @@ impl Default for Members {
 
 impl PartialEq for Members {
     fn eq(&self, other: &Self) -> bool {
-        self.is_shared_with(other) || (self.len() == other.len() && self.iter().eq(other))
+        self.is_shared_with(other) || self.is_like(other, Value::eq)
     }
 }
 
@@ -466,6 +531,34 @@ impl fmt::Debug for Members {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_built_in_struct_behaves_as_a_sorted_map() {
+        let definition = crate::Type::named("api.core.v1.PodSpec").unwrap().as_built_in().unwrap();
+        for seed in 0..40 {
+            let mut random = fastrand::Rng::with_seed(seed);
+            let (mut members, mut model, mut notes) = (Members::new(), BTreeMap::new(), BTreeMap::new());
+            for step in 0..300 {
+                let name = random.choice(&definition.fields).unwrap().name.clone();
+                let before = (members.clone(), model.clone());
+                match random.u8(..100) {
+                    0..10 => _ = members.make_fields(definition, 0),
+                    10 => members.retain(|_, _| true),
+                    11 => assert!(members.insert("stray", 1.into()).is_none() && members.remove("stray").is_some()),
+                    12..20 => {
+                        notes.insert(name.clone(), random.bool());
+                        members.set_given_empty(&name, notes[&name]);
+                    }
+                    20..50 => assert_eq!(members.remove(&name), model.remove(&name), "seed {seed}"),
+                    _ => assert_eq!(members.insert(&name, step.into()), model.insert(name, step.into()), "seed {seed}"),
+                }
+                assert!(members.iter().eq(&model) && before.0.iter().eq(&before.1), "seed {seed}, step {step}");
+                assert!(members.iter().rev().eq(model.iter().rev()), "seed {seed}, step {step}");
+                assert_eq!(members == before.0, model == before.1, "seed {seed}, step {step}");
+                assert!(notes.iter().all(|(name, noted)| members.given_empty().any(|it| it == name) == *noted));
+            }
+        }
+    }
 
     #[test]
     fn every_form_behaves_as_a_sorted_map() {

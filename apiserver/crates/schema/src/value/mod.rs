@@ -2,11 +2,13 @@
 //!
 //! - A clone shares everything. A change copies only the containers on the way to it, so the states of one write have
 //!   the rest in common, and comparing that rest is comparing two pointers.
-//! - An object's members are one allocation, and names and strings of up to 15 bytes take none.
-//! - An object remembers that it is normalized until something in it is borrowed for a change.
+//! - A built-in struct finds its members by the positions of its fields. Any other object is a row sorted by name.
+//! - Names and strings of up to 15 bytes take no allocation.
+//! - What is normalized is known to be, until it is borrowed for a change.
 //! - `fieldsV1` and embedded documents stay the text that they came as, and are parsed only if someone looks inside.
 
 mod convert;
+mod fields;
 mod index;
 mod items;
 mod members;
@@ -16,11 +18,13 @@ mod serde_bridge;
 pub use ecow::EcoString as Text;
 pub use serde_json::Number;
 
+pub(crate) use self::fields::Fields;
 pub use self::index::Key;
 pub use self::items::Items;
+use self::members::Form;
 pub use self::members::Members;
 pub(crate) use self::members::{Normalized, same_name};
-pub(crate) use self::open_objects::{OpenObject, OpenObjects};
+pub(crate) use self::open_objects::OpenObjects;
 
 /// A JSON value. Indexing gives null for what is absent.
 #[derive(Clone, Default, PartialEq, Eq, Hash)]
@@ -56,6 +60,15 @@ impl Value {
             Value::Array(items) => items.get(token.parse::<usize>().ok()?),
             _ => value.get(token.replace("~1", "/").replace("~0", "~")),
         })
+    }
+
+    /// Gives an object its `apiVersion` and `kind`. One that has them goes on sharing its members with its clones.
+    pub fn set_type(&mut self, api_version: &str, kind: &str) {
+        for (field, text) in [("apiVersion", api_version), ("kind", kind)] {
+            if self[field] != text {
+                self[field] = text.into();
+            }
+        }
     }
 
     /// Leaves null in its place.
@@ -128,6 +141,12 @@ impl Value {
     #[inline]
     pub fn as_object(&self) -> Option<&Members> {
         if let Value::Object(members) = self { Some(members) } else { None }
+    }
+
+    /// Its members, if it holds them as a built-in struct does.
+    #[inline]
+    pub(crate) fn as_fields(&self) -> Option<&Fields> {
+        self.as_object()?.as_fields()
     }
 
     pub fn as_object_mut(&mut self) -> Option<&mut Members> {

@@ -39,7 +39,7 @@ impl Plugin for AlwaysPullImages {
         if !has_new_image(request, pod) {
             return Ok(());
         }
-        let (view, mut errors) = (request.read(pod), FieldErrors::default());
+        let (view, mut errors) = (request.read_with_paths(pod), FieldErrors::default());
         let of_volumes = view.get("spec.volumes").items().filter_map(|it| it.get("image.pullPolicy").present());
         for policy in containers(&view).map(|container| container.get("imagePullPolicy")).chain(of_volumes) {
             errors.one_of(&policy, &["Always"]);

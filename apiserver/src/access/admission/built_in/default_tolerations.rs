@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use coracle_registry::{ApiError, Request};
-use coracle_schema::{Cursor, Value, json};
+use coracle_schema::{Cursor, Value, json, normalized_part};
 
 use super::node_taint::NOT_READY;
 use crate::access::admission::{AdmissionConfig, Plugin};
@@ -13,7 +13,9 @@ pub(crate) struct DefaultTolerationSeconds([(&'static str, Value); 2]);
 impl DefaultTolerationSeconds {
     pub(crate) fn new(config: &AdmissionConfig) -> Self {
         let toleration = |key: &'static str, seconds: i64| {
-            (key, json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds}))
+            let toleration =
+                json!({"key": key, "operator": "Exists", "effect": "NoExecute", "tolerationSeconds": seconds});
+            (key, normalized_part(toleration, "api.core.v1.Toleration"))
         };
         DefaultTolerationSeconds([
             toleration(NOT_READY, config.default_not_ready_toleration_seconds),

@@ -2,7 +2,7 @@
 
 use async_trait::async_trait;
 use coracle_registry::{ApiError, Object, Request, Source, meta};
-use coracle_schema::{Value, json};
+use coracle_schema::Value;
 
 use crate::access::admission::Plugin;
 
@@ -30,7 +30,9 @@ impl Plugin for Priority {
             return Ok(());
         }
         let class = match pod["spec"]["priorityClassName"].as_str().unwrap_or_default() {
-            "" => default_class(request).await?.unwrap_or_else(|| json!({"preemptionPolicy": "PreemptLowerPriority"})),
+            "" => default_class(request)
+                .await?
+                .unwrap_or_else(|| Value::from_iter([("preemptionPolicy", "PreemptLowerPriority")])),
             name => match request.find(CLASSES, name).await? {
                 Some(class) => class,
                 None => return Err(request.forbid(pod, format_args!("no PriorityClass with name {name} was found"))),

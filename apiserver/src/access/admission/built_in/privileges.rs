@@ -23,7 +23,7 @@ impl Plugin for NoPrivileges {
     }
 
     async fn validate(&self, request: &Request<'_>, object: &Value) -> Result<(), ApiError> {
-        let whole = request.read(object);
+        let whole = request.read_with_paths(object);
         let pod = template_path(request.target().0).map_or(whole.clone(), |path| whole.get(path));
         let (spec, mut errors) = (pod.get("spec"), FieldErrors::default());
         for privileged in containers(&pod).map(|it| it.get("securityContext.privileged")).filter(|it| it.bool()) {

@@ -1,6 +1,6 @@
 //! The tokens of the TokenRequest API: they expire, have audiences, and may be bound to a pod, a Secret or a node.
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coracle_kinds::User;
 use coracle_registry::{ApiError, Call, Reason, Registry};
@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{ServiceAccounts, account_user, user_name};
 use crate::access::authenticate::jose::LEEWAY;
-use crate::access::authenticate::{CREDENTIAL_ID, Failure, refused};
+use crate::access::authenticate::{CREDENTIAL_ID, Failure, refused, with_implied_group};
 
 /// The lifetime that marks the token which admission mounts into every pod.
 const MOUNTED_SECONDS: i64 = 3607;
@@ -32,6 +32,8 @@ pub(super) struct Claims {
     nbf: Option<i64>,
     #[serde(default)]
     sub: String,
+    #[serde(skip)]
+    user: OnceLock<User>,
 }
 
 /// Whom a token stands for, and what it lives and dies with.
@@ -87,6 +89,7 @@ impl ServiceAccounts {
             nbf: Some(now),
             sub: user_name(&binding.namespace, &binding.serviceaccount.name),
             binding,
+            user: OnceLock::new(),
         };
         let token = self.signing_key.sign(&serde_json::to_vec(&claims).map_err(ApiError::internal)?);
         let token = token.map_err(|why| ApiError::internal(format_args!("failed to generate token: {why}")))?;
@@ -121,11 +124,17 @@ impl Claims {
         let now = Timestamp::now().as_second();
         self.check_times(now).map_err(refused)?;
         self.check_objects(registry, now).await?;
-        let Binding { namespace, node, pod, serviceaccount: account, warnafter, .. } = &self.binding;
-        if let Some(overdue) = warnafter.map(|time| now.saturating_sub(time)).filter(|overdue| *overdue > 0) {
+        if let Some(overdue) =
+            self.binding.warnafter.map(|time| now.saturating_sub(time)).filter(|overdue| *overdue > 0)
+        {
             let note = format!("subject: {}, seconds after warning threshold: {overdue}", self.sub);
             call.annotate("authentication.k8s.io/stale-token", &note);
         }
+        Ok(self.user.get_or_init(|| self.named_user()).clone())
+    }
+
+    fn named_user(&self) -> User {
+        let Binding { namespace, node, pod, serviceaccount: account, .. } = &self.binding;
         let mut user = account_user(namespace, &account.name, &account.uid);
         for (kind, object) in [("pod", pod), ("node", node)] {
             let fields = object.iter().flat_map(|object| [("name", &object.name), ("uid", &object.uid)]);
@@ -136,7 +145,7 @@ impl Claims {
         if !self.jti.is_empty() {
             user.extra.insert(CREDENTIAL_ID.to_owned(), vec![format!("JTI={}", self.jti)]);
         }
-        Ok(user)
+        with_implied_group(user)
     }
 
     fn check_times(&self, now: i64) -> Result<(), &'static str> {

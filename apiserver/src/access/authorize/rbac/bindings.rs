@@ -1,11 +1,11 @@
 //! Bindings by their namespace and subjects, so that finding a user's takes a lookup for each of their groups.
 
-use std::collections::HashMap;
 use std::fmt;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coracle_kinds::User;
 use coracle_registry::split_key;
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 /// A RoleBinding or a ClusterRoleBinding.
@@ -41,6 +41,7 @@ pub(super) struct Subject {
 pub(super) struct Grant {
     pub(super) binding: Arc<Binding>,
     subject: usize,
+    reason: Arc<OnceLock<String>>,
 }
 
 /// By namespace. ClusterRoleBindings are under the empty one.
@@ -91,7 +92,11 @@ impl Index {
         if let Some(new) = new {
             for (at, subject) in new.subjects.iter().enumerate() {
                 if let Some((map, name)) = scope.place(subject, namespace) {
-                    map.entry(name).or_default().push(Grant { binding: new.clone(), subject: at });
+                    map.entry(name).or_default().push(Grant {
+                        binding: new.clone(),
+                        subject: at,
+                        reason: Arc::default(),
+                    });
                 }
             }
         }
@@ -112,6 +117,13 @@ impl Index {
         grants.sort_unstable_by(|a, b| (&a.binding.key, a.subject).cmp(&(&b.binding.key, b.subject)));
         grants.dedup_by(|a, b| Arc::ptr_eq(&a.binding, &b.binding));
         grants
+    }
+}
+
+impl Grant {
+    /// Why it allows a request. Few grants are ever used, and those again and again.
+    pub(super) fn reason(&self) -> &str {
+        self.reason.get_or_init(|| format!("RBAC: allowed by {self}"))
     }
 }
 

@@ -103,7 +103,7 @@ impl Rbac {
                 let reference = &grant.binding.role_ref;
                 match self.role(reference, scope) {
                     Some(role) if role.rules()?.iter().any(|rule| rule.allows(access_request)) => {
-                        return Ok(Decision::allow(format!("RBAC: allowed by {grant}")));
+                        return Ok(Decision::allow(grant.reason()));
                     }
                     Some(_) => {}
                     None => unresolved.push(not_found(reference, "")),

@@ -1,5 +1,6 @@
 //! The one thread that writes: it commits whatever is waiting with a single sync, expires keys and drops history.
 
+mod pace;
 mod shortage;
 
 use std::sync::Arc;
@@ -9,6 +10,7 @@ use std::time::{Duration, Instant};
 use rocksdb::WriteBatch;
 use tokio::sync::{OwnedSemaphorePermit, oneshot};
 
+use self::pace::Pace;
 use self::shortage::Shortage;
 use super::batch::{Batch, Staged, deadline_in};
 use super::disk::Disk;
@@ -18,8 +20,8 @@ use super::{Shared, history};
 use crate::backend::{Feed, Write};
 use crate::{Result, Revision};
 
-/// A group stops growing at this size, so that its first write does not wait long.
-const GROUP_BYTES: usize = 4 << 20;
+/// A group stops growing at this size, so that its first write does not wait long, and its buffer is not mapped anew.
+const GROUP_BYTES: usize = 512 << 10;
 const GROUP_WRITES: usize = 1024;
 /// The same while the disk is short, when a group must fit into the reserve.
 const SHORT_GROUP_BYTES: usize = 128 << 10;
@@ -51,6 +53,11 @@ impl<T> Reply<T> {
     }
 }
 
+/// About what a write adds to a commit.
+fn size(write: &Write) -> usize {
+    2 * (write.collection.len() + write.key.len()) + write.put.as_ref().map_or(0, |put| put.value.len()) + 128
+}
+
 pub struct Writer {
     shared: Arc<Shared>,
     disk: Disk,
@@ -62,12 +69,23 @@ pub struct Writer {
     next_deadline: Option<Deadline>,
     expiry_failed: Option<Instant>,
     shortage: Shortage,
+    pace: Pace,
 }
 
 impl Writer {
     pub fn new(disk: Disk, feed: Arc<dyn Feed>, jobs: Receiver<Job>) -> Self {
         let (shared, shortage) = (disk.shared.clone(), Shortage::default());
-        Self { shared, disk, feed, jobs, deferred: None, next_deadline: Some(0), expiry_failed: None, shortage }
+        Self {
+            shared,
+            disk,
+            feed,
+            jobs,
+            deferred: None,
+            next_deadline: Some(0),
+            expiry_failed: None,
+            shortage,
+            pace: Pace::default(),
+        }
     }
 
     /// Works until it is told to stop or nobody is left to send jobs, and then closes the database.
@@ -81,6 +99,7 @@ impl Writer {
                     continue;
                 }
             }
+            self.pace.let_writes_gather();
             let job = match (self.deferred.take(), next_look.into_iter().chain(self.time_to_expiry()).min()) {
                 (Some(job), _) => Ok(job),
                 (None, Some(wait)) => self.jobs.recv_timeout(wait.min(LONGEST_SLEEP)),
@@ -105,10 +124,9 @@ impl Writer {
     }
 
     fn write_group(&mut self, write: Write, reply: Reply<Revision>) {
-        let size = |write: &Write| write.key.len() + write.put.as_ref().map_or(0, |put| put.value.len());
         let limit = if self.disk.shortage().is_some() { SHORT_GROUP_BYTES } else { GROUP_BYTES };
         let mut bytes = size(&write);
-        let mut group = vec![(write, reply)];
+        let (mut group, mut is_full) = (vec![(write, reply)], true);
         while group.len() < GROUP_WRITES && bytes < limit {
             match self.jobs.try_recv() {
                 Ok(Job::Write(write, reply)) => {
@@ -117,10 +135,12 @@ impl Writer {
                 }
                 other => {
                     self.deferred = other.ok();
+                    is_full = self.deferred.is_some();
                     break;
                 }
             }
         }
+        self.pace.note_group(if is_full { 0 } else { group.len() });
         let known = self.present();
         let outcomes = self.decide_and_commit(&group);
         if outcomes.is_err() {
@@ -145,7 +165,8 @@ impl Writer {
     fn decide_and_commit(&mut self, group: &[(Write, Reply<Revision>)]) -> Result<Vec<Result<Revision>>> {
         let (staged, outcomes) = self.shared.with_db(|db| {
             let reader = Reader::new(db);
-            let mut batch = Batch::new(&reader, &*self.feed, self.present(), self.disk.shortage());
+            let bytes = group.iter().map(|(write, _)| size(write)).sum();
+            let mut batch = Batch::new(&reader, &*self.feed, self.present(), self.disk.shortage(), bytes);
             let outcomes = group.iter().map(|(write, _)| batch.write(write).map_err(|error| self.shared.noting(error)));
             let outcomes: Vec<_> = outcomes.collect();
             Ok((batch.staged, outcomes))
@@ -190,7 +211,7 @@ impl Writer {
         let now = deadline_in(Duration::ZERO);
         let (staged, next_deadline) = self.shared.with_db(|db| {
             let reader = Reader::new(db);
-            let mut batch = Batch::new(&reader, &*self.feed, self.present(), None);
+            let mut batch = Batch::new(&reader, &*self.feed, self.present(), None, 0);
             for (index, expiry) in reader.expiries(self.next_deadline.unwrap_or_default()).enumerate() {
                 let expiry = expiry?;
                 if expiry.deadline > now || index == EXPIRY_STEP {

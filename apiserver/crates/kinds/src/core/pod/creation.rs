@@ -11,7 +11,7 @@ pub(super) fn prepare(pod: &mut Editor<'_>, now: Timestamp) {
     generation::start(pod);
     // The class is the one part of a new pod's status that the reference takes from the client.
     let class = pod.get("status.qosClass").opt_str().unwrap_or_else(|| qos::class(&pod.get("spec")));
-    pod.set("status", json!({"phase": "Pending", "qosClass": class}));
+    pod.set("status", Value::from_iter([("phase", "Pending"), ("qosClass", class)]));
     pod_spec::apply_gates(pod, None);
     if !pod.get("spec.schedulingGates").is_empty() {
         let gated = json!({
@@ -63,6 +63,9 @@ fn require_labels(term: &mut Editor<'_>, keys: &str, operator: &str, labels: &Va
 
 /// Kubelets read only the field.
 fn adopt_app_armor_annotations(pod: &mut Editor<'_>) {
+    if !profiles::are_annotated(&pod.view()) {
+        return;
+    }
     for list in CONTAINER_LISTS {
         let view = pod.view();
         let adopted = view.get("spec").get(list).items().map(|container| {

@@ -41,7 +41,8 @@ fn fill(holder: &mut Editor<'_>, list: &str, amounts: Vec<(String, Value)>) {
 }
 
 fn request_limits(holder: &mut Editor<'_>, applies: fn(&str) -> bool) {
-    let limits = holder.get(LIMITS).entries().filter(|(name, _)| applies(name));
+    let requests = holder.get(REQUESTS);
+    let limits = holder.get(LIMITS).entries().filter(|(name, _)| applies(name) && !requests.key(name).exists());
     let amounts = limits.map(|(name, limit)| (name.to_owned(), limit.value().clone())).collect();
     fill(holder, REQUESTS, amounts);
 }
@@ -67,7 +68,7 @@ fn set_pod_level(spec: &mut Editor<'_>) {
 fn set_status(status: &mut Editor<'_>) {
     // `podIP` repeats the first of `podIPs`. If they differ, it was written by a client that knows only the former.
     let (single, first) = (status.get("podIP"), status.get("podIPs").index(0).get("ip"));
-    if single.is_empty() {
+    if single.is_empty() && !first.is_empty() {
         status.set("podIP", first.str().to_owned());
     } else if single.str() != first.str() {
         status.set("podIPs", json!([{"ip": single.str()}]));

@@ -42,6 +42,9 @@ impl Strategy for Pod {
     }
 
     fn arrival_warnings(&self, pod: &Cursor<'_>) -> Vec<String> {
+        if !profiles::are_annotated(pod) {
+            return Vec::new();
+        }
         let spec = pod.get("spec");
         let annotated = pod_spec::all_containers(&spec).filter(|one| profiles::relies_on_annotation(pod, one));
         annotated.filter_map(|container| profiles::app_armor_warning(pod, &container)).collect()

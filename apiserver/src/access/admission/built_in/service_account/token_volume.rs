@@ -3,14 +3,15 @@
 use std::sync::LazyLock;
 
 use coracle_registry::generate_name;
-use coracle_schema::{Editor, Value, json};
+use coracle_schema::{Editor, Value, json, normalized_part};
 
 const PREFIX: &str = "kube-api-access-";
 const MOUNT_PATH: &str = "/var/run/secrets/kubernetes.io/serviceaccount";
 /// By these odd seconds the token issuer knows a token that the pod's author did not ask for, and may extend it.
 const LIFETIME_SECONDS: i64 = 3607;
 
-static MOUNT: LazyLock<Value> = LazyLock::new(|| json!({"readOnly": true, "mountPath": MOUNT_PATH}));
+static MOUNT: LazyLock<Value> =
+    LazyLock::new(|| normalized_part(json!({"readOnly": true, "mountPath": MOUNT_PATH}), "api.core.v1.VolumeMount"));
 static VOLUME: LazyLock<Value> = LazyLock::new(|| {
     let namespace = json!({"path": "namespace", "fieldRef": {"apiVersion": "v1", "fieldPath": "metadata.namespace"}});
     let sources = json!([
@@ -18,7 +19,7 @@ static VOLUME: LazyLock<Value> = LazyLock::new(|| {
         {"configMap": {"name": "kube-root-ca.crt", "items": [{"key": "ca.crt", "path": "ca.crt"}]}},
         {"downwardAPI": {"items": [namespace]}},
     ]);
-    json!({"projected": {"defaultMode": 0o644, "sources": sources}})
+    normalized_part(json!({"projected": {"defaultMode": 0o644, "sources": sources}}), "api.core.v1.Volume")
 });
 
 /// Mounts it in each container that has nothing at its path. A second call only serves containers added since.
