@@ -1,7 +1,7 @@
 //! One object at one revision.
 
 use std::fmt;
-use std::sync::{Arc, OnceLock};
+use std::sync::{Arc, OnceLock, Weak};
 
 use bytes::Bytes;
 use parking_lot::Mutex;
@@ -35,8 +35,27 @@ pub(crate) struct Body {
     packer: Arc<Packer>,
 }
 
+/// Names one of the things that readers derive from an entry.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub struct Slot {
+    /// An entry remembers one encoding of each form.
+    pub form: u8,
+    /// Stands for the rules by which it was made. An encoding under other rules takes its place.
+    pub edition: u32,
+}
+
+/// Equal for the entries of one object at one revision that share a place in the cache. It keeps no value alive.
+#[derive(Clone)]
+pub struct EntryId(Weak<Body>);
+
+impl PartialEq for EntryId {
+    fn eq(&self, other: &Self) -> bool {
+        self.0.ptr_eq(&other.0)
+    }
+}
+
 struct Encoding {
-    slot: u8,
+    slot: Slot,
     bytes: Packed,
 }
 
@@ -89,32 +108,48 @@ impl Entry {
         &self.body.outline.attributes
     }
 
+    pub fn id(&self) -> EntryId {
+        EntryId(Arc::downgrade(&self.body))
+    }
+
+    /// The same entry, without the unpacked copy of the value that this one may hold.
+    pub fn repacked(&self) -> Arc<Self> {
+        Self::new(self.body.clone())
+    }
+
     /// Another encoding of this entry, remembered under `slot` while the cache's budget has room.
     ///
     /// `encode` must give the same bytes for the same entry and slot: it may run more than once, and may itself ask
     /// for another slot. A failure is not remembered.
-    pub fn encoded<E>(&self, slot: u8, encode: impl FnOnce() -> Result<Bytes, E>) -> Result<Bytes, E> {
+    pub fn encoded<E>(&self, slot: Slot, encode: impl FnOnce() -> Result<Bytes, E>) -> Result<Bytes, E> {
+        self.remembered(slot).map_or_else(|| encode().inspect(|bytes| self.remember(slot, bytes)), Ok)
+    }
+
+    pub fn remembered(&self, slot: Slot) -> Option<Bytes> {
+        self.body.encodings.lock().iter().find(|known| known.slot == slot).map(|known| known.bytes.unpack())
+    }
+
+    /// The length of what [`Self::remembered`] gives, which this does not have to unpack.
+    pub fn remembered_len(&self, slot: Slot) -> Option<usize> {
+        self.body.encodings.lock().iter().find(|known| known.slot == slot).map(|known| known.bytes.len())
+    }
+
+    /// Does nothing if the cache's budget has no room.
+    pub fn remember(&self, slot: Slot, bytes: &[u8]) {
         let Body { encodings, packer, .. } = &*self.body;
-        if let Some(known) = encodings.lock().iter().find(|known| known.slot == slot) {
-            return Ok(known.bytes.unpack());
-        }
-        let bytes = encode()?;
+        let is_outdated = |known: &mut Encoding| known.slot.form == slot.form && known.slot != slot;
+        encodings.lock().extract_if(.., is_outdated).for_each(|outdated| packer.quota.give_back(outdated.weight()));
         if packer.quota.is_spent() {
-            return Ok(bytes);
+            return;
         }
         // The copy sheds the spare capacity of the encoder's buffer, which the budget cannot see.
-        let packed = packer.pack(Some(slot), &bytes).unwrap_or_else(|| Packed::Plain(Bytes::copy_from_slice(&bytes)));
-        let (encoding, mut encodings) = (Encoding { slot, bytes: packed }, encodings.lock());
+        let packed = packer.pack(Some(slot.form), bytes);
+        let encoding = Encoding { slot, bytes: packed.unwrap_or_else(|| Packed::Plain(Bytes::copy_from_slice(bytes))) };
+        let mut encodings = encodings.lock();
         if encodings.iter().all(|known| known.slot != slot) && packer.quota.take(encoding.weight()) {
             encodings.reserve_exact(1);
             encodings.push(encoding);
         }
-        Ok(bytes)
-    }
-
-    /// The length of the encoding that is remembered under `slot`, which this does not have to unpack.
-    pub fn encoded_len(&self, slot: u8) -> Option<usize> {
-        self.body.encodings.lock().iter().find(|known| known.slot == slot).map(|known| known.bytes.len())
     }
 
     pub(crate) fn body(&self) -> &Body {

@@ -37,7 +37,7 @@ pub use codec::Codec;
 pub use collection::Collection;
 pub use continue_token::{ContinueToken, InvalidContinueToken};
 pub use describe::Describe;
-pub use entry::Entry;
+pub use entry::{Entry, EntryId, Slot};
 pub use error::{Error, OpenError, Result};
 pub use list::{At, Page};
 pub use put::Put;

@@ -12,6 +12,8 @@ use crate::{Collection, ContinueToken, Entry, Error, Result, Revision, Selection
 
 /// How many objects a list takes from the cache or the backend at a time.
 const STRIDE: usize = 512;
+/// The same in bytes, for a list that may pass over most of what it looks at.
+const FILTERED_BYTES: usize = 1 << 20;
 
 /// Which state a list shows.
 #[derive(Clone, Debug)]
@@ -69,14 +71,20 @@ impl Collection {
     async fn page(&self, selection: &Selection, range: &KeyRange, revision: Revision, limit: usize) -> Result<Page> {
         let mut page = Page { entries: Vec::new(), revision, next: None, remaining: None };
         let mut rest = range.clone();
-        let mut more = true;
-        while more && page.entries.len() < limit {
-            let stride =
-                (limit - page.entries.len()).clamp(if selection.is_filtered() { STRIDE / 8 } else { 1 }, STRIDE);
-            let scan = self.scan(selection, &rest, revision, Limit::items(stride)).await?;
+        let (mut more, mut room) = (true, selection.page_bytes);
+        while more && page.entries.len() < limit && room > 0 {
+            let items = (limit - page.entries.len()).min(STRIDE);
+            let stride = match selection.is_filtered() {
+                true => Limit { items: items.max(STRIDE / 8), bytes: FILTERED_BYTES },
+                false => Limit { items, bytes: room.min(Limit::items(items).bytes) },
+            };
+            let scan = self.scan(selection, &rest, revision, stride).await?;
             let mut last = scan.last.as_ref();
             for item in &scan.items {
-                page.entries.extend(Some(item.entry()?).filter(|entry| selection.passes(entry)));
+                if let Some(entry) = Some(item.entry()?).filter(|entry| selection.passes(entry)) {
+                    room = room.saturating_sub(item.size());
+                    page.entries.push(entry);
+                }
                 if page.entries.len() == limit {
                     last = Some(item.key());
                     break;
@@ -106,7 +114,7 @@ impl Collection {
         // The very next key is often selected, and each that is read costs its value.
         let mut stride = 1;
         loop {
-            let scan = self.scan(selection, &rest, revision, Limit::items(stride)).await?;
+            let scan = self.scan(selection, &rest, revision, Limit { items: stride, bytes: FILTERED_BYTES }).await?;
             if scan.items.iter().any(|item| item.entry().ok().is_none_or(|entry| selection.passes(&entry))) {
                 return Ok(true);
             }

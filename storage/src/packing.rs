@@ -72,7 +72,7 @@ pub(crate) struct Packer {
     /// The part of the cache's budget that pays for dictionaries and for other encodings.
     pub quota: Arc<Quota>,
     enabled: bool,
-    /// By the slot of the encoding. `None` is for the values themselves.
+    /// By the form of the encoding. `None` is for the values themselves.
     series: Mutex<BTreeMap<Option<u8>, Series>>,
 }
 
@@ -89,23 +89,23 @@ impl Packer {
     }
 
     /// `None` if packing does not pay.
-    pub fn pack(&self, slot: Option<u8>, value: &[u8]) -> Option<Packed> {
+    pub fn pack(&self, form: Option<u8>, value: &[u8]) -> Option<Packed> {
         if !self.enabled || value.len() < SHORTEST {
             return None;
         }
-        let dictionary = self.series.lock().entry(slot).or_default().dictionary.clone();
+        let dictionary = self.series.lock().entry(form).or_default().dictionary.clone();
         let compressed = compress_with_dict(value, text(&dictionary));
         if compressed.len() > value.len() / 4 * 3 {
             return None;
         }
-        self.learn(slot, value, compressed.len());
+        self.learn(form, value, compressed.len());
         // The buffer was shrunk in place, and the gap behind it is of little use to the allocator.
         Some(Packed::Lz4 { block: compressed.as_slice().into(), length: value.len(), dictionary })
     }
 
-    fn learn(&self, slot: Option<u8>, value: &[u8], packed: usize) {
+    fn learn(&self, form: Option<u8>, value: &[u8], packed: usize) {
         let mut series = self.series.lock();
-        let series = series.entry(slot).or_default();
+        let series = series.entry(form).or_default();
         series.served += packed;
         let earlier = text(&series.dictionary);
         if packed * GOOD_RATIO <= value.len() || series.served < value.len() + SERVICE * earlier.len() {

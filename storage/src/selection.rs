@@ -18,6 +18,7 @@ pub struct Selection {
     matchers: Vec<Matcher>,
     filters: Vec<Filter>,
     pub(crate) counted: bool,
+    pub(crate) page_bytes: usize,
     pub(crate) major_only: bool,
 }
 
@@ -36,7 +37,8 @@ impl Selection {
     }
 
     fn of(range: KeyRange) -> Self {
-        Self { range, index: None, matchers: Vec::new(), filters: Vec::new(), counted: true, major_only: false }
+        let (matchers, filters) = (Vec::new(), Vec::new());
+        Self { range, index: None, matchers, filters, counted: true, page_bytes: usize::MAX, major_only: false }
     }
 
     /// Keeps the entries that `filter`, and every filter before it, accepts.
@@ -65,6 +67,12 @@ impl Selection {
     #[must_use]
     pub fn counted(self, counted: bool) -> Self {
         Self { counted, ..self }
+    }
+
+    /// Ends a page soon after its values take this much, however many entries were asked for.
+    #[must_use]
+    pub fn in_pages_of(self, page_bytes: usize) -> Self {
+        Self { page_bytes: page_bytes.max(1), ..self }
     }
 
     /// Lets a watch sleep through the updates that their writers call [minor](crate::Put::is_minor). It may still get

@@ -109,6 +109,11 @@ impl Watch {
         }
     }
 
+    /// Whether the watch is past its start and its initial state, and has not failed.
+    pub fn is_following(&self) -> bool {
+        matches!(self.state, State::Following { .. })
+    }
+
     /// The highest revision from which a new watch would miss nothing that this one has yet to return: the one for a
     /// bookmark. `None` until the initial state is complete, while the start is ahead of the store, and after an error.
     pub fn progress(&self) -> Option<Revision> {

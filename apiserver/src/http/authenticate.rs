@@ -4,10 +4,9 @@ use coracle_kinds::User;
 use coracle_registry::ApiError;
 
 use super::exchange::Exchange;
-use crate::access::ClientCertificate;
 
 pub(super) async fn user(exchange: &Exchange) -> Result<User, ApiError> {
     let Exchange { state, request, info, call, .. } = exchange;
-    let certificate = request.conn_data::<ClientCertificate>();
+    let certificate = exchange.peer.certificate.as_ref();
     state.access.authenticator.authenticate(&state.registry, call, certificate, request.headers(), &info.path).await
 }

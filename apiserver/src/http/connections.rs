@@ -47,7 +47,6 @@ struct OpenConnections {
     strangers: HashMap<IpAddr, BTreeMap<u64, CancellationToken>>,
 }
 
-/// Kept in a connection's data.
 pub(super) struct Connection {
     all: Connections,
     source: IpAddr,
@@ -144,6 +143,10 @@ impl Connection {
     /// The client has begun its handshake.
     pub(super) fn spoke(&self) {
         self.safe_until.set(Instant::now() + TIME_TO_AUTHENTICATE);
+    }
+
+    pub(super) fn is_stranger(&self) -> bool {
+        self.is_stranger.get()
     }
 
     /// A request on it had no good credentials.

@@ -1,26 +1,35 @@
 //! Serves `/api`, `/apis` and the documents under them.
 
+use std::collections::HashMap;
 use std::net::SocketAddr;
 use std::sync::Arc;
 
 use actix_web::HttpResponse;
 use actix_web::http::header;
 use base64::prelude::{BASE64_STANDARD, Engine};
+use bytes::Bytes;
 use coracle_discovery::{ApiResource, ApiSubresource, Catalog};
 use coracle_kinds::Verb;
 use coracle_registry::{ApiError, Derived, Endpoint, Registry};
 use openssl::sha::sha256;
+use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::exchange::Exchange;
-use super::media::Form;
+use super::media::{Form, Format};
 use crate::apis::aggregation::Aggregator;
 
 pub(super) struct Discovery {
     registry: Arc<Registry>,
     aggregator: Aggregator,
-    catalog: Derived<Catalog>,
+    documents: Derived<Documents>,
     server_address: watch::Receiver<SocketAddr>,
+}
+
+struct Documents {
+    catalog: Catalog,
+    /// Those that have been asked for, with their ETag: by their format, whether they are the core group's, and their path.
+    written: Mutex<HashMap<(Format, bool, String), (Bytes, String)>>,
 }
 
 impl Discovery {
@@ -29,23 +38,23 @@ impl Discovery {
         aggregator: Aggregator,
         server_address: watch::Receiver<SocketAddr>,
     ) -> Self {
-        Discovery { registry, aggregator, catalog: Derived::default(), server_address }
+        Discovery { registry, aggregator, documents: Derived::default(), server_address }
     }
 
-    fn catalog(&self) -> Arc<Catalog> {
-        self.catalog.get(&self.registry, self.aggregator.generation(), |_| {
+    fn documents(&self) -> Arc<Documents> {
+        self.documents.get(&self.registry, self.aggregator.generation(), |_| {
             let mut catalog = Catalog::default();
             for endpoint in self.registry.endpoints() {
                 let resource = endpoint.resource();
                 catalog.add(resource.group(), resource.version(), describe(&endpoint));
             }
-            self.aggregator.merge(catalog)
+            Documents { catalog: self.aggregator.merge(catalog), written: Mutex::default() }
         })
     }
 
     pub(super) fn paths(&self) -> Vec<String> {
         let mut paths = vec!["/apis".to_owned()];
-        for group in self.catalog().groups() {
+        for group in self.documents().catalog.groups() {
             let root = if group.name.is_empty() { "/api".to_owned() } else { format!("/apis/{}", group.name) };
             paths.extend(group.versions.iter().map(|version| format!("{root}/{}", version.name)));
             paths.push(root);
@@ -59,9 +68,27 @@ impl Discovery {
             format.form == Form::Whole || (format.form == Form::AggregatedDiscovery && rest.is_empty())
         })?;
         let aggregated = format.form == Form::AggregatedDiscovery;
-        let catalog = self.catalog();
+        let (body, etag) = self.written(format, core, rest)?;
+        let media_type = format.encoding.media_type();
+        if !aggregated {
+            return Ok(HttpResponse::Ok().content_type(media_type).body(body));
+        }
+        let fresh = exchange.is_fresh(&etag);
+        let mut response = if fresh { HttpResponse::NotModified() } else { HttpResponse::Ok() };
+        response.insert_header((header::ETAG, etag)).insert_header((header::VARY, "Accept"));
+        response.insert_header((header::CACHE_CONTROL, "public"));
+        response.content_type(format!("{media_type};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"));
+        Ok(if fresh { response.finish() } else { response.body(body) })
+    }
+
+    fn written(&self, format: Format, core: bool, rest: &[&str]) -> Result<(Bytes, String), ApiError> {
+        let (documents, key) = (self.documents(), (format, core, rest.join("/")));
+        let Documents { catalog, written } = &*documents;
+        if let Some(known) = written.lock().get(&key) {
+            return Ok(known.clone());
+        }
         let document = match (core, rest) {
-            _ if aggregated => Some(catalog.aggregated(core)),
+            _ if format.form == Form::AggregatedDiscovery => Some(catalog.aggregated(core)),
             (true, []) => Some(catalog.core_versions(&self.server_address.borrow().to_string())),
             (true, [version]) => catalog.resource_list("", version),
             (false, []) => Some(catalog.group_list()),
@@ -71,17 +98,12 @@ impl Discovery {
             _ => None,
         };
         let body = format.finish(format.document(&document.ok_or_else(ApiError::no_route)?.into())?);
-        let media_type = format.encoding.media_type();
-        if !aggregated {
-            return Ok(HttpResponse::Ok().content_type(media_type).body(body));
+        let answer = (Bytes::copy_from_slice(&body), format!("\"{}\"", hex_digest(&body)));
+        // The server's address can change by itself.
+        if !core || !rest.is_empty() || format.form == Form::AggregatedDiscovery {
+            written.lock().insert(key, answer.clone());
         }
-        let etag = format!("\"{}\"", hex_digest(&body));
-        let fresh = exchange.is_fresh(&etag);
-        let mut response = if fresh { HttpResponse::NotModified() } else { HttpResponse::Ok() };
-        response.insert_header((header::ETAG, etag)).insert_header((header::VARY, "Accept"));
-        response.insert_header((header::CACHE_CONTROL, "public"));
-        response.content_type(format!("{media_type};g=apidiscovery.k8s.io;v=v2;as=APIGroupDiscoveryList"));
-        Ok(if fresh { response.finish() } else { response.body(body) })
+        Ok(answer)
     }
 }
 

@@ -13,6 +13,7 @@ use coracle_runtime::metrics::RequestLabels;
 use super::audit::Trail;
 use super::limits::Claim;
 use super::query::Query;
+use super::transport::Peer;
 use super::{RequestInfo, State};
 
 pub(super) const AUDIT_ID: HeaderName = HeaderName::from_static("audit-id");
@@ -21,7 +22,10 @@ const MAX_AUDIT_ID_BYTES: usize = 256;
 pub(super) struct Exchange {
     pub(super) state: Arc<State>,
     pub(super) request: HttpRequest,
+    pub(super) peer: Rc<Peer>,
     pub(super) payload: Payload,
+    /// The length of the body, once it has been read.
+    pub(super) body_bytes: usize,
     pub(super) query: Query,
     pub(super) info: RequestInfo,
     pub(super) call: Call,
@@ -35,7 +39,7 @@ pub(super) struct Exchange {
 }
 
 impl Exchange {
-    pub(super) fn new(request: HttpRequest, payload: Payload, state: Arc<State>) -> Self {
+    pub(super) fn new(request: HttpRequest, peer: Rc<Peer>, payload: Payload, state: Arc<State>) -> Self {
         let query = Query::parse(request.query_string());
         let info = RequestInfo::new(request.method(), request.uri().path(), &query);
         let given = request.headers().get(AUDIT_ID).filter(|id| (1..=MAX_AUDIT_ID_BYTES).contains(&id.len())).cloned();
@@ -45,7 +49,20 @@ impl Exchange {
             HeaderValue::from_str(random().hyphenated().encode_lower(&mut uuid::Uuid::encode_buffer())).ok()
         });
         let (audit_id, call) = (audit_id.unwrap_or(HeaderValue::from_static("")), Call::default());
-        Exchange { state, request, payload, query, info, call, read_goes_on: false, audit_id, trail: None, seat: None }
+        Exchange {
+            state,
+            request,
+            peer,
+            payload,
+            body_bytes: 0,
+            query,
+            info,
+            call,
+            read_goes_on: false,
+            audit_id,
+            trail: None,
+            seat: None,
+        }
     }
 
     /// The first header of a name, or the empty string.

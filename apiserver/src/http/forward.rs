@@ -20,7 +20,6 @@ use hyper::http::response::Parts;
 use hyper::{HeaderMap, Request};
 use tokio::sync::mpsc;
 
-use super::departure::Departure;
 use super::exchange::Exchange;
 use crate::net::outbound::{Body, whole_body, with_cause};
 
@@ -39,7 +38,7 @@ const HOP_BY_HOP: [&str; 9] = [
 /// How the headers begin that say who is asking. The list of WebSocket protocols may hold a token.
 const CREDENTIALS: [&str; 5] =
     ["authorization", "proxy-authorization", "impersonate-", "x-remote-", "sec-websocket-protocol"];
-/// actix discards what it has yet to send when a body fails.
+/// What has yet to be sent is discarded when a body fails.
 const BEFORE_BREAKING_OFF: Duration = Duration::from_millis(100);
 const LONGEST_REFUSAL: usize = 50_000;
 
@@ -56,12 +55,9 @@ pub(super) fn no_body() -> Body {
 }
 
 /// The client's request for another path, without its credentials.
-pub(super) async fn request(exchange: &mut Exchange, uri: &str) -> Result<(Request<Body>, Departure), ApiError> {
-    let (body, departure) = match exchange.upgrade() {
-        Some(_) => (no_body(), Departure::of(exchange)),
-        None => request_body(exchange).await?,
-    };
-    Ok((outgoing(exchange, uri, body).map_err(ApiError::bad_request)?, departure))
+pub(super) async fn request(exchange: &mut Exchange, uri: &str) -> Result<Request<Body>, ApiError> {
+    let body = if exchange.upgrade().is_some() { no_body() } else { request_body(exchange).await? };
+    outgoing(exchange, uri, body).map_err(ApiError::bad_request)
 }
 
 fn outgoing(exchange: &Exchange, uri: &str, body: Body) -> Result<Request<Body>, hyper::http::Error> {
@@ -90,19 +86,18 @@ fn outgoing(exchange: &Exchange, uri: &str, body: Body) -> Result<Request<Body>,
             headers.try_insert(SEC_WEBSOCKET_PROTOCOL, offered.try_into()?)?;
         }
     }
-    if let Some(peer) = incoming.peer_addr() {
-        let earlier = headers.get_all("x-forwarded-for").iter().filter_map(|value| value.to_str().ok());
-        let hops = earlier.map(|hop| format!("{hop}, ")).collect::<String>() + &peer.ip().to_canonical().to_string();
-        headers.try_insert("x-forwarded-for", hops.try_into()?)?;
-    }
+    let earlier = headers.get_all("x-forwarded-for").iter().filter_map(|value| value.to_str().ok());
+    let earlier: String = earlier.map(|hop| format!("{hop}, ")).collect();
+    headers
+        .try_insert("x-forwarded-for", format!("{earlier}{}", exchange.peer.address.ip().to_canonical()).try_into()?)?;
     Ok(request)
 }
 
 /// A payload cannot leave its thread, so a task there feeds a channel.
-async fn request_body(exchange: &mut Exchange) -> Result<(Body, Departure), ApiError> {
+async fn request_body(exchange: &mut Exchange) -> Result<Body, ApiError> {
     let first = loop {
         match exchange.payload.next().await {
-            None => return Ok((no_body(), Departure::of(exchange))),
+            None => return Ok(no_body()),
             Some(Ok(chunk)) if chunk.is_empty() => {}
             Some(Ok(chunk)) => break chunk,
             Some(Err(error)) => return Err(ApiError::bad_request(format_args!("the body cannot be read: {error}"))),
@@ -110,8 +105,6 @@ async fn request_body(exchange: &mut Exchange) -> Result<(Body, Departure), ApiE
     };
     let (sender, mut receiver) = mpsc::channel(1);
     let mut payload = Payload::take(&mut exchange.payload);
-    let departure = Departure::of(exchange);
-    let afterwards = departure.clone();
     actix_web::rt::spawn(async move {
         let mut next = Some(Ok::<_, PayloadError>(first));
         while let Some(chunk) = next {
@@ -124,9 +117,8 @@ async fn request_body(exchange: &mut Exchange) -> Result<(Body, Departure), ApiE
                 () = sender.closed() => None,
             };
         }
-        afterwards.probe(payload);
     });
-    Ok((StreamBody::new(stream::poll_fn(move |context| receiver.poll_recv(context))).boxed_unsync(), departure))
+    Ok(StreamBody::new(stream::poll_fn(move |context| receiver.poll_recv(context))).boxed_unsync())
 }
 
 /// The code and the headers of an answer, but for its length.
@@ -152,8 +144,7 @@ pub(super) fn chunks(body: Incoming, end: LocalBoxFuture<'static, io::Result<()>
             };
             match frame.map(|frame| frame.map(Frame::into_data)) {
                 Ok(None) => return Ok(None),
-                // An empty chunk would stall an HTTP/2 response.
-                Ok(Some(Ok(chunk))) if !chunk.is_empty() => return Ok(Some((chunk, (body, end)))),
+                Ok(Some(Ok(chunk))) => return Ok(Some((chunk, (body, end)))),
                 Ok(Some(_)) => {}
                 Err(failure) => break failure,
             }

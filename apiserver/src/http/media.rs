@@ -9,7 +9,7 @@ pub(super) const JSON: &str = "application/json";
 pub(super) const YAML: &str = "application/yaml";
 pub(super) const PROTOBUF: &str = "application/vnd.kubernetes.protobuf";
 
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) enum Encoding {
     #[default]
     Json,
@@ -32,7 +32,7 @@ impl Encoding {
 }
 
 /// The `as` parameter. Each variant holds the `apiVersion` that was asked for.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) enum Form {
     #[default]
     Whole,
@@ -42,7 +42,7 @@ pub(super) enum Form {
     AggregatedDiscovery,
 }
 
-#[derive(Debug, Clone, Copy, Default)]
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq, Hash)]
 pub(super) struct Format {
     pub(super) encoding: Encoding,
     pub(super) form: Form,

@@ -8,9 +8,9 @@ mod connect;
 mod connections;
 mod deadline;
 mod decode;
-mod departure;
 mod detach;
 mod discovery;
+mod encodings;
 mod exchange;
 mod forward;
 mod impersonate;
@@ -34,6 +34,7 @@ mod respond;
 mod state;
 mod table;
 mod tls;
+mod transport;
 mod upgrade;
 mod watch;
 

@@ -1,6 +1,6 @@
 //! Sends a body no faster than its client reads, and lets go of it if the client stops.
 //!
-//! Left to itself, HTTP/2 buffers 400 KiB for each stream, and actix never again looks at a body that is not being read.
+//! Both protocols take whatever a body gives them. They hold a piece until it has been written, which tells the pace.
 
 use std::any::Any;
 use std::cell::{Cell, RefCell};
@@ -78,13 +78,14 @@ impl Paced {
 
     /// A client that takes nothing for this long loses the rest, and sees the body break off.
     pub(super) fn with_patience(mut self, patience: Duration, stalls: Counter) -> Self {
-        let shared = self.shared.clone();
+        let (shared, unsent) = (self.shared.clone(), self.unsent.clone());
         self.watchdog = Some(tokio::task::spawn_local(async move {
             let due = || shared.waiting_since.get().unwrap_or_else(Instant::now).checked_add(patience);
             while let Some(deadline) = due() {
                 if deadline <= Instant::now() {
                     stalls.inc();
-                    return drop(shared.source.take());
+                    shared.source.take();
+                    return unsent.sender.wake();
                 }
                 sleep_until(deadline).await;
             }

@@ -13,25 +13,27 @@ use coracle_registry::ApiError;
 use coracle_storage::allowing_stale;
 use futures_util::FutureExt;
 
-use super::connections::Connection;
 use super::deadline::{can_do_without_etcd, deadline_in, time_limit, within};
 use super::exchange::{AUDIT_ID, Exchange};
 use super::paced::{self, Paced};
+use super::transport::Peer;
 use super::{State, audit, authenticate, authorize, connect, impersonate, paths, proxy, resources};
 use crate::access::ANONYMOUS;
 use crate::access::audit::Stage;
 
-pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: web::Data<State>) -> HttpResponse {
+pub(super) async fn handle(
+    request: HttpRequest,
+    peer: web::ReqData<Rc<Peer>>,
+    payload: web::Payload,
+    state: web::Data<State>,
+) -> HttpResponse {
     let started = Instant::now();
-    let mut exchange = Exchange::new(request, payload.into_inner(), state.into_inner());
+    let mut exchange = Exchange::new(request, peer.into_inner(), payload.into_inner(), state.into_inner());
     let serving = allowing_stale(can_do_without_etcd(&exchange), filter_and_serve(&mut exchange));
     let outcome = AssertUnwindSafe(serving).catch_unwind().await;
     let panicked = outcome.is_err();
     let outcome = outcome.unwrap_or_else(|_| Err(ApiError::internal("the handler panicked")));
     super::reads::answered(&exchange, &outcome);
-    if outcome.is_err() && exchange.request.version() == actix_web::http::Version::HTTP_2 {
-        super::body::discard(&mut exchange.payload).await;
-    }
 
     let Exchange { request, info, call, .. } = &exchange;
     let (method, path, user) = (request.method().as_str(), &info.path, &call.user.name);
@@ -50,7 +52,6 @@ pub(super) async fn handle(request: HttpRequest, payload: web::Payload, state: w
     }
 
     exchange.add_warnings(&mut response);
-    exchange.close_if_declined(&mut response);
     let headers = response.headers_mut();
     if !headers.contains_key(header::CACHE_CONTROL) {
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache, private"));
@@ -76,15 +77,18 @@ async fn hand_over(exchange: Exchange, response: HttpResponse, panicked: bool) -
     }
     trail.take_if(|_| !goes_on);
     let is_long = size == BodySize::Stream || matches!(size, BodySize::Sized(bytes) if bytes > paced::WINDOW as u64);
-    match seat {
-        Some(seat) if is_long => response.map_body(|_, body| {
-            Paced::new(body, Box::new((seat, trail)))
-                .with_patience(state.request_timeout, state.limits.stalled.clone())
-                .boxed()
-        }),
-        None if trail.is_some() => response.map_body(|_, body| Paced::new(body, Box::new(trail)).boxed()),
-        _ => response,
+    if !is_long {
+        return response;
     }
+    // A person may page through a log at any pace.
+    let must_read = seat.is_some() || !info.is_long_running() && code != 101;
+    response.map_body(|_, body| {
+        let paced = Paced::new(body, Box::new((seat, trail)));
+        match must_read {
+            true => paced.with_patience(state.request_timeout, state.limits.stalled.clone()).boxed(),
+            false => paced.boxed(),
+        }
+    })
 }
 
 /// The filters, in order. Nothing reads the body, or says whether a route exists, before authorization.
@@ -93,11 +97,9 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     let limit = time_limit(exchange);
     let deadline = deadline_in(*limit.as_ref().unwrap_or(&state.request_timeout));
     let identified = within(deadline, &state, authenticate::user(exchange)).await.map(|user| exchange.call.user = user);
-    let request = exchange.request.clone();
-    let connection = request.conn_data::<Rc<Connection>>();
     match identified.is_ok() && exchange.call.user.name != ANONYMOUS {
-        true => connection.iter().for_each(|connection| connection.authenticated()),
-        false => connection.iter().for_each(|connection| connection.showed_none()),
+        true => exchange.peer.connection.authenticated(),
+        false => exchange.peer.connection.showed_none(),
     }
     audit::open(exchange);
     identified?;
@@ -109,8 +111,8 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
         exchange.call.user = other;
     }
     within(deadline, &state, authorize::check(exchange)).await?;
-    if let (Some(connection), Some(_)) = (connection, &exchange.info.target) {
-        connection.take_place()?;
+    if exchange.info.target.is_some() {
+        exchange.peer.connection.take_place()?;
     }
 
     if let Some(route) = connect::route(exchange) {

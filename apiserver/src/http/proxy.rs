@@ -13,7 +13,6 @@ use hyper::body::Incoming;
 use hyper::header::{HeaderValue, LOCATION};
 use tokio::time::{Instant, sleep_until};
 
-use super::departure::Departure;
 use super::exchange::Exchange;
 use super::forward;
 use super::respond::text;
@@ -40,7 +39,7 @@ pub(super) async fn serve(exchange: &mut Exchange, backend: Arc<Backend>) -> Res
     let started = Instant::now();
     let upgrade = exchange.upgrade().map(|_| exchange.state.streams.open(exchange)).transpose()?;
     let uri = exchange.request.uri().path_and_query().map_or("/", |path| path.as_str()).to_owned();
-    let (mut request, departure) = forward::request(exchange, &uri).await?;
+    let mut request = forward::request(exchange, &uri).await?;
     let proto = request.headers_mut().try_insert("x-forwarded-proto", HeaderValue::from_static("https"));
     proto.map_err(ApiError::bad_request)?;
     let is_lasting = exchange.info.is_long_running();
@@ -51,17 +50,11 @@ pub(super) async fn serve(exchange: &mut Exchange, backend: Arc<Backend>) -> Res
         Some(open) => {
             Ok(open.during(exchange.relay_upgrade(answer, async move { backend.lost().await }.boxed_local()).await?))
         }
-        None => Ok(relay(exchange, backend, answer, departure, started)),
+        None => Ok(relay(exchange, backend, answer, started)),
     }
 }
 
-fn relay(
-    exchange: &Exchange,
-    backend: Arc<Backend>,
-    answer: Response<Incoming>,
-    departure: Departure,
-    started: Instant,
-) -> HttpResponse {
+fn relay(exchange: &Exchange, backend: Arc<Backend>, answer: Response<Incoming>, started: Instant) -> HttpResponse {
     let (head, body) = answer.into_parts();
     // Clients follow a redirect with their credentials. One to a newer hash of an OpenAPI document is harmless.
     let same_path = format!("{}?", exchange.request.uri().path());
@@ -74,7 +67,7 @@ fn relay(
     let endless = exchange.info.is_long_running();
     let deadline = started.checked_add(exchange.state.request_timeout).filter(|_| !endless);
     let open = watch.then(|| exchange.state.metrics.long_running(&exchange.labels()));
-    let overdue = async move {
+    let end = async move {
         let _open = open;
         if let Some(deadline) = deadline {
             sleep_until(deadline).await;
@@ -84,6 +77,5 @@ fn relay(
         // A watch that ends is opened again, and then learns how things stand.
         if watch { Ok(()) } else { Err(io::ErrorKind::BrokenPipe.into()) }
     };
-    let end = async move { departure.unless_left(overdue).await.unwrap_or(Ok(())) };
     forward::respond(&head, forward::length(exchange, &head, &body), forward::chunks(body, end.boxed_local()))
 }

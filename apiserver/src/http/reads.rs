@@ -44,7 +44,7 @@ fn client(exchange: &Exchange) -> Client {
     let target = exchange.info.target.as_ref();
     let resource = target.map(|target| Subject { group: &target.group, kind: &target.plural, name: "" }.qualified());
     // Forwarding headers are the client's own word, so they are not used.
-    let address = exchange.request.peer_addr().map(|peer| peer.ip().to_canonical());
+    let address = Some(exchange.peer.address.ip().to_canonical());
     let agent = exchange.header(header::USER_AGENT);
     Client::new(
         &exchange.call.user.name,

@@ -1,25 +1,17 @@
 //! Encodes objects and lists in the negotiated format.
-//!
-//! JSON of the stored version is the stored bytes. Every other encoding of an object is made once and kept with it.
 
-use bytes::Bytes;
-use coracle_registry::{ApiError, Endpoint, Listing, Object, Reason, scale_type};
+use coracle_registry::long_work::{self, LARGE_BYTES};
+use coracle_registry::{ApiError, Derivation, Endpoint, Listing, Object, Reason, scale_type};
+use coracle_schema::protobuf::ListOrder;
 use coracle_schema::{Type, Value, json, protobuf, yaml};
+use coracle_storage::Slot;
 
+use super::encodings::{self, ADDED_BYTES, METADATA_KIND, meta_type};
+use super::limits::Threads;
 use super::list_frame::Frame;
 use super::media::{Encoding, Form, Format};
 use super::query::Query;
 use super::table::Tables;
-
-const METADATA_KIND: &str = "PartialObjectMetadata";
-/// A longer list is encoded off the thread that serves connections.
-const INLINE_ITEMS: usize = 200;
-/// About what an object gains on its way out: its type and its revision.
-const ADDED_BYTES: usize = 128;
-
-fn meta_type(kind: &str) -> Result<&'static Type, ApiError> {
-    Type::kind("meta.k8s.io/v1", kind).ok_or_else(|| ApiError::internal(format_args!("no type for {kind:?}")))
-}
 
 fn list_meta() -> &'static Type {
     Type::named("apimachinery.pkg.apis.meta.v1.ListMeta").unwrap_or(&Type::Any)
@@ -70,13 +62,24 @@ impl Format {
 
 #[derive(Clone)]
 pub(super) struct Renderer {
+    threads: Threads,
     endpoint: Endpoint,
     format: Format,
     tables: Option<Tables>,
 }
 
+/// Renderers of one style give the same bytes for an object, but for the ages in a Table.
+#[derive(Clone, Copy, PartialEq)]
+pub(super) struct Style(Slot, Format, Option<Tables>);
+
 impl Renderer {
-    pub(super) fn new(endpoint: Endpoint, format: Format, query: &Query, for_list: bool) -> Result<Self, ApiError> {
+    pub(super) fn new(
+        threads: Threads,
+        endpoint: Endpoint,
+        format: Format,
+        query: &Query,
+        for_list: bool,
+    ) -> Result<Self, ApiError> {
         let refuse =
             |why| Err(ApiError::new(Reason::NotAcceptable, format_args!("you requested {METADATA_KIND}{why}")));
         let tables = match format.form {
@@ -85,7 +88,7 @@ impl Renderer {
             Form::Table(api_version) => Some(Tables::new(api_version, query)?),
             _ => None,
         };
-        Ok(Renderer { endpoint, format, tables })
+        Ok(Renderer { threads, endpoint, format, tables })
     }
 
     pub(super) fn endpoint(&self) -> &Endpoint {
@@ -101,23 +104,77 @@ impl Renderer {
         self.tables.iter_mut().for_each(Tables::omit_columns);
     }
 
-    pub(super) async fn object(&self, object: Object) -> Result<Vec<u8>, ApiError> {
-        self.encode_converted(&self.endpoint.converted(object).await?)
+    pub(super) fn style(&self) -> Style {
+        Style(self.endpoint.slot(self.derivation()), self.format, self.tables)
     }
 
-    /// Encodes an object that has been through [`Endpoint::converted`].
-    pub(super) fn encode_converted(&self, object: &Object) -> Result<Vec<u8>, ApiError> {
+    pub(super) async fn object(&self, object: Object) -> Result<Vec<u8>, ApiError> {
+        self.one(object, self.needs_conversion()).await
+    }
+
+    /// For an object that has been through [`Endpoint::convert_all`].
+    pub(super) async fn converted_object(&self, object: Object) -> Result<Vec<u8>, ApiError> {
+        self.one(object, false).await
+    }
+
+    async fn one(&self, mut object: Object, convert: bool) -> Result<Vec<u8>, ApiError> {
+        if !convert && !self.takes_long(&object) {
+            return self.encode(&object);
+        }
+        let renderer = self.clone();
+        let work = async move {
+            if convert {
+                object = renderer.endpoint.converted(object).await?;
+            }
+            renderer.announce(std::slice::from_ref(&object)).await;
+            renderer.encode(&object)
+        };
+        self.threads.run(work).await
+    }
+
+    /// Only a webhook can change a custom object's metadata.
+    fn needs_conversion(&self) -> bool {
+        self.endpoint.custom().is_some_and(|custom| custom.has_webhook() || self.metadata_version().is_none())
+    }
+
+    /// Comes before objects are given to the methods for lists.
+    pub(super) async fn convert(&self, objects: &mut [Object]) -> Result<(), ApiError> {
+        if self.needs_conversion() { self.endpoint.convert_all(objects).await } else { Ok(()) }
+    }
+
+    /// Whether a large object has to be parsed.
+    fn takes_long(&self, object: &Object) -> bool {
+        let derivation = self.derivation();
+        object.bytes() > LARGE_BYTES
+            && (self.format.encoding == Encoding::Yaml
+                || !encodings::is_stored(&self.endpoint, derivation)
+                    && object.encoded_len(self.endpoint.slot(derivation)).is_none())
+    }
+
+    /// Says so if encoding these objects is [long work](long_work).
+    pub(super) async fn announce(&self, objects: &[Object]) {
+        if let Some(bytes) = objects.iter().filter(|object| self.takes_long(object)).map(Object::bytes).max() {
+            long_work::announce(bytes).await;
+        }
+    }
+
+    fn encode(&self, object: &Object) -> Result<Vec<u8>, ApiError> {
         if let Some(tables) = &self.tables {
             let metadata = json!({"resourceVersion": object.revision().map(|revision| revision.to_string())});
             return tables.render(&self.endpoint, &metadata, std::slice::from_ref(object));
         }
         let (api_version, kind) = self.item_type();
         if self.format.encoding == Encoding::Protobuf {
-            return Ok(protobuf::wrap(api_version, kind, &self.encoded(object)?));
+            let message = encodings::encoded(&self.endpoint, object, self.derivation())?;
+            return Ok(protobuf::wrap(api_version, kind, &message));
         }
-        let mut out = Vec::with_capacity(object.bytes() + ADDED_BYTES);
-        self.write_json(object, true, &mut out)?;
+        let mut out = Vec::with_capacity(self.room_for(object));
+        encodings::write_json(&self.endpoint, object, self.derivation(), Some((api_version, kind)), &mut out)?;
         Ok(out)
+    }
+
+    fn room_for(&self, object: &Object) -> usize {
+        ADDED_BYTES + if self.metadata_version().is_none() { object.bytes() } else { object.bytes().min(LARGE_BYTES) }
     }
 
     /// An object of the endpoint's kind that has nothing but the given metadata, as a bookmark is.
@@ -143,30 +200,15 @@ impl Renderer {
         }
     }
 
-    pub(super) async fn list(&self, mut listing: Listing) -> Result<Vec<u8>, ApiError> {
-        self.endpoint.convert_all(&mut listing.items).await?;
-        if listing.items.len() <= INLINE_ITEMS {
-            return self.list_now(&listing);
-        }
-        let renderer = self.clone();
-        tokio::task::spawn_blocking(move || renderer.list_now(&listing)).await.map_err(ApiError::internal)?
-    }
-
-    fn list_now(&self, listing: &Listing) -> Result<Vec<u8>, ApiError> {
+    pub(super) fn list(&self, listing: &Listing) -> Result<Vec<u8>, ApiError> {
         let mut metadata = list_metadata(listing)?;
         if let Some(tables) = &self.tables {
             return tables.render(&self.endpoint, &metadata, &listing.items);
         }
         let (api_version, kind) = self.item_type();
-        if !self.can_stream() {
-            let items: Result<Vec<Value>, _> = listing.items.iter().map(|item| self.endpoint.value(item)).collect();
-            let ty = Type::kind(api_version, "PartialObjectMetadataList").unwrap_or(&Type::Any);
-            let list = protobuf::encode(&json!({"metadata": metadata, "items": items?}), ty);
-            return Ok(protobuf::wrap(api_version, "PartialObjectMetadataList", &list));
-        }
         let items = self.items(&listing.items)?;
         if self.format.encoding == Encoding::Protobuf {
-            let [head, tail] = protobuf::around_items(api_version, &format!("{kind}List"), &metadata, items.len());
+            let [head, tail] = self.order().around_items(api_version, &format!("{kind}List"), &metadata, items.len());
             return Ok([head, items, tail].concat());
         }
         let custom = self.endpoint.resource().custom.as_ref().filter(|_| self.metadata_version().is_none());
@@ -179,42 +221,48 @@ impl Renderer {
         Ok([opening.as_bytes(), &json::encode(&metadata, list_meta()), br#","items":["#, items, b"]}"].concat())
     }
 
-    /// One kind of list has its items in field 1 and its metadata in field 2.
-    pub(super) fn can_stream(&self) -> bool {
-        self.format.encoding != Encoding::Protobuf || self.metadata_version() != Some("meta.k8s.io/v1beta1")
+    fn order(&self) -> ListOrder {
+        match self.metadata_version() {
+            Some("meta.k8s.io/v1beta1") => ListOrder::ItemsFirst,
+            _ => ListOrder::MetadataFirst,
+        }
     }
 
-    /// Presented objects as they stand in a list: records of protobuf, or JSON with a comma before each.
+    /// Converted objects as they stand in a list: records of protobuf, or JSON with a comma before each.
     pub(super) fn items(&self, objects: &[Object]) -> Result<Vec<u8>, ApiError> {
         if let Some(tables) = &self.tables {
             return tables.rows(&self.endpoint, objects);
         }
         let with_type = self.endpoint.resource().custom.is_some() || self.metadata_version().is_some();
-        let mut out = Vec::with_capacity(objects.iter().map(|object| object.bytes() + ADDED_BYTES).sum());
+        let (type_meta, derivation) = (with_type.then(|| self.item_type()), self.derivation());
+        let mut out = Vec::with_capacity(objects.iter().map(|object| self.room_for(object)).sum());
         for object in objects {
             if self.format.encoding == Encoding::Protobuf {
-                protobuf::push_item(&mut out, &self.encoded(object)?);
+                self.order().push_item(&mut out, &encodings::encoded(&self.endpoint, object, derivation)?);
             } else {
                 out.push(b',');
-                self.write_json(object, with_type, &mut out)?;
+                encodings::write_json(&self.endpoint, object, derivation, type_meta, &mut out)?;
             }
         }
         Ok(out)
     }
 
-    /// The length of [`Self::items`], in the encoding that has to know it beforehand.
-    pub(super) fn binary_length(&self, objects: &[Object]) -> Result<Option<usize>, ApiError> {
-        let length =
-            |object: &Object| object.encoded_len(self.slot()).map_or_else(|| Ok(self.encoded(object)?.len()), Ok);
-        let lengths = objects.iter().map(|object| length(object).map(protobuf::item_length));
-        (self.format.encoding == Encoding::Protobuf).then(|| lengths.sum()).transpose()
+    /// The length of [`Self::items`] in protobuf, which has to be known beforehand.
+    pub(super) async fn binary_length(&self, objects: &[Object]) -> Result<usize, ApiError> {
+        self.announce(objects).await;
+        let (derivation, slot) = (self.derivation(), self.endpoint.slot(self.derivation()));
+        let length = |object: &Object| match object.encoded_len(slot) {
+            Some(length) => Ok(length),
+            None => encodings::encoded(&self.endpoint, object, derivation).map(|message| message.len()),
+        };
+        objects.iter().map(|object| length(object).map(protobuf::item_length)).sum()
     }
 
     /// What goes around the items of a streamed list. `listing` has none of them.
     pub(super) fn frame(&self, listing: &Listing, binary_length: Option<usize>) -> Result<Frame, ApiError> {
-        let Some(length) = binary_length else { return Frame::text(self.format, self.list_now(listing)?) };
+        let Some(length) = binary_length else { return Frame::text(self.format, self.list(listing)?) };
         let (api_version, kind) = self.item_type();
-        let around = protobuf::around_items(api_version, &format!("{kind}List"), &list_metadata(listing)?, length);
+        let around = self.order().around_items(api_version, &format!("{kind}List"), &list_metadata(listing)?, length);
         Ok(Frame::binary(self.format, around, length))
     }
 
@@ -230,46 +278,13 @@ impl Renderer {
         self.metadata_version().map_or((&resource.api_version, &resource.kind), |version| (version, METADATA_KIND))
     }
 
-    fn write_json(&self, object: &Object, with_type: bool, out: &mut Vec<u8>) -> Result<(), ApiError> {
-        let (api_version, kind) = self.item_type();
-        let opening =
-            if with_type { &[r#"{"kind":""#, kind, r#"","apiVersion":""#, api_version, r#"","#][..] } else { &["{"] };
-        opening.iter().for_each(|part| out.extend_from_slice(part.as_bytes()));
-        if self.metadata_version().is_none() && self.endpoint.resource().conversion.is_none() {
-            return object.write_members(out);
+    fn derivation(&self) -> Derivation {
+        match (self.format.encoding == Encoding::Protobuf, self.metadata_version().is_some()) {
+            _ if self.tables.is_some() => Derivation::Cells,
+            (false, false) => Derivation::Json,
+            (true, false) => Derivation::Protobuf,
+            (false, true) => Derivation::MetadataJson,
+            (true, true) => Derivation::MetadataProtobuf,
         }
-        out.extend_from_slice(&self.encoded(object)?[1..]);
-        Ok(())
-    }
-
-    /// Tells apart the encodings that are kept with an object.
-    fn slot(&self) -> u8 {
-        let (binary, partial) = (self.format.encoding == Encoding::Protobuf, self.metadata_version().is_some());
-        u8::from(binary) | u8::from(partial) << 1 | self.endpoint.version_index() << 2
-    }
-
-    /// The item without its `apiVersion` and `kind`, as JSON or as a bare protobuf message.
-    fn encoded(&self, object: &Object) -> Result<Bytes, ApiError> {
-        let resource = self.endpoint.resource();
-        let (binary, partial) = (self.format.encoding == Encoding::Protobuf, self.metadata_version().is_some());
-        let ty = || if partial { meta_type(METADATA_KIND) } else { Ok(&resource.ty) };
-        object.encoded(self.slot(), || {
-            let ty = ty()?;
-            if binary && resource.conversion.is_none() && resource.custom.is_none() {
-                let mut text = Vec::with_capacity(object.bytes() + ADDED_BYTES);
-                text.push(b'{');
-                object.write_stored_members(&mut text)?;
-                let encoded = protobuf::from_json(&text, ty).map_err(ApiError::internal)?;
-                debug_assert_eq!(encoded, protobuf::encode(&self.endpoint.value(object)?, ty));
-                return Ok(encoded);
-            }
-            let mut value = self.endpoint.value(object)?;
-            if let Some(members) = value.as_object_mut() {
-                members.retain(
-                    |name, _| if partial { name == "metadata" } else { name != "apiVersion" && name != "kind" },
-                );
-            }
-            Ok(if binary { protobuf::encode(&value, ty) } else { json::encode(&value, ty) })
-        })
     }
 }

@@ -2,9 +2,11 @@
 
 use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
+use coracle_kinds::custom::CustomVersion;
 use coracle_kinds::rules::names::path_segment_name;
 use coracle_kinds::{FieldErrors, SubresourceHandler, Verb};
-use coracle_registry::{ApiError, Call, Change, DeleteOptions, Deleted, Endpoint, Reason, meta, scale_type, status};
+use coracle_registry::long_work::{self, LARGE_BYTES};
+use coracle_registry::{ApiError, Call, Change, DeleteOptions, Deleted, Endpoint, Reason, scale_type, status};
 use coracle_schema::{Type, Value};
 
 use super::decode::{self, Expected};
@@ -35,6 +37,7 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     })?;
     // Refusing the form now keeps a write from happening and then answering 406.
     let renderer = Renderer::new(
+        exchange.state.limits.threads.clone(),
         endpoint.clone(),
         format,
         &exchange.query,
@@ -60,10 +63,12 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
             let selectors = options::selectors(&exchange.query)?;
             let (at, limit) = options::page(&exchange.query)?;
             let options = delete_options(exchange).await?;
-            let listing = detached(exchange, async move |call| {
-                endpoint.delete_collection(call, &options, &selectors, at, limit).await
+            let pages = endpoint.pages(&exchange.call.namespace, selectors, at, limit);
+            let deletion = detached(exchange, &endpoint, async move |endpoint, call| {
+                endpoint.delete_collection(&call, &options, pages).await
             });
-            (StatusCode::OK, renderer.list(listing.await?).await?)
+            let (opening, pages) = deletion.await?;
+            return super::list::send(exchange, renderer, Some(opening), pages).await;
         }
     };
     Ok(exchange.respond(code, format, body).await)
@@ -136,11 +141,7 @@ fn namespace_required(endpoint: &Endpoint, by_new_object: bool) -> ApiError {
     ApiError::rejected(endpoint.resource(), "", errors.into())
 }
 
-async fn read_object(
-    exchange: &mut Exchange,
-    endpoint: &Endpoint,
-    handler: Option<&SubresourceHandler>,
-) -> Result<Value, ApiError> {
+fn expected<'a>(endpoint: &'a Endpoint, handler: Option<&SubresourceHandler>) -> Result<Expected<'a>, ApiError> {
     let resource = endpoint.resource();
     let (api_version, kind, ty) = match handler {
         Some(SubresourceHandler::Scale(_)) => ("autoscaling/v1", "Scale", scale_type()),
@@ -150,10 +151,29 @@ async fn read_object(
         _ => (resource.api_version.as_str(), resource.kind.as_str(), &resource.ty),
     };
     let custom = resource.custom.as_deref().filter(|_| api_version == resource.api_version);
+    Ok(Expected { api_version: Some(api_version), kind, ty, custom })
+}
+
+async fn read_object(
+    exchange: &mut Exchange,
+    endpoint: &Endpoint,
+    handler: Option<&SubresourceHandler>,
+) -> Result<Value, ApiError> {
+    let resource = endpoint.resource();
+    let wanted = expected(endpoint, handler)?;
+    let Expected { api_version, kind, custom, .. } = wanted;
     let encoding = decode::encoding(&exchange.content_type(), custom.is_some())?;
     let body = body::read(exchange).await?;
-    let object =
-        Expected { api_version: Some(api_version), kind, ty, custom }.decode(&exchange.call, encoding, &body)?;
+    let object = if body.len() <= LARGE_BYTES && custom.is_none_or(CustomVersion::is_ready) {
+        wanted.decode(&exchange.call, encoding, &body)?
+    } else {
+        let (endpoint, handler, call) = (endpoint.clone(), handler.cloned(), exchange.call.clone());
+        let decode = async move {
+            endpoint.announce_parsing(body.len()).await;
+            expected(&endpoint, handler.as_ref())?.decode(&call, encoding, &body)
+        };
+        exchange.state.limits.threads.run(decode).await?
+    };
     if let Some(trail) = &exchange.trail {
         trail.identify(&object);
         trail.request_body(|| {
@@ -182,10 +202,16 @@ async fn create(
     exchange.read_write_options("CreateOptions", FieldErrors::default())?;
     let object = read_object(exchange, &endpoint, handler).await?;
     if is_action(&endpoint, handler) {
-        let answer = detached(exchange, async move |call| endpoint.act(call, object).await).await?;
+        let answer =
+            detached(exchange, &endpoint, async move |endpoint, call| endpoint.act(&call, object).await).await?;
         return renderer.format().document(&answer);
     }
-    renderer.object(detached(exchange, async move |call| endpoint.create_decoded(call, object).await).await?).await
+    renderer
+        .object(
+            detached(exchange, &endpoint, async move |endpoint, call| endpoint.create_decoded(&call, object).await)
+                .await?,
+        )
+        .await
 }
 
 async fn update(
@@ -202,12 +228,15 @@ async fn update(
         Change::Replace(read_object(exchange, &endpoint, handler).await?)
     };
     if matches!(handler, Some(SubresourceHandler::Scale(_))) {
-        let scale = detached(exchange, async move |call| endpoint.update_scale(call, &change).await).await?;
+        let scale =
+            detached(exchange, &endpoint, async move |endpoint, call| endpoint.update_scale(&call, &change).await)
+                .await?;
         return Ok((StatusCode::OK, renderer.scale(&scale)));
     }
-    let updated = detached(exchange, async move |call| endpoint.update(call, &change).await).await?;
+    let updated =
+        detached(exchange, &endpoint, async move |endpoint, call| endpoint.update(&call, &change).await).await?;
     let body = if updated.removed {
-        renderer.encode_converted(&updated.object)?
+        renderer.converted_object(updated.object).await?
     } else {
         renderer.object(updated.object).await?
     };
@@ -226,7 +255,14 @@ async fn read_patch(exchange: &mut Exchange, custom: bool) -> Result<Change, Api
         _ => {}
     }
     exchange.read_write_options("PatchOptions", errors)?;
-    let change = decode::patch(kind, force == Some(true), &body::read(exchange).await?)?;
+    let body = body::read(exchange).await?;
+    let decode = async move {
+        if body.len() > LARGE_BYTES {
+            long_work::announce(body.len()).await;
+        }
+        decode::patch(kind, force == Some(true), &body)
+    };
+    let change = exchange.state.limits.threads.run(decode).await?;
     if let (Some(trail), Change::Patch { patch: sent, .. } | Change::Apply { config: sent, .. }) =
         (&exchange.trail, &change)
     {
@@ -253,6 +289,11 @@ async fn delete_options(exchange: &mut Exchange) -> Result<DeleteOptions, ApiErr
     exchange.read_delete_options(Some(options))
 }
 
+#[derive(serde::Deserialize)]
+struct Identity {
+    uid: String,
+}
+
 async fn delete(exchange: &mut Exchange, renderer: &Renderer) -> Result<(StatusCode, Vec<u8>), ApiError> {
     let options = delete_options(exchange).await?;
     if options.ignore_read_error && renderer.endpoint().delete_undecodable(&exchange.call, &options).await? {
@@ -263,7 +304,8 @@ async fn delete(exchange: &mut Exchange, renderer: &Renderer) -> Result<(StatusC
     // Only clients that use the old `orphanDependents=false` expect 202 for a deletion that goes on.
     let unfinished = if options.orphan_dependents == Some(false) { StatusCode::ACCEPTED } else { StatusCode::OK };
     let endpoint = renderer.endpoint().clone();
-    let deleted = detached(exchange, async move |call| endpoint.delete(call, &options).await).await?;
+    let deleted =
+        detached(exchange, &endpoint, async move |endpoint, call| endpoint.delete(&call, &options).await).await?;
     let endpoint = renderer.endpoint();
     match deleted {
         Deleted::Gone(object) if endpoint.resource().returns_deleted => {
@@ -272,7 +314,7 @@ async fn delete(exchange: &mut Exchange, renderer: &Renderer) -> Result<(StatusC
         Deleted::Gone(object) => {
             let mut status = status::success();
             status["details"] = endpoint.subject(&exchange.call.name).details();
-            status["details"]["uid"] = meta(&endpoint.value(&object)?, "uid").into();
+            status["details"]["uid"] = object.metadata::<Identity>()?.uid.into();
             Ok((StatusCode::OK, renderer.format().document(&status)?))
         }
         Deleted::Marked(object) => Ok((unfinished, renderer.object(object).await?)),

@@ -10,7 +10,7 @@ use flate2::Compression;
 use flate2::write::GzEncoder;
 
 use super::exchange::Exchange;
-use super::media::Format;
+use super::media::{Encoding, Format};
 
 /// Smaller answers are not worth the processor time.
 const GZIP_THRESHOLD: usize = 128 << 10;
@@ -46,7 +46,8 @@ impl Exchange {
         self.trail.iter().for_each(|trail| trail.response_body(format.encoding, Some(&body)));
         let mut response = HttpResponse::build(code);
         response.content_type(format.encoding.media_type());
-        if body.len() <= GZIP_THRESHOLD {
+        let is_final = format.encoding != Encoding::Yaml && !format.pretty;
+        if body.len() <= GZIP_THRESHOLD || (is_final && !self.accepts_gzip()) {
             return response.body(format.finish(body));
         }
         let compress = self.accepts_gzip();

@@ -16,6 +16,7 @@ use super::connect::Streams;
 use super::discovery::Discovery;
 use super::limits::Limits;
 use super::openapi::OpenApi;
+use super::watch::Recent;
 use crate::access::Access;
 use crate::access::audit::Auditor;
 use crate::apis::aggregation::Aggregator;
@@ -60,6 +61,7 @@ pub(crate) struct State {
     pub(super) streams: Streams,
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
+    pub(super) recent: Recent,
     pub(super) keyring: Option<Arc<Keyring>>,
     pub(super) health: Health,
     pub(super) clients: StuckClients,
@@ -84,6 +86,7 @@ impl State {
             streams: Streams::new(config.max_streams),
             discovery: Discovery::new(registry.clone(), aggregator.clone(), advertised),
             openapi: OpenApi::new(registry.clone(), aggregator.clone()),
+            recent: Recent::default(),
             request_timeout: config.request_timeout,
             bookmark_interval,
             registry,

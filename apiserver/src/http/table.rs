@@ -1,10 +1,11 @@
 //! The Table form, which is what `kubectl get` prints.
 
 use coracle_kinds::columns::{self, Column};
-use coracle_registry::{ApiError, Endpoint, Object, scale_type};
+use coracle_registry::{ApiError, Derivation, Endpoint, Object, scale_type};
 use coracle_schema::{Cursor, Type, Value, json};
 use jiff::Timestamp;
 
+use super::encodings::{self, METADATA_KIND};
 use super::query::Query;
 
 const SCALE_COLUMNS: &[Column] = &[
@@ -15,14 +16,14 @@ const SCALE_COLUMNS: &[Column] = &[
 ];
 
 /// How much of its object a row carries.
-#[derive(Clone, Copy)]
+#[derive(Clone, Copy, PartialEq)]
 enum Include {
     Nothing,
     Metadata,
     Object,
 }
 
-#[derive(Clone)]
+#[derive(Clone, Copy, PartialEq)]
 pub(super) struct Tables {
     api_version: &'static str,
     include: Include,
@@ -55,20 +56,24 @@ impl Tables {
         metadata: &Value,
         objects: &[Object],
     ) -> Result<Vec<u8>, ApiError> {
-        let opening = self.open(metadata, Some(endpoint.resource().strategy.column_definitions()));
+        let opening = self.open(metadata, self.with_columns.then(|| endpoint.resource().strategy.column_definitions()));
         Ok(close(opening, &self.rows(endpoint, objects)?))
     }
 
     /// Each with a comma before it.
     pub(super) fn rows(&self, endpoint: &Endpoint, objects: &[Object]) -> Result<Vec<u8>, ApiError> {
-        let (resource, now, mut out) = (endpoint.resource(), Timestamp::now(), Vec::new());
+        let (resource, now, mut out) = (endpoint.resource(), Timestamp::now(), Vec::with_capacity(16 << 10));
         for object in objects {
-            let stored = object.stored_value(resource)?;
-            let cursor = Cursor::new(&stored, &resource.stored_ty);
-            let (cells, conditions) =
-                (resource.strategy.cells(&cursor, now), resource.strategy.row_conditions(&cursor));
-            let served = resource.to_served(stored).map_err(ApiError::internal)?;
-            self.write_row(cells, conditions, &served, &resource.ty, &mut out);
+            write_cells_of(endpoint, object, now, &mut out)?;
+            let mut write = |derivation, api_version, kind| {
+                encodings::write_json(endpoint, object, derivation, Some((api_version, kind)), &mut out)
+            };
+            match self.include {
+                Include::Nothing => out.extend_from_slice(b"null"),
+                Include::Object => write(Derivation::Json, &resource.api_version, &resource.kind)?,
+                Include::Metadata => write(Derivation::MetadataJson, self.api_version, METADATA_KIND)?,
+            }
+            out.push(b'}');
         }
         Ok(out)
     }
@@ -84,14 +89,14 @@ impl Tables {
             definitions[3]["type"] = "date".into();
         }
         let mut row = Vec::new();
-        self.write_row(cells, Vec::new(), scale, scale_type(), &mut row);
+        self.write_row(cells, scale, scale_type(), &mut row);
         close(self.open(&version_of(scale), Some(definitions)), &row)
     }
 
     /// A bookmark. Clients look for its annotations in the object of its one row.
     pub(super) fn placeholder(&self, object: &Value) -> Vec<u8> {
         let mut row = Vec::new();
-        self.write_row(Vec::new(), Vec::new(), object, &Type::Any, &mut row);
+        self.write_row(Vec::new(), object, &Type::Any, &mut row);
         close(self.open(&version_of(object), None), &row)
     }
 
@@ -108,25 +113,49 @@ impl Tables {
         format!(r#"{{"kind":"Table","apiVersion":"{api_version}","metadata":{metadata},"columnDefinitions":{columns},"rows":["#).into_bytes()
     }
 
-    fn write_row(&self, cells: Vec<Value>, conditions: Vec<Value>, object: &Value, ty: &Type, out: &mut Vec<u8>) {
-        out.extend_from_slice(br#",{"cells":"#);
-        out.extend(json::encode(&cells.into(), &Type::Any));
-        if !conditions.is_empty() {
-            out.extend_from_slice(br#","conditions":"#);
-            out.extend(json::encode(&conditions.into(), &Type::Any));
-        }
-        out.extend_from_slice(br#","object":"#);
+    fn write_row(&self, cells: Vec<Value>, object: &Value, ty: &Type, out: &mut Vec<u8>) {
+        out.extend(row_opening(cells, Vec::new()));
         out.extend(match self.include {
             Include::Nothing => b"null".to_vec(),
             Include::Object => json::encode(object, ty),
             Include::Metadata => {
-                let kind = "PartialObjectMetadata";
+                let kind = METADATA_KIND;
                 let partial = json!({"kind": kind, "apiVersion": self.api_version, "metadata": object["metadata"]});
                 json::encode(&partial, Type::kind("meta.k8s.io/v1", kind).unwrap_or(&Type::Any))
             }
         });
         out.push(b'}');
     }
+}
+
+/// All of a row that comes before its object.
+fn row_opening(cells: Vec<Value>, conditions: Vec<Value>) -> Vec<u8> {
+    let mut out = [&br#",{"cells":"#[..], &json::encode(&cells.into(), &Type::Any)].concat();
+    if !conditions.is_empty() {
+        out.extend_from_slice(br#","conditions":"#);
+        out.extend(json::encode(&conditions.into(), &Type::Any));
+    }
+    out.extend_from_slice(br#","object":"#);
+    out
+}
+
+/// Only the ages change while a revision lasts, so the rest is kept with it. An empty text notes that it cannot be.
+fn write_cells_of(endpoint: &Endpoint, object: &Object, now: Timestamp, out: &mut Vec<u8>) -> Result<(), ApiError> {
+    let resource = endpoint.resource();
+    let opening_at = |now: Timestamp| {
+        let stored = object.stored_value(resource)?;
+        let cursor = Cursor::unnamed(&stored, &resource.stored_ty);
+        Ok::<_, ApiError>(row_opening(resource.strategy.cells(&cursor, now), resource.strategy.row_conditions(&cursor)))
+    };
+    let kept = object.encoded(endpoint.slot(Derivation::Cells), || match object.mentions(columns::AGE_MARK)? {
+        true => Ok(Vec::new()),
+        false => opening_at(columns::ANY_TIME),
+    })?;
+    match str::from_utf8(&kept) {
+        Ok("") | Err(_) => out.extend(opening_at(now)?),
+        Ok(kept) => columns::fill_in_ages(kept, now, out),
+    }
+    Ok(())
 }
 
 fn version_of(object: &Value) -> Value {

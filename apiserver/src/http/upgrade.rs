@@ -2,12 +2,12 @@
 
 use std::convert::Infallible;
 
-use actix_web::body::{BodySize, BodyStream, MessageBody};
-use actix_web::http::{ConnectionType, Method, StatusCode, Version, header};
+use actix_web::body::BodyStream;
+use actix_web::http::{Method, StatusCode, Version, header};
 use actix_web::{HttpResponse, HttpResponseBuilder};
 use bytes::Bytes;
 use coracle_registry::{ApiError, Reason};
-use futures_util::future::LocalBoxFuture;
+use futures_util::future::{LocalBoxFuture, OptionFuture};
 use futures_util::{FutureExt, StreamExt, future};
 use hyper::Response;
 use hyper::body::Incoming;
@@ -17,7 +17,7 @@ use tokio_tungstenite::tungstenite::handshake::derive_accept_key;
 
 use super::exchange::Exchange;
 use super::forward;
-use crate::net::streams::{self, Handover, Pipe};
+use crate::net::streams::{self, Pipe};
 
 /// How a browser, which cannot set headers on a WebSocket, begins the protocol that holds its token.
 const TOKEN_PROTOCOL: &str = "base64url.bearer.authorization.k8s.io.";
@@ -57,7 +57,8 @@ impl Exchange {
             ));
         }
         let mut head = HttpResponse::build(StatusCode::SWITCHING_PROTOCOLS);
-        head.upgrade("websocket").insert_header((header::SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes())));
+        switching_to(&mut head, b"websocket")
+            .insert_header((header::SEC_WEBSOCKET_ACCEPT, derive_accept_key(key.as_bytes())));
         if let Some(protocol) = protocol {
             head.insert_header((header::SEC_WEBSOCKET_PROTOCOL, protocol));
         }
@@ -66,20 +67,13 @@ impl Exchange {
 
     /// The session is the response's body, so whatever waits for the end of that waits for the session.
     pub(super) fn switch(&self, mut head: HttpResponseBuilder, session: Session) -> Result<HttpResponse, ApiError> {
-        let handover = self.request.conn_data::<Handover>().cloned();
-        let handover = handover.ok_or_else(|| ApiError::internal("the connection cannot be handed over"))?;
-        let nothing =
-            handover.run(session).into_stream().filter_map(|()| future::ready(None::<Result<Bytes, Infallible>>));
-        Ok(head.body(BodyStream::new(nothing)))
-    }
-
-    /// After a request for a WebSocket, actix reads no further request and sends no chunks, whatever the answer is.
-    pub(super) fn close_if_declined(&self, response: &mut HttpResponse) {
-        if response.status() != StatusCode::SWITCHING_PROTOCOLS && self.wants_websocket() {
-            let endless = response.body().size() == BodySize::Stream;
-            response.head_mut().no_chunking(endless);
-            response.head_mut().set_connection_type(ConnectionType::Close);
+        if self.upgrade().is_none() {
+            return Err(ApiError::internal("the client has not asked for another protocol"));
         }
+        let peer = self.peer.clone();
+        let running = async move { OptionFuture::from(peer.upgraded.take().map(session)).await };
+        let nothing = running.into_stream().filter_map(|_| future::ready(None::<Result<Bytes, Infallible>>));
+        Ok(head.body(BodyStream::new(nothing)))
     }
 
     /// Joins the client to a backend that has agreed, until `end`, or passes on its refusal.
@@ -124,12 +118,16 @@ impl Upgrade {
     }
 }
 
+fn switching_to<'h>(head: &'h mut HttpResponseBuilder, protocol: &[u8]) -> &'h mut HttpResponseBuilder {
+    head.insert_header((header::CONNECTION, "Upgrade")).insert_header((header::UPGRADE, protocol))
+}
+
 pub(super) fn pass_agreement(answer: &Parts) -> HttpResponseBuilder {
     let mut head = forward::head(answer);
-    head.upgrade(answer.headers.get(hyper::header::UPGRADE).map_or(&[][..], |protocol| protocol.as_bytes()));
+    switching_to(&mut head, answer.headers.get(hyper::header::UPGRADE).map_or(&[][..], |protocol| protocol.as_bytes()));
     head
 }
 
 pub(super) fn pass_refusal(answer: &Parts, body: Vec<u8>) -> HttpResponse {
-    forward::head(answer).force_close().body(body)
+    forward::head(answer).insert_header((header::CONNECTION, "close")).body(body)
 }

@@ -33,7 +33,7 @@ pub struct Config {
     pub admission: crate::AdmissionConfig,
     pub etcd: crate::EtcdConfig,
     pub watch_cache: bool,
-    /// In bytes.
+    /// In bytes. By default 128 MiB, or a quarter of the cgroup's memory limit if that is less.
     pub watch_cache_budget: usize,
     pub informers: crate::InformerOptions,
     /// How much history is kept. Zero keeps all of it.
@@ -65,6 +65,7 @@ impl Config {
 
     /// The defaults of `coracle serve`, with the data kept in `data_dir`.
     pub fn new(data_dir: impl Into<PathBuf>) -> Self {
+        let cache_share = crate::base::memory::limit().map_or(usize::MAX, |limit| limit / 4);
         Config {
             data_dir: data_dir.into(),
             temporary: false,
@@ -82,7 +83,7 @@ impl Config {
             admission: Default::default(),
             etcd: Default::default(),
             watch_cache: true,
-            watch_cache_budget: coracle_storage::Options::default().cache_bytes,
+            watch_cache_budget: coracle_storage::Options::default().cache_bytes.min(cache_share),
             informers: Default::default(),
             compaction_interval: Duration::from_secs(5 * 60),
             snapshots: Default::default(),

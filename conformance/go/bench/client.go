@@ -88,6 +88,9 @@ type request struct {
 	body         []byte
 	patchType    types.PatchType
 	agent        string
+	// The form of the answer, if its encoding does not say all.
+	accept string
+	gzip   bool
 }
 
 func post(path, format string, values ...any) request {
@@ -121,7 +124,10 @@ func (c *client) open(ctx context.Context, r request) (io.ReadCloser, error) {
 		return nil, err
 	}
 	mediaType := cmp.Or(r.encoding, asJSON).mediaType()
-	message.Header = http.Header{"Accept": {mediaType}, "User-Agent": {cmp.Or(r.agent, creator)}}
+	message.Header = http.Header{"Accept": {cmp.Or(r.accept, mediaType)}, "User-Agent": {cmp.Or(r.agent, creator)}}
+	if r.gzip {
+		message.Header.Set("Accept-Encoding", "gzip")
+	}
 	if c.token != "" {
 		message.Header.Set("Authorization", "Bearer "+c.token)
 	}

@@ -6,6 +6,7 @@
 package main
 
 import (
+	"bufio"
 	"crypto/tls"
 	"encoding/json"
 	"fmt"
@@ -29,6 +30,8 @@ type echoOrder struct {
 	File       string
 	// The bytes of a request, and for how many requests the file is written beforehand.
 	Size, Room int
+	// Whether each request is answered with what the file holds, from memory, and is not written.
+	SendsFile bool
 }
 
 // echoIfOrdered does not return in the child.
@@ -49,6 +52,13 @@ func serveEcho(text string) error {
 	if err != nil {
 		return err
 	}
+	if err := unix.SetNonblock(echoSocket, false); err != nil {
+		return err
+	}
+	config := &tls.Config{Certificates: []tls.Certificate{identity}, DynamicRecordSizingDisabled: true}
+	if order.SendsFile {
+		return sendFile(order, config)
+	}
 	file, err := os.Create(order.File)
 	if err != nil {
 		return err
@@ -63,10 +73,7 @@ func serveEcho(text string) error {
 	if err := log.sync(); err != nil {
 		return err
 	}
-	if err := unix.SetNonblock(echoSocket, false); err != nil {
-		return err
-	}
-	connection := tls.Server(blockingConn{socket: echoSocket}, &tls.Config{Certificates: []tls.Certificate{identity}})
+	connection := tls.Server(blockingConn{socket: echoSocket}, config)
 	for {
 		if _, err := io.ReadFull(connection, message); err != nil {
 			return err
@@ -81,6 +88,34 @@ func serveEcho(text string) error {
 			return err
 		}
 	}
+}
+
+// sendFile gathers TLS records into packets, as a good server does.
+func sendFile(order echoOrder, config *tls.Config) error {
+	content, err := os.ReadFile(order.File)
+	socket := &gatheringConn{blockingConn{socket: echoSocket}, bufio.NewWriterSize(blockingConn{socket: echoSocket}, 64*kib)}
+	connection, message := tls.Server(socket, config), make([]byte, order.Size)
+	for err == nil {
+		if _, err = io.ReadFull(connection, message); err == nil {
+			_, err = connection.Write(content)
+		}
+	}
+	return err
+}
+
+// gatheringConn sends the last of what was written when it is next read.
+type gatheringConn struct {
+	blockingConn
+	gathered *bufio.Writer
+}
+
+func (c *gatheringConn) Write(data []byte) (int, error) { return c.gathered.Write(data) }
+
+func (c *gatheringConn) Read(data []byte) (int, error) {
+	if err := c.gathered.Flush(); err != nil {
+		return 0, err
+	}
+	return c.blockingConn.Read(data)
 }
 
 type descriptor uintptr

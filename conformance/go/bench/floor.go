@@ -1,5 +1,5 @@
-// The floor of a lone write: what the kernel, TLS and the sync cost a server that does nothing else. That server is
-// this program, started once more.
+// The floors of a lone write and of a list: what the kernel, TLS and the sync cost a server that does nothing else. That
+// server is this program, started once more.
 
 package main
 
@@ -27,28 +27,57 @@ import (
 const (
 	appendFloor    = "floor-append"
 	overwriteFloor = "floor-overwrite"
+	listFloor      = "floor-list"
 )
 
 // measureFloors sends the bytes of a renewal as often as the lease was renewed. Only a file that grows has to sync its
 // size too, so a log that is written beforehand has a lower floor.
 func (t *trial) measureFloors(ctx context.Context, e encoding, renewal []byte) error {
-	chain, key, err := cert.GenerateSelfSignedCertKey("localhost", nil, nil)
-	if err != nil {
-		return err
-	}
+	answer := make([]byte, len(renewal))
 	for _, name := range []string{appendFloor, overwriteFloor} {
-		order := echoOrder{Chain: chain, Key: key, File: filepath.Join(t.scratch, name+"-"+string(e)), Size: len(renewal)}
+		order := echoOrder{File: filepath.Join(t.scratch, name+"-"+string(e)), Size: len(renewal)}
 		if name == overwriteFloor {
 			order.Room = t.Renewals
 		}
-		if err := t.measureFloor(ctx, name, e, order, renewal); err != nil {
+		err := t.measureFloor(ctx, name, e, order, t.Renewals, renewal, func(from io.Reader) error {
+			if _, err := io.ReadFull(from, answer); err != nil || bytes.Equal(answer, renewal) {
+				return err
+			}
+			return fmt.Errorf("the echo is %q", answer)
+		})
+		if err != nil {
 			return err
+		}
+		if stored, err := os.ReadFile(order.File); err != nil || !bytes.Equal(stored, bytes.Repeat(renewal, t.Renewals)) {
+			return errors.Join(fmt.Errorf("the file of %s does not hold what was sent", name), err)
 		}
 	}
 	return nil
 }
 
-func (t *trial) measureFloor(ctx context.Context, name string, e encoding, order echoOrder, message []byte) (err error) {
+// measureListFloor has the bytes of a full list sent from memory, as often as the pods were listed.
+func (t *trial) measureListFloor(ctx context.Context, e encoding) error {
+	order := echoOrder{File: filepath.Join(t.scratch, listFloor+"-"+string(e)), Size: 1, SendsFile: true}
+	var length int64
+	err := t.clients[0].stream(ctx, request{path: allPods, encoding: e}, func(body io.Reader) error {
+		list, err := io.ReadAll(body)
+		length = int64(len(list))
+		return errors.Join(err, os.WriteFile(order.File, list, 0o600))
+	})
+	if err != nil {
+		return err
+	}
+	defer os.Remove(order.File)
+	return t.measureFloor(ctx, listFloor, e, order, t.Lists, []byte{0}, func(from io.Reader) error {
+		_, err := io.CopyN(io.Discard, from, length)
+		return err
+	})
+}
+
+func (t *trial) measureFloor(ctx context.Context, name string, e encoding, order echoOrder, count int, message []byte, read func(io.Reader) error) (err error) {
+	if order.Chain, order.Key, err = cert.GenerateSelfSignedCertKey("localhost", nil, nil); err != nil {
+		return err
+	}
 	echo, socket, err := startEcho(order)
 	if err != nil {
 		return err
@@ -66,28 +95,17 @@ func (t *trial) measureFloor(ctx context.Context, name string, e encoding, order
 	if err := errors.Join(socket.SetDeadline(time.Now().Add(patience)), connection.HandshakeContext(ctx)); err != nil {
 		return err
 	}
-	onEcho, answer := *t, make([]byte, len(message))
+	onEcho := *t
 	onEcho.pids = processes{echo.Pid()}
-	err = onEcho.measure(ctx, name, e, t.Renewals, 1, func(context.Context, int) error {
+	return onEcho.measure(ctx, name, e, count, 1, func(context.Context, int) error {
 		if err := socket.SetDeadline(time.Now().Add(patience)); err != nil {
 			return err
 		}
 		if _, err := connection.Write(message); err != nil {
 			return err
 		}
-		if _, err := io.ReadFull(connection, answer); err != nil || bytes.Equal(answer, message) {
-			return err
-		}
-		return fmt.Errorf("the echo is %q", answer)
+		return read(connection)
 	})
-	if err != nil {
-		return err
-	}
-	stored, err := os.ReadFile(order.File)
-	if err == nil && !bytes.Equal(stored, bytes.Repeat(message, t.Renewals)) {
-		return errors.New("its file does not hold what was sent")
-	}
-	return err
 }
 
 // startEcho hands the child one end of a TCP connection over loopback, and gives the other.

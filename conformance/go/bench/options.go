@@ -24,15 +24,18 @@ const (
 	embedded = "embedded"
 	growth   = "growth"
 	custom   = "custom"
+	width    = "width"
 )
 
-func isInRound(phase string) bool { return phase != embedded && phase != growth && phase != custom }
+func isInRound(phase string) bool {
+	return !slices.Contains([]string{width, embedded, growth, custom}, phase)
+}
 
 var (
 	allServers     = []string{coracle, reference, kine}
 	podWritePhases = []string{"status", "update", "label", "delete"}
 	allPhases      = slices.Concat([]string{"idle", "create", "get", "list", "watch", "lease", "restart", "plane"}, podWritePhases,
-		[]string{"apply", "reapply", "secret", "quiet", embedded, custom, growth})
+		[]string{"apply", "reapply", "secret", "quiet", width, embedded, custom, growth})
 )
 
 // sizes say how much work a round is. Only samples of the same sizes can be compared.
@@ -52,6 +55,8 @@ type options struct {
 	pid                             int
 	directory, attach               string
 	from, json, publish             string
+	rows                            string
+	rowTime                         time.Duration
 	rounds, customKB                int
 	servers, phases                 []string
 	encodings                       []encoding
@@ -81,6 +86,8 @@ func parseOptions(arguments []string, log io.Writer) (*options, error) {
 	set.StringVar(&o.from, "from", "", "a `file` of earlier results, for what is not run")
 	set.StringVar(&o.json, "json", "", "the `file` to save the results in, after each trial")
 	set.StringVar(&o.publish, "publish", "", "the Markdown `page` to write the tables into, with the chart beside it")
+	set.StringVar(&o.rows, "rows", "", "measure only the rows of width whose titles have this `text`")
+	set.DurationVar(&o.rowTime, "row-time", 500*time.Millisecond, "for how long each row of width is measured")
 	o.Idle = 5 * time.Second
 	set.Func("idle", "the `seconds` for which a server is left alone before its memory is read (default 5)", o.setIdle)
 	servers := set.String("servers", "", "any of "+strings.Join(allServers, ",")+" (default: those whose program is given)")
@@ -92,7 +99,7 @@ func parseOptions(arguments []string, log io.Writer) (*options, error) {
 		preset, most int
 		usage        string
 	}{
-		{&o.rounds, "rounds", 3, 100, "runs of each server; custom and growth run once"},
+		{&o.rounds, "rounds", 3, 100, "runs of each server; width, custom and growth run once"},
 		{&o.Pods, "pods", 5000, maxPods, "pods, a multiple of 100"},
 		{&o.InFlight, "in-flight", 64, 1000, "gets or writes at a time"},
 		{&o.Connections, "connections", 4, 1000, "HTTP/2 connections that carry them"},
@@ -191,7 +198,7 @@ func (o *options) validate() error {
 		// These need a start of the server, or an empty one once more.
 		o.rounds = 1
 		o.phases = slices.DeleteFunc(o.phases, func(phase string) bool {
-			return phase == "restart" || phase == "quiet" || phase == custom || phase == growth && len(o.phases) > 1
+			return phase == "restart" || phase == "quiet" || phase == custom || (phase == growth || phase == width) && len(o.phases) > 1
 		})
 	}
 	return nil

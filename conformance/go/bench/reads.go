@@ -66,9 +66,13 @@ func (t *trial) measureGets(ctx context.Context) error {
 
 func (t *trial) measureLists(ctx context.Context) error {
 	return t.eachEncoding(func(e encoding) error {
-		return t.measure(ctx, "list", e, t.Lists, 1, func(ctx context.Context, index int) error {
+		err := t.measure(ctx, "list", e, t.Lists, 1, func(ctx context.Context, index int) error {
 			return t.listAll(ctx, t.clients.pick(index), e)
 		})
+		if err != nil || t.name != coracle {
+			return err
+		}
+		return t.measureListFloor(ctx, e)
 	})
 }
 

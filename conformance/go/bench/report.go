@@ -37,7 +37,7 @@ func (r ratio) isMet() bool { return r.value >= r.must }
 // judge leaves out what was not measured, and gives no verdict where the other side of a comparison is missing.
 func judge(results *results) *report {
 	r := &report{results: results}
-	r.tables = slices.DeleteFunc([]table{r.judgeRatios(), r.showFloors(), r.showOthers(), r.judgeGrowth(), r.judgeCeilings()},
+	r.tables = slices.DeleteFunc([]table{r.judgeRatios(), r.showFloors(), r.showListFloors(), r.judgeWidth(), r.showOthers(), r.judgeGrowth(), r.judgeCeilings()},
 		func(t table) bool { return len(t.rows) == 0 })
 	return r
 }
@@ -87,6 +87,9 @@ func (r *report) judgeRatios() table {
 	t := table{title: "Against the targets", header: slices.Concat(comparisonHeader, []string{"Must", "Aim", "Verdict"})}
 	for _, target := range ratioTargets {
 		for _, f := range r.measured(target, allServers...) {
+			if f.key == in(asProtobuf, listTarget.key) {
+				f.must = protobufListMust
+			}
 			aim := fmt.Sprintf("%gx", f.aim)
 			if value, has := r.absoluteAim(target.key); has {
 				f.aim, aim = median(r.Samples[reference][f.key])/value, amount(value, f.unit)
@@ -117,6 +120,15 @@ func (r *report) showFloors() table {
 		t.rows = append(t.rows, []string{
 			f.title, own(appendFloor), own(overwriteFloor), own("lease"), amount(peer/leaseTarget.must, "µs"), amount(peer/leaseTarget.aim, "µs"),
 		})
+	}
+	return t
+}
+
+func (r *report) showListFloors() table {
+	t := table{title: "The floor of a full list", header: []string{"CPU per list", "Floor", "coracle", "coracle / floor", "Aim"}}
+	for _, f := range r.measured(figure{key: listFloor + "-cpu", title: "All pods"}, coracle) {
+		floor, own := r.Samples[coracle][f.key], r.Samples[coracle][strings.TrimPrefix(f.key, "floor-")]
+		t.rows = append(t.rows, []string{f.title, summarise(floor, "ms"), summarise(own, "ms"), times(median(own) / median(floor)), "1.2x"})
 	}
 	return t
 }

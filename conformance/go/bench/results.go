@@ -60,6 +60,11 @@ func (r *results) forgetRounds(server string) {
 	})
 }
 
+func (r *results) forgetWidth(server string) {
+	delete(r.Samples, widthColumn(server))
+	r.Failures = slices.DeleteFunc(r.Failures, func(f failure) bool { return f.Server == server && f.Title == width })
+}
+
 // forget is for a phase that is no part of a round.
 func (r *results) forget(phase string, columns ...string) {
 	for _, column := range columns {

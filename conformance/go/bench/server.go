@@ -12,6 +12,7 @@ import (
 	"os"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"strconv"
 	"strings"
 	"syscall"
@@ -27,6 +28,8 @@ type server struct {
 	child *launch.Process
 	pids  processes
 	admin *client
+	// Flags that this trial gives to whichever server it has.
+	ownFlags []string
 }
 
 func (s *server) data() string { return filepath.Join(s.scratch, "data") }
@@ -36,14 +39,14 @@ func (s *server) start(ctx context.Context, o *options, flags ...string) (err er
 	port, log := strconv.Itoa(s.port), filepath.Join(s.scratch, "server.log")
 	pidFiles := []string{"kube-apiserver.pid", "etcd.pid"}
 	if s.name == coracle {
-		flags = append(strings.Fields(o.flags), flags...)
+		flags = slices.Concat(strings.Fields(o.flags), s.ownFlags, flags)
 		s.child, err = launch.StartTied(launch.Serve(o.binary, s.data(), port, flags...), syscall.SIGKILL, log)
 	} else {
 		store := "etcd"
 		if s.name == kine {
 			store, pidFiles[1] = "kine", "kine.pid"
 		}
-		command := exec.Command(o.script, s.data(), port)
+		command := exec.Command(o.script, append([]string{s.data(), port}, s.ownFlags...)...)
 		command.Env = append(os.Environ(), "REFERENCE_STORE="+store)
 		// The script answers SIGTERM by sending both of its processes SIGKILL.
 		s.child, err = launch.StartTied(command, syscall.SIGTERM, log)

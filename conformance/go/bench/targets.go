@@ -18,9 +18,15 @@ const (
 	growthLimit    = 1.5
 	listsLimitMiB  = 32
 	customLimitMiB = 100
+	leaseDeviceKiB = 5.5
 )
 
 var leaseTarget = figure{"lease-cpu", "CPU per lease update", "ms", 8, 15}
+
+var listTarget = figure{"list-cpu", "CPU per full list", "ms", 15, 50}
+
+// The reference has half as much to do as for JSON.
+const protobufListMust = 10
 
 var ratioTargets = []figure{
 	{"start", "First start to ready", "ms", 20, 70},
@@ -38,8 +44,8 @@ var ratioTargets = []figure{
 	leaseTarget,
 	{"secret-cpu", "CPU per 500 KB Secret", "ms", 5, 10},
 	{"get-cpu", "CPU per get", "µs", 15, 40},
-	{"list-cpu", "CPU per full list", "ms", 20, 50},
-	{"event-cpu", "CPU per event", "µs", 4, 10},
+	listTarget,
+	{"event-cpu", "CPU per event", "µs", 5, 10},
 	{"lease-p50", "Lease update, median", "ms", 2, 0},
 	{"lease-process", "Bytes to disk per update", "KiB", 1.25, 0},
 }
@@ -96,6 +102,8 @@ func (r *results) ceilings() []ceiling {
 		{coracle, "binary", "The binary", "MiB", 40},
 		{coracle, "quiet-cpu", "CPU without clients", "% of a core", 0.1},
 		{coracle, "quiet-written", "Written without clients", "KiB", 0},
+		{coracle, in(asJSON, "lease-device"), "Bytes at the device per lease update, JSON", "KiB", leaseDeviceKiB},
+		{coracle, in(asProtobuf, "lease-device"), "Bytes at the device per lease update, protobuf", "KiB", leaseDeviceKiB},
 		{custom, "peak", fmt.Sprintf("Peak memory for a custom object of %g MB", float64(r.CustomKB)/1000), "MiB", customLimitMiB},
 		{grown, "cache-memory", "Grown: the cache, by its own count", "MiB", budget},
 		{grown, "added-memory", "Grown: memory above idle", "MiB", budget + rocksDBMiB},

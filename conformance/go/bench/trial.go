@@ -4,6 +4,7 @@ package main
 
 import (
 	"context"
+	"crypto/tls"
 	"errors"
 	"fmt"
 	"io"
@@ -26,6 +27,9 @@ type trial struct {
 	// The user that makes the load, and its connections.
 	user    credentials
 	clients pool
+	// The user that connects with a certificate. Without an identity of its own it is the administrator.
+	certified credentials
+	identity  *tls.Certificate
 	// The revision of each pod, by number.
 	revisions []int64
 	pods      []podState
@@ -81,6 +85,15 @@ func schedule(o *options, r *results, log io.Writer) (tasks []task) {
 					return t.run(ctx, t.roundSteps())
 				}})
 			}
+		}
+	}
+	for _, name := range o.servers {
+		if o.has(width) && name != kine {
+			tasks = append(tasks, task{name, width, func(ctx context.Context) error {
+				r.forgetWidth(name)
+				t := newTrial(name)
+				return t.run(ctx, t.widthSteps())
+			}})
 		}
 	}
 	if !slices.Contains(o.servers, coracle) {
@@ -154,7 +167,7 @@ func (t *trial) run(ctx context.Context, steps []step) (err error) {
 		t.clients.close()
 		err = errors.Join(err, os.RemoveAll(t.scratch))
 	}()
-	for _, s := range append([]step{{true, t.measureStart}}, steps...) {
+	for _, s := range append([]step{{t.column == widthColumn(t.name) && t.kubeconfig == "", t.trustAClient}, {true, t.measureStart}}, steps...) {
 		if s.wanted {
 			if err := s.run(ctx); err != nil {
 				return err

@@ -112,16 +112,27 @@ func (c *client) send(ctx context.Context, method, path string, headers map[stri
 	return nil, refusal{response.StatusCode, string(text)}
 }
 
-// do decodes the answer into result, unless that is nil.
-func (c *client) do(ctx context.Context, method, path string, body any, result *object) error {
+// fetch copies the body of a success, and gives its length.
+func (c *client) fetch(ctx context.Context, method, path string, headers map[string]string, body any, into io.Writer) (int64, error) {
 	ctx, cancel := context.WithTimeout(ctx, patience)
 	defer cancel()
-	response, err := c.send(ctx, method, path, nil, body)
+	response, err := c.send(ctx, method, path, headers, body)
 	if err != nil {
-		return err
+		return 0, err
 	}
 	defer response.Body.Close()
-	text, err := io.ReadAll(response.Body)
+	return io.Copy(into, response.Body)
+}
+
+func (c *client) read(ctx context.Context, method, path string, headers map[string]string, body any) ([]byte, error) {
+	var text bytes.Buffer
+	_, err := c.fetch(ctx, method, path, headers, body, &text)
+	return text.Bytes(), err
+}
+
+// do decodes the answer into result, unless that is nil.
+func (c *client) do(ctx context.Context, method, path string, body any, result *object) error {
+	text, err := c.read(ctx, method, path, nil, body)
 	if err != nil || result == nil {
 		return err
 	}

@@ -50,6 +50,11 @@ var stalls = []stall{{http1, 1, true}, {http2, 1, true}, {http2, 1, false}, {htt
 
 // open starts that many watches, which last as long as the context. Every other one begins with the present objects.
 func (how stall) open(ctx context.Context, s *server, path string, present string, count int) {
+	how.ask(ctx, s, count, func(index int) string { return path + "?watch=true&resourceVersion=" + []string{"", present}[index%2] })
+}
+
+// ask sends that many requests, and reads none of their bodies.
+func (how stall) ask(ctx context.Context, s *server, count int, path func(index int) string) {
 	for opened := 0; opened < count; {
 		c, frozen := s.connect("watcher", how.version), &atomic.Bool{}
 		if !how.freezes {
@@ -63,7 +68,7 @@ func (how stall) open(ctx context.Context, s *server, path string, present strin
 			return freezable{connection, ctx, frozen}, err
 		}
 		for range min(how.perConnection, count-opened) {
-			_, err := c.send(ctx, http.MethodGet, path+"?watch=true&resourceVersion="+[]string{"", present}[opened%2], nil, nil)
+			_, err := c.send(ctx, http.MethodGet, path(opened), nil, nil)
 			check(s.t, err)
 			opened++
 		}

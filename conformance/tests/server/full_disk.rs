@@ -162,7 +162,8 @@ async fn a_new_server_on_a_tiny_disk_has_enough_in_reserve() -> Result<()> {
     let client = server.client()?;
     create_secret(&client, "old").await?;
     fill(&disk);
-    let secret = json!({"metadata": {"name": "refused"}, "stringData": {"k": "x".repeat(10_000)}});
+    // More than the room that the log may have set aside.
+    let secret = json!({"metadata": {"name": "refused"}, "stringData": {"k": "x".repeat(200_000)}});
     client.post(SECRETS).json(&secret).send().await?.expect(500)?;
     client.delete(format!("{SECRETS}/old")).send().await?.expect(200).map(drop)
 }

@@ -1,7 +1,7 @@
 //! Just within each stated limit a request works, and past it the refusal says why.
 
 use anyhow::Result;
-use coracle_conformance::Protocol;
+use coracle_conformance::{Client, Protocol};
 use serde_json::{Value, json};
 
 use crate::fixture::{SECRETS, launch};
@@ -18,8 +18,16 @@ async fn selectors_headers_and_copies() -> Result<()> {
 
     let http1 = client.with_protocol(Protocol::Http1);
     http1.get("/version").header("x-long", "a".repeat(100 << 10)).send().await?.expect(200)?;
-    let crowded = (0..100).fold(http1.get("/version"), |request, index| request.header(&format!("x-{index}"), "a"));
-    crowded.send().await?.expect(431)?;
+    let as_user = |groups| {
+        let request = http1.get("/version").header("impersonate-user", "a");
+        (0..groups).fold(request, |request, index| request.header("impersonate-group", format!("group-{index}")))
+    };
+    as_user(1000).send().await?.expect(200)?;
+    let long =
+        |client: &Client| (0..11).fold(client.get("/version"), |it, _| it.header("x-long", "a".repeat(100 << 10)));
+    for refused in [as_user(2100), long(&http1), long(&client.with_protocol(Protocol::Http2))] {
+        assert!(refused.send().await?.expect(431)?.text().contains(r#""kind":"Status""#));
+    }
 
     let secret = json!({"metadata": {"name": "a"}, "data": {"k": "abcd".repeat(100_000)}});
     client.post(SECRETS).json(&secret).send().await?.expect(201)?;

@@ -2,12 +2,12 @@
 
 use std::sync::Arc;
 
-use coracle_storage::{At, Entry, Selection, Start};
+use coracle_storage::{At, Entry, Selection, Slot, Start};
 
 use crate::rig::*;
 
 fn encoded(entry: &Entry, slot: u8, text: &str) -> bytes::Bytes {
-    entry.encoded(slot, || Ok::<_, ()>(bytes(text))).unwrap()
+    entry.encoded(Slot { form: slot, edition: 0 }, || Ok::<_, ()>(bytes(text))).unwrap()
 }
 
 #[tokio::test]
@@ -18,8 +18,11 @@ async fn readers_share_an_entry_and_its_encodings() {
     assert!(Arc::ptr_eq(&written, &read));
 
     let before = rig.store.stats().cache_bytes;
-    assert_eq!(written.encoded(0, || Err("failed")), Err("failed"));
-    assert_eq!(written.encoded(0, || Ok::<_, ()>(encoded(&written, 1, "first"))).unwrap(), "first");
+    assert_eq!(written.encoded(Slot { form: 0, edition: 0 }, || Err("failed")), Err("failed"));
+    assert_eq!(
+        written.encoded(Slot { form: 0, edition: 0 }, || Ok::<_, ()>(encoded(&written, 1, "first"))).unwrap(),
+        "first"
+    );
     assert_eq!([encoded(&read, 0, "x"), encoded(&read, 1, "x"), encoded(&read, 2, "x")], ["first", "first", "x"]);
     assert!(rig.store.stats().cache_bytes > before);
 

@@ -173,3 +173,42 @@ async fn without_proof_of_that_the_revision_jumps() {
     check_repaired(killed(|log, start| log[start + 50] ^= 0xff).await.0, 2).await;
     check_repaired(killed(|log, start| log[start..].fill(0)).await.0, 2).await;
 }
+
+/// The same kill, in a log that has room set aside at its end.
+async fn killed_with_room(length: impl FnOnce(usize) -> usize) -> TempDir {
+    let damage = |log: &mut Vec<u8>, start| {
+        log.truncate(length(start));
+        log.resize(128 << 10, 0);
+    };
+    killed(damage).await.0
+}
+
+#[tokio::test]
+async fn room_at_the_end_of_a_log_is_no_damage() {
+    let lengths: [fn(usize) -> usize; 5] = [|start| start, |start| start + 50, |_| 4096, |_| 32_768, |_| 98_304];
+    for length in lengths {
+        let rig = Rig::open(killed_with_room(length).await, Cache::On.options()).await;
+        assert!(rig.store.local().unwrap().torn_logs().is_empty());
+        rig.put("c", "red").await;
+        let rig = rig.crash().await;
+        expect(&mut rig.watch(Selection::all(), after(2)).await, &["+b=red@3", "+c=red@4"]).await;
+    }
+}
+
+#[tokio::test]
+async fn room_does_not_hide_the_loss_of_an_acknowledged_write() {
+    check_repaired(killed_with_room(|start| start - 10).await, 1).await;
+    let error = Store::open(killed_with_room(|_| 0).await.path(), Cache::On.options()).await.err().expect("a refusal");
+    assert!(matches!(error, OpenError::Corrupt { .. }), "{error}");
+}
+
+#[tokio::test]
+async fn a_busy_log_gets_room_and_keeps_every_write() {
+    let rig = Rig::new(Cache::Off.options()).await;
+    for number in 0..300 {
+        rig.put(&format!("k{number}"), "red").await;
+    }
+    assert!(fs::read(&files(rig.dir.path(), "log")[0]).unwrap().ends_with(&[0; 4096]));
+    let rig = rig.crash().await;
+    assert_eq!((rig.all(At::Present).await.len(), rig.all(exact(3)).await.len()), (300, 2));
+}

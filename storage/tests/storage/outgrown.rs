@@ -3,7 +3,7 @@
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering::Relaxed};
 
-use coracle_storage::{At, Attributes, Collection, Describe, Options, Selection, Start};
+use coracle_storage::{At, Attributes, Collection, Describe, Options, Selection, Slot, Start};
 
 use crate::rig::*;
 
@@ -114,7 +114,10 @@ async fn values_that_are_alike_take_little_room_unless_they_are_confidential() {
 
         let entry = large.get("k007", None).await.unwrap().unwrap();
         assert_eq!((entry.value_len(), entry.value()), (value(7, 0).len(), &bytes(&value(7, 0))));
-        entry.encoded(0, || Ok::<_, ()>(bytes(&value(0, 1)))).unwrap();
-        assert_eq!(large.get("k007", None).await.unwrap().unwrap().encoded(0, || Err(())), Ok(bytes(&value(0, 1))));
+        entry.encoded(Slot { form: 0, edition: 0 }, || Ok::<_, ()>(bytes(&value(0, 1)))).unwrap();
+        assert_eq!(
+            large.get("k007", None).await.unwrap().unwrap().encoded(Slot { form: 0, edition: 0 }, || Err(())),
+            Ok(bytes(&value(0, 1)))
+        );
     }
 }

@@ -55,9 +55,32 @@ pub fn age(object: &Cursor<'_>, now: Timestamp) -> Value {
     since(&object.get("metadata.creationTimestamp"), now).into()
 }
 
+/// In place of the present time, this makes cells that [`fill_in_ages`] completes later.
+pub const ANY_TIME: Timestamp = Timestamp::MAX;
+/// In JSON, this stands before and after the microsecond from which an age counts. An object that has it in its own
+/// text cannot take [`ANY_TIME`].
+pub const AGE_MARK: &str = r"\u0000";
+
 /// The time since a timestamp field, or `<unknown>` if it is unset.
 pub fn since(time: &Cursor<'_>, now: Timestamp) -> String {
-    time.time().map_or_else(|| "<unknown>".to_owned(), |time| human_duration(now.duration_since(time).as_secs()))
+    match time.time() {
+        None => "<unknown>".to_owned(),
+        Some(time) if now == ANY_TIME => format!("\0{}\0", time.as_microsecond()),
+        Some(time) => human_duration(now.duration_since(time).as_secs()),
+    }
+}
+
+/// Adds JSON that was made at [`ANY_TIME`] to `out`, as it is at `now`.
+pub fn fill_in_ages(json: &str, now: Timestamp, out: &mut Vec<u8>) {
+    for (index, part) in json.split(AGE_MARK).enumerate() {
+        match (index % 2 == 1).then(|| part.parse::<i64>().ok()).flatten() {
+            Some(since) => match human_duration(now.as_microsecond().saturating_sub(since) / 1_000_000) {
+                age if age.starts_with('<') => out.extend_from_slice(br"\u003cinvalid\u003e"),
+                age => out.extend_from_slice(age.as_bytes()),
+            },
+            None => out.extend_from_slice(part.as_bytes()),
+        }
+    }
 }
 
 /// `text`, or `<none>` in place of nothing.
@@ -114,6 +137,22 @@ pub fn human_duration(seconds: i64) -> String {
 
 #[cfg(test)]
 mod tests {
+    use coracle_schema::{Cursor, Type, json};
+
+    #[test]
+    fn an_age_that_is_filled_in_later_is_the_same() {
+        let now = "2025-01-01T00:10:00.25Z".parse().unwrap();
+        for time in ["2025-01-01T00:00:01Z", "2025-01-01T00:09:58.5Z", "2030-01-01T00:00:00Z", "1960-01-01T00:00:00Z"] {
+            let cells = |now| {
+                let cell = format!("3 ({} ago)", super::since(&Cursor::untyped(&time.into()), now));
+                String::from_utf8(json::encode(&json!(["7", cell]), &Type::Any)).unwrap()
+            };
+            let mut filled = Vec::new();
+            super::fill_in_ages(&cells(super::ANY_TIME), now, &mut filled);
+            assert_eq!(String::from_utf8(filled).unwrap(), cells(now));
+        }
+    }
+
     #[test]
     fn ages_lose_precision_as_they_grow() {
         let day = 86400;

@@ -213,7 +213,7 @@ impl Resource {
 
     /// The type by which the fields of a served object are owned.
     pub fn ownership(&self) -> &Type {
-        self.custom.as_ref().map_or(&self.ty, |custom| &custom.ownership)
+        self.custom.as_ref().map_or(&self.ty, |custom| custom.ownership())
     }
 
     pub fn subresource(&self, name: &str) -> Option<&Subresource> {

@@ -14,12 +14,12 @@ use futures_util::future::BoxFuture;
 use tokio::sync::OwnedRwLockReadGuard;
 use tokio_util::sync::CancellationToken;
 
-use super::{Endpoint, Object, Registry, Served, meta, record};
+use super::{Derivation, Endpoint, Object, Registry, Served, meta, record};
 use crate::{ApiError, Reason};
 
 /// How many objects go to a conversion webhook at once, and the bytes after which a batch takes no more.
 const BATCH: usize = 250;
-const BATCH_BYTES: usize = 8 << 20;
+const BATCH_BYTES: usize = 2 << 20;
 
 /// Takes custom objects into another version, where changing their `apiVersion` is not enough.
 pub trait Converter: Send + Sync {
@@ -46,7 +46,7 @@ impl CustomResource {
         self.terminating
     }
 
-    pub(super) fn has_webhook(&self) -> bool {
+    pub fn has_webhook(&self) -> bool {
         self.webhook.is_some()
     }
 }
@@ -54,46 +54,39 @@ impl CustomResource {
 impl Registry {
     /// Serves the versions of the definition `name` in place of its earlier ones, or stops serving it.
     pub fn set_custom(&self, name: &str, definition: Option<(Vec<Resource>, CustomResource)>) {
-        self.table.send_if_modified(|table| {
-            let (old, mut resources): (Vec<_>, Vec<_>) = table
-                .resources
-                .iter()
-                .cloned()
-                .partition(|served| served.custom.is_some() && served.collection_name == name);
-            let old = old.first().and_then(|served| served.custom.clone());
-            let shadows = |resource: &Resource| {
-                let is_rival = |served: &Arc<Served>| {
-                    served.collection_name == name || served.resource.api_version == resource.api_version
-                };
-                resources.iter().any(|served| served.custom.is_none() && is_rival(served))
+        let mut table = self.table.write();
+        let old = table.collection(name).and_then(|served| served.custom.clone());
+        let shadows = |resource: &Resource| {
+            let is_rival = |served: &Arc<Served>| {
+                served.collection_name == name || served.resource.api_version == resource.api_version
             };
-            let definition = definition.filter(|(versions, _)| {
-                let shadowing = versions.iter().any(shadows);
-                if shadowing {
-                    tracing::warn!(name, "a CustomResourceDefinition is not served, since it overlaps a built-in API");
-                }
-                !shadowing
-            });
-            let kept = old.as_ref().zip(definition.as_ref()).filter(|(old, (_, new))| old.identity == new.identity);
-            let retired = kept.map(|(old, _)| old.retired.clone());
-            if kept.is_some_and(|(old, (_, new))| old.terminating == new.terminating)
-                || (old.is_none() && definition.is_none())
-            {
-                return false;
+            table.built_in().iter().any(is_rival)
+        };
+        let definition = definition.filter(|(versions, _)| {
+            let shadowing = versions.iter().any(shadows);
+            if shadowing {
+                tracing::warn!(name, "a CustomResourceDefinition is not served, since it overlaps a built-in API");
             }
-            old.filter(|_| retired.is_none()).inspect(|old| old.retired.cancel());
-            if let Some((versions, custom)) = definition {
-                let custom = CustomResource { retired: retired.unwrap_or(custom.retired), ..custom };
-                let versions: Vec<Arc<Resource>> = versions.into_iter().map(Arc::new).collect();
-                let served = versions.iter().map(|version| Served {
-                    custom: Some(custom.clone()),
-                    ..Served::new(&self.store, name, version, &versions)
-                });
-                resources.extend(served.map(Arc::new));
-            }
-            *table = Arc::new(super::Table::new(resources, table.generation + 1));
-            true
+            !shadowing
         });
+        let kept = old.as_ref().zip(definition.as_ref()).filter(|(old, (_, new))| old.identity == new.identity);
+        let retired = kept.map(|(old, _)| old.retired.clone());
+        if kept.is_some_and(|(old, (_, new))| old.terminating == new.terminating)
+            || (old.is_none() && definition.is_none())
+        {
+            return;
+        }
+        old.filter(|_| retired.is_none()).inspect(|old| old.retired.cancel());
+        let served = definition.map(|(versions, custom)| {
+            let custom = CustomResource { retired: retired.unwrap_or(custom.retired), ..custom };
+            let versions: Vec<Arc<Resource>> = versions.into_iter().map(Arc::new).collect();
+            let served = versions.iter().map(|version| Served {
+                custom: Some(custom.clone()),
+                ..Served::new(&self.store, &self.editions, name, version, &versions)
+            });
+            served.map(Arc::new).collect()
+        });
+        let _ = self.changes.send(Arc::new(table.replace(name, served.unwrap_or_default())));
     }
 }
 
@@ -103,26 +96,60 @@ impl Endpoint {
     }
 
     /// Brings objects into this endpoint's version. Those of a built-in resource are left as they are.
-    pub async fn convert_all(&self, mut objects: &mut [Object]) -> Result<(), ApiError> {
-        if self.custom().is_none() {
-            return Ok(());
-        }
-        while !objects.is_empty() {
-            let (mut values, mut bytes) = (Vec::new(), 0);
-            while let Some(object) = objects.get(values.len()).filter(|_| values.len() < BATCH && bytes < BATCH_BYTES) {
-                let (value, added) = defaulted(&self.served.versions, object)?;
+    pub async fn convert_all(&self, objects: &mut [Object]) -> Result<(), ApiError> {
+        let Some(custom) = self.custom() else { return Ok(()) };
+        let (mut batch, mut values, mut bytes) = (Vec::new(), Vec::new(), 0);
+        for object in objects {
+            if self.recall_conversion(object) {
+                continue;
+            }
+            self.announce_parsing(object.bytes()).await;
+            let (mut value, added) = defaulted(&self.served.versions, object)?;
+            bytes += object.bytes() + added;
+            if custom.has_webhook() && value["apiVersion"] != *self.resource().api_version {
+                batch.push(object);
                 values.push(value);
-                bytes += object.bytes() + added;
+            } else {
+                self.convert(std::slice::from_mut(&mut value), &self.resource().api_version).await?;
+                self.keep_conversion(object, Object::loose(self.resource(), value))?;
             }
-            let batch;
-            (batch, objects) = objects.split_at_mut(values.len());
-            self.convert(&mut values, &self.resource().api_version).await?;
-            for (object, value) in batch.iter_mut().zip(values) {
-                *object = Object::loose(self.resource(), value);
+            if batch.len() == BATCH || bytes >= BATCH_BYTES {
+                self.convert_batch(std::mem::take(&mut batch), std::mem::take(&mut values)).await?;
+                bytes = 0;
+                tokio::task::yield_now().await;
             }
-            tokio::task::yield_now().await;
         }
+        self.convert_batch(batch, values).await
+    }
+
+    /// A webhook's answers are not kept, since it may answer otherwise the next time.
+    async fn convert_batch(&self, objects: Vec<&mut Object>, mut values: Vec<Value>) -> Result<(), ApiError> {
+        self.convert(&mut values, &self.resource().api_version).await?;
+        objects.into_iter().zip(values).for_each(|(object, value)| *object = Object::loose(self.resource(), value));
         Ok(())
+    }
+
+    /// An object that the schema leaves alone stays the stored one, and an empty record notes that.
+    fn keep_conversion(&self, object: &mut Object, converted: Object) -> Result<(), ApiError> {
+        if let Object::Stored(entry) = object {
+            let is_same = record::body(entry.value()).ok() == Some(converted.body()?);
+            entry.remember(self.slot(Derivation::Record), if is_same { b"" } else { converted.record() });
+            if is_same {
+                return Ok(());
+            }
+        }
+        *object = converted;
+        Ok(())
+    }
+
+    /// Whether an earlier reader has converted the object. If so, it is converted after this.
+    fn recall_conversion(&self, object: &mut Object) -> bool {
+        let Object::Stored(entry) = object else { return false };
+        let Some(record) = entry.remembered(self.slot(Derivation::Record)) else { return false };
+        if !record.is_empty() {
+            *object = Object::Loose { record, revision: Some(entry.revision()) };
+        }
+        true
     }
 
     pub async fn converted(&self, mut object: Object) -> Result<Object, ApiError> {
@@ -132,6 +159,7 @@ impl Endpoint {
 
     /// A stored object as a write finds it: in the stored version, which for a custom one is the endpoint's.
     pub(super) async fn live_value(&self, entry: &Arc<Entry>) -> Result<Value, ApiError> {
+        self.announce_parsing(entry.value_len()).await;
         let object = Object::Stored(entry.clone());
         if self.custom().is_none() {
             return object.stored_value(self.resource());

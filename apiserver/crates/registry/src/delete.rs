@@ -5,13 +5,13 @@ use std::time::Instant;
 
 use coracle_kinds::{FieldErrors, Propagation};
 use coracle_schema::{Cursor, Editor, Value, normalize, time};
-use coracle_storage::{At, Entry, Error as StorageError, Revision};
+use coracle_storage::{Entry, Error as StorageError, Revision};
 use futures_util::{StreamExt, stream};
 use jiff::{SignedDuration, Timestamp};
 
 use super::commit::Limit;
 use super::update::may_retry;
-use super::{Call, Endpoint, Listing, Object, Selectors, meta};
+use super::{Call, Endpoint, Listing, Object, Pages, meta};
 use crate::{ApiError, Reason, Subject};
 
 const ORPHAN: &str = "orphan";
@@ -132,16 +132,24 @@ impl Endpoint {
         }
     }
 
-    /// Deletes what one list request would return, and answers with that list.
+    /// Deletes the objects of a list, a page at a time. The answer is that list: its opening, and the pages after it.
     pub async fn delete_collection(
         &self,
         call: &Call,
         options: &DeleteOptions,
-        selectors: &Selectors,
-        at: At,
-        limit: Option<usize>,
-    ) -> Result<Listing, ApiError> {
-        let listing = self.list(&call.namespace, selectors, at, limit).await?;
+        mut pages: Pages,
+    ) -> Result<(Listing, Pages), ApiError> {
+        let opening = pages.opening().await?;
+        let rest = pages.clone();
+        let mut outcome = self.delete_listed(call, options, &opening).await;
+        while !pages.is_done() {
+            let page = pages.next().await?;
+            outcome = outcome.and(self.delete_listed(call, options, &page).await);
+        }
+        outcome.map(|()| (opening, rest))
+    }
+
+    async fn delete_listed(&self, call: &Call, options: &DeleteOptions, listing: &Listing) -> Result<(), ApiError> {
         let calls = listing.items.iter().filter_map(|item| match item {
             Object::Stored(entry) => Some(super::split_key(entry.key())),
             Object::Loose { .. } => None,
@@ -157,7 +165,7 @@ impl Endpoint {
         while let Some(outcome) = deletions.next().await {
             failure = failure.or(outcome.err().filter(|error| error.reason != Reason::NotFound));
         }
-        failure.map_or(Ok(listing), Err)
+        failure.map_or(Ok(()), Err)
     }
 
     async fn is_gone(&self, call: &Call, object: &Value) -> Result<bool, ApiError> {

@@ -17,6 +17,7 @@ mod delete;
 mod describer;
 mod exemption;
 mod gates;
+pub mod long_work;
 mod lookup;
 mod object;
 mod pages;
@@ -35,13 +36,14 @@ mod undecodable;
 mod update;
 
 use std::sync::Arc;
+use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
 use coracle_kinds::{Rejection, Resource};
 use coracle_schema::Value;
-use coracle_storage::{Collection, Store};
+use coracle_storage::{Collection, Slot, Store};
 use parking_lot::RwLock;
-use tokio::sync::watch;
+use tokio::sync::broadcast;
 
 pub use admission::{Admission, Charges, Operation, Request};
 pub use authorization::{About, AccessRequest, Authorizer, Decision, MASTERS, ResourceAttributes, Verdict, is_master};
@@ -58,7 +60,7 @@ pub use exemption::{Exempt, Exemption};
 pub use field_filter::FieldFilter;
 use gates::Gates;
 pub use lookup::Source;
-pub use object::Object;
+pub use object::{Derivation, Object};
 pub use pages::Pages;
 pub use read::{Listing, Selectors};
 pub use record::Envelope;
@@ -68,7 +70,7 @@ pub use scale::scale_type;
 pub use status::{ApiError, Reason, Subject, unless_gone};
 pub use stored::Stored;
 use table::Table;
-pub use table::{Derived, ResourceChanges};
+pub use table::{Derived, ResourceChange, ResourceChanges};
 pub use turns::Turns;
 
 /// How long an Event lives, unless the server is told otherwise.
@@ -77,8 +79,9 @@ pub const DEFAULT_EVENT_TTL: Duration = Duration::from_secs(60 * 60);
 /// Every resource that the server offers.
 pub struct Registry {
     store: Store,
-    /// Replaced whole when resources come and go.
-    table: watch::Sender<Arc<Table>>,
+    table: RwLock<Table>,
+    changes: broadcast::Sender<Arc<ResourceChange>>,
+    editions: AtomicU32,
     gates: RwLock<Gates>,
     creates: creates::Creates,
 }
@@ -88,6 +91,8 @@ struct Served {
     /// All the resources that share these objects, this one included.
     versions: Vec<Arc<Resource>>,
     collection_name: String,
+    /// Tells what is derived from objects for this resource from that for any other, and for its earlier definitions.
+    edition: u32,
     stored: Stored,
     behaviour: Option<Arc<dyn Behaviour>>,
     ttl: Option<Duration>,
@@ -115,6 +120,7 @@ impl Registry {
     pub fn new(store: Store, resources: Vec<Resource>, behaviours: &Behaviours, event_ttl: Duration) -> Arc<Self> {
         let named: Vec<(String, Arc<Resource>)> =
             resources.into_iter().map(|resource| (collection_name(&resource), Arc::new(resource))).collect();
+        let editions = AtomicU32::new(0);
         let served = named.iter().map(|(name, resource)| {
             let versions: Vec<Arc<Resource>> =
                 named.iter().filter(|(other, _)| other == name).map(|(_, version)| version.clone()).collect();
@@ -122,11 +128,12 @@ impl Registry {
             Arc::new(Served {
                 behaviour: behaviours.get(name),
                 ttl: expires.then_some(event_ttl),
-                ..Served::new(&store, name, resource, &versions)
+                ..Served::new(&store, &editions, name, resource, &versions)
             })
         });
-        let table = watch::Sender::new(Arc::new(Table::new(served.collect(), 0)));
-        Arc::new(Registry { store, table, gates: RwLock::new(Gates::Bootstrapping), creates: Default::default() })
+        let (table, changes) = (RwLock::new(Table::new(served.collect())), ResourceChanges::channel());
+        let gates = RwLock::new(Gates::Bootstrapping);
+        Arc::new(Registry { store, table, changes, editions, gates, creates: Default::default() })
     }
 
     /// Whether other servers may be writing to the store.
@@ -135,7 +142,7 @@ impl Registry {
     }
 
     pub fn resource_changes(&self) -> ResourceChanges {
-        ResourceChanges(self.table.subscribe())
+        ResourceChanges(self.changes.subscribe())
     }
 
     pub fn store(&self) -> &Store {
@@ -143,21 +150,16 @@ impl Registry {
     }
 
     pub fn endpoint(self: &Arc<Self>, api_version: &str, plural: &str) -> Result<Endpoint, ApiError> {
-        let table = self.table.borrow();
-        let served =
-            table.index.get(api_version).and_then(|by_plural| by_plural.get(plural)).ok_or_else(ApiError::no_route)?;
-        Ok(self.endpoint_of(served.clone()))
+        let table = self.table.read();
+        let served = table.offered(api_version).and_then(|by_plural| by_plural.get(plural));
+        Ok(self.endpoint_of(served.ok_or_else(ApiError::no_route)?.clone()))
     }
 
-    pub fn find(self: &Arc<Self>, wanted: impl Fn(&Resource) -> bool) -> Option<Endpoint> {
-        let served = self
-            .table
-            .borrow()
-            .resources
-            .iter()
-            .find(|served| served.is_offered() && wanted(&served.resource))?
-            .clone();
-        Some(self.endpoint_of(served))
+    /// A served resource of this version: one of this kind, or any.
+    pub fn endpoint_in(self: &Arc<Self>, api_version: &str, kind: Option<&str>) -> Option<Endpoint> {
+        let table = self.table.read();
+        let is_wanted = |served: &&Arc<Served>| kind.is_none_or(|kind| served.resource.kind == kind);
+        Some(self.endpoint_of(table.offered(api_version)?.values().find(is_wanted)?.clone()))
     }
 
     /// One endpoint for each set of stored objects: that of the version in which they are stored.
@@ -167,10 +169,7 @@ impl Registry {
 
     /// The one of [`Self::collections`] that has this name.
     pub fn collection(self: &Arc<Self>, name: &str) -> Option<Endpoint> {
-        let table = self.table.borrow();
-        let served =
-            table.resources.iter().find(|served| served.collection_name == name && served.is_storage_version())?;
-        Some(self.endpoint_of(served.clone()))
+        Some(self.endpoint_of(self.table.read().collection(name)?.clone()))
     }
 
     pub fn endpoints(self: &Arc<Self>) -> impl Iterator<Item = Endpoint> {
@@ -182,18 +181,25 @@ impl Registry {
     }
 
     fn those(self: &Arc<Self>, wanted: fn(&Served) -> bool) -> impl Iterator<Item = Endpoint> {
-        let resources: Vec<_> = self.table.borrow().resources.iter().filter(|served| wanted(served)).cloned().collect();
+        let resources: Vec<_> = self.table.read().all().filter(|served| wanted(served)).cloned().collect();
         resources.into_iter().map(|served| self.endpoint_of(served))
     }
 }
 
 impl Served {
-    fn new(store: &Store, collection_name: &str, resource: &Arc<Resource>, versions: &[Arc<Resource>]) -> Self {
+    fn new(
+        store: &Store,
+        editions: &AtomicU32,
+        collection_name: &str,
+        resource: &Arc<Resource>,
+        versions: &[Arc<Resource>],
+    ) -> Self {
         let stored = versions.iter().find(|version| version.conversion.is_none()).unwrap_or(resource);
         Served {
             resource: resource.clone(),
             versions: versions.to_vec(),
             collection_name: collection_name.to_owned(),
+            edition: editions.fetch_add(1, Ordering::Relaxed),
             stored: Stored(store.collection(collection_name, Arc::new(describer::Describer::of(stored)))),
             behaviour: None,
             ttl: None,
@@ -220,9 +226,11 @@ impl Endpoint {
         &self.registry
     }
 
-    /// Tells this resource from the others that share its objects.
-    pub fn version_index(&self) -> u8 {
-        self.served.versions.iter().take_while(|version| !Arc::ptr_eq(version, &self.served.resource)).count() as u8
+    /// Where a stored object keeps what has been derived from it for this resource.
+    pub fn slot(&self, derivation: Derivation) -> Slot {
+        let Served { versions, resource, edition, .. } = &*self.served;
+        let position = versions.iter().take_while(|version| !Arc::ptr_eq(version, resource)).count();
+        Slot { form: derivation as u8 | (position as u8) << 3, edition: *edition }
     }
 
     pub fn collection_name(&self) -> &str {

@@ -5,7 +5,7 @@ use std::sync::{Arc, LazyLock};
 use bytes::Bytes;
 use coracle_kinds::Resource;
 use coracle_schema::{Value, json};
-use coracle_storage::{Entry, Revision};
+use coracle_storage::{Entry, Revision, Slot};
 use memchr::memmem;
 
 use super::record;
@@ -13,6 +13,19 @@ use crate::ApiError;
 
 static MANAGED_FIELDS: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new(br#","managedFields":["#));
 static UID: LazyLock<memmem::Finder<'_>> = LazyLock::new(|| memmem::Finder::new(br#","uid":""#));
+
+/// What is made from a revision once, for all its readers.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Derivation {
+    Json,
+    Protobuf,
+    MetadataJson,
+    MetadataProtobuf,
+    /// The cells of its row in a Table.
+    Cells,
+    /// The record of a custom object, as the present schema has it.
+    Record,
+}
 
 #[derive(Clone)]
 pub enum Object {
@@ -51,14 +64,14 @@ impl Object {
         }
     }
 
-    fn record(&self) -> &[u8] {
+    pub(super) fn record(&self) -> &[u8] {
         match self {
             Object::Stored(entry) => entry.value(),
             Object::Loose { record, .. } => record,
         }
     }
 
-    fn body(&self) -> Result<&[u8], ApiError> {
+    pub(super) fn body(&self) -> Result<&[u8], ApiError> {
         record::body(self.record()).map_err(ApiError::internal)
     }
 
@@ -84,14 +97,12 @@ impl Object {
         struct Head<T> {
             metadata: T,
         }
-        // Metadata comes first and ends with its owners, so most of the text need not be looked at. Where this cuts
-        // at some other field of that name, the rest is either refused or has all of the metadata.
-        let body = self.body()?;
-        let head = MANAGED_FIELDS.find(body).map(|end| [&body[..end], b"}}"].concat());
-        match head.and_then(|head| serde_json::from_slice::<Head<T>>(&head).ok()) {
-            Some(head) => Ok(head.metadata),
-            None => Ok(self.read::<Head<T>>()?.metadata),
-        }
+        // Metadata comes first and ends with its managers, so most of the text need not be looked at.
+        let Some(metadata) = json::first_member(self.body()?, "metadata") else {
+            return Ok(self.read::<Head<T>>()?.metadata);
+        };
+        let without_managers = MANAGED_FIELDS.find(metadata).map(|end| [&metadata[..end], b"}"].concat());
+        serde_json::from_slice(without_managers.as_deref().unwrap_or(metadata)).map_err(ApiError::internal)
     }
 
     /// Reads some fields of the stored version, without building the rest of the object.
@@ -119,7 +130,20 @@ impl Object {
     /// Writes the stored JSON from its first member on, with `resourceVersion` in its place after `uid`. Embedded
     /// documents are as they came.
     pub fn write_stored_members(&self, out: &mut Vec<u8>) -> Result<(), ApiError> {
-        let members = &self.body()?[1..];
+        self.write_with_revision(&self.body()?[1..], out)
+    }
+
+    /// The stored JSON with no member but `metadata`, if that can be cut out of the text.
+    pub fn stored_metadata(&self) -> Result<Option<Vec<u8>>, ApiError> {
+        let Some(metadata) = json::first_member(self.body()?, "metadata") else { return Ok(None) };
+        let mut out = Vec::with_capacity(metadata.len() + 64);
+        out.extend_from_slice(br#"{"metadata":"#);
+        self.write_with_revision(metadata, &mut out)?;
+        out.push(b'}');
+        Ok(Some(out))
+    }
+
+    fn write_with_revision(&self, members: &[u8], out: &mut Vec<u8>) -> Result<(), ApiError> {
         let Some(revision) = self.revision() else {
             out.extend_from_slice(members);
             return Ok(());
@@ -137,16 +161,16 @@ impl Object {
     }
 
     /// The length of what [`Self::encoded`] has kept.
-    pub fn encoded_len(&self, slot: u8) -> Option<usize> {
+    pub fn encoded_len(&self, slot: Slot) -> Option<usize> {
         match self {
-            Object::Stored(entry) => entry.encoded_len(slot),
+            Object::Stored(entry) => entry.remembered_len(slot),
             Object::Loose { .. } => None,
         }
     }
 
     /// Another encoding of the object, made once for all readers of a stored one.
-    pub fn encoded(&self, slot: u8, encode: impl FnOnce() -> Result<Vec<u8>, ApiError>) -> Result<Bytes, ApiError> {
-        let encode = || encode().map(|bytes| Bytes::from(bytes.into_boxed_slice()));
+    pub fn encoded(&self, slot: Slot, encode: impl FnOnce() -> Result<Vec<u8>, ApiError>) -> Result<Bytes, ApiError> {
+        let encode = || encode().map(Bytes::from);
         match self {
             Object::Stored(entry) => entry.encoded(slot, encode),
             Object::Loose { .. } => encode(),

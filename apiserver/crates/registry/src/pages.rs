@@ -1,13 +1,12 @@
 //! Walks through one list in pages of bounded size, so that the whole of it is never in memory.
 
-use coracle_storage::At;
+use coracle_storage::{At, Selection};
 
 use super::{Endpoint, Listing, Object, Selectors};
 use crate::ApiError;
 
 const PAGE_BYTES: usize = 256 << 10;
-const FIRST_STRIDE: usize = 64;
-const MAX_STRIDE: usize = 1024;
+const PAGE_OBJECTS: usize = 1024;
 
 /// After the first page the revision is fixed, so a clone gives the same pages again.
 #[derive(Clone)]
@@ -19,7 +18,6 @@ pub struct Pages {
     at: Option<At>,
     /// How many more objects the client wants.
     left: Option<usize>,
-    stride: usize,
     /// Whether pages have to be right about what follows them.
     pub counted: bool,
 }
@@ -35,15 +33,7 @@ impl Endpoint {
     /// The same objects as [`Self::list`]. The last page has the list's continue token.
     pub fn pages(&self, namespace: &str, selectors: Selectors, at: At, limit: Option<usize>) -> Pages {
         let (endpoint, namespace) = (self.clone(), namespace.to_owned());
-        Pages {
-            endpoint,
-            namespace,
-            selectors,
-            at: Some(at),
-            left: limit,
-            stride: FIRST_STRIDE,
-            counted: limit.is_some(),
-        }
+        Pages { endpoint, namespace, selectors, at: Some(at), left: limit, counted: limit.is_some() }
     }
 }
 
@@ -52,16 +42,29 @@ impl Pages {
         self.at.is_none()
     }
 
+    /// All of a short list, or else the start of it. A field selector can leave single pages short or empty.
+    pub async fn opening(&mut self) -> Result<Listing, ApiError> {
+        let mut listing = self.next().await?;
+        while !self.is_done() && listing.bytes() < PAGE_BYTES / 2 {
+            let mut page = self.next().await?;
+            listing.items.append(&mut page.items);
+            listing = Listing { items: listing.items, ..page };
+        }
+        Ok(listing)
+    }
+
+    async fn read(&self, at: At, limit: usize, counted: bool) -> Result<Listing, ApiError> {
+        let shape = |selection: Selection| selection.counted(counted).in_pages_of(PAGE_BYTES);
+        self.endpoint.page(&self.namespace, &self.selectors, at, Some(limit), shape).await
+    }
+
     /// Empty after the last page.
     pub async fn next(&mut self) -> Result<Listing, ApiError> {
         let Some(at) = self.at.take() else { return Ok(Listing::default()) };
-        let limit = Some(self.stride.min(self.left.unwrap_or(usize::MAX)));
-        let mut page = self.endpoint.page(&self.namespace, &self.selectors, at, limit, self.counted).await?;
+        let mut page = self.read(at, PAGE_OBJECTS.min(self.left.unwrap_or(usize::MAX)), self.counted).await?;
         self.left = self.left.map(|left| left.saturating_sub(page.items.len()));
         if let Some(token) = page.continue_token.as_ref().filter(|_| self.left != Some(0)) {
             self.at = Some(At::Continue(token.parse().map_err(ApiError::internal)?));
-            let fitting = (PAGE_BYTES * page.items.len()).checked_div(page.bytes());
-            self.stride = fitting.unwrap_or(MAX_STRIDE).clamp(1, MAX_STRIDE);
         } else if self.counted
             && self.endpoint.field_filter(&self.selectors).is_some()
             && !self.selects_any(&page).await?
@@ -76,7 +79,7 @@ impl Pages {
         let mut token = page.continue_token.clone();
         while let Some(next) = token {
             let at = At::Continue(next.parse().map_err(ApiError::internal)?);
-            let later = self.endpoint.page(&self.namespace, &self.selectors, at, Some(FIRST_STRIDE), false).await?;
+            let later = self.read(at, PAGE_OBJECTS, false).await?;
             if !later.items.is_empty() {
                 return Ok(true);
             }

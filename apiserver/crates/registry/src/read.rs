@@ -9,7 +9,7 @@ use coracle_storage::{At, Attributes, Entry, Revision, Selection, Start, Watch};
 use super::custom::as_written;
 use super::describer::INDEXED_FIELD;
 use super::field_filter::holds;
-use super::{Endpoint, Object};
+use super::{Endpoint, Object, long_work};
 use crate::ApiError;
 
 #[derive(Debug, Clone, Default)]
@@ -73,7 +73,7 @@ impl Endpoint {
         at: At,
         limit: Option<usize>,
     ) -> Result<Listing, ApiError> {
-        self.page(namespace, selectors, at, limit, true).await
+        self.page(namespace, selectors, at, limit, |selection| selection).await
     }
 
     pub(super) async fn page(
@@ -82,7 +82,7 @@ impl Endpoint {
         selectors: &Selectors,
         at: At,
         limit: Option<usize>,
-        counted: bool,
+        shape: impl FnOnce(Selection) -> Selection,
     ) -> Result<Listing, ApiError> {
         let selectors = self.in_stored_terms(selectors)?;
         if let Some(all) = self.computed()? {
@@ -94,7 +94,10 @@ impl Endpoint {
             return Ok(Listing { items, ..Listing::default() });
         }
         let field_filter = self.field_filter(&selectors);
-        let selection = self.selection(namespace, selectors).counted(counted);
+        if self.custom().is_some() && !selectors.is_on_metadata() {
+            long_work::announce(0).await;
+        }
+        let selection = shape(self.selection(namespace, selectors));
         let mut page = self.collection().list(&selection, at, limit).await?;
         if let Some(field_filter) = field_filter {
             page.entries = field_filter.entries(page.entries).await?;

@@ -26,8 +26,8 @@ pub enum Reason {
     Unknown,
     ServiceUnavailable,
     Timeout,
-    /// A webhook's denial, with its code. It is none of the above, whatever it claims: no caller may take it for a
-    /// lost race or a missing object.
+    /// A webhook's denial, or a code that Kubernetes has no reason for. It is none of the above, whatever it claims: no
+    /// caller may take it for a lost race or a missing object.
     Denied(u16),
 }
 

@@ -19,7 +19,7 @@ pub use self::backoff::Backoff;
 use self::health::Health;
 use self::informer::{InformerOptions, Monitor};
 use self::metrics::Metrics;
-pub use self::queue::Queue;
+pub use self::queue::{Queue, SETTLE};
 
 /// Owns the tasks of one server, and is where they report. Cheap to clone.
 #[derive(Clone)]

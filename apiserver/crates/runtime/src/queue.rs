@@ -20,13 +20,16 @@ use tokio_util::sync::DropGuard;
 use crate::health::{Health, Severity};
 use crate::{Backoff, Runtime};
 
-/// Writes in flight together share one synced write.
+/// How many keys of one lane run at once. Writes in flight together share one synced write.
 const CONCURRENCY: usize = 64;
+/// A run that takes this long is waiting for a webhook or a backend, and gives its place to the next key.
+const STUCK_AFTER: Duration = Duration::from_secs(1);
+const MAX_STUCK: usize = 1024;
 const BACKOFF: Backoff = Backoff::doubling(Duration::from_millis(10), Duration::from_secs(30));
 /// Fewer failures in a row than this are the ordinary races between controllers.
 const FAILURES_TO_REPORT: u32 = 5;
 /// Lets a burst of changes pass before a key that waited for them runs.
-const SETTLE: Duration = Duration::from_millis(100);
+pub const SETTLE: Duration = Duration::from_millis(100);
 
 pub struct Queue<K> {
     state: Mutex<State<K>>,
@@ -34,14 +37,23 @@ pub struct Queue<K> {
 }
 
 struct State<K> {
-    order: VecDeque<K>,
-    /// Those in `order`, and those that must run again when their present run ends.
+    lane_of: fn(&K) -> &str,
+    /// Only those that have a key waiting or running.
+    lanes: HashMap<String, Lane<K>>,
+    /// Those that wait in a lane, and those that must run again when their present run ends.
     wanted: HashSet<K>,
     running: HashSet<K>,
+    /// Those that run, and have given up their place.
+    stuck: HashSet<K>,
     failing: HashMap<K, Failure>,
     retries: BTreeSet<(Instant, K)>,
     /// The tasks of [`Queue::add_when`].
     waits: HashMap<K, DropGuard>,
+}
+
+struct Lane<K> {
+    waiting: VecDeque<K>,
+    running: usize,
 }
 
 /// A controller's check goes with it, since a replica starts its controllers anew for each turn at leading.
@@ -62,8 +74,15 @@ struct Failure {
 
 impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
     pub fn new() -> Arc<Self> {
+        Self::in_lanes(|_| "")
+    }
+
+    /// Keys of different lanes never wait for each other.
+    pub fn in_lanes(lane_of: fn(&K) -> &str) -> Arc<Self> {
         let state = State {
-            order: VecDeque::new(),
+            lane_of,
+            lanes: HashMap::new(),
+            stuck: HashSet::new(),
             wanted: HashSet::new(),
             running: HashSet::new(),
             failing: HashMap::new(),
@@ -122,9 +141,9 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
             let _check = check;
             let mut running = FuturesUnordered::new();
             loop {
-                let (keys, retry) = queue.state.lock().take(CONCURRENCY - running.len());
+                let (keys, retry) = queue.state.lock().take();
                 for key in keys {
-                    running.push(AssertUnwindSafe(work(key.clone())).catch_unwind().map(|outcome| (key, outcome)));
+                    running.push(queue.run(key.clone(), Box::pin(AssertUnwindSafe(work(key)).catch_unwind())));
                 }
                 tokio::select! {
                     Some((key, outcome)) = running.next() => {
@@ -138,23 +157,49 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
             }
         });
     }
+
+    async fn run<T>(&self, key: K, mut work: impl Future<Output = T> + Unpin) -> (K, T) {
+        if let Ok(outcome) = tokio::time::timeout(STUCK_AFTER, &mut work).await {
+            return (key, outcome);
+        }
+        self.state.lock().set_aside(&key);
+        self.wake.notify_one();
+        (key, work.await)
+    }
 }
 
 impl<K: Clone + Ord + Hash + Debug> State<K> {
     fn add(&mut self, key: K) {
         if self.wanted.insert(key.clone()) && !self.running.contains(&key) {
-            self.order.push_back(key);
+            self.lane(&key).waiting.push_back(key);
         }
     }
 
-    /// Up to `room` keys to run now, and the time of the next retry.
-    fn take(&mut self, room: usize) -> (Vec<K>, Option<Instant>) {
+    fn lane(&mut self, key: &K) -> &mut Lane<K> {
+        let name = (self.lane_of)(key).to_owned();
+        self.lanes.entry(name).or_insert_with(|| Lane { waiting: VecDeque::new(), running: 0 })
+    }
+
+    fn set_aside(&mut self, key: &K) {
+        if self.stuck.len() < MAX_STUCK && self.stuck.insert(key.clone()) {
+            self.lane(key).running -= 1;
+        }
+    }
+
+    /// The keys to run now, and the time of the next retry.
+    fn take(&mut self) -> (Vec<K>, Option<Instant>) {
         while self.retries.first().is_some_and(|(due, _)| *due <= Instant::now())
             && let Some((_, key)) = self.retries.pop_first()
         {
             self.add(key);
         }
-        let keys: Vec<K> = self.order.drain(..room.min(self.order.len())).collect();
+        let mut keys = Vec::new();
+        self.lanes.retain(|_, lane| {
+            let count = lane.waiting.len().min(CONCURRENCY - lane.running);
+            keys.extend(lane.waiting.drain(..count));
+            lane.running += count;
+            lane.running > 0
+        });
         for key in &keys {
             self.wanted.remove(key);
             self.waits.remove(key);
@@ -165,8 +210,11 @@ impl<K: Clone + Ord + Hash + Debug> State<K> {
 
     fn finish(&mut self, controller: &str, key: K, outcome: Result<(), ApiError>) {
         self.running.remove(&key);
+        if !self.stuck.remove(&key) {
+            self.lane(&key).running -= 1;
+        }
         if self.wanted.contains(&key) {
-            self.order.push_back(key.clone());
+            self.lane(&key).waiting.push_back(key.clone());
         }
         let (earlier, mut backoff) = self.failing.remove(&key).map_or((0, BACKOFF), |failure| {
             self.retries.remove(&(failure.retry, key.clone()));

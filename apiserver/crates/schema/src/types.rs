@@ -89,8 +89,8 @@ pub struct Struct {
     pub fields: Vec<Field>,
     /// The type of every member that is no field. Without it, such members are unknown.
     pub rest: Option<Type>,
-    /// The schema that OpenAPI shows in place of one made from the fields, as version 2 and as version 3.
-    pub(crate) published: Option<[Value; 2]>,
+    /// The schema that OpenAPI shows in place of one made from the fields.
+    pub(crate) published: Option<Value>,
     /// Empty unless the struct is built in.
     pub(crate) layout: Layout,
     /// Built when the struct becomes a type, after which its fields cannot change.

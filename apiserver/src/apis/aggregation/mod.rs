@@ -34,7 +34,7 @@ use self::availability::Checker;
 pub(crate) use self::backend::Backend;
 pub(crate) use self::front_proxy::FrontProxy;
 
-pub(crate) use self::openapi::{Swagger, merge_swaggers};
+pub(crate) use self::openapi::Swagger;
 use crate::access::Bundles;
 use crate::net::outbound::Resolver;
 

@@ -26,7 +26,7 @@ pub(super) struct Published {
 #[derive(PartialEq)]
 pub(crate) struct Swagger {
     pub(crate) digest: [u8; 32],
-    json: Box<[u8]>,
+    pub(crate) json: Box<[u8]>,
 }
 
 impl Backend {
@@ -122,25 +122,4 @@ fn is_sound(schema: &Value, definitions: &Value) -> bool {
         && typed
         && schema.get("$ref").is_none_or(resolves)
         && properties.chain(elements).all(|inner| is_sound(inner, definitions))
-}
-
-/// Adds backends' shares to the server's own v2 document. Of two entries with one name, the earlier stays.
-pub(crate) fn merge_swaggers(own: Vec<u8>, shares: &[Arc<Swagger>]) -> serde_json::Result<Vec<u8>> {
-    if shares.is_empty() {
-        return Ok(own);
-    }
-    // A custom resource's schema may be deeper than serde_json goes by default.
-    let mut reader = serde_json::Deserializer::from_slice(&own);
-    reader.disable_recursion_limit();
-    let mut merged: Members = serde::Deserialize::deserialize(&mut reader)?;
-    for share in shares {
-        for (name, section) in serde_json::from_slice::<Members>(&share.json)? {
-            if let (all, Value::Object(added)) = (merged.slot(&name).make_object(), section) {
-                for (name, value) in added {
-                    all.insert_missing(&name, value);
-                }
-            }
-        }
-    }
-    serde_json::to_vec(&merged)
 }

@@ -6,7 +6,7 @@
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
-use coracle_registry::{ApiError, Call, DeleteOptions, Endpoint, meta, unless_gone};
+use coracle_registry::{ApiError, Call, DeleteOptions, Endpoint, Registry, meta, unless_gone};
 use coracle_runtime::{Queue, Runtime};
 use coracle_schema::{Value, json};
 use futures_util::future::join_all;
@@ -27,11 +27,7 @@ struct Registrar {
 /// `queue` is told of each change to an APIService.
 pub(super) async fn start(runtime: &Runtime, endpoint: Endpoint, queue: Arc<Queue<String>>, first_start: bool) {
     let (registry, mut changes) = (endpoint.registry().clone(), endpoint.registry().resource_changes());
-    let served = move |custom: bool| -> BTreeSet<String> {
-        let endpoints = registry.endpoints().filter(|endpoint| endpoint.custom().is_some() == custom);
-        endpoints.map(|endpoint| format!("{}.{}", endpoint.resource().version(), endpoint.resource().group())).collect()
-    };
-    let built_in = served(false);
+    let built_in = served(&registry, false);
     let registrar = Arc::new(Registrar { endpoint, unsettled: Mutex::new(built_in.clone()) });
     // What fails here is tried again, and reported, by the queue.
     if first_start {
@@ -43,22 +39,41 @@ pub(super) async fn start(runtime: &Runtime, endpoint: Endpoint, queue: Arc<Queu
         async move { registrar.reconcile(&name).await }
     });
     runtime.spawn(async move {
-        let mut before = BTreeSet::new();
+        let mut known = BTreeSet::new();
         loop {
-            let now = served(true);
-            now.symmetric_difference(&before).for_each(|name| queue.add(name.clone()));
-            before = now;
-            changes.next().await;
+            let now = served(&registry, true);
+            now.symmetric_difference(&known).for_each(|name| queue.add(name.clone()));
+            known = now;
+            while let Some(change) = changes.next().await {
+                for api_version in &change.api_versions {
+                    let (name, is_served) = (name_of(api_version), registry.endpoint_in(api_version, None).is_some());
+                    let is_news = if is_served { known.insert(name.clone()) } else { known.remove(&name) };
+                    if is_news {
+                        queue.add(name);
+                    }
+                }
+            }
         }
     });
+}
+
+fn name_of(api_version: &str) -> String {
+    let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
+    format!("{version}.{group}")
+}
+
+/// The names of the APIServices of the custom resources, or of the built-in ones.
+fn served(registry: &Arc<Registry>, custom: bool) -> BTreeSet<String> {
+    let endpoints = registry.endpoints().filter(|endpoint| endpoint.custom().is_some() == custom);
+    endpoints.map(|endpoint| name_of(&endpoint.resource().api_version)).collect()
 }
 
 impl Registrar {
     /// The APIService of this name that the served resources call for.
     fn wanted(&self, name: &str) -> Option<Value> {
         let (version, group) = name.split_once('.').filter(|(_, group)| *group != OWN_GROUP)?;
-        let served =
-            self.endpoint.registry().find(|resource| resource.group() == group && resource.version() == version)?;
+        let api_version = if group.is_empty() { version.to_owned() } else { format!("{group}/{version}") };
+        let served = self.endpoint.registry().endpoint_in(&api_version, None)?;
         let (label, priority) = match served.custom() {
             Some(_) => ("true", ranking::CUSTOM),
             None => (ON_START, ranking::built_in(group, version).unwrap_or(ranking::CUSTOM)),

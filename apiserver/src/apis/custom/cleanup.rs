@@ -38,10 +38,10 @@ pub(super) async fn finish(
     if let Some(objects) = definitions.registry().collection(name).filter(|objects| objects.resource().custom.is_some())
     {
         definitions.registry().settle_creates(name).await;
-        let everything = Selectors::default();
         // A webhook often goes before the definitions that it guards, and must not keep them alive.
         let (objects, call) = (objects.exempt(exemption), Call::system("", ""));
-        let deleted = objects.delete_collection(&call, &DeleteOptions::default(), &everything, At::Present, None).await;
+        let everything = objects.pages("", Selectors::default(), At::Present, None);
+        let deleted = objects.delete_collection(&call, &DeleteOptions::default(), everything).await;
         let left = objects.stored().list(&Selection::all(), At::Present, Some(1)).await?;
         if !left.entries.is_empty() {
             let (reason, message) = match &deleted {

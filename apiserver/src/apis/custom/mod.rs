@@ -10,12 +10,14 @@ mod webhook;
 use std::sync::Arc;
 
 use coracle_kinds::Resource;
-use coracle_kinds::custom::CLEANUP_FINALIZER;
-use coracle_registry::{ApiError, Behaviour, CustomResource, Exemption, Registry, meta};
+use coracle_kinds::custom::{CLEANUP_FINALIZER, DefinitionSource};
+use coracle_registry::{ApiError, Behaviour, CustomResource, Endpoint, Exemption, Object, Registry, meta, record};
 use coracle_runtime::informer::{Informer, Subscription};
 use coracle_runtime::{Queue, Runtime};
-use coracle_schema::Value;
+use coracle_schema::{Value, json};
+use coracle_storage::Entry;
 
+use self::naming::Names;
 use self::webhook::Webhook;
 use crate::net::outbound::Resolver;
 
@@ -44,17 +46,24 @@ impl Behaviour for DefinitionBehaviour {
 }
 
 impl Definition {
-    fn read(object: &Value, resolver: &Resolver) -> Self {
+    fn read(endpoint: &Endpoint, entry: &Arc<Entry>, resolver: &Resolver) -> Result<Self, ApiError> {
+        let object = &endpoint.value(&Object::Stored(entry.clone()))?;
         let (spec, status) = (&object["spec"], &object["status"]);
         let terminating = !meta(object, "deletionTimestamp").is_empty();
         let served = coracle_runtime::conditions::is_true(object, "Established").then(|| {
             let webhook = Webhook::of(&spec["conversion"], resolver).map(|webhook| Arc::new(webhook) as _);
             let identity =
                 format!("{}/{}/{}", meta(object, "uid"), object["metadata"]["generation"], status["acceptedNames"]);
-            (coracle_kinds::custom::resources(object), CustomResource::new(identity, webhook, terminating))
+            // The cache has these bytes anyway, and they have just been parsed, so that cannot fail.
+            let (ty, entry) = (endpoint.resource().stored_ty.clone(), entry.repacked());
+            let source: DefinitionSource = Arc::new(move || {
+                let entry = entry.repacked();
+                record::body(entry.value()).ok().and_then(|text| json::read_stored(text, &ty).ok()).unwrap_or_default()
+            });
+            (coracle_kinds::custom::resources(object, &source), CustomResource::new(identity, webhook, terminating))
         });
         let finalizers = object["metadata"]["finalizers"].as_array();
-        Definition {
+        Ok(Definition {
             name: meta(object, "name").to_owned(),
             group: spec["group"].as_str().unwrap_or_default().to_owned(),
             requested_names: spec["names"].clone(),
@@ -62,7 +71,7 @@ impl Definition {
             approval: object["metadata"]["annotations"]["api-approved.kubernetes.io"].as_str().map(str::to_owned),
             awaits_cleanup: terminating && finalizers.is_some_and(|all| all.iter().any(|one| one == CLEANUP_FINALIZER)),
             served,
-        }
+        })
     }
 }
 
@@ -75,12 +84,15 @@ pub(crate) fn start(
     let endpoint = registry.endpoint("apiextensions.k8s.io/v1", "customresourcedefinitions")?;
     let (groups, doomed) = (Queue::new(), Queue::new());
     let (registry, queues) = (registry.clone(), (groups.clone(), doomed.clone()));
-    let informer = Subscription::new("custom-resources", endpoint.clone(), move |object| {
-        Some(Definition::read(&object, &resolver))
+    let names = Arc::new(Names::default());
+    let told = names.clone();
+    let informer = Subscription::unparsed("custom-resources", endpoint.clone(), move |endpoint, entry| {
+        Definition::read(endpoint, entry, &resolver).map(Some)
     })
     .essential()
     .on_change(move |name, old, new| {
         registry.set_custom(name, new.and_then(|definition| definition.served.clone()));
+        told.note(old.map(Arc::as_ref), new.map(Arc::as_ref));
         new.or(old).inspect(|definition| queues.0.add(definition.group.clone()));
         if new.is_some_and(|new| new.awaits_cleanup) {
             queues.1.add(name.to_owned());
@@ -91,8 +103,8 @@ pub(crate) fn start(
     let shared = Arc::new((runtime.clone(), endpoint, informer.clone(), doomed.clone()));
     let naming = shared.clone();
     groups.start(runtime, "custom-resource-names", move |group| {
-        let shared = naming.clone();
-        async move { naming::settle(&shared.1, &shared.2, &group).await }
+        let (shared, names) = (naming.clone(), names.clone());
+        async move { names.settle(&shared.1, &shared.2, &group).await }
     });
     doomed.start(runtime, "custom-resource-cleanup", move |name| {
         let shared = shared.clone();

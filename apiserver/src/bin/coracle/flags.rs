@@ -96,8 +96,9 @@ pub struct Serve {
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     watch_cache: bool,
     /// The most memory that the cache takes. What does not fit is read from the store.
-    #[arg(long, value_name = "QUANTITY", default_value = "128Mi", value_parser = bytes)]
-    watch_cache_budget: usize,
+    /// [default: 128Mi, or a quarter of the cgroup's memory limit if that is less]
+    #[arg(long, value_name = "QUANTITY", value_parser = bytes)]
+    watch_cache_budget: Option<usize>,
     /// How much history lists and watches can reach back into. 0 keeps all of it.
     #[arg(long, value_name = "DURATION", default_value = "5m", value_parser = duration)]
     etcd_compaction_interval: Duration,
@@ -171,7 +172,7 @@ impl Serve {
         config.authorization = self.authorization.into_config();
         config.etcd = self.etcd.into_config();
         config.watch_cache = self.watch_cache;
-        config.watch_cache_budget = self.watch_cache_budget;
+        config.watch_cache_budget = self.watch_cache_budget.unwrap_or(config.watch_cache_budget);
         self.informers.apply(&mut config.informers);
         config.compaction_interval = self.etcd_compaction_interval;
         config.admission = self.admission.into_config();

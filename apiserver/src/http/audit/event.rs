@@ -62,7 +62,7 @@ fn sources(exchange: &Exchange) -> Vec<IpAddr> {
         forwarded.split(',').filter_map(|text| text.trim().parse().ok()).take(MAX_FORWARDED).collect();
     let real = exchange.header(HeaderName::from_static("x-real-ip")).parse().ok();
     sources.extend(real.filter(|real| !sources.contains(real)));
-    let peer = exchange.request.peer_addr().map(|peer| peer.ip().to_canonical());
+    let peer = Some(exchange.peer.address.ip().to_canonical());
     sources.extend(peer.filter(|peer| sources.last() != Some(peer)));
     sources
 }

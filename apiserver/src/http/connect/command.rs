@@ -142,7 +142,7 @@ fn translate(exchange: &Exchange, destination: Destination, options: &Value) -> 
 }
 
 async fn relay(exchange: &mut Exchange, destination: Destination) -> Result<HttpResponse, ApiError> {
-    let (mut request, _) = forward::request(exchange, &destination.uri).await?;
+    let mut request = forward::request(exchange, &destination.uri).await?;
     request.headers_mut().remove(hyper::header::COOKIE);
     let answer = ask(&destination.kubelet, request, destination.patience).await.map_err(dial_failed)?;
     let stopping = exchange.state.stopping.clone();

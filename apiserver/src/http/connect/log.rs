@@ -13,7 +13,6 @@ use futures_util::{FutureExt, StreamExt, stream};
 use hyper::Request;
 
 use crate::apis::node;
-use crate::http::departure::Departure;
 use crate::http::exchange::Exchange;
 use crate::http::forward::{self, Chunks};
 use crate::http::query::Query;
@@ -24,7 +23,6 @@ const BINARY: &str = "binary.k8s.io";
 const BASE64: &str = "base64.binary.k8s.io";
 
 pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
-    let departure = Departure::of(exchange);
     let Exchange { state, call, query, .. } = &*exchange;
     let options = options(query, &call.name)?;
     let pod = node::read(&state.registry, "pods", &call.namespace, &call.name).await?;
@@ -35,7 +33,7 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
 
     let uri = format!("/containerLogs/{}/{}/{container}{options}", call.namespace, call.name);
     let request = Request::get(&uri).body(forward::no_body()).map_err(ApiError::internal)?;
-    let answer = departure.unless_left(super::ask(&kubelet, request, state.request_timeout)).await?;
+    let answer = super::ask(&kubelet, request, state.request_timeout).await;
     let url = format!("https://{}{uri}", kubelet.authority());
     let answer = answer.map_err(|error| ApiError::new(Reason::Unknown, format_args!("Get {url:?}: {error}")))?;
     let (head, body) = answer.into_parts();
@@ -44,9 +42,7 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     }
 
     let stopping = state.stopping.clone();
-    let end = async move {
-        stopping.run_until_cancelled(departure.left()).await.ok_or_else(|| io::Error::other(SHUTTING_DOWN))
-    };
+    let end = stopping.cancelled_owned().map(|()| Err(io::Error::other(SHUTTING_DOWN)));
     let chunks = forward::chunks(body, end.boxed_local());
     if exchange.wants_websocket() {
         return over_websocket(exchange, chunks);

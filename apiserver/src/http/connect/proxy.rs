@@ -62,16 +62,15 @@ pub(super) async fn serve(exchange: &mut Exchange, route: &Route) -> Result<Http
     }
 
     let path = clean_keeping_slash(&percent_encode(rest, IN_PATH).to_string());
-    let host =
-        exchange.request.uri().authority().map_or_else(|| exchange.header(header::HOST).into(), ToString::to_string);
-    let (mut request, departure) = forward::request(exchange, &format!("{path}{query}")).await?;
+    let host = exchange.header(header::HOST).into_owned();
+    let mut request = forward::request(exchange, &format!("{path}{query}")).await?;
     let mut set = |name: &'static str, value: &str| {
         let value = HeaderValue::try_from(value).map_err(ApiError::bad_request)?;
         request.headers_mut().try_insert(name, value).map_err(ApiError::bad_request)
     };
     set("x-forwarded-uri", &format!("{root}{path}"))?;
     set("host", &if host.is_empty() { server.authority() } else { host.clone() })?;
-    let answer = departure.unless_left(server.send(request)).await?;
+    let answer = server.send(request).await;
     let stopping = state.stopping.clone();
     if upgrade {
         return exchange.relay_upgrade(answer.map_err(dial_failed)?, stopping.cancelled_owned().boxed_local()).await;
@@ -82,9 +81,7 @@ pub(super) async fn serve(exchange: &mut Exchange, route: &Route) -> Result<Http
     let (mut head, body) = answer.map_err(unreachable)?.into_parts();
     CROSS_ORIGIN.into_iter().for_each(|name| drop(head.headers.remove(name)));
     let length = forward::length(exchange, &head, &body);
-    let end = async move {
-        stopping.run_until_cancelled(departure.left()).await.ok_or_else(|| io::Error::other(SHUTTING_DOWN))
-    };
+    let end = stopping.cancelled_owned().map(|()| Err(io::Error::other(SHUTTING_DOWN)));
     let chunks = forward::chunks(body, end.boxed_local());
     let links = Links { root, backend: server.authority(), front: host };
     if let Some(location) = head.headers.get_mut(LOCATION) {

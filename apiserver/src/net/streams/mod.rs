@@ -3,8 +3,6 @@
 //! Each direction moves one piece at a time, so the slower side sets the pace and nothing piles up.
 
 mod command;
-mod gathering;
-mod handover;
 mod relay;
 mod spdy;
 mod translate;
@@ -13,8 +11,6 @@ pub(crate) mod websocket;
 use tokio::io::{AsyncRead, AsyncWrite};
 
 pub(crate) use command::{COMMAND_PROTOCOL, relay_command};
-pub(crate) use gathering::Gathering;
-pub(crate) use handover::{Handover, SharedStream};
 pub(crate) use relay::{relay, tunnel};
 pub(crate) use translate::{Channels, translate};
 

@@ -57,6 +57,10 @@ impl LogRoom {
         // The length changes in one step, whatever fails. The first write to a block that is only allocated would
         // still change the file's extents, which the zeros do once for all of them.
         file.set_len(end)?;
-        file.write_all_at(&vec![0; (end - length) as usize], length)
+        // Page by page, or the kernel would keep them in larger units, and count a whole one for each commit.
+        (length / page..end / page).try_for_each(|index| {
+            let start = length.max(index * page);
+            file.write_all_at(&[0; PAGE][(start % page) as usize..], start)
+        })
     }
 }

@@ -66,7 +66,7 @@ impl Collector {
     }
 
     fn endpoint_of(&self, owner: &Owner) -> Option<Endpoint> {
-        self.registry.find(|resource| *resource.kind == *owner.kind && *resource.api_version == *owner.api_version)
+        self.registry.endpoint_in(&owner.api_version, Some(&owner.kind))
     }
 
     async fn decide(&self, item: &Item) -> Result<(), ApiError> {

@@ -35,11 +35,12 @@ pub(super) fn start(runtime: &Runtime, context: &Context) {
         aggregator: context.aggregator.clone(),
         registry: context.registry.clone(),
         graph: Arc::default(),
-        queue: Queue::new(),
+        // A kind whose webhook is silent holds up only its own objects.
+        queue: Queue::in_lanes(|item| &item.collection),
         informers: Mutex::default(),
     });
     let mut changes = context.registry.resource_changes();
-    collector.watch_new_resources();
+    context.registry.collections().for_each(|endpoint| collector.watch(endpoint));
 
     let working = collector.clone();
     collector.queue.start(runtime, CONTROLLER, move |item| {
@@ -49,9 +50,16 @@ pub(super) fn start(runtime: &Runtime, context: &Context) {
 
     runtime.spawn(async move {
         loop {
-            changes.next().await;
-            collector.watch_new_resources();
-            collector.forget_removed_resources().await;
+            let names = match changes.next().await {
+                Some(change) => vec![change.collection.clone()],
+                None => collector.all_collections(),
+            };
+            for name in names {
+                match collector.registry.collection(&name) {
+                    Some(endpoint) => collector.watch(endpoint),
+                    None => collector.forget(&name).await,
+                }
+            }
         }
     });
 }
@@ -62,14 +70,20 @@ fn takes_part(endpoint: &Endpoint) -> bool {
 }
 
 impl Collector {
-    fn watch_new_resources(&self) {
-        for endpoint in self.registry.collections().filter(takes_part) {
-            let collection: Arc<str> = endpoint.collection_name().into();
-            self.informers.lock().entry(collection.clone()).or_insert_with(|| {
-                let (graph, queue) = (self.graph.clone(), self.queue.clone());
-                Subscription::unparsed(CONTROLLER, endpoint, |_, entry| {
-                    Object::Stored(entry.clone()).metadata().map(Some)
-                })
+    /// Those that are served, and those that are still watched.
+    fn all_collections(&self) -> Vec<String> {
+        let served = self.registry.collections().map(|endpoint| endpoint.collection_name().to_owned());
+        served.chain(self.informers.lock().keys().map(ToString::to_string)).collect()
+    }
+
+    fn watch(&self, endpoint: Endpoint) {
+        if !takes_part(&endpoint) {
+            return;
+        }
+        let collection: Arc<str> = endpoint.collection_name().into();
+        self.informers.lock().entry(collection.clone()).or_insert_with(|| {
+            let (graph, queue) = (self.graph.clone(), self.queue.clone());
+            Subscription::unparsed(CONTROLLER, endpoint, |_, entry| Object::Stored(entry.clone()).metadata().map(Some))
                 .lifecycle_only()
                 .on_change(move |key, old, new| {
                     if old != new {
@@ -79,20 +93,16 @@ impl Collector {
                     }
                 })
                 .start(&self.runtime)
-            });
-        }
+        });
     }
 
-    async fn forget_removed_resources(&self) {
-        let informers = self.informers.lock().clone();
-        for (collection, informer) in informers.into_iter().filter(|(name, _)| self.registry.collection(name).is_none())
-        {
-            // The last deletions must be seen, since owners of this kind cannot be looked up from now on.
-            let _ = informer.synced().await;
-            self.informers.lock().remove(&collection);
-            for (key, node) in informer.items().iter() {
-                self.graph.lock().forget(&Item { collection: collection.clone(), key: key.as_str().into() }, node);
-            }
+    async fn forget(&self, collection: &str) {
+        let Some(informer) = self.informers.lock().get(collection).cloned() else { return };
+        // The last deletions must be seen, since owners of this kind cannot be looked up from now on.
+        let _ = informer.synced().await;
+        self.informers.lock().remove(collection);
+        for (key, node) in informer.items().iter() {
+            self.graph.lock().forget(&Item { collection: collection.into(), key: key.as_str().into() }, node);
         }
     }
 

@@ -1,5 +1,6 @@
 //! The part of a namespace that aggregated APIs hold.
 
+use std::collections::BTreeMap;
 use std::collections::BTreeSet;
 use std::sync::Arc;
 
@@ -41,13 +42,15 @@ pub(super) async fn sweep(
     let user = call_as(ACCOUNT, namespace, "").user;
     let outcomes =
         join_all(resources.iter().map(|(backend, resource)| backend.delete_all(&user, resource, namespace))).await;
-    let finalizers = |metadata: Value| serde::Deserialize::deserialize(&metadata["finalizers"]).unwrap_or_default();
     let mut any_left = false;
     for ((backend, resource), outcome) in resources.iter().zip(outcomes) {
         match outcome {
             Ok(left) if left.is_empty() => {}
             Ok(left) => {
-                report.remains(&resource.plural, backend.group(), left.into_iter().map(finalizers).collect());
+                let mut finalizers = BTreeMap::new();
+                let names = left.iter().flat_map(|metadata| metadata["finalizers"].items()).filter_map(Value::as_str);
+                names.for_each(|name| *finalizers.entry(name.to_owned()).or_default() += 1);
+                report.remains(&resource.plural, backend.group(), left.len(), &finalizers);
                 any_left = true;
             }
             Err(error) => report.failed(&resource.plural, &error),

@@ -3,20 +3,25 @@
 //! Pods go first, and nothing else until they are gone: a pod must not outlive the policies that confine it.
 
 mod aggregated;
+mod remains;
 mod report;
 
+use std::collections::HashMap;
 use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_kinds::Verb;
 use coracle_registry::{ApiError, Call, DeleteOptions, Endpoint, Selectors, meta, unless_gone};
 use coracle_runtime::informer::Subscription;
-use coracle_runtime::{Queue, Runtime};
+use coracle_runtime::{Queue, Runtime, SETTLE};
 use coracle_schema::Value;
-use coracle_storage::{At, Revision, Selection, Start};
+use coracle_storage::At;
+use futures_util::FutureExt;
 use futures_util::future::join_all;
-use serde::Deserialize;
+use parking_lot::Mutex;
+use tokio::sync::Notify;
 
+use self::remains::Remains;
 use self::report::Report;
 use super::call_as;
 use crate::{AggregatedApis, Context};
@@ -32,13 +37,12 @@ struct Sweeper {
     aggregator: Arc<dyn AggregatedApis>,
     namespaces: Endpoint,
     queue: Arc<Queue<String>>,
+    /// By the namespace.
+    left: Mutex<HashMap<String, Left>>,
 }
 
-#[derive(Deserialize)]
-struct Finalizers {
-    #[serde(default)]
-    finalizers: Vec<String>,
-}
+/// By the name of the collection.
+type Left = HashMap<String, (Endpoint, Arc<Mutex<Remains>>)>;
 
 /// The uid of a namespace that is waiting for this controller.
 fn awaiting(namespace: Value) -> Option<String> {
@@ -70,6 +74,7 @@ pub(super) fn start(runtime: &Runtime, Context { registry, aggregator, .. }: &Co
         aggregator: aggregator.clone(),
         namespaces,
         queue: queue.clone(),
+        left: Mutex::default(),
     });
     queue.start(runtime, CONTROLLER, move |name| {
         let sweeper = sweeper.clone();
@@ -79,6 +84,7 @@ pub(super) fn start(runtime: &Runtime, Context { registry, aggregator, .. }: &Co
 
 impl Sweeper {
     async fn reconcile(&self, name: &str) -> Result<(), ApiError> {
+        let earlier = self.left.lock().remove(name).unwrap_or_default();
         let Some(uid) = self.namespaces.find("", name).await?.and_then(awaiting) else { return Ok(()) };
         let registry = self.namespaces.registry();
         registry.settle_creates(name).await;
@@ -89,16 +95,21 @@ impl Sweeper {
         });
         let (pods, others): (Vec<Endpoint>, Vec<Endpoint>) =
             content.partition(|endpoint| endpoint.collection_name() == "pods");
-        let (mut report, mut unfinished) = (Report::default(), Vec::new());
+        let (mut report, mut unfinished) = (Report::default(), Left::new());
         let mut pods_gone = false;
         for stage in [pods, others] {
-            let outcomes = join_all(stage.iter().map(|endpoint| sweep(endpoint, name))).await;
+            let outcomes = stage.iter().map(|endpoint| {
+                let known = earlier.get(endpoint.collection_name());
+                sweep(endpoint, name, known.map(|(_, remains)| std::mem::take(&mut *remains.lock())))
+            });
+            let outcomes = join_all(outcomes).await;
             for (endpoint, outcome) in stage.into_iter().zip(outcomes) {
                 match outcome {
-                    Ok(None) => {}
-                    Ok(Some((revision, finalizers))) => {
-                        report.remains(&endpoint.resource().plural, endpoint.resource().group(), finalizers);
-                        unfinished.push((endpoint, revision));
+                    Ok(remains) if remains.count() == 0 => {}
+                    Ok(remains) => {
+                        let resource = endpoint.resource();
+                        report.remains(&resource.plural, resource.group(), remains.count(), &remains.finalizers);
+                        unfinished.insert(endpoint.collection_name().to_owned(), (endpoint, Arc::new(remains.into())));
                     }
                     Err(error) => report.failed(endpoint.collection_name(), &error),
                 }
@@ -124,7 +135,7 @@ impl Sweeper {
         if remote_left {
             self.queue.add_when(&self.runtime, name.to_owned(), tokio::time::sleep(REMOTE_CONTENT_INTERVAL));
         } else {
-            self.wait_for_change(name, unfinished).await?;
+            self.wait_for_change(name, unfinished);
         }
         report.into_failure()
     }
@@ -147,23 +158,32 @@ impl Sweeper {
     }
 
     /// Queues the namespace again when what is left in it changes. Until then it costs nothing.
-    async fn wait_for_change(&self, name: &str, unfinished: Vec<(Endpoint, Revision)>) -> Result<(), ApiError> {
-        let mut watches = Vec::new();
-        for (endpoint, revision) in unfinished {
-            watches.push(endpoint.stored().watch(Selection::prefix(format!("{name}/")), Start::After(revision)).await?);
+    fn wait_for_change(&self, name: &str, unfinished: Left) {
+        if unfinished.is_empty() {
+            return;
         }
-        self.queue.add_on_change(&self.runtime, name.to_owned(), watches);
-        Ok(())
+        self.left.lock().insert(name.to_owned(), unfinished.clone());
+        let namespace = name.to_owned();
+        self.queue.add_when(&self.runtime, name.to_owned(), async move {
+            let changed = Notify::new();
+            let following =
+                unfinished.values().map(|(endpoint, it)| Remains::follow(it, endpoint, &namespace, &changed));
+            let following = join_all(following).then(|_| std::future::pending());
+            tokio::select! {
+                () = following => {}
+                () = changed.notified().then(|()| tokio::time::sleep(SETTLE)) => {}
+            }
+        });
     }
 }
 
-/// Deletes one resource's objects. If some stay, gives the revision at which they did, and the finalizers of each.
-async fn sweep(endpoint: &Endpoint, namespace: &str) -> Result<Option<(Revision, Vec<Vec<String>>)>, ApiError> {
-    let everything = Selectors::default();
+/// Deletes one resource's objects, unless those that are `known` have been deleted already, and says which stay.
+async fn sweep(endpoint: &Endpoint, namespace: &str, known: Option<Remains>) -> Result<Remains, ApiError> {
+    if let Some(known) = known.filter(Remains::are_all_waiting) {
+        return Ok(known);
+    }
     let options = DeleteOptions { propagation_policy: Some("Background".to_owned()), ..DeleteOptions::default() };
-    endpoint.delete_collection(&call_as(ACCOUNT, namespace, ""), &options, &everything, At::Present, None).await?;
-    let left = endpoint.list(namespace, &everything, At::Present, None).await?;
-    let finalizers = left.items.iter().map(|object| Ok(object.metadata::<Finalizers>()?.finalizers));
-    let finalizers = finalizers.collect::<Result<Vec<_>, ApiError>>()?;
-    Ok(left.revision.filter(|_| !finalizers.is_empty()).map(|revision| (revision, finalizers)))
+    let everything = endpoint.pages(namespace, Selectors::default(), At::Present, None);
+    endpoint.delete_collection(&call_as(ACCOUNT, namespace, ""), &options, everything).await?;
+    Remains::read(endpoint, namespace).await
 }

@@ -16,10 +16,10 @@ pub(super) struct Report {
 }
 
 impl Report {
-    /// Records the objects of a resource that are still there, each by its finalizers.
-    pub(super) fn remains(&mut self, plural: &str, group: &str, objects: Vec<Vec<String>>) {
-        self.remaining.insert(format!("{plural}.{group}"), objects.len());
-        objects.into_iter().flatten().for_each(|finalizer| *self.finalizers.entry(finalizer).or_default() += 1);
+    /// Records the objects of a resource that are still there, and how many of them have each finalizer.
+    pub(super) fn remains(&mut self, plural: &str, group: &str, count: usize, finalizers: &BTreeMap<String, usize>) {
+        self.remaining.insert(format!("{plural}.{group}"), count);
+        finalizers.iter().for_each(|(name, count)| *self.finalizers.entry(name.clone()).or_default() += count);
     }
 
     pub(super) fn failed(&mut self, resource: &str, error: &ApiError) {

@@ -59,7 +59,7 @@ pub(crate) fn check(schema: &Schema, value: &Value, old: Option<&Value>, path: &
 
 /// How many parts of a value a schema speaks about. In the reference, a number or a list breaks a tie.
 fn reach(schema: &Schema, value: &Value) -> usize {
-    let members = schema.properties.iter().filter_map(|(name, property)| Some((property, value.get(name)?)));
+    let members = schema.properties.iter().filter_map(|(name, property)| Some((&**property, value.get(name)?)));
     let items =
         schema.items.iter().flat_map(|item| value.as_array().into_iter().flatten().map(move |value| (&**item, value)));
     let own = if value.is_number() || value.is_array() { 6 } else { 5 };
@@ -112,8 +112,7 @@ impl Place<'_> {
     }
 
     fn check_allowed(&self, limits: &Limits, errors: &mut FieldErrors) {
-        let equal = |other: &Value| other == self.value || (other.is_number() && other.as_f64() == self.value.as_f64());
-        if !limits.allowed.is_empty() && !limits.allowed.iter().any(equal) {
+        if !limits.allows(self.value) {
             let texts: Vec<String> = limits
                 .allowed
                 .iter()

@@ -3,6 +3,7 @@
 //! Each version is a [`Resource`] of its own, whose rules see objects in that version. Converting between versions
 //! may need a webhook, so the server does that.
 
+mod alphabet;
 mod check;
 mod coerce;
 mod defaults;
@@ -15,7 +16,7 @@ pub(crate) mod rules;
 pub(crate) mod schema;
 mod strategy;
 
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use coracle_schema::{Cursor, DecodeError, Type, Value};
 
@@ -41,15 +42,19 @@ pub struct CustomVersion {
     pub served: bool,
     /// The `apiVersion` in which new objects are stored.
     pub storage_api_version: String,
-    /// The type by which fields are owned. The resource's own type knows only the metadata.
-    pub ownership: Type,
     pub scale: Option<ScalePaths>,
     /// Dotted paths, such as `spec.colour`.
     pub selectable_fields: Vec<String>,
-    schema: Schema,
-    /// The `openAPIV3Schema`, as JSON.
-    source: Box<str>,
+    /// These two are made on first use. They take several times the room of their text, and many kinds have no objects.
+    schema: OnceLock<Schema>,
+    ownership: OnceLock<Type>,
+    definition: DefinitionSource,
+    /// The place of this version in the definition.
+    position: usize,
 }
+
+/// Gives a whole definition again, from wherever it is kept anyway.
+pub type DefinitionSource = Arc<dyn Fn() -> Value + Send + Sync>;
 
 /// Dotted paths, such as `spec.replicas`.
 #[derive(Debug, Clone)]
@@ -61,28 +66,47 @@ pub struct ScalePaths {
 }
 
 impl CustomVersion {
+    /// The `openAPIV3Schema`.
+    fn source(&self) -> Value {
+        (self.definition)()["spec"]["versions"][self.position]["schema"]["openAPIV3Schema"].clone()
+    }
+
+    fn schema(&self) -> &Schema {
+        self.schema.get_or_init(|| Schema::root(&self.source()))
+    }
+
+    /// Whether the schema has been read, which takes long for a large one.
+    pub fn is_ready(&self) -> bool {
+        self.schema.get().is_some()
+    }
+
+    /// The type by which fields are owned. The resource's own type knows only the metadata.
+    pub fn ownership(&self) -> &Type {
+        self.ownership.get_or_init(|| self.schema().ownership(false))
+    }
+
     /// Removes the fields that the schema lacks, and returns their paths.
     pub fn prune(&self, object: &mut Value) -> Result<Vec<String>, DecodeError> {
         self.prune_from(object, Origin::Client)
     }
 
     pub fn prune_from(&self, object: &mut Value, origin: Origin) -> Result<Vec<String>, DecodeError> {
-        self.schema.prune(object, origin)
+        self.schema().prune(object, origin)
     }
 
     /// Whether the schema has any `x-kubernetes-validations`.
     pub fn has_rules(&self) -> bool {
-        self.schema.has_rules
+        self.schema().has_rules
     }
 
     /// For an object that is being written.
     pub fn set_defaults(&self, object: &mut Value) -> Result<(), TooManyDefaults> {
-        self.schema.set_defaults(object, MAX_WRITTEN_DEFAULTS).map(drop)
+        self.schema().set_defaults(object, MAX_WRITTEN_DEFAULTS).map(drop)
     }
 
     /// For an object that is being read. Returns about how many bytes it has gained.
     pub fn set_stored_defaults(&self, object: &mut Value) -> Result<usize, TooManyDefaults> {
-        self.schema.set_defaults(object, MAX_READ_DEFAULTS)
+        self.schema().set_defaults(object, MAX_READ_DEFAULTS)
     }
 }
 
@@ -91,22 +115,19 @@ fn dotted(path: &Cursor<'_>) -> String {
 }
 
 /// One resource for each version of a valid definition, under the names that have been accepted for it.
-pub fn resources(definition: &Value) -> Vec<Resource> {
+pub fn resources(definition: &Value, source: &DefinitionSource) -> Vec<Resource> {
     let definition = Cursor::untyped(definition);
     let (spec, names) = (definition.get("spec"), definition.get("status.acceptedNames"));
     let api_version = |version: &Cursor<'_>| format!("{}/{}", spec.get("group").str(), version.get("name").str());
     let storage = spec.get("versions").items().find(|version| version.get("storage").bool());
     let kind = names.get("kind").str();
 
-    let resource = |version: Cursor<'_>| {
-        let source = version.get("schema.openAPIV3Schema").value();
-        let schema = Schema::root(source);
+    let resource = |(position, version): (usize, Cursor<'_>)| {
         let custom = Arc::new(CustomVersion {
             singular: names.get("singular").str().to_owned(),
             list_kind: names.get("listKind").str().to_owned(),
             served: version.get("served").bool(),
             storage_api_version: storage.as_ref().map(api_version).unwrap_or_default(),
-            ownership: schema.ownership(false),
             scale: version.get("subresources.scale").present().map(|scale| ScalePaths {
                 spec_replicas: dotted(&scale.get("specReplicasPath")),
                 status_replicas: dotted(&scale.get("statusReplicasPath")),
@@ -117,8 +138,10 @@ pub fn resources(definition: &Value) -> Vec<Resource> {
                 .items()
                 .map(|field| dotted(&field.get("jsonPath")))
                 .collect(),
-            schema,
-            source: source.to_string().into(),
+            schema: OnceLock::new(),
+            ownership: OnceLock::new(),
+            definition: source.clone(),
+            position,
         });
         let has_status = version.get("subresources.status").exists();
         let strategy = strategy::Custom::new(custom.clone(), has_status, &version.get("additionalPrinterColumns"));
@@ -140,7 +163,7 @@ pub fn resources(definition: &Value) -> Vec<Resource> {
         resource.custom = Some(custom);
         resource
     };
-    spec.get("versions").items().map(resource).collect()
+    spec.get("versions").items().enumerate().map(resource).collect()
 }
 
 fn deprecation(spec: &Cursor<'_>, version: &Cursor<'_>, kind: &str) -> Option<String> {

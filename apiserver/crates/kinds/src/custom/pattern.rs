@@ -1,15 +1,24 @@
-//! Go's regular expressions on the `regex` crate. Both match in linear time, and their syntax differs in corners.
+//! Go's regular expressions on `regex-automata`. Both match in linear time, and their syntax differs in corners.
 
 use std::sync::OnceLock;
 
-use regex::{Regex, RegexBuilder};
+use regex_automata::meta;
+use regex_automata::nfa::thompson::WhichCaptures;
+use regex_syntax::ParserBuilder;
+
+use super::alphabet::Alphabet;
 
 const MAX_PROGRAM_BYTES: usize = 32 << 20;
 
 /// Compiled on first use: a large definition has hundreds, and most never meet a value.
 pub(crate) struct Pattern {
     pub(crate) source: String,
-    compiled: OnceLock<Result<Regex, String>>,
+    compiled: OnceLock<Result<Box<Regex>, String>>,
+}
+
+pub(crate) struct Regex {
+    alphabet: Alphabet,
+    program: meta::Regex,
 }
 
 impl Pattern {
@@ -18,11 +27,30 @@ impl Pattern {
     }
 
     pub(crate) fn regex(&self) -> Result<&Regex, &str> {
-        let compile = || {
-            let built = RegexBuilder::new(&respell(&self.source)).octal(true).size_limit(MAX_PROGRAM_BYTES).build();
-            built.map_err(|error| error.to_string().lines().last().unwrap_or_default().to_owned())
-        };
-        self.compiled.get_or_init(compile).as_ref().map_err(String::as_str)
+        self.compiled.get_or_init(|| Regex::compile(&self.source).map(Box::new)).as_deref().map_err(String::as_str)
+    }
+}
+
+impl Regex {
+    fn compile(source: &str) -> Result<Self, String> {
+        let parsed = ParserBuilder::new().octal(true).build().parse(&respell(source));
+        let parsed = parsed.map_err(|error| error.to_string().lines().last().unwrap_or_default().to_owned())?;
+        let alphabet = Alphabet::of(&parsed);
+        let config = meta::Config::new().nfa_size_limit(Some(MAX_PROGRAM_BYTES));
+        let program = meta::Builder::new()
+            .configure(config.which_captures(WhichCaptures::Implicit))
+            .build_from_hir(&alphabet.narrow(parsed))
+            .map_err(|_| "expression too large")?;
+        Ok(Regex { alphabet, program })
+    }
+
+    pub(crate) fn is_match(&self, text: &str) -> bool {
+        self.program.is_match(&*self.alphabet.spell(text))
+    }
+
+    /// The first `most` matches.
+    pub(crate) fn find_all<'t>(&self, text: &'t str, most: usize) -> Vec<&'t str> {
+        self.program.find_iter(&*self.alphabet.spell(text)).take(most).map(|found| &text[found.range()]).collect()
     }
 }
 
@@ -78,7 +106,7 @@ fn respell(pattern: &str) -> String {
 }
 
 fn push_literal(c: char, out: &mut String) {
-    out.push_str(&regex::escape(c.encode_utf8(&mut [0; 4])));
+    out.push_str(&regex_syntax::escape(c.encode_utf8(&mut [0; 4])));
 }
 
 fn starts_count(text: &str) -> bool {
@@ -106,7 +134,7 @@ fn respell_escape(rest: &mut &str, out: &mut String) -> bool {
         'b' | 'B' => out.push_str(&format!(r"(?-u:\{c})")),
         'Q' => {
             let (quoted, after) = rest.split_once(r"\E").unwrap_or((rest, ""));
-            out.push_str(&regex::escape(quoted));
+            out.push_str(&regex_syntax::escape(quoted));
             *rest = after;
         }
         'p' | 'P' | 'x' => {
@@ -136,11 +164,25 @@ mod tests {
             (r"^[]a[&&~~]+$", "][&~", true),
             (r"^\p{^Greek}$", "a", true),
             (r"^[+--]$", ",", true),
+            (r"^[\p{L}\p{N}_.-]{0,256}$", "Grüße_世界-٣𝐀", true),
+            (r"^[\p{L}\p{N}_.-]{0,256}$", "a→b", false),
+            (r"^é\p{Ll}[^è]$", "éèé", true),
+            (r"^é\p{Ll}[^è]$", "èèé", false),
+            (r"^é\p{Ll}[^è]$", "ééè", false),
+            (r"(?i)^ék\p{Lu}$", "É\u{212a}ж", true),
             (r"^{a}{2}$", "{a}}", true),
             (r"^\<\Q.*\E\>$", "<.*>", true),
             (r"^[[:alpha:]\x{41}-\x43]\p{L}$", "aé", true),
         ] {
             assert_eq!(super::Pattern::new(pattern).regex().unwrap().is_match(text), expected, "{pattern}");
         }
+    }
+
+    #[test]
+    fn a_repeated_class_of_all_letters_is_small_and_finds_the_text_itself() {
+        let pattern = super::Pattern::new(r"[\p{L}\p{N}_.-]{1,256}");
+        let regex = pattern.regex().unwrap();
+        assert!(regex.program.memory_usage() < 256 << 10, "{}", regex.program.memory_usage());
+        assert_eq!(regex.find_all("→世界 größe→x", 2), ["世界", "größe"]);
     }
 }

@@ -2,7 +2,7 @@
 
 use std::sync::LazyLock;
 
-use coracle_schema::openapi::{SELECTABLE_FIELDS, description};
+use coracle_schema::openapi::{Dialect, SELECTABLE_FIELDS, description};
 use coracle_schema::{Members, Value, json};
 
 use super::CustomVersion;
@@ -16,8 +16,10 @@ static COMMON_DESCRIPTIONS: LazyLock<[String; 3]> = LazyLock::new(|| {
 
 impl CustomVersion {
     /// Version 2 cannot say everything, and old kubectl refuses what it does not describe, so it says less.
-    pub fn published_schema(&self, v2: bool) -> Value {
-        let mut schema = coracle_schema::json::read(self.source.as_bytes()).unwrap_or_default();
+    pub fn published_schema(&self, dialect: Dialect) -> Value {
+        // Reading the text again makes plain objects of the structs, in which keywords can come and go.
+        let mut schema = json::read(self.source().to_string().as_bytes()).unwrap_or_default();
+        let v2 = dialect == Dialect::V2;
         if v2 && schema[PRESERVE] == true {
             schema = json!({"type": "object"});
         } else {

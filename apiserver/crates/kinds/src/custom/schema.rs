@@ -1,6 +1,6 @@
 //! A structural schema, read once from its JSON.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
 use std::sync::{Arc, OnceLock};
 
 use coracle_schema::Value;
@@ -26,7 +26,7 @@ pub(crate) struct Schema {
     pub(crate) atomic_map: bool,
     pub(crate) default: Option<Value>,
     pub(crate) default_size: Size,
-    pub(crate) properties: BTreeMap<coracle_schema::Text, Schema>,
+    pub(crate) properties: BTreeMap<coracle_schema::Text, Box<Schema>>,
     /// The schema of every other member. `true` and `false` read as the empty schema.
     pub(crate) additional: Option<Box<Schema>>,
     pub(crate) forbids_additional: bool,
@@ -48,6 +48,8 @@ pub(crate) struct Schema {
 #[derive(Default)]
 pub(crate) struct Limits {
     pub(crate) allowed: Vec<Value>,
+    /// The same, each as [`comparable`] gives it.
+    allowed_set: HashSet<Value>,
     pub(crate) required: Vec<String>,
     /// Each with whether it is exclusive.
     pub(crate) minimum: Option<(f64, bool)>,
@@ -82,7 +84,7 @@ impl Schema {
 
     /// Fills in what a node and its children know about each other.
     fn linked(mut self) -> Schema {
-        let mut children = self.properties.values().chain(self.additional.as_deref()).chain(self.items.as_deref());
+        let mut children = self.properties.values().chain(&self.additional).chain(&self.items);
         self.has_rules = !self.rules.is_empty() || children.any(|child| child.has_rules);
         if let Some(metadata) = self.properties.get_mut("metadata") {
             metadata.is_metadata = self.is_resource;
@@ -105,7 +107,7 @@ impl Schema {
             atomic_map: source["x-kubernetes-map-type"] == "atomic",
             default: Some(source["default"].clone()).filter(|default| !default.is_null()),
             default_size: source.get("default").map(Size::of).unwrap_or_default(),
-            properties: properties.map(|(name, property)| (name.clone(), Schema::read(property))).collect(),
+            properties: properties.map(|(name, property)| (name.clone(), Box::new(Schema::read(property)))).collect(),
             additional: nested("additionalProperties"),
             forbids_additional: source["additionalProperties"] == false,
             items: nested("items"),
@@ -124,7 +126,7 @@ impl Schema {
     }
 
     pub(crate) fn member(&self, name: &str) -> Option<&Schema> {
-        self.properties.get(name).or(self.additional.as_deref())
+        self.properties.get(name).or(self.additional.as_ref()).map(Box::as_ref)
     }
 
     /// The members by which an item of a map list is known.
@@ -140,13 +142,23 @@ impl Schema {
     }
 }
 
+/// `1` and `1.0` are one value of an enum, and so are the two zeros.
+fn comparable(value: &Value) -> Value {
+    value.as_f64().map_or_else(|| value.clone(), |number| (number + 0.0).into())
+}
+
 impl Limits {
+    pub(super) fn allows(&self, value: &Value) -> bool {
+        self.allowed.is_empty() || self.allowed_set.contains(&comparable(value))
+    }
+
     fn read(source: &Value) -> Box<Limits> {
         let bound = |keyword: &str, exclusive: &str| Some((source[keyword].as_f64()?, source[exclusive] == true));
         let range = |noun: &str| ["min", "max"].map(|end| source[format!("{end}{noun}")].as_i64());
         let schemas = |keyword: &str| list(&source[keyword]).map(Schema::read).collect();
         Box::new(Limits {
             allowed: list(&source["enum"]).cloned().collect(),
+            allowed_set: list(&source["enum"]).map(comparable).collect(),
             required: strings(&source["required"]),
             minimum: bound("minimum", "exclusiveMinimum"),
             maximum: bound("maximum", "exclusiveMaximum"),

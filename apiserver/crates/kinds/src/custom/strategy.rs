@@ -97,7 +97,7 @@ fn validate_scale(version: &CustomVersion, object: &Cursor<'_>, with_spec: bool,
 
 impl Custom {
     fn validate_whole(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
-        let (schema, root) = (&self.version.schema, Path::default());
+        let (schema, root) = (self.version.schema(), Path::default());
         validate_part(schema, object.value(), old.map(Cursor::value), &root, errors);
         validate_scale(&self.version, object, true, errors);
         check_embedded(schema, object.value(), &root, false, errors);
@@ -168,7 +168,7 @@ impl Strategy for Custom {
 }
 
 fn excused_rules(version: &CustomVersion, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
-    old.map(|old| rules::excused(&version.schema, object.value(), old.value())).unwrap_or_default()
+    old.map(|old| rules::excused(version.schema(), object.value(), old.value())).unwrap_or_default()
 }
 
 /// Whether two objects differ in their metadata at most.
@@ -237,11 +237,11 @@ impl Strategy for Status {
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        if let Some((schema, status)) = self.0.schema.properties.get("status").zip(object.value().get("status")) {
+        if let Some((schema, status)) = self.0.schema().properties.get("status").zip(object.value().get("status")) {
             validate_part(schema, status, Some(&old.value()["status"]), &"status".into(), errors);
         }
         validate_scale(&self.0, object, false, errors);
-        rules::check_object(&self.0.schema, object.value(), Some(old.value()), errors);
+        rules::check_object(self.0.schema(), object.value(), Some(old.value()), errors);
     }
 
     fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {

@@ -59,6 +59,12 @@ fn read_with(text: &[u8], ty: Option<&Type>) -> Result<Value, DecodeError> {
     reader.scanner.finish().map(|()| value)
 }
 
+/// The object that is the first member of stored JSON, if that member has this name. The rest is not looked at.
+pub fn first_member<'a>(stored: &'a [u8], name: &str) -> Option<&'a [u8]> {
+    let rest = stored.strip_prefix(b"{\"")?.strip_prefix(name.as_bytes())?.strip_prefix(b"\":")?;
+    rest.get(..special::object_length(Some(rest).filter(|rest| rest.starts_with(b"{"))?)?)
+}
+
 /// An embedded object, from text whose syntax and depth have been checked for a place at `depth`.
 pub(crate) fn document(text: &[u8], parsed: Option<Members>, depth: usize) -> Value {
     let mut members = Members::verbatim(lossy(text).into(), parsed);

@@ -1,8 +1,8 @@
 //! Publishes a custom resource under the schema that its definition gives.
 
-use super::Resource;
 use super::parameters::{DELETE, READ, WATCH};
 use super::routes::{JSON, Route, YAML, group_version_kind};
+use super::{Dialect, Resource};
 use crate::types::{Field, Struct, Type};
 use crate::{Value, json};
 
@@ -32,41 +32,35 @@ impl Resource {
         route
     }
 
-    /// Makes this a custom resource. `schemas` are its schema in OpenAPI 2 and in OpenAPI 3.
+    /// Makes this a custom resource, with its schema in the dialect of the document.
     #[must_use]
-    pub fn custom(self, list_kind: &str, schemas: [Value; 2]) -> Self {
+    pub fn custom(self, dialect: Dialect, list_kind: &str, schema: Value) -> Self {
         let package: Vec<&str> = self.group.rsplit('.').chain([self.version.as_str()]).collect();
         let name = |kind: &str| format!("{}.{kind}", package.join("."));
         // The fields say only which other types the schema refers to.
-        let published = |kind: &str, mut schemas: [Value; 2], uses: Vec<&Type>| -> Type {
-            for schema in &mut schemas {
-                schema["x-kubernetes-group-version-kind"] = json!([group_version_kind(&self.api_version(), kind)]);
-            }
+        let published = |kind: &str, mut schema: Value, uses: Vec<&Type>| -> Type {
+            schema["x-kubernetes-group-version-kind"] = json!([group_version_kind(&self.api_version(), kind)]);
             let fields = uses.into_iter().map(|ty| Field::new("", ty.clone())).collect();
-            Struct { name: name(kind), published: Some(schemas), fields, ..Struct::default() }.into()
+            Struct { name: name(kind), published: Some(schema), fields, ..Struct::default() }.into()
         };
         let meta = |name: &str| Type::named(&format!("apimachinery.pkg.apis.meta.v1.{name}")).unwrap_or(&Type::Raw);
-        let selectable = schemas[0].get(SELECTABLE_FIELDS).cloned();
-        let object = published(&self.kind, schemas, vec![meta("ObjectMeta")]);
-        let lists = ["definitions", "components/schemas"].map(|section| {
-            let list_meta = json!({"$ref": format!("#/{section}/io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta")});
-            let mut list = json!({
-                "type": "object",
-                "description": format!("{list_kind} is a list of {}", self.kind),
-                "required": ["items"],
-                "properties": {
-                    "apiVersion": {"type": "string"},
-                    "kind": {"type": "string"},
-                    "metadata": if section == "definitions" { list_meta } else { json!({"allOf": [list_meta]}) },
-                    "items": {"type": "array", "items": {"$ref": format!("#/{section}/{}", name(&self.kind))}},
-                },
-            });
-            if let Some(fields) = &selectable {
-                list[SELECTABLE_FIELDS] = fields.clone();
-            }
-            list
+        let list_meta = dialect.pointer("io.k8s.apimachinery.pkg.apis.meta.v1.ListMeta");
+        let mut list = json!({
+            "type": "object",
+            "description": format!("{list_kind} is a list of {}", self.kind),
+            "required": ["items"],
+            "properties": {
+                "apiVersion": {"type": "string"},
+                "kind": {"type": "string"},
+                "metadata": if dialect == Dialect::V2 { list_meta } else { json!({"allOf": [list_meta]}) },
+                "items": {"type": "array", "items": dialect.pointer(&name(&self.kind))},
+            },
         });
-        let list = published(list_kind, lists, vec![&object, meta("ListMeta")]);
+        if let Some(fields) = schema.get(SELECTABLE_FIELDS) {
+            list[SELECTABLE_FIELDS] = fields.clone();
+        }
+        let object = published(&self.kind, schema, vec![meta("ObjectMeta")]);
+        let list = published(list_kind, list, vec![&object, meta("ListMeta")]);
         Resource { custom: Some([object, list]), ..self }
     }
 }

@@ -1,59 +1,42 @@
 //! Writes routes and their schemas as a document. Each path becomes text on its own, so no large tree is ever held.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
 
+use super::Resource;
 use super::descriptions::{self, Descriptions};
+use super::output::{Output, Section};
 use super::parameters::Parameter;
-use super::routes::Route;
+use super::routes::{self, Route};
 use super::schemas::{Schemas, non_empty, set};
 use crate::json::encode;
 use crate::types::Type;
-use crate::{Members, Value, json};
+use crate::{DecodeError, Members, Value, json};
 
-const INFO: &str = r#""info":{"title":"Kubernetes","version":"1.34"}"#;
-const BEARER_TOKEN: &str =
-    r#"{"BearerToken":{"type":"apiKey","description":"A bearer token.","name":"authorization","in":"header"}}"#;
-
-#[derive(Clone, Copy, PartialEq)]
-pub(super) enum Dialect {
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Dialect {
+    /// Swagger 2.0, in which one document describes a whole server.
     V2,
+    /// OpenAPI 3.0, with a document for each group version.
     V3,
 }
 
-pub(super) fn write(dialect: Dialect, routes: Vec<Route>) -> Vec<u8> {
-    let unpacked = descriptions::unpack();
-    let mut builder = Builder { dialect, schemas: Schemas::new(dialect, Descriptions::index(&unpacked)) };
-    let mut paths = BTreeMap::<_, Vec<Route>>::new();
-    for route in routes {
-        paths.entry(route.path.clone()).or_default().push(route);
+impl Dialect {
+    /// A reference to the schema of this published name.
+    pub fn pointer(self, published: &str) -> Value {
+        let section = if self == Dialect::V2 { "definitions" } else { "components/schemas" };
+        json!({"$ref": format!("#/{section}/{published}")})
     }
-    let [version, before_schemas, after_schemas] = match dialect {
-        Dialect::V2 => [
-            r#""swagger":"2.0""#,
-            r#""definitions":"#,
-            &format!(r#""securityDefinitions":{BEARER_TOKEN},"security":[{{"BearerToken":[]}}]"#),
-        ]
-        .map(str::to_owned),
-        Dialect::V3 => {
-            [r#""openapi":"3.0.0""#, r#""components":{"schemas":"#, &format!(r#""securitySchemes":{BEARER_TOKEN}}}"#)]
-                .map(str::to_owned)
-        }
-    };
-    let mut out = format!(r#"{{{version},{INFO},"paths":"#).into_bytes();
-    write_object(&mut out, paths.into_iter().map(|(path, routes)| (path, encode(&builder.path(&routes), &Type::Any))));
-    out.extend_from_slice(format!(",{before_schemas}").as_bytes());
-    write_object(&mut out, builder.schemas.named.into_iter());
-    out.extend_from_slice(format!(",{after_schemas}}}").as_bytes());
-    out
 }
 
-fn write_object(out: &mut Vec<u8>, members: impl Iterator<Item = (String, Vec<u8>)>) {
-    out.push(b'{');
-    for (key, text) in members {
-        out.extend_from_slice(&[&encode(&key.into(), &Type::Any), &b":"[..], &text, b","].concat());
+/// Adds resources to a document. Each is dropped before the next is asked for.
+pub fn write(out: &mut Output<'_>, resources: impl Iterator<Item = Resource>) -> Result<(), DecodeError> {
+    let (unpacked, dialect) = (descriptions::unpack(), out.dialect);
+    let mut builder = Builder { dialect, schemas: Schemas::new(dialect, Descriptions::index(&unpacked)) };
+    let mut built_in_versions = BTreeSet::new();
+    for resource in resources {
+        builder.write(out, routes::of_resource(&resource, &mut built_in_versions))?;
     }
-    out.pop_if(|last| *last == b',');
-    out.push(b'}');
+    if dialect == Dialect::V2 { builder.write(out, routes::of_server(&built_in_versions)) } else { Ok(()) }
 }
 
 struct Builder<'a> {
@@ -62,6 +45,16 @@ struct Builder<'a> {
 }
 
 impl Builder<'_> {
+    fn write(&mut self, out: &mut Output<'_>, routes: Vec<Route>) -> Result<(), DecodeError> {
+        let mut paths = BTreeMap::<_, Vec<Route>>::new();
+        for route in routes {
+            paths.entry(route.path.clone()).or_default().push(route);
+        }
+        let paths = paths.into_iter().map(|(path, routes)| (path, encode(&self.path(&routes), &Type::Any)));
+        out.add(Section::Paths, paths)?;
+        out.add(Section::Schemas, self.schemas.fresh.drain(..))
+    }
+
     /// Parameters that all operations on a path take are listed once, on the path.
     fn path(&mut self, routes: &[Route]) -> Value {
         let is_shared = |parameter: &&Parameter| routes.iter().all(|route| route.parameters.contains(parameter));

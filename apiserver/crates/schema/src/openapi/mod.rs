@@ -1,19 +1,21 @@
 //! OpenAPI documents for a set of resources, in the shape that Kubernetes publishes and kubectl reads.
 //!
-//! Building one takes megabytes for a moment, and nothing is kept: callers cache the bytes.
+//! A document is written one resource at a time, and nothing is kept: callers cache the bytes.
 
 mod custom;
 mod descriptions;
 mod document;
 mod gnostic;
+mod output;
 mod parameters;
 mod routes;
 mod schemas;
 
 pub use self::custom::SELECTABLE_FIELDS;
 pub use self::descriptions::description;
-use self::document::Dialect;
-pub use self::gnostic::{v2_protobuf, v3_protobuf};
+pub use self::document::{Dialect, write};
+pub use self::gnostic::v2_protobuf;
+pub use self::output::{Output, PLACES};
 use crate::Type;
 
 /// A served resource. Verbs are those of discovery, such as `get` and `deletecollection`.
@@ -83,16 +85,4 @@ impl Subresource {
 
 fn owned(verbs: &[&str]) -> Vec<String> {
     verbs.iter().map(|verb| (*verb).to_owned()).collect()
-}
-
-/// The OpenAPI 3.0 document of one group version, as JSON.
-pub fn v3(resources: &[Resource]) -> Vec<u8> {
-    document::write(Dialect::V3, routes::of_group_versions(resources))
-}
-
-/// The Swagger 2.0 document of a whole server, as JSON.
-pub fn v2(resources: &[Resource]) -> Vec<u8> {
-    let mut routes = routes::of_group_versions(resources);
-    routes.extend(routes::of_server(resources));
-    document::write(Dialect::V2, routes)
 }

@@ -54,7 +54,7 @@ pub(super) fn group_version_kind(api_version: &str, kind: &str) -> Value {
 }
 
 /// The discovery documents above the group versions, and `/version`.
-pub(super) fn of_server(resources: &[Resource]) -> Vec<Route> {
+pub(super) fn of_server(built_in_versions: &BTreeSet<String>) -> Vec<Route> {
     let fixed =
         |path: &str, id: &str, tag: &str, text, answer| Route::plain(path.into(), id.into(), tag.into(), text, answer);
     let info = Type::named("apimachinery.pkg.version.Info").cloned().unwrap_or(Type::Raw);
@@ -64,8 +64,7 @@ pub(super) fn of_server(resources: &[Resource]) -> Vec<Route> {
         fixed("/apis/", "getAPIVersions", "apis", "Lists the named groups.", meta("APIGroupList")),
         Route { consumes: &[JSON], produces: &[JSON], ..version },
     ];
-    let built_in = resources.iter().filter(|one| one.custom.is_none());
-    let groups: BTreeSet<&str> = built_in.map(|one| one.group.as_str()).filter(|one| !one.is_empty()).collect();
+    let groups: BTreeSet<&str> = built_in_versions.iter().filter_map(|one| Some(one.split_once('/')?.0)).collect();
     routes.extend(groups.into_iter().map(|group| {
         let (path, id) = (format!("/apis/{group}/"), format!("get{}APIGroup", capitalized(&group_word(group))));
         fixed(&path, &id, &group_word(group), "Lists the versions of this group.", meta("APIGroup"))
@@ -73,17 +72,15 @@ pub(super) fn of_server(resources: &[Resource]) -> Vec<Route> {
     routes
 }
 
-pub(super) fn of_group_versions(resources: &[Resource]) -> Vec<Route> {
+/// The first resource of each built-in group version brings the route of its discovery document.
+pub(super) fn of_resource(resource: &Resource, built_in_versions: &mut BTreeSet<String>) -> Vec<Route> {
     let mut routes = Vec::new();
-    let mut seen = BTreeSet::new();
-    for resource in resources {
-        let mut builder = Builder::new(resource, &mut routes);
-        if resource.custom.is_none() && seen.insert(resource.api_version()) {
-            builder.add_resource_list();
-        }
-        builder.add_resource();
-        resource.subresources.iter().for_each(|subresource| builder.add_subresource(subresource));
+    let mut builder = Builder::new(resource, &mut routes);
+    if resource.custom.is_none() && built_in_versions.insert(resource.api_version()) {
+        builder.add_resource_list();
     }
+    builder.add_resource();
+    resource.subresources.iter().for_each(|subresource| builder.add_subresource(subresource));
     routes
 }
 

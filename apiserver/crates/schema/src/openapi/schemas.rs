@@ -1,9 +1,10 @@
 //! Turns types into OpenAPI schemas, and gathers the named ones that a document refers to.
 
-use std::collections::BTreeMap;
+use std::collections::HashSet;
 
 use super::descriptions::Descriptions;
 use super::document::Dialect;
+use super::output::Entry;
 use super::routes::group_version_kind;
 use crate::types::{Field, ListType, MapType, Struct, Type};
 use crate::{Value, json, table};
@@ -14,13 +15,15 @@ const EXTENSIONS: &str = "apiextensions-apiserver.pkg.apis.apiextensions.v1";
 pub(super) struct Schemas<'a> {
     dialect: Dialect,
     descriptions: Descriptions<'a>,
-    /// The JSON text of each named schema, by its published name.
-    pub named: BTreeMap<String, Vec<u8>>,
+    /// The published names that are taken.
+    named: HashSet<String>,
+    /// The schemas that have yet to be written.
+    pub fresh: Vec<Entry>,
 }
 
 impl<'a> Schemas<'a> {
     pub(super) fn new(dialect: Dialect, descriptions: Descriptions<'a>) -> Self {
-        Schemas { dialect, descriptions, named: BTreeMap::new() }
+        Schemas { dialect, descriptions, named: HashSet::new(), fresh: Vec::new() }
     }
 
     /// The schema that stands for a type where it is used: a reference, if the type has a name.
@@ -37,11 +40,10 @@ impl<'a> Schemas<'a> {
             Type::Map(map) => json!({"type": "object", "additionalProperties": self.element(&map.element)}),
             Type::Struct(definition) => match &definition.published {
                 None => self.reference(&definition.name, |schemas| schemas.of_struct(definition)),
-                Some([v2, v3]) => {
-                    if !self.named.contains_key(&definition.name) {
+                Some(schema) => {
+                    if self.named.insert(definition.name.clone()) {
                         definition.fields.iter().for_each(|used| drop(self.of(&used.ty)));
-                        let schema = if self.dialect == Dialect::V2 { v2 } else { v3 };
-                        self.named.insert(definition.name.clone(), crate::json::encode(schema, &Type::Any));
+                        self.fresh.push((definition.name.clone(), crate::json::encode(schema, &Type::Any)));
                     }
                     self.pointer(&definition.name)
                 }
@@ -55,19 +57,17 @@ impl<'a> Schemas<'a> {
 
     fn reference(&mut self, name: &str, define: impl FnOnce(&mut Self) -> Value) -> Value {
         let published = format!("io.k8s.{name}");
-        if !self.named.contains_key(&published) {
-            // Claimed first, since a type may refer to itself.
-            self.named.insert(published.clone(), Vec::new());
+        // Claimed first, since a type may refer to itself.
+        if self.named.insert(published.clone()) {
             let mut schema = define(self);
             set(&mut schema, "description", self.descriptions.get(name, ""));
-            self.named.insert(published.clone(), crate::json::encode(&schema, &Type::Any));
+            self.fresh.push((published.clone(), crate::json::encode(&schema, &Type::Any)));
         }
         self.pointer(&published)
     }
 
     fn pointer(&self, published: &str) -> Value {
-        let section = if self.dialect == Dialect::V2 { "definitions" } else { "components/schemas" };
-        json!({"$ref": format!("#/{section}/{published}")})
+        self.dialect.pointer(published)
     }
 
     fn element(&mut self, ty: &Type) -> Value {

@@ -81,34 +81,46 @@ pub fn wrap(api_version: &str, kind: &str, body: &[u8]) -> Vec<u8> {
     out.0
 }
 
-/// The bare message of a list of any kind, from its metadata and the bare messages of its items.
-pub fn list<'a>(list_meta: &Value, items: impl Iterator<Item = &'a [u8]>) -> Vec<u8> {
-    let ty = Type::named("apimachinery.pkg.apis.meta.v1.ListMeta").expect("the type table has it");
-    let mut out = Writer::default();
-    out.bytes(1, &encode(list_meta, ty));
-    items.for_each(|item| out.bytes(2, item));
-    out.0
+/// Which of a list's two fields comes first. Only `PartialObjectMetadataList` of `v1beta1` has the items there.
+#[derive(Clone, Copy)]
+pub enum ListOrder {
+    MetadataFirst,
+    ItemsFirst,
 }
 
-/// What stands before and after the items of a whole list, if those take `length` bytes.
-pub fn around_items(api_version: &str, kind: &str, list_meta: &Value, length: usize) -> [Vec<u8>; 2] {
-    let metadata = list(list_meta, std::iter::empty());
-    let mut head = Writer(wrap(api_version, kind, b""));
-    // An empty body and the two empty fields after it take two bytes each.
-    let tail = head.0.split_off(head.0.len() - 4);
-    head.0.pop();
-    head.varint((metadata.len() + length) as u64);
-    [[head.0, metadata].concat(), tail]
+impl ListOrder {
+    /// What stands before and after the items of a whole list, if those take `length` bytes.
+    pub fn around_items(self, api_version: &str, kind: &str, list_meta: &Value, length: usize) -> [Vec<u8>; 2] {
+        let ty = Type::named("apimachinery.pkg.apis.meta.v1.ListMeta").expect("the type table has it");
+        let mut metadata = Writer::default();
+        metadata.bytes(3 - self.items_number(), &encode(list_meta, ty));
+        let mut head = Writer(wrap(api_version, kind, b""));
+        // An empty body and the two empty fields after it take two bytes each.
+        let tail = head.0.split_off(head.0.len() - 4);
+        head.0.pop();
+        head.varint((metadata.0.len() + length) as u64);
+        match self {
+            ListOrder::MetadataFirst => [[head.0, metadata.0].concat(), tail],
+            ListOrder::ItemsFirst => [head.0, [metadata.0, tail].concat()],
+        }
+    }
+
+    /// Adds the bare message of one item to the items of a list.
+    pub fn push_item(self, items: &mut Vec<u8>, item: &[u8]) {
+        let mut out = Writer(std::mem::take(items));
+        out.bytes(self.items_number(), item);
+        *items = out.0;
+    }
+
+    fn items_number(self) -> u32 {
+        match self {
+            ListOrder::MetadataFirst => 2,
+            ListOrder::ItemsFirst => 1,
+        }
+    }
 }
 
-/// Adds the bare message of one item to the items of a list.
-pub fn push_item(items: &mut Vec<u8>, item: &[u8]) {
-    let mut out = Writer(std::mem::take(items));
-    out.bytes(2, item);
-    *items = out.0;
-}
-
-/// How many bytes [`push_item`] adds for a message of this length.
+/// How many bytes [`ListOrder::push_item`] adds for a message of this length.
 pub fn item_length(length: usize) -> usize {
     2 + length.max(1).ilog2() as usize / 7 + length
 }

@@ -1,6 +1,6 @@
 //! The OpenAPI documents.
 
-use coracle_schema::openapi::{self, Resource, Subresource};
+use coracle_schema::openapi::{self, Dialect, Output, Resource, Subresource};
 use coracle_schema::{Value, json};
 
 use crate::shown;
@@ -10,6 +10,16 @@ const DEPLOYMENT: &str = "/apis/apps/v1/namespaces/{namespace}/deployments/{name
 fn resources() -> [Resource; 1] {
     let scale = Subresource::new("scale", "autoscaling/v1", "Scale", &["get", "update"]);
     [Resource::new("apps", "v1", "deployments", "Deployment", true, &["get", "list", "patch", "watch"], vec![scale])]
+}
+
+fn written(dialect: Dialect, is_protobuf: bool, foreign: &[u8]) -> Vec<u8> {
+    let mut places: [Vec<u8>; openapi::PLACES] = Default::default();
+    let mut sink = |place: usize, bytes: &[u8]| places[place].extend(bytes);
+    let mut out = Output::new(dialect, is_protobuf, &mut sink);
+    openapi::write(&mut out, resources().into_iter()).unwrap();
+    out.merge(foreign).unwrap();
+    out.finish().unwrap();
+    places.concat()
 }
 
 fn parsed(document: &[u8]) -> Value {
@@ -26,7 +36,7 @@ fn references(value: &Value) -> Vec<&str> {
 
 #[test]
 fn every_reference_resolves() {
-    for document in [openapi::v2(&resources()), openapi::v3(&resources())].map(|text| parsed(&text)) {
+    for document in [written(Dialect::V2, false, b"{}"), written(Dialect::V3, false, b"{}")].map(|text| parsed(&text)) {
         let references = references(&document);
         assert!(references.len() > 100);
         for reference in references {
@@ -40,7 +50,7 @@ fn every_reference_resolves() {
 
 #[test]
 fn operations_say_what_kubectl_looks_for() {
-    let paths = &parsed(&openapi::v3(&resources()))["paths"];
+    let paths = &parsed(&written(Dialect::V3, false, b"{}"))["paths"];
     let patch = &paths[DEPLOYMENT]["patch"];
     let names: Vec<&Value> = patch["parameters"].as_array().unwrap().iter().map(|one| &one["name"]).collect();
     assert_eq!(names, ["dryRun", "fieldManager", "fieldValidation", "force"]);
@@ -53,7 +63,7 @@ fn operations_say_what_kubectl_looks_for() {
 
 #[test]
 fn a_field_carries_its_markers() {
-    let mut document = parsed(&openapi::v3(&resources()));
+    let mut document = parsed(&written(Dialect::V3, false, b"{}"));
     let ports = &mut document["components"]["schemas"]["io.k8s.api.core.v1.Container"]["properties"]["ports"];
     let description = ports.as_object_mut().unwrap().remove("description").unwrap();
     assert_eq!(description, openapi::description("api.core.v1.Container", "ports").unwrap());
@@ -73,6 +83,23 @@ fn protobuf_loses_no_member_silently() {
     let expected = b"\x0a\x032.0\x82\x01\x0b\x0a\x03x-a\x12\x04\x12\x021\n";
     assert_eq!(openapi::v2_protobuf(br#"{"swagger":"2.0","x-a":1}"#).unwrap(), expected);
     assert_eq!(shown(openapi::v2_protobuf(br#"{"colour":1}"#)), r#"error: unsupported OpenAPI member "colour""#);
-    assert!(openapi::v2_protobuf(&openapi::v2(&resources())).is_ok());
-    assert!(openapi::v3_protobuf(&openapi::v3(&resources())).is_ok());
+    assert!([Dialect::V2, Dialect::V3].iter().all(|dialect| written(*dialect, true, b"{}").len() > 100_000));
+}
+
+#[test]
+fn another_server_adds_entries_and_replaces_none() {
+    let foreign = json!({
+        "paths": {"/apis/a/v1/": {"parameters": [{"$ref": "#/parameters/limit"}]}, DEPLOYMENT: {}},
+        "definitions": {"a.Thing": {"type": "object"}, "io.k8s.api.core.v1.Container": {}},
+        "parameters": {"limit": {"name": "limit", "in": "query", "type": "integer"}},
+    });
+    let [own, mut merged] =
+        [json!({}), foreign.clone()].map(|it| parsed(&written(Dialect::V2, false, it.to_string().as_bytes())));
+    for (section, name) in [("paths", "/apis/a/v1/"), ("definitions", "a.Thing")] {
+        assert_eq!(merged[section].make_object().remove(name).unwrap(), foreign[section][name]);
+    }
+    assert_eq!(merged.make_object().remove("parameters").unwrap(), foreign["parameters"]);
+    assert_eq!(merged, own);
+    let binary = written(Dialect::V2, true, foreign.to_string().as_bytes());
+    assert!(String::from_utf8_lossy(&binary).contains("#/parameters/limit"));
 }

@@ -42,7 +42,10 @@ fn a_list_is_made_of_encoded_items() {
     let item = json!({"metadata": {"name": "a"}, "data": {"b": "c".repeat(200)}});
     let body = protobuf::encode(&item, core("ConfigMap"));
     let metadata = json!({"resourceVersion": "7"});
-    let wrapped = protobuf::wrap("v1", "ConfigMapList", &protobuf::list(&metadata, [&body[..]; 2].into_iter()));
+    let (order, mut items) = (protobuf::ListOrder::MetadataFirst, Vec::new());
+    (0..2).for_each(|_| order.push_item(&mut items, &body));
+    let [head, tail] = order.around_items("v1", "ConfigMapList", &metadata, items.len());
+    let wrapped = [head, items, tail].concat();
     let envelope = protobuf::open(&wrapped).unwrap();
     assert_eq!((envelope.api_version.as_str(), envelope.kind.as_str()), ("v1", "ConfigMapList"));
     let list = protobuf::decode(envelope.body, core("ConfigMapList")).unwrap();

@@ -62,7 +62,7 @@ impl OwnerPermissions {
         let [api_version, kind, name] = ["apiVersion", "kind", "name"].map(|it| owner[it].as_str().unwrap_or_default());
         let (group, version) = api_version.split_once('/').unwrap_or(("", api_version));
         let call = request.call;
-        let found = request.endpoint.registry().find(|it| it.api_version == api_version && it.kind == kind);
+        let found = request.endpoint.registry().endpoint_in(api_version, Some(kind));
         // For a kind that is not served here, only the right to all resources of its group will do.
         let (resource, namespaced) =
             found.as_ref().map_or(("*", true), |it| (&it.resource().plural, it.resource().namespaced));

@@ -1,6 +1,7 @@
 //! `matchConditions`: expressions that narrow what rules and selectors have matched.
 
 use coracle_kinds::rules::cel::{Budget, Error};
+use coracle_registry::long_work;
 use coracle_schema::Value;
 
 use super::{Expression, View, with_authorizer};
@@ -24,6 +25,7 @@ impl Conditions {
         if self.0.is_empty() {
             return Ok(true);
         }
+        long_work::announce(0).await;
         let outcome = with_authorizer(authorizer, &view.request.call.user, |authorize| {
             let inputs = view.inputs(authorize).with("params", params);
             let (mut budget, mut errors) = (Budget::new(Budget::MATCH_CONDITIONS), Vec::new());

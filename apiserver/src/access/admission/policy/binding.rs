@@ -36,12 +36,10 @@ impl ParamKind {
     }
 
     pub(super) fn resolve(&self, registry: &Arc<Registry>) -> Result<Endpoint, String> {
-        registry.find(|resource| resource.api_version == self.api_version && resource.kind == self.kind).ok_or_else(
-            || {
-                let (group, version) = self.group_version();
-                format!("failed to find resource referenced by paramKind: '{group}/{version}, Kind={}'", self.kind)
-            },
-        )
+        registry.endpoint_in(&self.api_version, Some(&self.kind)).ok_or_else(|| {
+            let (group, version) = self.group_version();
+            format!("failed to find resource referenced by paramKind: '{group}/{version}, Kind={}'", self.kind)
+        })
     }
 }
 

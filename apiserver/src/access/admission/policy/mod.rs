@@ -8,7 +8,7 @@ mod verdict;
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use coracle_registry::{ApiError, Request};
+use coracle_registry::{ApiError, Request, long_work};
 use coracle_runtime::informer::{Informer, Subscription};
 use coracle_runtime::metrics::Metrics;
 use coracle_schema::{Value, json};
@@ -93,6 +93,7 @@ impl Policies {
         if bindings.is_empty() {
             return Ok(());
         }
+        long_work::announce(0).await;
         let prepared = async {
             let Some(version) = policy.matcher.select(request, object).await.map_err(|error| error.message)? else {
                 return Ok(None);

@@ -2,7 +2,7 @@
 
 use base64::prelude::{BASE64_URL_SAFE_NO_PAD, Engine};
 use coracle_schema::{Value, json};
-use jsonwebtoken::{DecodingKey, EncodingKey};
+use jsonwebtoken::DecodingKey;
 use openssl::bn::BigNumContext;
 use openssl::ec::PointConversionForm;
 use openssl::pkey::{HasPublic, Id, PKey, Private};
@@ -89,27 +89,19 @@ pub(crate) struct SigningKey {
     /// Encoded, as every token begins.
     header: String,
     key: PKey<Private>,
-    encoded: EncodingKey,
 }
 
 impl SigningKey {
     pub(crate) fn new(key: PKey<Private>) -> Result<(Self, PublicKey), &'static str> {
         let public = PublicKey::of(&key)?;
-        let encoded = match public.material {
-            Material::Rsa { .. } => key.private_key_to_der().map(|pkcs1| EncodingKey::from_rsa_der(&pkcs1)),
-            Material::Point(_) => key.private_key_to_pkcs8().map(|pkcs8| EncodingKey::from_ec_der(&pkcs8)),
-        };
         let header = encode(json!({"alg": public.scheme.name, "kid": public.id}).to_string());
-        Ok((SigningKey { scheme: public.scheme, header, key, encoded: encoded.map_err(|_| UNSUPPORTED)? }, public))
+        Ok((SigningKey { scheme: public.scheme, header, key }, public))
     }
 
     pub(crate) fn sign(&self, claims: &[u8]) -> Result<String, String> {
         let message = format!("{}.{}", self.header, encode(claims));
-        let signature = match provider::algorithm(self.scheme) {
-            Some(algorithm) => jsonwebtoken::crypto::sign(message.as_bytes(), &self.encoded, algorithm)
-                .map_err(|error| error.to_string())?,
-            None => encode(self.scheme.sign(&self.key, message.as_bytes()).map_err(|error| error.to_string())?),
-        };
+        // `jsonwebtoken` would have the key parsed anew for each token, which costs ten signatures.
+        let signature = encode(self.scheme.sign(&self.key, message.as_bytes()).map_err(|error| error.to_string())?);
         Ok(format!("{message}.{signature}"))
     }
 }

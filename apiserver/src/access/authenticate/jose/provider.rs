@@ -32,6 +32,7 @@ fn keyed<K>(algorithm: Algorithm, key: K) -> Result<Box<Keyed<K>>> {
     Ok(Box::new(Keyed { algorithm, scheme: scheme.ok_or(ErrorKind::InvalidAlgorithm)?, key }))
 }
 
+/// The server signs without the crate, but a program that embeds it gets this provider too.
 fn signer(algorithm: &Algorithm, key: &EncodingKey) -> Result<Box<dyn JwtSigner>> {
     let key = PKey::private_key_from_der(key.as_bytes()).map_err(|_| ErrorKind::InvalidKeyFormat)?;
     Ok(keyed(*algorithm, key)?)

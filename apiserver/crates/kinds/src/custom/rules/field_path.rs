@@ -18,7 +18,7 @@ pub(crate) fn resolve(mut schema: &Schema, mut rest: &str) -> Option<Path> {
         };
         (schema, path) = match schema.properties.is_empty() {
             true => (schema.additional.as_deref()?, path.key(&name)),
-            false => (schema.properties.get(name.as_str())?, path.child(&name)),
+            false => (&**schema.properties.get(name.as_str())?, path.child(&name)),
         };
     }
     Some(path)

@@ -19,13 +19,13 @@ use crate::{Value, json, yaml};
 /// The deepest schema takes more stack than a thread has by default. Only touched pages cost memory.
 const STACK_BYTES: usize = 32 << 20;
 
-/// Converts what [`v2`](super::v2) gives to an `openapi.v2.Document`.
+/// Converts a Swagger document to an `openapi.v2.Document`.
 pub fn v2_protobuf(json: &[u8]) -> Result<Vec<u8>, DecodeError> {
     convert(json, &v2::DOCUMENT)
 }
 
-/// Converts what [`v3`](super::v3) gives to an `openapi.v3.Document`.
-pub fn v3_protobuf(json: &[u8]) -> Result<Vec<u8>, DecodeError> {
+/// Converts an OpenAPI 3 document to an `openapi.v3.Document`.
+pub(super) fn v3_protobuf(json: &[u8]) -> Result<Vec<u8>, DecodeError> {
     convert(json, &v3::DOCUMENT)
 }
 
@@ -80,7 +80,7 @@ impl<'a> Node<'a> {
     }
 }
 
-fn parse<'a, T: serde::Deserialize<'a>>(text: &'a [u8]) -> Result<T, DecodeError> {
+pub(super) fn parse<'a, T: serde::Deserialize<'a>>(text: &'a [u8]) -> Result<T, DecodeError> {
     serde_json::from_slice(text).map_err(|cause| DecodeError::new(format!("malformed OpenAPI document: {cause}")))
 }
 

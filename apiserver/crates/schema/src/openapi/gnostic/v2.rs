@@ -1,7 +1,7 @@
 //! The field numbers of gnostic's `openapi.v2` messages.
 
 use super::Shape::{self, Choice, Double, Each, Named, Object, Plain, Within, Yaml};
-use super::{EXTERNAL_DOCS, SECURITY, STRINGS};
+use super::{EXTERNAL_DOCS, NO_EXTENSIONS, SECURITY, STRINGS};
 
 pub(super) static DOCUMENT: Shape = Object(
     &[
@@ -9,6 +9,7 @@ pub(super) static DOCUMENT: Shape = Object(
         ("info", 2, INFO),
         ("paths", 8, Named(2, &PATH)),
         ("definitions", 9, Named(1, &SCHEMA)),
+        ("parameters", 10, Named(1, &PARAMETER)),
         ("security", 12, SECURITY),
         ("securityDefinitions", 13, Named(1, &Within(2, &API_KEY))),
     ],
@@ -50,14 +51,15 @@ const OPERATION: Shape = Object(
     13,
 );
 
-const PARAMETERS: Shape = Each(&Within(
-    1,
-    &Choice(|parameter| match parameter.members.get("in").map(|place| place.get()) {
-        Some(r#""body""#) => &IN_BODY,
-        Some(r#""path""#) => &Within(2, &Within(4, &IN_PATH)),
-        _ => &Within(2, &Within(3, &IN_QUERY)),
-    }),
-));
+const PARAMETERS: Shape = Each(&Choice(|item| if item.is_reference() { &REFERENCE } else { &SPELT_OUT }));
+static REFERENCE: Shape = Within(2, &Object(&[("$ref", 1, Plain), ("description", 2, Plain)], NO_EXTENSIONS));
+static SPELT_OUT: Shape = Within(1, &PARAMETER);
+
+const PARAMETER: Shape = Choice(|parameter| match parameter.members.get("in").map(|place| place.get()) {
+    Some(r#""body""#) => &IN_BODY,
+    Some(r#""path""#) => &Within(2, &Within(4, &IN_PATH)),
+    _ => &Within(2, &Within(3, &IN_QUERY)),
+});
 
 static IN_BODY: Shape = Within(
     1,

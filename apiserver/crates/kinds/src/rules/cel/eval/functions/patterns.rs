@@ -42,7 +42,7 @@ pub(in super::super) fn search<'a>(
     let regex = pattern.regex().map_err(|problem| failed(format_args!("error parsing regexp: {problem}")))?;
     match name {
         "matches" => Ok(Value::Bool(regex.is_match(text))),
-        "find" => Ok(Value::text(regex.find(text).map_or("", |found| found.as_str()))),
-        _ => list_of(regex.find_iter(text).take(most(limit)?).map(|found| found.as_str()), meter),
+        "find" => Ok(Value::text(regex.find_all(text, 1).pop().unwrap_or_default())),
+        _ => list_of(regex.find_all(text, most(limit)?).into_iter(), meter),
     }
 }

@@ -1,22 +1,25 @@
 //! Serves `/openapi/v2` and `/openapi/v3`. A document is built when it is first asked for, and kept compressed.
 
+mod blocks;
+
 use std::collections::BTreeMap;
-use std::io::Read;
-use std::sync::Arc;
+use std::sync::{Arc, OnceLock};
 
 use actix_web::HttpResponse;
+use actix_web::body::SizedStream;
 use actix_web::http::header;
-use bytes::Bytes;
 use coracle_kinds::{Resource, Verb};
 use coracle_registry::{ApiError, Derived, Endpoint, Reason, Registry};
-use coracle_schema::{Value, json, openapi};
-use tokio::sync::OnceCell;
+use coracle_schema::openapi::{Dialect, Output, PLACES};
+use coracle_schema::{DecodeError, Value, json, openapi};
+use futures_util::{Stream, StreamExt, stream};
+use tokio::sync::Mutex;
 
+use self::blocks::Blocks;
 use super::discovery::hex_digest;
 use super::exchange::Exchange;
 use super::media::{JSON, MediaRange};
-use super::respond::gzip;
-use crate::apis::aggregation::{Aggregator, Swagger, merge_swaggers};
+use crate::apis::aggregation::{Aggregator, Swagger};
 
 pub(super) struct OpenApi {
     registry: Arc<Registry>,
@@ -24,6 +27,8 @@ pub(super) struct OpenApi {
     documents: Derived<Documents>,
     /// Goes into every hash. It stands for the built-in types, so that the index needs no document built.
     salt: String,
+    /// One document of each dialect is built at a time.
+    building: [Arc<Mutex<()>>; 2],
 }
 
 struct Documents {
@@ -37,19 +42,19 @@ struct Document {
     /// What aggregated APIs add to the v2 document.
     remote: Vec<Arc<Swagger>>,
     hash: String,
-    json: OnceCell<Bytes>,
-    protobuf: OnceCell<Bytes>,
-}
-
-#[derive(Clone, Copy, PartialEq, Eq)]
-enum Version {
-    V2,
-    V3,
+    /// In JSON and in protobuf.
+    encoded: [OnceLock<Arc<Blocks>>; 2],
 }
 
 impl OpenApi {
     pub(super) fn new(registry: Arc<Registry>, aggregator: Aggregator) -> Self {
-        OpenApi { registry, aggregator, documents: Derived::default(), salt: uuid::Uuid::new_v4().to_string() }
+        OpenApi {
+            registry,
+            aggregator,
+            documents: Derived::default(),
+            salt: uuid::Uuid::new_v4().to_string(),
+            building: Default::default(),
+        }
     }
 
     /// A document whose resources have not changed is kept.
@@ -59,9 +64,7 @@ impl OpenApi {
             let local = identities.chain([self.salt.as_str()]).flat_map(str::bytes);
             let hash = hex_digest(&local.chain(remote.iter().flat_map(|share| share.digest)).collect::<Vec<u8>>());
             let earlier = earlier.filter(|earlier| earlier.hash == hash).cloned();
-            earlier.unwrap_or_else(|| {
-                Arc::new(Document { endpoints, remote, hash, json: OnceCell::new(), protobuf: OnceCell::new() })
-            })
+            earlier.unwrap_or_else(|| Arc::new(Document { endpoints, remote, hash, encoded: Default::default() }))
         };
         self.documents.get(&self.registry, self.aggregator.generation(), |earlier| {
             let remote = self.aggregator.backends().iter().filter_map(|backend| backend.swagger()).collect();
@@ -85,7 +88,7 @@ impl OpenApi {
         let documents = self.documents();
         let url = |path: &str, document: &Document| format!("/openapi/v3/{path}?hash={}", document.hash);
         match rest {
-            ["v2"] => self.send(exchange, &documents.v2, Version::V2).await,
+            ["v2"] => self.send(exchange, &documents.v2, Dialect::V2).await,
             ["v3"] => {
                 let local = documents.v3.iter().map(|(path, document)| (path.clone(), url(path, document)));
                 let remote = self.aggregator.backends().into_iter();
@@ -102,16 +105,21 @@ impl OpenApi {
                         .insert_header((header::LOCATION, url(path, document)))
                         .finish());
                 }
-                self.send(exchange, document, Version::V3).await
+                self.send(exchange, document, Dialect::V3).await
             }
             _ => Err(ApiError::no_route()),
         }
     }
 
-    async fn send(&self, exchange: &Exchange, document: &Document, version: Version) -> Result<HttpResponse, ApiError> {
-        let protobuf_type = match version {
-            Version::V2 => "application/com.github.proto-openapi.spec.v2.v1.0+protobuf",
-            Version::V3 => "application/com.github.proto-openapi.spec.v3.v1.0+protobuf",
+    async fn send(
+        &self,
+        exchange: &Exchange,
+        document: &Arc<Document>,
+        dialect: Dialect,
+    ) -> Result<HttpResponse, ApiError> {
+        let protobuf_type = match dialect {
+            Dialect::V2 => "application/com.github.proto-openapi.spec.v2.v1.0+protobuf",
+            Dialect::V3 => "application/com.github.proto-openapi.spec.v3.v1.0+protobuf",
         };
         let accept = exchange.header(header::ACCEPT);
         // Clients ask with an `@` in the name, which is not valid in the answer.
@@ -133,41 +141,55 @@ impl OpenApi {
             return Ok(response.finish());
         }
         response.content_type(if binary { protobuf_type } else { JSON });
-        let compressed = document.compressed(version, binary).await?;
+        let blocks = self.encoded(document, dialect, binary).await?;
         if exchange.accepts_gzip() {
-            return Ok(response.insert_header((header::CONTENT_ENCODING, "gzip")).body(compressed));
+            return Ok(response
+                .insert_header((header::CONTENT_ENCODING, "gzip"))
+                .streaming(in_turns(blocks.gzipped())));
         }
-        let mut plain = Vec::new();
-        flate2::read::GzDecoder::new(&compressed[..]).read_to_end(&mut plain).map_err(ApiError::internal)?;
-        Ok(response.body(plain))
+        Ok(response.body(SizedStream::new(blocks.length(), in_turns(blocks.plain()))))
     }
+
+    /// Once it has begun, the building goes on even if every client leaves.
+    async fn encoded(&self, document: &Arc<Document>, dialect: Dialect, binary: bool) -> Result<Arc<Blocks>, ApiError> {
+        let known = || document.encoded[usize::from(binary)].get().cloned();
+        if let Some(blocks) = known() {
+            return Ok(blocks);
+        }
+        let turn = self.building[dialect as usize].clone().lock_owned().await;
+        if let Some(blocks) = known() {
+            return Ok(blocks);
+        }
+        let document = document.clone();
+        let building = tokio::task::spawn_blocking(move || {
+            let (_turn, blocks) = (turn, document.build(dialect, binary).map_err(ApiError::internal)?);
+            Ok(document.encoded[usize::from(binary)].get_or_init(|| blocks).clone())
+        });
+        building.await.map_err(ApiError::internal)?
+    }
+}
+
+/// Other requests get to run between two blocks.
+fn in_turns<T>(blocks: impl Iterator<Item = T>) -> impl Stream<Item = T> {
+    stream::iter(blocks).then(async |block| {
+        tokio::task::yield_now().await;
+        block
+    })
 }
 
 impl Document {
-    async fn compressed(&self, version: Version, binary: bool) -> Result<Bytes, ApiError> {
-        let build = async || {
-            let resources: Vec<openapi::Resource> =
-                self.endpoints.iter().map(|endpoint| describe(endpoint.resource())).collect();
-            let remote = self.remote.clone();
-            let building = tokio::task::spawn_blocking(move || {
-                let text = match version {
-                    Version::V2 => merge_swaggers(openapi::v2(&resources), &remote).map_err(ApiError::internal)?,
-                    Version::V3 => openapi::v3(&resources),
-                };
-                let body = match (version, binary) {
-                    (_, false) => Ok(text),
-                    (Version::V2, true) => openapi::v2_protobuf(&text),
-                    (Version::V3, true) => openapi::v3_protobuf(&text),
-                };
-                gzip(&body.map_err(ApiError::internal)?).map_err(ApiError::internal)
-            });
-            Ok::<Bytes, ApiError>(building.await.map_err(ApiError::internal)??.into_boxed_slice().into())
-        };
-        if binary { &self.protobuf } else { &self.json }.get_or_try_init(build).await.cloned()
+    fn build(&self, dialect: Dialect, binary: bool) -> Result<Arc<Blocks>, DecodeError> {
+        let mut places: [Blocks; PLACES] = Default::default();
+        let mut sink = |place: usize, bytes: &[u8]| places[place].extend(bytes);
+        let mut out = Output::new(dialect, binary, &mut sink);
+        openapi::write(&mut out, self.endpoints.iter().map(|endpoint| describe(endpoint.resource(), dialect)))?;
+        self.remote.iter().try_for_each(|share| out.merge(&share.json))?;
+        out.finish()?;
+        Ok(Blocks::join(places))
     }
 }
 
-fn describe(resource: &Resource) -> openapi::Resource {
+fn describe(resource: &Resource, dialect: Dialect) -> openapi::Resource {
     let names = |verbs: &[Verb]| verbs.iter().map(|verb| verb.as_str()).collect::<Vec<_>>();
     let subresources = resource.subresources.iter().map(|subresource| {
         let (api_version, kind) = resource.kind_of(subresource);
@@ -185,7 +207,7 @@ fn describe(resource: &Resource) -> openapi::Resource {
     )
     .returns_deleted(resource.returns_deleted);
     match &resource.custom {
-        Some(custom) => described.custom(&custom.list_kind, [true, false].map(|v2| custom.published_schema(v2))),
+        Some(custom) => described.custom(dialect, &custom.list_kind, custom.published_schema(dialect)),
         None => described,
     }
 }

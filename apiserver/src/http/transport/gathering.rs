@@ -1,4 +1,4 @@
-//! A stream that gathers what HTTP/2 writes in one turn, and passes it on in large pieces.
+//! A stream that gathers what a connection writes in one turn, and passes it on in large pieces.
 //!
 //! HTTP/2 writes and flushes the head and the payload of each frame by themselves. Left alone, every frame would cost
 //! two TLS records and two system calls. So one of these sits above TLS to fill its records, and one below to fill
@@ -14,36 +14,40 @@ use futures_util::FutureExt;
 use tokio::io::{AsyncRead, AsyncWrite, ReadBuf};
 
 /// The most that a TLS record holds.
-pub(crate) const RECORD: usize = 16 << 10;
+pub(in crate::http) const RECORD: usize = 16 << 10;
 /// Just under what the kernel hands to a network device at once.
-pub(crate) const PACKET: usize = 63 << 10;
+pub(in crate::http) const PACKET: usize = 63 << 10;
+/// A client that does not read is not read from either after this much, since each of its frames may queue an answer.
+const UNANSWERED_BYTES: usize = 64 << 10;
 
 thread_local! {
     /// A connection borrows its buffers for one turn, so that an idle one holds none. There is one of each size.
     static SPARE: RefCell<Vec<Vec<u8>>> = const { RefCell::new(Vec::new()) };
 }
 
-pub(crate) struct Gathering<S: AsyncWrite + Unpin> {
-    pub(crate) inner: S,
+pub(in crate::http) struct Gathering<S: AsyncWrite + Unpin> {
+    pub(in crate::http) inner: S,
     /// With 0, writes go straight through.
     limit: usize,
     gathered: Vec<u8>,
     sent: usize,
     /// Whether `inner` has refused some of it. Nothing is added for a client that does not read.
     is_backed_up: bool,
+    /// What has been read since then.
+    unanswered: usize,
 }
 
 impl<S: AsyncWrite + Unpin> Gathering<S> {
-    pub(crate) fn new(inner: S) -> Self {
-        Gathering { inner, limit: 0, gathered: Vec::new(), sent: 0, is_backed_up: false }
+    pub(in crate::http) fn new(inner: S) -> Self {
+        Gathering { inner, limit: 0, gathered: Vec::new(), sent: 0, is_backed_up: false, unanswered: 0 }
     }
 
     /// From here on a flush does nothing, and the owner has to call [`Self::poll_send`] after each turn.
-    pub(crate) fn gather(&mut self, limit: usize) {
+    pub(in crate::http) fn gather(&mut self, limit: usize) {
         self.limit = limit;
     }
 
-    pub(crate) fn poll_send(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
+    pub(in crate::http) fn poll_send(&mut self, context: &mut Context<'_>) -> Poll<io::Result<()>> {
         self.is_backed_up = true;
         while self.sent < self.gathered.len() {
             match ready!(Pin::new(&mut self.inner).poll_write(context, &self.gathered[self.sent..]))? {
@@ -52,7 +56,7 @@ impl<S: AsyncWrite + Unpin> Gathering<S> {
             }
         }
         let mut buffer = std::mem::take(&mut self.gathered);
-        (self.sent, self.is_backed_up) = (0, false);
+        (self.sent, self.is_backed_up, self.unanswered) = (0, false, 0);
         buffer.clear();
         // A connection may be dropped while its thread ends.
         let _ = SPARE.try_with(|spare| {
@@ -62,6 +66,12 @@ impl<S: AsyncWrite + Unpin> Gathering<S> {
             }
         });
         Poll::Ready(Ok(()))
+    }
+
+    /// Drops what has not been sent yet, from the last place that begins with `mark`. Says whether there is one.
+    pub(in crate::http) fn take_back(&mut self, mark: &[u8]) -> bool {
+        let place = self.gathered[self.sent..].windows(mark.len()).rposition(|window| window == mark);
+        place.inspect(|place| self.gathered.truncate(self.sent + place)).is_some()
     }
 
     fn borrow_buffer(&self) -> Vec<u8> {
@@ -76,7 +86,15 @@ impl<S: AsyncWrite + Unpin> Gathering<S> {
 
 impl<S: AsyncRead + AsyncWrite + Unpin> AsyncRead for Gathering<S> {
     fn poll_read(mut self: Pin<&mut Self>, context: &mut Context<'_>, into: &mut ReadBuf<'_>) -> Poll<io::Result<()>> {
-        Pin::new(&mut self.inner).poll_read(context, into)
+        if self.unanswered > UNANSWERED_BYTES {
+            ready!(self.poll_send(context))?;
+        }
+        let room = into.remaining();
+        ready!(Pin::new(&mut self.inner).poll_read(context, into))?;
+        if self.is_backed_up {
+            self.unanswered += room - into.remaining();
+        }
+        Poll::Ready(Ok(()))
     }
 }
 

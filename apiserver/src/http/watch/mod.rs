@@ -1,27 +1,29 @@
 //! Streams a watch. Once the request is accepted, a failure is an ERROR event and then the end, never silence.
 
+mod recent;
+
+use std::collections::VecDeque;
 use std::convert::Infallible;
 use std::pin::Pin;
 use std::sync::Arc;
 use std::time::Duration;
 
 use actix_web::HttpResponse;
-use actix_web::dev::Payload;
-use actix_web::http::Version;
-use bytes::{Buf, Bytes};
+use bytes::Bytes;
 use coracle_registry::{ApiError, FieldFilter, Object};
 use coracle_runtime::metrics::{Held, RequestLabels};
 use coracle_schema::{json, protobuf};
-use coracle_storage::{Event, Revision, Watch};
+use coracle_storage::{Entry, Event, Revision, Watch};
 use futures_util::future::OptionFuture;
 use futures_util::{FutureExt, StreamExt, stream};
 use prometheus_client::metrics::counter::Counter;
 use tokio::time::{Instant, Sleep, sleep_until};
 use tokio_util::sync::WaitForCancellationFutureOwned;
 
-use super::departure::{PROBE_INTERVAL, client_has_left};
+use self::recent::FrameKey;
+pub(super) use self::recent::Recent;
 use super::exchange::Exchange;
-use super::media::Encoding;
+use super::media::{Encoding, Form};
 use super::reads::WatchOutcome;
 use super::render::Renderer;
 use super::{State, options};
@@ -59,8 +61,8 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
         shutdown: Box::pin(state.stopping.clone().cancelled_owned()),
         retirement: renderer.endpoint().custom().map(|custom| Box::pin(custom.retired.clone().cancelled_owned())),
         renderer,
-        probe: (exchange.request.version() == Version::HTTP_2)
-            .then(|| (Payload::take(&mut exchange.payload), now + PROBE_INTERVAL)),
+        frames: VecDeque::new(),
+        flow: Flow::Open,
         next_bookmark: options.bookmarks.then(|| now + state.bookmark_interval),
         deadline: now + options.timeout,
         started: now,
@@ -70,37 +72,37 @@ pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result
         events_sent,
         _open: open,
     });
-    let chunks = stream::unfold(Some(watcher), async |watcher| {
-        let mut watcher = watcher?;
-        loop {
-            let mut chunk = Vec::new();
-            let flow = watcher.step(&mut chunk).await.unwrap_or_else(|error| watcher.fail(&error, &mut chunk));
-            // An empty chunk would stall an HTTP/2 response.
-            match (flow, chunk.is_empty()) {
-                (Flow::Open, true) => {}
-                (Flow::Ended, true) => return None,
-                (flow, false) => {
-                    return Some((Ok::<_, Infallible>(Bytes::from(chunk)), (flow == Flow::Open).then_some(watcher)));
-                }
-            }
-        }
-    });
-    let Some(head) = handshake else { return Ok(HttpResponse::Ok().content_type(content_type).streaming(chunks)) };
-    let messages = chunks.flat_map(move |Ok(chunk)| stream::iter(messages(chunk, encoding))).boxed_local();
+    let frames = stream::unfold(watcher, async |mut watcher| Some((watcher.next_frame().await?, watcher)));
+    let Some(head) = handshake else {
+        return Ok(HttpResponse::Ok().content_type(content_type).streaming(frames.map(Ok::<_, Infallible>)));
+    };
+    let messages = frames.map(move |frame| message(frame, encoding)).boxed_local();
     let patience = exchange.state.request_timeout;
     exchange.switch(head, Box::new(move |client| websocket::send_all(client, messages, patience).boxed_local()))
 }
 
 /// Over a WebSocket each event is a message: a line of JSON, or protobuf without the length that frames it.
-fn messages(mut events: Bytes, encoding: Encoding) -> impl Iterator<Item = Result<Message, String>> {
-    std::iter::from_fn(move || {
-        if encoding == Encoding::Protobuf {
-            let length = events.try_get_u32().ok()?;
-            return Some(Ok(Message::Binary(events.split_to(length as usize))));
+fn message(frame: Bytes, encoding: Encoding) -> Result<Message, String> {
+    match encoding {
+        Encoding::Protobuf => Ok(Message::Binary(frame.slice(size_of::<u32>()..))),
+        _ => frame.try_into().map(Message::Text).map_err(|_| "an event is not UTF-8".to_owned()),
+    }
+}
+
+/// An event that has an object.
+struct Change {
+    event_type: &'static str,
+    entry: Arc<Entry>,
+    revision: Revision,
+}
+
+impl Change {
+    fn object(&self) -> Object {
+        match self.revision == self.entry.revision() {
+            true => Object::Stored(self.entry.clone()),
+            false => Object::removed(&self.entry, self.revision),
         }
-        let line = events.split_to(events.iter().position(|&byte| byte == b'\n')? + 1);
-        Some(line.try_into().map(Message::Text).map_err(|_| "an event is not UTF-8".to_owned()))
-    })
+    }
 }
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -114,8 +116,9 @@ struct Watcher {
     watch: Watch,
     field_filter: Option<FieldFilter>,
     renderer: Renderer,
-    /// On HTTP/2: the payload to probe, and when.
-    probe: Option<(Payload, Instant)>,
+    /// What the last step has written.
+    frames: VecDeque<Bytes>,
+    flow: Flow,
     /// Set if the client takes bookmarks.
     next_bookmark: Option<Instant>,
     deadline: Instant,
@@ -132,9 +135,17 @@ struct Watcher {
 }
 
 impl Watcher {
+    async fn next_frame(&mut self) -> Option<Bytes> {
+        while self.frames.is_empty() && self.flow == Flow::Open {
+            self.frames.shrink_to(4);
+            self.flow = self.step().await.unwrap_or_else(|error| self.fail(&error));
+        }
+        self.frames.pop_front().inspect(|_| _ = self.events_sent.inc())
+    }
+
     /// Waits for one thing to happen, and writes the events that it causes.
-    async fn step(&mut self, out: &mut Vec<u8>) -> Result<Flow, ApiError> {
-        let timers = [self.next_bookmark, self.probe.as_ref().map(|probe| probe.1), self.outcome.due()];
+    async fn step(&mut self) -> Result<Flow, ApiError> {
+        let timers = [self.next_bookmark, self.outcome.due()];
         let wake = timers.into_iter().flatten().fold(self.deadline, Instant::min);
         if self.alarm.deadline() != wake {
             self.alarm.as_mut().reset(wake);
@@ -153,91 +164,105 @@ impl Watcher {
         };
         // A shutdown closes the store, and an ERROR for that would make every client list again.
         if let Some(events) = events.filter(|events| events.is_ok() || !self.state.stopping.is_cancelled()) {
-            // A wake-up from the store ranks below the connection's own task, which would so send each watcher's event
-            // by itself. Joining the thread's own queue puts the watchers of one change side by side.
-            tokio::task::yield_now().await;
-            self.write_events(events?, out).await?;
+            self.write_events(events?).await?;
         }
 
         let now = Instant::now();
         self.outcome.still_open(now, || self.watch.progress().is_some());
-        if let Some((payload, due)) = self.probe.as_mut().filter(|probe| probe.1 <= now) {
-            if client_has_left(payload) {
-                return Ok(Flow::Ended);
-            }
-            *due = now + PROBE_INTERVAL;
-        }
         let ending = self.state.stopping.is_cancelled() || self.deadline <= now;
         if self.next_bookmark.is_some_and(|due| ending || due <= now) {
             self.next_bookmark = Some(now + self.state.bookmark_interval);
             if let Some(revision) = self.watch.progress() {
-                self.write_bookmark(revision, false, out)?;
+                self.write_bookmark(revision, false)?;
             }
         }
         Ok(if ending { Flow::Ended } else { Flow::Open })
     }
 
-    async fn write_events(&mut self, events: Vec<Event>, out: &mut Vec<u8>) -> Result<(), ApiError> {
-        let events = match &self.field_filter {
-            Some(field_filter) => field_filter.events(events).await?,
-            None => events,
-        };
-        let mut objects: Vec<Object> = events
-            .iter()
-            .filter_map(|event| match event {
-                Event::Added(entry) | Event::Modified(entry) => Some(Object::Stored(entry.clone())),
-                Event::Deleted { entry, revision } => Some(Object::removed(entry, *revision)),
-                _ => None,
-            })
-            .collect();
-        self.renderer.endpoint().convert_all(&mut objects).await?;
-        let mut objects = objects.iter();
-        for event in events {
-            let event_type = match event {
-                Event::Added(_) => "ADDED",
-                Event::Modified(_) => "MODIFIED",
-                Event::Deleted { .. } => "DELETED",
-                Event::InitialStateEnd(revision) if self.next_bookmark.is_some() => {
-                    self.write_bookmark(revision, true, out)?;
-                    continue;
-                }
-                _ => continue,
-            };
-            if let Some(object) = objects.next() {
-                self.write_frame(event_type, &self.renderer.encode_converted(object)?, out);
-                self.renderer.omit_columns();
-            }
+    async fn write_events(&mut self, mut events: Vec<Event>) -> Result<(), ApiError> {
+        if let Some(field_filter) = &self.field_filter {
+            events = Box::pin(field_filter.events(events)).await?;
         }
+        // The initial state is each watcher's own, and its end comes last in a batch.
+        let (mut initial_state_end, mut is_shared) = (None, self.watch.is_following());
+        let changes = events.into_iter().filter_map(|event| {
+            let (event_type, revision, entry) = match event {
+                Event::Added(entry) => ("ADDED", entry.revision(), entry),
+                Event::Modified(entry) => ("MODIFIED", entry.revision(), entry),
+                Event::Deleted { entry, revision } => ("DELETED", revision, entry),
+                Event::InitialStateEnd(revision) => {
+                    (initial_state_end, is_shared) = (Some(revision), false);
+                    return None;
+                }
+                _ => return None,
+            };
+            Some(Change { event_type, entry, revision })
+        });
+        let changes: Vec<Change> = changes.collect();
+        let (endpoint, state) = (self.renderer.endpoint(), &self.state);
+        let converted = match endpoint.custom().is_some_and(|custom| custom.has_webhook()) {
+            true => Box::pin(state.recent.converted(&state.limits.threads, endpoint, &changes)).await?,
+            false => Vec::new(),
+        };
+        let mut converted = converted.into_iter();
+        for change in changes {
+            self.write_change(change, converted.next(), is_shared).await?;
+        }
+        initial_state_end.filter(|_| self.next_bookmark.is_some()).map_or(Ok(()), |end| self.write_bookmark(end, true))
+    }
+
+    async fn write_change(
+        &mut self,
+        change: Change,
+        converted: Option<Object>,
+        is_shared: bool,
+    ) -> Result<(), ApiError> {
+        let Change { event_type, revision, .. } = change;
+        let is_table = matches!(self.renderer.format().form, Form::Table(_));
+        let second = if is_table { jiff::Timestamp::now().as_second() } else { 0 };
+        let key = FrameKey { entry: change.entry.id(), revision, event_type, style: self.renderer.style(), second };
+        let frame = match is_shared.then(|| self.state.recent.frame(&key)).flatten() {
+            Some(frame) => frame,
+            None => {
+                let object = match converted {
+                    Some(converted) => self.renderer.converted_object(converted).await?,
+                    None => self.renderer.object(change.object()).await?,
+                };
+                let frame = self.frame(event_type, &object);
+                if is_shared {
+                    self.state.recent.keep_frame(key, &frame);
+                }
+                frame
+            }
+        };
+        self.frames.push_back(frame);
+        self.renderer.omit_columns();
         Ok(())
     }
 
-    fn write_bookmark(&self, revision: Revision, ends_initial_state: bool, out: &mut Vec<u8>) -> Result<(), ApiError> {
+    fn write_bookmark(&mut self, revision: Revision, ends_initial_state: bool) -> Result<(), ApiError> {
         let mut metadata = json!({"resourceVersion": revision.to_string()});
         if ends_initial_state {
             metadata["annotations"] = json!({"k8s.io/initial-events-end": "true"});
         }
-        self.write_frame("BOOKMARK", &self.renderer.placeholder(metadata)?, out);
+        self.frames.push_back(self.frame("BOOKMARK", &self.renderer.placeholder(metadata)?));
         Ok(())
     }
 
-    fn fail(&mut self, error: &ApiError, out: &mut Vec<u8>) -> Flow {
+    fn fail(&mut self, error: &ApiError) -> Flow {
         self.outcome.failed(error);
         if error.reason.code() == 500 {
             tracing::error!(resource = self.labels.resource.as_str(), error = error.message, "a watch failed");
         }
-        self.write_frame("ERROR", &self.renderer.format().status(error), out);
+        self.frames.push_back(self.frame("ERROR", &self.renderer.format().status(error)));
         Flow::Ended
     }
 
-    fn write_frame(&self, event_type: &str, object: &[u8], out: &mut Vec<u8>) {
-        self.events_sent.inc();
-        if self.renderer.format().encoding == Encoding::Protobuf {
-            let frame = protobuf::watch_frame(event_type, object);
-            return if out.is_empty() { *out = frame } else { out.extend(frame) };
+    fn frame(&self, event_type: &str, object: &[u8]) -> Bytes {
+        match self.renderer.format().encoding {
+            Encoding::Protobuf => protobuf::watch_frame(event_type, object).into(),
+            _ => [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"].concat().into(),
         }
-        let parts = [br#"{"type":""#, event_type.as_bytes(), br#"","object":"#, object, b"}\n"];
-        out.reserve(parts.iter().map(|part| part.len()).sum());
-        parts.iter().for_each(|part| out.extend_from_slice(part));
     }
 }
 
