@@ -11,16 +11,20 @@ FUZZ := apiserver/crates/schema/fuzz/Cargo.toml
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build postinst prerm postrm)
 BINARY ?= dist
 BINARY_OF_dist := $(CURDIR)/dist/coracle
+BINARY_OF_tuned := $(TARGET)/tuned/release/coracle
 BINARY_OF_build := $(TARGET)/release/coracle
 BINARY_OF_debug := $(TARGET)/debug/coracle
+PROFILE := $(TARGET)/coracle.profdata
+GUIDED := LINK_ORDER=tuned_link_order RUSTFLAGS="$(RUSTFLAGS) -Cprofile-use=$(PROFILE)"
 
 export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
 export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
-.PHONY: run build dist deb test lint check-alerts conformance-reference differential differential-short access-matrix bench
+.PHONY: run build profile tuned dist deb test lint check-alerts conformance-reference differential differential-short access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
 .PHONY: histories replica-histories overload churn fuzz fuzz-decoders upstream real-node bench-program link-order
+.PHONY: tuned-link-order
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -31,9 +35,19 @@ run: build
 build:
 	scripts/with rust trimmed-rocksdb tight-link ordered-link -- $(RELEASE) --
 
-## dist/coracle, with RocksDB inside, for copying to other machines.
-dist:
-	scripts/with rust static-rocksdb tight-link ordered-link -- $(RELEASE) --target-dir "$(TARGET)/dist" --
+## The profile that guides the compiler in `tuned` and `dist`, from an instrumented binary under the benchmark.
+profile: bench-program
+	LLVM_PROFILE_FILE=/dev/null RUSTFLAGS="$(RUSTFLAGS) -Cprofile-generate" \
+		scripts/with rust trimmed-rocksdb -- $(RELEASE) --target-dir "$(TARGET)/instrumented" --
+	scripts/with rust llvm-tools -- scripts/profile-program "$(TARGET)/instrumented/release/coracle" "$(TARGET)/bench" "$(PROFILE)"
+
+## target/tuned/release/coracle, which is `build` under the guidance of that profile.
+tuned: profile
+	$(GUIDED) scripts/with rust trimmed-rocksdb tight-link ordered-link -- $(RELEASE) --target-dir "$(TARGET)/tuned" --
+
+## dist/coracle, which is `tuned` with RocksDB inside, for copying to other machines.
+dist: profile
+	$(GUIDED) scripts/with rust static-rocksdb tight-link ordered-link -- $(RELEASE) --target-dir "$(TARGET)/dist" --
 	install -D "$(TARGET)/dist/release/coracle" dist/coracle
 
 ## dist/coracle_VERSION_ARCH.deb, of the binary that `make $(BINARY)` gives: dist, or build or debug for a trial.
@@ -126,7 +140,7 @@ envtest: $(BINARY)
 check-embedding:
 	scripts/with rust rocksdb -- scripts/check-embedding
 
-## Footprint and cost under load beside etcd and kine, of the binary that `make $(BINARY)` gives: dist or build.
+## Footprint and cost under load beside etcd and kine, of the binary that `make $(BINARY)` gives: dist, tuned or build.
 bench: $(BINARY) bench-program
 	scripts/with rust trimmed-rocksdb tight-link -- cargo rustc --locked --release --package coracle --example start_times --
 	scripts/with kubernetes etcd kine -- "$(TARGET)/bench" -reference scripts/reference-server -json "$(TARGET)/bench.json" \
@@ -135,11 +149,17 @@ bench: $(BINARY) bench-program
 bench-program:
 	scripts/with go -- go -C conformance/go build -o "$(TARGET)/bench" ./bench
 
-## The order in which the release's functions are linked, from a profile.
+## The order in which the functions of `build` are linked, and that for `tuned` and `dist`.
 link-order: bench-program
-	scripts/with rust trimmed-rocksdb -- $(RELEASE) -- -Cstrip=none -Clink-arg=-Wl,-z,keep-text-section-prefix
-	order=$$(scripts/with go kubectl valgrind -- scripts/link-order "$(BINARY_OF_build)" "$(TARGET)/bench") && \
-		echo "$$order" >apiserver/generated/link_order.ld
+	$(call write_link_order,link_order,$(TARGET))
+
+tuned-link-order: profile
+	$(GUIDED) $(call write_link_order,tuned_link_order,$(TARGET)/tuned)
+
+write_link_order = scripts/with rust trimmed-rocksdb -- $(RELEASE) --target-dir "$(2)" -- \
+	-Cstrip=none -Clink-arg=-Wl,-z,keep-text-section-prefix && \
+	order=$$(scripts/with go kubectl valgrind -- scripts/link-order "$(2)/release/coracle" "$(TARGET)/bench") && \
+	echo "$$order" >apiserver/generated/$(1).ld
 
 ## The table of types, from Kubernetes' Go modules and the reference's OpenAPI.
 generate check-generated: export REFERENCE_FLAGS := --runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true

@@ -247,6 +247,24 @@ cases:
     - {text: '{"spec": {"free": {"x": 1e3, "zero": -0.0}}}'}
     - {type: json-patch, text: '[{"op": "add", "path": "/spec/free", "value": {"x": 1000.0, "zero": -0}}]'}
 
+- name: every view of an object follows a change of its definition
+  let:
+    schema: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties
+  steps:
+  - {do: POST <v1>, from: <widget>, body: {spec: {note: "\0 \"text\""}}, eventually: true}
+  - {do: GET <v1>, accept: table, want: {rows: [{cells: [a, 1, null]}]}}
+  - {do: GET <v1>, want: {items: [{spec: {$is: {colour: red, count: 1, note: "\0 \"text\""}}}]}}
+  - do: PATCH <crd>
+    type: json-patch
+    body:
+    - {op: add, path: <schema>/code/default, value: abc}
+    - op: add
+      path: /spec/versions/0/additionalPrinterColumns
+      value: [{name: Note, type: string, jsonPath: .spec.note}, {name: Code, type: string, jsonPath: .spec.code}]
+  - {do: GET <v1>, accept: table, want: {rows: [{cells: [a, "\0 \"text\"", abc]}]}, eventually: true}
+  - {do: GET <v1>, want: {items: [{spec: {code: abc}}]}}
+  - {do: GET <v1>/a, want: {spec: {code: abc}}}
+
 - name: a printer column takes the first value that its path finds
   steps:
   - do: PATCH <crd>

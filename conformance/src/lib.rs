@@ -9,6 +9,7 @@ mod kubeconfig;
 mod launched;
 mod response;
 mod transport;
+mod verdict;
 mod watch;
 mod wildcard;
 
@@ -21,5 +22,6 @@ pub use kubeconfig::{Credentials, Kubeconfig};
 pub use launched::{Launched, signal, terminate};
 pub use response::Response;
 pub use transport::Protocol;
+pub use verdict::{exit_code, printable};
 pub use watch::Watch;
 pub use wildcard::is_like;

@@ -127,14 +127,15 @@ impl Watch {
     }
 
     /// No await follows a change to `self` or `events`, which is what makes `next` safe to cancel.
+    /// The rare steps are boxed, so that a thousand watchers of one change touch little memory.
     async fn step(&mut self, events: &mut Vec<Event>) -> Result<()> {
         match &mut self.state {
             State::Ahead { start, deadline } => {
-                let present = self.collection.core.at_least(start.oldest(), Some(*deadline)).await?;
+                let present = Box::pin(self.collection.core.at_least(start.oldest(), Some(*deadline))).await?;
                 self.state = start.state(present, &self.selection);
             }
             State::Initial { revision, rest } => {
-                let scan = self.collection.scan(&self.selection, rest, *revision, BATCH).await?;
+                let scan = Box::pin(self.collection.scan(&self.selection, rest, *revision, BATCH)).await?;
                 for item in &scan.items {
                     events.extend(selected(&self.selection, Some(item))?.map(Event::Added));
                 }

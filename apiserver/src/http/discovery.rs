@@ -28,9 +28,12 @@ pub(super) struct Discovery {
 
 struct Documents {
     catalog: Catalog,
-    /// Those that have been asked for, with their ETag: by their format, whether they are the core group's, and their path.
-    written: Mutex<HashMap<(Format, bool, String), (Bytes, String)>>,
+    /// Those that have been asked for: by their format, whether they are the core group's, and their path.
+    written: Mutex<HashMap<(Format, bool, String), Written>>,
 }
+
+/// A body and its ETag.
+type Written = (Bytes, String);
 
 impl Discovery {
     pub(super) fn new(
@@ -81,7 +84,7 @@ impl Discovery {
         Ok(if fresh { response.finish() } else { response.body(body) })
     }
 
-    fn written(&self, format: Format, core: bool, rest: &[&str]) -> Result<(Bytes, String), ApiError> {
+    fn written(&self, format: Format, core: bool, rest: &[&str]) -> Result<Written, ApiError> {
         let (documents, key) = (self.documents(), (format, core, rest.join("/")));
         let Documents { catalog, written } = &*documents;
         if let Some(known) = written.lock().get(&key) {

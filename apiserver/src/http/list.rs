@@ -29,7 +29,8 @@ const SHORT_BYTES: usize = 256 << 10;
 pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result<HttpResponse, ApiError> {
     let selectors = options::selectors(&exchange.query)?;
     let (at, limit) = options::page(&exchange.query)?;
-    let pages = renderer.endpoint().pages(&exchange.call.namespace, selectors, at, limit);
+    let mut pages = renderer.endpoint().pages(&exchange.call.namespace, selectors, at, limit);
+    pages.page_bytes *= renderer.shrinkage();
     send(exchange, renderer, None, pages).await
 }
 
@@ -81,7 +82,7 @@ async fn read_ahead(
         None => pages.opening().await?,
     };
     renderer.convert(&mut listing.items).await?;
-    if pages.is_done() && listing.bytes() <= SHORT_BYTES {
+    if pages.is_done() && listing.bytes() <= SHORT_BYTES * renderer.shrinkage() {
         renderer.announce(&listing.items).await;
         return Ok((Answer::Whole(renderer.list(&listing)?), listing.continue_token.is_some()));
     }
@@ -125,7 +126,7 @@ impl Sender {
         }
         let mut bytes = 0;
         let count = self.items.iter().take_while(|item| {
-            let has_room = bytes < PIECE_BYTES;
+            let has_room = bytes < PIECE_BYTES * self.renderer.shrinkage();
             bytes += item.bytes();
             has_room
         });

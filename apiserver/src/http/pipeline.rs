@@ -92,6 +92,8 @@ async fn hand_over(exchange: Exchange, response: HttpResponse, panicked: bool) -
 }
 
 /// The filters, in order. Nothing reads the body, or says whether a route exists, before authorization.
+///
+/// Branches are boxed, since every request's future would otherwise be as large as the largest of them.
 async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
     let state = exchange.state.clone();
     let limit = time_limit(exchange);
@@ -122,11 +124,11 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     let serve = async {
         if let Some(backend) = proxy::backend(exchange).await {
             // A backend has seats of its own, so that one that hangs cannot fill the server's.
-            return proxy::serve(exchange, backend).await;
+            return Box::pin(proxy::serve(exchange, backend)).await;
         }
         if exchange.info.target.is_none() {
             // Health and discovery take no seat, so that a busy server does not look dead.
-            return paths::serve(exchange).await;
+            return Box::pin(paths::serve(exchange)).await;
         }
         let mutating = !matches!(exchange.info.verb, Some(Verb::Get | Verb::List | Verb::Watch));
         exchange.seat = Some(Arc::new(state.limits.admit(exchange).await?));

@@ -173,6 +173,11 @@ impl Renderer {
         Ok(out)
     }
 
+    /// By about how many times the items of a list are smaller than their records.
+    pub(super) fn shrinkage(&self) -> usize {
+        if self.format.form == Form::Whole { 1 } else { 3 }
+    }
+
     fn room_for(&self, object: &Object) -> usize {
         ADDED_BYTES + if self.metadata_version().is_none() { object.bytes() } else { object.bytes().min(LARGE_BYTES) }
     }

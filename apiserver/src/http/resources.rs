@@ -46,19 +46,23 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     let scale = matches!(handler, Some(SubresourceHandler::Scale(_)));
 
     let (code, body) = match verb {
-        Some(Verb::Watch) => return watch::serve(exchange, renderer).await,
+        Some(Verb::Watch) => return Box::pin(watch::serve(exchange, renderer)).await,
         Some(Verb::Get) => {
             let Call { namespace, name, .. } = &exchange.call;
             let object = endpoint.get(namespace, name, options::revision(&exchange.query)?).await?;
             (
                 StatusCode::OK,
-                if scale { renderer.scale(&endpoint.scale_of(object).await?) } else { renderer.object(object).await? },
+                if scale {
+                    renderer.scale(&Box::pin(endpoint.scale_of(object)).await?)
+                } else {
+                    renderer.object(object).await?
+                },
             )
         }
-        Some(Verb::List) => return super::list::serve(exchange, renderer).await,
-        Some(Verb::Create) => (StatusCode::CREATED, create(exchange, &renderer, handler.as_ref()).await?),
-        Some(Verb::Update | Verb::Patch) => update(exchange, &renderer, handler.as_ref()).await?,
-        Some(Verb::Delete) => delete(exchange, &renderer).await?,
+        Some(Verb::List) => return Box::pin(super::list::serve(exchange, renderer)).await,
+        Some(Verb::Create) => (StatusCode::CREATED, Box::pin(create(exchange, &renderer, handler.as_ref())).await?),
+        Some(Verb::Update | Verb::Patch) => Box::pin(update(exchange, &renderer, handler.as_ref())).await?,
+        Some(Verb::Delete) => Box::pin(delete(exchange, &renderer)).await?,
         _ => {
             let selectors = options::selectors(&exchange.query)?;
             let (at, limit) = options::page(&exchange.query)?;
@@ -68,7 +72,7 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
                 endpoint.delete_collection(&call, &options, pages).await
             });
             let (opening, pages) = deletion.await?;
-            return super::list::send(exchange, renderer, Some(opening), pages).await;
+            return Box::pin(super::list::send(exchange, renderer, Some(opening), pages)).await;
         }
     };
     Ok(exchange.respond(code, format, body).await)

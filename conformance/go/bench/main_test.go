@@ -126,7 +126,7 @@ func TestASmallRunGetsRightAnswersAndEveryFigure(t *testing.T) {
 	saved, program := filepath.Join(directory, "results.json"), filepath.Join(directory, "embedded")
 	check(t, os.WriteFile(program, []byte("#!/bin/sh\necho 12.5; echo 40\n"), 0o755))
 	code, printed := run(t, append(strings.Fields("-rounds 1 -pods 100 -growth 3 -definitions 2 -gets 20 -lists 1 -selections 2 "+
-		"-watchers 5 -updates 2 -renewals 5 -writes 4 -applies 10 -secrets 1 -custom-size 5 -in-flight 2 -cache-budget 1 -idle 250ms"),
+		"-watchers 5 -updates 2 -renewals 5 -writes 4 -applies 10 -secrets 1 -custom-size 5 -in-flight 2 -cache-budget 1 -idle 250ms -row-time 1ms -rows small"),
 		"-coracle", binary, "-embedded", program, "-dir", directory, "-json", saved)...)
 	if code > 1 {
 		t.Fatal(printed)

@@ -124,7 +124,7 @@ func (s *server) together(count int, work func(ctx context.Context, index int) e
 	all := newCrew(s.t)
 	for index := range count {
 		all.run(func(ctx context.Context) {
-			if err := work(ctx, index); err != nil {
+			if err := work(ctx, index); err != nil && !s.t.Failed() {
 				s.t.Error(err)
 			}
 		})

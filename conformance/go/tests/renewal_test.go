@@ -72,7 +72,9 @@ func TestAServerThatFirstStartsIn1970FollowsItsClockBothWays(t *testing.T) {
 	expectParts(t, userOn(t, old), "Unauthorized")
 	server.awaitWorkingCredentials()
 	server.expectExpiry("admin", certificateOf(t, server.config()))
-	// client-go would drop its old connection within five minutes. A restart does so at once.
+	// client-go would drop its old connection within five minutes. A restart does so at once, but for a second
+	// after client-go last read the files it does not read them again.
+	time.Sleep(time.Second)
 	server.restart(schedulerCredentials)
 	waitUntil(t, "the same client lists with the renewed certificate", schedulerLists)
 	renewed := server.credentialFiles()

@@ -70,6 +70,12 @@ impl CachedCollection {
         self.objects().map_or(0, Objects::bytes)
     }
 
+    /// The power of two of its usual value. Large values give way first: they cost the least to read again for the room
+    /// that they take, and could not use the gaps that small ones leave.
+    pub fn value_size(&self) -> usize {
+        self.objects().and_then(|objects| objects.mean_length().checked_ilog2()).unwrap_or(0) as usize
+    }
+
     pub fn wants_load(&self) -> bool {
         match self.contents {
             Contents::Unread => true,

@@ -30,6 +30,9 @@ use crate::{CollectionStats, Describe, Error, Result, Revision, Selection, Stats
 /// The most changes that the cache undoes to show an earlier state. Beyond that, the backend is quicker.
 const MAX_UNDO: usize = 4096;
 
+/// A collection that takes more than this fraction of a limit gives way before the others do.
+const LARGE_SHARE: usize = 8;
+
 pub(crate) struct Cache {
     state: RwLock<State>,
     /// Every change up to here is applied, and its watchers are told. It moves only while `state` is write-locked.
@@ -59,7 +62,8 @@ impl State {
 }
 
 impl Cache {
-    /// The budget has fixed shares, so that no use can starve another.
+    /// The budget has fixed shares, so that no use can starve another. A quarter of it is not given out: that is for the
+    /// gaps which the allocator leaves between values, and for what readers keep of each object.
     pub fn new(budget: usize) -> Self {
         Self {
             state: RwLock::new(State {
@@ -69,9 +73,9 @@ impl Cache {
                 closed: false,
             }),
             revision: watch::Sender::new(Revision::FIRST),
-            object_limit: budget / 2,
-            history_limit: budget / 4,
-            encodings: Arc::new(Quota::new(budget / 4)),
+            object_limit: budget / 16 * 7,
+            history_limit: budget / 8,
+            encodings: Arc::new(Quota::new(budget / 16 * 3)),
             loading: tokio::sync::Mutex::new(()),
             unread: Notify::new(),
         }
@@ -188,26 +192,30 @@ impl Cache {
         self.trim(&mut state);
     }
 
-    /// Gets back within the budget, at the cost of whichever collection takes the most.
+    /// Gets back within the budget, at the cost of the collections that take the most.
     fn trim(&self, state: &mut State) {
-        let mut trim = |limit: usize, bytes: fn(&CachedCollection) -> usize, shed: fn(&mut CachedCollection)| {
+        type Measure = fn(&CachedCollection) -> usize;
+        let mut trim = |limit: usize, bytes: Measure, rank: Measure, shed: fn(&mut CachedCollection)| {
             let mut total: usize = state.collections.values().map(bytes).sum();
+            let order = |it: &&mut CachedCollection| ((bytes(it) > limit / LARGE_SHARE).then(|| rank(it)), bytes(it));
             while total > limit
-                && let Some(largest) =
-                    state.collections.values_mut().max_by_key(|cached_collection| bytes(cached_collection))
+                && let Some(chosen) = state.collections.values_mut().max_by_key(order)
             {
-                total -= bytes(largest);
-                shed(largest);
-                total += bytes(largest);
+                total -= bytes(chosen);
+                shed(chosen);
+                total += bytes(chosen);
             }
             limit.saturating_sub(total)
         };
-        let for_history = trim(
-            self.history_limit,
-            |cached_collection| cached_collection.history.bytes(),
-            |cached_collection| cached_collection.history.forget_oldest(),
+        let history: Measure = |it| it.history.bytes();
+        let for_history = trim(self.history_limit, history, history, |it| it.history.forget_oldest());
+        let for_objects = trim(
+            self.object_limit,
+            CachedCollection::object_bytes,
+            CachedCollection::value_size,
+            CachedCollection::shed,
         );
-        state.room = trim(self.object_limit, CachedCollection::object_bytes, CachedCollection::shed).min(for_history);
+        state.room = for_objects.min(for_history);
     }
 
     pub fn stats(&self, usage: &Usage) -> Stats {

@@ -11,10 +11,14 @@ use crate::{Describe, Selection};
 
 /// Shedding frees this fraction at a time, since it may have to walk over every object.
 const SHED_SHARE: usize = 16;
+/// About what an object takes without its value.
+const OUTLINE_BYTES: usize = 512;
 
 pub(super) struct Objects {
     items: BTreeMap<Arc<str>, Item>,
     bytes: usize,
+    /// The sum of the items' sizes as records.
+    lengths: usize,
     indexed_field: Option<Box<str>>,
     /// The keys that have each value of that field.
     index: HashMap<Box<str>, BTreeSet<Arc<str>>>,
@@ -24,11 +28,17 @@ pub(super) struct Objects {
 impl Objects {
     pub fn new(describe: &dyn Describe) -> Self {
         let indexed_field = describe.indexed_field().map(Box::from);
-        Self { items: BTreeMap::new(), bytes: 0, indexed_field, index: HashMap::new(), undecodable: 0 }
+        Self { items: BTreeMap::new(), bytes: 0, lengths: 0, indexed_field, index: HashMap::new(), undecodable: 0 }
     }
 
     pub fn bytes(&self) -> usize {
         self.bytes
+    }
+
+    /// That of its records, for as long as their values take most of its room.
+    pub fn mean_length(&self) -> usize {
+        let count = self.items.len().max(1);
+        if self.bytes / count > 2 * OUTLINE_BYTES { self.lengths / count } else { 0 }
     }
 
     pub fn get(&self, key: &str) -> Option<&Item> {
@@ -39,6 +49,7 @@ impl Objects {
         // Replacing in place would keep the earlier copy of the key alive.
         self.remove(item.key());
         self.bytes += item.weight();
+        self.lengths += item.size();
         self.undecodable += usize::from(item.attributes().is_none());
         if let Some(value) = self.indexed_value(&item) {
             self.index.entry(value.into()).or_default().insert(item.key().clone());
@@ -49,6 +60,7 @@ impl Objects {
     fn remove(&mut self, key: &str) {
         let Some(item) = self.items.remove(key) else { return };
         self.bytes -= item.weight();
+        self.lengths -= item.size();
         self.undecodable -= usize::from(item.attributes().is_none());
         if let Some(value) = self.indexed_value(&item)
             && self.index.get_mut(value).is_some_and(|keys| keys.remove(key) && keys.is_empty())

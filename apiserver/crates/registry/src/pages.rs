@@ -20,6 +20,8 @@ pub struct Pages {
     left: Option<usize>,
     /// Whether pages have to be right about what follows them.
     pub counted: bool,
+    /// About how much the records of one page take.
+    pub page_bytes: usize,
 }
 
 impl Listing {
@@ -33,7 +35,15 @@ impl Endpoint {
     /// The same objects as [`Self::list`]. The last page has the list's continue token.
     pub fn pages(&self, namespace: &str, selectors: Selectors, at: At, limit: Option<usize>) -> Pages {
         let (endpoint, namespace) = (self.clone(), namespace.to_owned());
-        Pages { endpoint, namespace, selectors, at: Some(at), left: limit, counted: limit.is_some() }
+        Pages {
+            endpoint,
+            namespace,
+            selectors,
+            at: Some(at),
+            left: limit,
+            counted: limit.is_some(),
+            page_bytes: PAGE_BYTES,
+        }
     }
 }
 
@@ -45,7 +55,7 @@ impl Pages {
     /// All of a short list, or else the start of it. A field selector can leave single pages short or empty.
     pub async fn opening(&mut self) -> Result<Listing, ApiError> {
         let mut listing = self.next().await?;
-        while !self.is_done() && listing.bytes() < PAGE_BYTES / 2 {
+        while !self.is_done() && listing.bytes() < self.page_bytes / 2 {
             let mut page = self.next().await?;
             listing.items.append(&mut page.items);
             listing = Listing { items: listing.items, ..page };
@@ -54,7 +64,7 @@ impl Pages {
     }
 
     async fn read(&self, at: At, limit: usize, counted: bool) -> Result<Listing, ApiError> {
-        let shape = |selection: Selection| selection.counted(counted).in_pages_of(PAGE_BYTES);
+        let shape = |selection: Selection| selection.counted(counted).in_pages_of(self.page_bytes);
         self.endpoint.page(&self.namespace, &self.selectors, at, Some(limit), shape).await
     }
 

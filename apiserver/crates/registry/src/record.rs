@@ -59,8 +59,9 @@ pub fn assemble(ty: &Type, api_version: &str, mut object: Value) -> Bytes {
     }
     let mut head = Vec::with_capacity(USUAL_BYTES);
     Envelope { api_version: api_version.as_bytes(), provider: b"", key_name: b"", body: b"" }.write(&mut head);
-    // Shrinking the buffer instead would leave a gap behind the record that is of little use to the allocator.
-    Bytes::copy_from_slice(&json::encode_stored(head, &object, ty))
+    let record = json::encode_stored(head, &object, ty);
+    // Shrinking a small buffer would leave a gap behind the record that is of little use to the allocator.
+    if record.len() < 16 * USUAL_BYTES { Bytes::copy_from_slice(&record) } else { record.into_boxed_slice().into() }
 }
 
 /// `None` if it has none. The rest of the text stays as it is, so no type is needed.

@@ -117,7 +117,14 @@ fn is_canonical_base64(text: &str) -> bool {
 }
 
 pub(crate) fn encode_base64(bytes: &[u8]) -> Value {
-    base64_simd::STANDARD.encode_to_string(bytes).into()
+    // A text cannot take over a string's buffer, and a second buffer for all of a large value costs more than encoding it.
+    let (mut text, mut piece) = (crate::Text::with_capacity(bytes.len().div_ceil(3) * 4), String::new());
+    for part in bytes.chunks(3 << 10) {
+        piece.clear();
+        base64_simd::STANDARD.encode_append(part, &mut piece);
+        text.push_str(&piece);
+    }
+    Value::String(text)
 }
 
 /// Decodes padded base64 that may be broken into lines.

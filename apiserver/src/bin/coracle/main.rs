@@ -62,8 +62,9 @@ fn exit_code(outcome: Result<(), Box<dyn Error>>) -> ExitCode {
 
 async fn serve(flags: Serve) -> Result<(), Box<dyn Error>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    heap::return_large_buffers_at_once();
-    let server = Server::start(flags.into_config()).await?;
+    let config = flags.into_config();
+    heap::configure(config.watch_cache_budget);
+    let server = Server::start(config).await?;
     // A closed standard output is no reason to stop serving.
     let _ = writeln!(std::io::stdout(), "export KUBECONFIG={}", shell_word(&server.kubeconfig().to_string_lossy()));
     systemd::notify("READY=1");

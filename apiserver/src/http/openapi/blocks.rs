@@ -8,12 +8,15 @@ use flate2::write::DeflateEncoder;
 use flate2::{Compression, Crc};
 
 const BLOCK_BYTES: usize = 64 << 10;
+const SHORT_BYTES: u64 = 256 << 10;
 /// gzip's mark, the deflate method, and no flags, time or system.
 const GZIP_HEADER: [u8; 10] = [0x1f, 0x8b, 8, 0, 0, 0, 0, 0, 0, 0xff];
 /// A last deflate block that is empty.
 const DEFLATE_END: [u8; 2] = [3, 0];
 
 struct Block {
+    /// Kept for the clients of a short document that take no gzip.
+    plain: OnceLock<Bytes>,
     lz4: Box<[u8]>,
     length: usize,
     /// Made for the first client that takes gzip. It refers to no other block and ends on a byte, so blocks can be joined.
@@ -29,8 +32,13 @@ pub(super) struct Blocks {
 }
 
 impl Block {
-    fn plain(&self) -> io::Result<Vec<u8>> {
+    fn unpack(&self) -> io::Result<Vec<u8>> {
         lz4_flex::block::decompress(&self.lz4, self.length).map_err(io::Error::other)
+    }
+
+    fn plain(&self, keep: bool) -> io::Result<Bytes> {
+        let plain = self.plain.get().map_or_else(|| self.unpack().map(Bytes::from), |plain| Ok(plain.clone()))?;
+        Ok(if keep { self.plain.get_or_init(|| plain).clone() } else { plain })
     }
 
     fn deflated(&self) -> io::Result<Bytes> {
@@ -38,7 +46,7 @@ impl Block {
             return Ok(deflated.clone());
         }
         let mut encoder = DeflateEncoder::new(Vec::new(), Compression::new(3));
-        encoder.write_all(&self.plain()?)?;
+        encoder.write_all(&self.unpack()?)?;
         encoder.flush()?;
         Ok(self.deflated.get_or_init(|| Bytes::copy_from_slice(encoder.get_ref())).clone())
     }
@@ -59,7 +67,7 @@ impl Blocks {
 
     fn close_block(&mut self) {
         let lz4 = lz4_flex::block::compress(&self.rest).as_slice().into();
-        self.blocks.push(Block { lz4, length: self.rest.len(), deflated: OnceLock::new() });
+        self.blocks.push(Block { plain: OnceLock::new(), lz4, length: self.rest.len(), deflated: OnceLock::new() });
         self.rest.clear();
     }
 
@@ -79,7 +87,8 @@ impl Blocks {
     }
 
     pub(super) fn plain(self: Arc<Self>) -> impl Iterator<Item = io::Result<Bytes>> {
-        (0..self.blocks.len()).map(move |index| self.blocks[index].plain().map(Bytes::from))
+        let keep = self.length() <= SHORT_BYTES;
+        (0..self.blocks.len()).map(move |index| self.blocks[index].plain(keep))
     }
 
     pub(super) fn gzipped(self: Arc<Self>) -> impl Iterator<Item = io::Result<Bytes>> {

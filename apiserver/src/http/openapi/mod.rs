@@ -12,7 +12,7 @@ use coracle_kinds::{Resource, Verb};
 use coracle_registry::{ApiError, Derived, Endpoint, Reason, Registry};
 use coracle_schema::openapi::{Dialect, Output, PLACES};
 use coracle_schema::{DecodeError, Value, json, openapi};
-use futures_util::{Stream, StreamExt, stream};
+use futures_util::stream;
 use tokio::sync::Mutex;
 
 use self::blocks::Blocks;
@@ -145,9 +145,9 @@ impl OpenApi {
         if exchange.accepts_gzip() {
             return Ok(response
                 .insert_header((header::CONTENT_ENCODING, "gzip"))
-                .streaming(in_turns(blocks.gzipped())));
+                .streaming(stream::iter(blocks.gzipped())));
         }
-        Ok(response.body(SizedStream::new(blocks.length(), in_turns(blocks.plain()))))
+        Ok(response.body(SizedStream::new(blocks.length(), stream::iter(blocks.plain()))))
     }
 
     /// Once it has begun, the building goes on even if every client leaves.
@@ -167,14 +167,6 @@ impl OpenApi {
         });
         building.await.map_err(ApiError::internal)?
     }
-}
-
-/// Other requests get to run between two blocks.
-fn in_turns<T>(blocks: impl Iterator<Item = T>) -> impl Stream<Item = T> {
-    stream::iter(blocks).then(async |block| {
-        tokio::task::yield_now().await;
-        block
-    })
 }
 
 impl Document {

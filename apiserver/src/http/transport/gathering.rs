@@ -107,6 +107,13 @@ impl<S: AsyncWrite + Unpin> AsyncWrite for Gathering<S> {
         if this.is_backed_up || this.gathered.len() == this.limit {
             ready!(this.poll_send(context))?;
         }
+        if this.gathered.is_empty() && bytes.len() >= this.limit {
+            let outcome = Pin::new(&mut this.inner).poll_write(context, &bytes[..this.limit]);
+            // TLS wants the same bytes again after a wait, so those are gathered like any others.
+            if outcome.is_ready() {
+                return outcome;
+            }
+        }
         if this.gathered.capacity() == 0 {
             this.gathered = this.borrow_buffer();
         }

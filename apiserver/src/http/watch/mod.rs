@@ -225,8 +225,8 @@ impl Watcher {
             Some(frame) => frame,
             None => {
                 let object = match converted {
-                    Some(converted) => self.renderer.converted_object(converted).await?,
-                    None => self.renderer.object(change.object()).await?,
+                    Some(converted) => Box::pin(self.renderer.converted_object(converted)).await?,
+                    None => Box::pin(self.renderer.object(change.object())).await?,
                 };
                 let frame = self.frame(event_type, &object);
                 if is_shared {

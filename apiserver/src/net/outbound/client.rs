@@ -180,7 +180,7 @@ impl Client {
             .http2_initial_connection_window_size(CONNECTION_WINDOW)
             .http2_keep_alive_interval(PING_AFTER)
             .http2_keep_alive_timeout(PING_TIMEOUT)
-            .build(Connector { settings: self.settings.clone(), chain, route });
+            .build(Connector { settings: self.settings.clone(), chain, route, last_dial: Arc::default() });
         let pool = Arc::new(pool);
         kept.pools.push((route, pool.clone()));
         pool

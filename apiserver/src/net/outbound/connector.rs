@@ -16,6 +16,8 @@ use hyper_util::client::legacy::connect::dns::Name;
 use hyper_util::client::legacy::connect::proxy::{SocksV5, Tunnel};
 use hyper_util::client::legacy::connect::{Connected, Connection, HttpConnector};
 use hyper_util::rt::TokioIo;
+use parking_lot::Mutex;
+use tokio::time::Instant;
 use tower_service::Service;
 
 use super::credentials::Chain;
@@ -26,6 +28,10 @@ use crate::net::streams::Pipe;
 /// With Linux's nine probes, a quiet stream to a machine that has vanished fails within a minute.
 const KEEP_ALIVE_AFTER: Duration = Duration::from_secs(15);
 const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(5);
+
+/// A handshake takes more than a millisecond of processor time, so a burst of calls opens its connections at this pace.
+const DIAL_INTERVAL: Duration = Duration::from_millis(5);
+const DIALS_AT_ONCE: u32 = 4;
 
 /// The connections of one pool are all of one kind.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -39,10 +45,23 @@ pub(super) struct Connector {
     pub(super) settings: Arc<Settings>,
     pub(super) chain: Option<Arc<Chain>>,
     pub(super) route: Route,
+    /// The time at which the last connection was due.
+    pub(super) last_dial: Arc<Mutex<Option<Instant>>>,
 }
 
 impl Connector {
+    /// When the next connection may be opened, unless that is at once.
+    fn next_turn(&self) -> Option<Instant> {
+        let (now, mut last) = (Instant::now(), self.last_dial.lock());
+        let due = last.map_or(now, |last| now.max(last + DIAL_INTERVAL));
+        *last = Some(due);
+        due.checked_sub(DIAL_INTERVAL * DIALS_AT_ONCE).filter(|turn| *turn > now)
+    }
+
     async fn connect(&self, target: &Uri) -> Result<Stream, OutboundError> {
+        if let Some(turn) = self.next_turn() {
+            tokio::time::sleep_until(turn).await;
+        }
         let Settings { tls, proxies, checked, .. } = &*self.settings;
         let proxy = if self.route.proxied { proxies.choose(target)? } else { None };
         let pipe = match proxy {

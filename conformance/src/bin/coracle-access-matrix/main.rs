@@ -10,7 +10,7 @@ use std::process::ExitCode;
 
 use anyhow::{Result, ensure};
 use clap::Parser;
-use coracle_conformance::{Client, Kubeconfig};
+use coracle_conformance::{Client, Kubeconfig, exit_code};
 use futures_util::{StreamExt, stream};
 
 use crate::identities::Identity;
@@ -50,13 +50,10 @@ struct Tally {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    run(&Options::parse()).await.unwrap_or_else(|error| {
-        eprintln!("coracle-access-matrix: {error:#}");
-        ExitCode::from(2)
-    })
+    exit_code(env!("CARGO_BIN_NAME"), run(&Options::parse()).await)
 }
 
-async fn run(options: &Options) -> Result<ExitCode> {
+async fn run(options: &Options) -> Result<bool> {
     let connect = |path| Client::new(&Kubeconfig::load(path)?);
     let servers = [connect(&options.left)?, connect(&options.right)?];
 
@@ -89,7 +86,7 @@ async fn run(options: &Options) -> Result<ExitCode> {
         probes.len()
     );
     let agree = different_defaults.is_empty() && worded_differently + decided_differently == 0;
-    Ok(if agree { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(agree)
 }
 
 async fn compare(servers: &[Client; 2], who: &Identity, probes: &[Probe], tally: &mut Tally) -> Result<Vec<String>> {

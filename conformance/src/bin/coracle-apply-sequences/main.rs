@@ -11,7 +11,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use coracle_conformance::{Client, Kubeconfig};
+use coracle_conformance::{Client, Kubeconfig, exit_code};
 use serde_json::json;
 
 use crate::sequence::{Sequence, Tally};
@@ -44,13 +44,7 @@ struct Options {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    match run(&Options::parse()).await {
-        Ok(agreed) => ExitCode::from(u8::from(!agreed)),
-        Err(error) => {
-            eprintln!("coracle-apply-sequences: {error:#}");
-            ExitCode::from(2)
-        }
-    }
+    exit_code(env!("CARGO_BIN_NAME"), run(&Options::parse()).await)
 }
 
 async fn run(options: &Options) -> Result<bool> {

@@ -19,7 +19,7 @@ use std::time::Duration;
 
 use anyhow::{Context, Result};
 use clap::Parser;
-use coracle_conformance::{Kubeconfig, Protocol};
+use coracle_conformance::{Kubeconfig, Protocol, exit_code};
 use futures_util::{StreamExt, stream};
 use tokio::signal::unix::{SignalKind, signal};
 use tokio::sync::watch;
@@ -72,18 +72,15 @@ struct Arguments {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    run(Arguments::parse()).await.unwrap_or_else(|error| {
-        eprintln!("coracle-conformance: {}", report::printable(&format!("{error:#}")));
-        ExitCode::from(2)
-    })
+    exit_code(env!("CARGO_BIN_NAME"), run(Arguments::parse()).await)
 }
 
-async fn run(arguments: Arguments) -> Result<ExitCode> {
+async fn run(arguments: Arguments) -> Result<bool> {
     let all = arguments.cases.as_deref().map_or_else(catalog::built_in, catalog::read)?;
     let cases = catalog::select(all, &arguments.filter, &arguments.exclude)?;
     let Some(kubeconfig) = arguments.kubeconfig.as_ref().filter(|_| !arguments.list) else {
         cases.iter().map(Case::listing).for_each(|line| print(&line));
-        return Ok(ExitCode::SUCCESS);
+        return Ok(true);
     };
     let protocol = if arguments.http1 { Protocol::Http1 } else { Protocol::Http2 };
     let deadline = Duration::from_secs(arguments.deadline.into());
@@ -102,7 +99,7 @@ async fn run(arguments: Arguments) -> Result<ExitCode> {
     let report = Report::new(outcomes.collect().await);
     print(&report.summary());
     write_junit(&report.junit())?;
-    Ok(if report.failed() > 0 || *interrupted.borrow() { ExitCode::FAILURE } else { ExitCode::SUCCESS })
+    Ok(report.failed() == 0 && !*interrupted.borrow())
 }
 
 /// Turns true on SIGINT or SIGTERM, so that the running cases can clean up before the process ends.

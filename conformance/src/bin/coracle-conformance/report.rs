@@ -4,6 +4,8 @@ use std::fmt;
 use std::io::{self, Write};
 use std::time::Duration;
 
+use coracle_conformance::printable;
+
 pub enum Verdict {
     Passed,
     Failed(String),
@@ -79,11 +81,6 @@ pub fn print(line: &str) {
     {
         eprintln!("coracle-conformance: cannot print: {error}");
     }
-}
-
-/// Failures quote the server, whose bytes must not steer a terminal or break the XML.
-pub fn printable(text: &str) -> String {
-    text.replace(|c: char| (c.is_control() && c != '\n') || matches!(c, '\u{fffe}' | '\u{ffff}'), "\u{fffd}")
 }
 
 fn escape(text: &str) -> String {

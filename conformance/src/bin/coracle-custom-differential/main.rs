@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use anyhow::Result;
 use clap::Parser;
-use coracle_conformance::{Client, Kubeconfig};
+use coracle_conformance::{Client, Kubeconfig, exit_code};
 use futures_util::future::try_join_all;
 
 use crate::judge::Judge;
@@ -61,13 +61,7 @@ struct Options {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    match run(&Options::parse()).await {
-        Ok(passed) => ExitCode::from(u8::from(!passed)),
-        Err(error) => {
-            eprintln!("coracle-custom-differential: {error:#}");
-            ExitCode::from(2)
-        }
-    }
+    exit_code(env!("CARGO_BIN_NAME"), run(&Options::parse()).await)
 }
 
 async fn run(options: &Options) -> Result<bool> {

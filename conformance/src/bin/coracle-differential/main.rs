@@ -17,7 +17,7 @@ use std::process::ExitCode;
 
 use anyhow::{Context, Result, ensure};
 use clap::Parser;
-use coracle_conformance::{Client, KnownDifferences, Kubeconfig};
+use coracle_conformance::{Client, KnownDifferences, Kubeconfig, exit_code};
 use serde_json::json;
 
 use crate::report::Report;
@@ -68,13 +68,10 @@ struct Options {
 
 #[tokio::main(flavor = "current_thread")]
 async fn main() -> ExitCode {
-    run(&Options::parse()).await.unwrap_or_else(|error| {
-        eprintln!("coracle-differential: {error:#}");
-        ExitCode::from(2)
-    })
+    exit_code(env!("CARGO_BIN_NAME"), run(&Options::parse()).await)
 }
 
-async fn run(options: &Options) -> Result<ExitCode> {
+async fn run(options: &Options) -> Result<bool> {
     let known = KnownDifferences::committed()?;
     let connect = |path: &PathBuf| Client::new(&Kubeconfig::load(path)?);
     let servers = [connect(&options.left)?, connect(&options.right)?];
@@ -101,7 +98,7 @@ async fn run(options: &Options) -> Result<ExitCode> {
     let reports = compared?;
     print!("{}{}", report::table(&reports), known.summary());
     removed?;
-    Ok(if reports.iter().all(Report::passes) { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(reports.iter().all(Report::passes))
 }
 
 async fn compare(

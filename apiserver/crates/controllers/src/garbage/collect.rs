@@ -83,7 +83,7 @@ impl Collector {
         }
 
         let (mut lost, mut awaited) = (Vec::new(), false);
-        for owner in &node.owner_references {
+        for owner in &*node.owner_references {
             let owner_state = self.owner_state(item, owner).await?;
             awaited |= owner_state == OwnerState::Waiting;
             lost.extend((owner_state != OwnerState::Present).then_some(&*owner.uid));

@@ -1,6 +1,6 @@
 //! Who names whom as an owner.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
 use serde::Deserialize;
@@ -20,12 +20,12 @@ pub(super) struct Item {
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Node {
     pub(super) uid: Box<str>,
-    pub(super) owner_references: Box<[Owner]>,
+    pub(super) owner_references: Arc<[Owner]>,
     finalizers: Box<[Box<str>]>,
     deletion_timestamp: Option<Box<str>>,
 }
 
-#[derive(Debug, Default, PartialEq, Deserialize)]
+#[derive(Debug, Default, PartialEq, Eq, Hash, Deserialize)]
 #[serde(default, rename_all = "camelCase")]
 pub(super) struct Owner {
     pub(super) api_version: Box<str>,
@@ -33,6 +33,25 @@ pub(super) struct Owner {
     pub(super) name: Box<str>,
     pub(super) uid: Box<str>,
     pub(super) block_owner_deletion: bool,
+}
+
+/// One copy of each list of owners, which siblings have in common.
+#[derive(Default)]
+pub(super) struct OwnerLists(HashSet<Arc<[Owner]>>);
+
+impl OwnerLists {
+    pub(super) fn share(&mut self, mut node: Node) -> Node {
+        if let Some(known) = self.0.get(&node.owner_references) {
+            node.owner_references = known.clone();
+            return node;
+        }
+        if self.0.len() == self.0.capacity() {
+            self.0.retain(|list| Arc::strong_count(list) > 1);
+            self.0.reserve(self.0.len());
+        }
+        self.0.insert(node.owner_references.clone());
+        node
+    }
 }
 
 impl Item {
@@ -91,7 +110,7 @@ impl Graph {
             }
         }
         let Some(new) = new else { return affected };
-        for owner in &new.owner_references {
+        for owner in &*new.owner_references {
             self.families.entry(owner.uid.clone()).or_default().dependents.insert(item.clone(), new.clone());
         }
         if new.awaits(FOREGROUND) {

@@ -14,7 +14,7 @@ use coracle_runtime::informer::{Informer, Subscription};
 use coracle_runtime::{Queue, Runtime};
 use parking_lot::Mutex;
 
-use self::graph::{Graph, Item, Node};
+use self::graph::{Graph, Item, Node, OwnerLists};
 use crate::{AggregatedApis, Context};
 
 const CONTROLLER: &str = "garbage-collector";
@@ -83,16 +83,20 @@ impl Collector {
         let collection: Arc<str> = endpoint.collection_name().into();
         self.informers.lock().entry(collection.clone()).or_insert_with(|| {
             let (graph, queue) = (self.graph.clone(), self.queue.clone());
-            Subscription::unparsed(CONTROLLER, endpoint, |_, entry| Object::Stored(entry.clone()).metadata().map(Some))
-                .lifecycle_only()
-                .on_change(move |key, old, new| {
-                    if old != new {
-                        let item = Item { collection: collection.clone(), key: key.into() };
-                        let affected = graph.lock().apply(&item, old, new);
-                        affected.into_iter().for_each(|item| queue.add(item));
-                    }
-                })
-                .start(&self.runtime)
+            let owners = Mutex::new(OwnerLists::default());
+            Subscription::unparsed(CONTROLLER, endpoint, move |_, entry| {
+                let node = Object::Stored(entry.clone()).metadata()?;
+                Ok(Some(owners.lock().share(node)))
+            })
+            .lifecycle_only()
+            .on_change(move |key, old, new| {
+                if old != new {
+                    let item = Item { collection: collection.clone(), key: key.into() };
+                    let affected = graph.lock().apply(&item, old, new);
+                    affected.into_iter().for_each(|item| queue.add(item));
+                }
+            })
+            .start(&self.runtime)
         });
     }
 

@@ -11,7 +11,6 @@ use crate::json::scanner::{Scanner, Token};
 use crate::json::{self, STORED_DEPTH};
 use crate::layout::{Content, Record};
 use crate::positions::Positions;
-use crate::scalar::decode_base64;
 use crate::types::{Field, Struct, Type};
 use crate::{Value, scalar};
 
@@ -117,7 +116,15 @@ fn records(out: &mut Writer, scanner: &mut Scanner<'_>, number: u32, ty: &Type) 
             let text = scanner.stored_object()?;
             out.message(number, |out| out.bytes(1, text));
         }
-        (Type::Bytes, b'"') => out.bytes(number, &decode_base64(&scanner.string()?)?),
+        (Type::Bytes, b'"') => {
+            // What is stored is canonical, and so has a known length.
+            let (text, codec) = (scanner.string()?, base64_simd::STANDARD);
+            let damaged = |_| DecodeError::new("illegal base64 data");
+            let length = codec.decoded_length(text.as_bytes()).map_err(damaged)?;
+            [u64::from(number) << 3 | 2, length as u64].into_iter().for_each(|value| out.varint(value));
+            out.0.reserve(length + scanner.rest().len());
+            codec.decode_append(text.as_bytes(), &mut out.0).map_err(damaged)?;
+        }
         (_, b'{' | b'[') => write_records(out, number, &json::read(scanner.raw()?)?, ty),
         _ => write_records(out, number, &scalar::of_token(scanner.token()?)?, ty),
     }
