@@ -248,8 +248,6 @@ cases:
     - {type: json-patch, text: '[{"op": "add", "path": "/spec/free", "value": {"x": 1000.0, "zero": -0}}]'}
 
 - name: every view of an object follows a change of its definition
-  let:
-    schema: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties
   steps:
   - {do: POST <v1>, from: <widget>, body: {spec: {note: "\0 \"text\""}}, eventually: true}
   - {do: GET <v1>, accept: table, want: {rows: [{cells: [a, 1, null]}]}}
@@ -257,7 +255,7 @@ cases:
   - do: PATCH <crd>
     type: json-patch
     body:
-    - {op: add, path: <schema>/code/default, value: abc}
+    - {op: add, path: /spec/versions/0/schema/openAPIV3Schema/properties/spec/properties/code/default, value: abc}
     - op: add
       path: /spec/versions/0/additionalPrinterColumns
       value: [{name: Note, type: string, jsonPath: .spec.note}, {name: Code, type: string, jsonPath: .spec.code}]

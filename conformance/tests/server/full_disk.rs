@@ -104,7 +104,14 @@ async fn deletecollection_frees_a_disk_that_the_server_has_filled() -> Result<()
         }
     };
     assert!(refusal.text().contains("deleting objects frees space"), "{refusal:?}");
-    client.delete(format!("{SECRETS}?labelSelector=large")).send().await?.expect(200)?;
+    let large = format!("{SECRETS}?labelSelector=large");
+    let count = |list: Value| list["items"].as_array().map(Vec::len).context("no items");
+    let stored = count(read(&client, &large).await?)?;
+    let answer = client.delete(&large).send().await?.expect(200)?;
+    let lacking = stored - count(answer.json()?)?;
+    let is_told = answer.warnings().iter().any(|warning| warning.contains(&format!("lacks the last {lacking} ")));
+    assert_eq!(is_told, lacking > 0);
+    assert_eq!(read(&client, &large).await?["items"], json!([]));
     for _ in 0..8 {
         eventually(PATIENCE, async || client.post(SECRETS).json(&secret).send().await?.expect(201)).await?;
     }

@@ -20,6 +20,8 @@ const DELETED_AT: &str = "metadata.deletionTimestamp";
 const GRACE: &str = "metadata.deletionGracePeriodSeconds";
 /// Deletions in flight together share one synced write.
 const CONCURRENT_DELETIONS: usize = 32;
+/// How much of the answer to a deletecollection stays in memory, and so needs no history.
+const ANSWER_BYTES_KEPT: usize = 4 << 20;
 
 #[derive(Debug, Clone, Default)]
 pub struct DeleteOptions {
@@ -132,21 +134,41 @@ impl Endpoint {
         }
     }
 
-    /// Deletes the objects of a list, a page at a time. The answer is that list: its opening, and the pages after it.
+    /// Deletes the objects of a list, a page at a time. The answer is that list: its start, and the pages after it.
+    ///
+    /// Those pages are read again, from history, which a full disk drops as soon as the deletions have made it. The
+    /// deletions go on without it, and the answer then ends after its start.
     pub async fn delete_collection(
         &self,
         call: &Call,
         options: &DeleteOptions,
         mut pages: Pages,
     ) -> Result<(Listing, Pages), ApiError> {
-        let opening = pages.opening().await?;
-        let rest = pages.clone();
-        let mut outcome = self.delete_listed(call, options, &opening).await;
+        let store = self.registry().store();
+        let mut has_history = store.health().is_ok();
+        let mut start = pages.opening().await?;
+        let (mut rest, mut left_out) = (pages.clone(), 0);
+        let mut outcome = self.delete_listed(call, options, &start).await;
         while !pages.is_done() {
-            let page = pages.next().await?;
+            let mut page = pages.next_even_if_expired().await?;
             outcome = outcome.and(self.delete_listed(call, options, &page).await);
+            if start.bytes() < ANSWER_BYTES_KEPT {
+                start.items.append(&mut page.items);
+                rest = pages.clone();
+            }
+            left_out += page.items.len();
+            start = Listing { items: start.items, ..page };
         }
-        outcome.map(|()| (opening, rest))
+        outcome?;
+        has_history &= store.health().is_ok();
+        if left_out == 0 {
+            return Ok((start, pages));
+        }
+        if has_history && rest.clone().next().await.is_ok() {
+            return Ok((start, rest));
+        }
+        call.warn(format!("the deletion is complete, but its answer lacks the last {left_out} objects"));
+        Ok((start, pages))
     }
 
     async fn delete_listed(&self, call: &Call, options: &DeleteOptions, listing: &Listing) -> Result<(), ApiError> {

@@ -84,6 +84,16 @@ impl Pages {
         Ok(page)
     }
 
+    /// Once the list's revision has expired, this goes on in the present.
+    pub(super) async fn next_even_if_expired(&mut self) -> Result<Listing, ApiError> {
+        loop {
+            let page = self.next().await;
+            let fresh = page.as_ref().err().and_then(ApiError::continue_token).filter(|_| self.left != Some(0));
+            let Some(fresh) = fresh else { return page };
+            self.at = Some(At::Continue(fresh.parse().map_err(ApiError::internal)?));
+        }
+    }
+
     /// Whether an object after `page` is selected. The store cannot tell for terms that need a conversion.
     async fn selects_any(&self, page: &Listing) -> Result<bool, ApiError> {
         let mut token = page.continue_token.clone();

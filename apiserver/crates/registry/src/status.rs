@@ -105,6 +105,10 @@ impl ApiError {
         ApiError { reason, message: message.to_string(), details: None, continue_token: None, stated_reason: None }
     }
 
+    pub(crate) fn continue_token(&self) -> Option<&str> {
+        self.continue_token.as_deref()
+    }
+
     pub fn about(self, subject: Subject<'_>) -> Self {
         ApiError { details: Some(Box::new(subject.details())), ..self }
     }
