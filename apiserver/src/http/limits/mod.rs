@@ -133,8 +133,8 @@ impl Limits {
         Ok(claim)
     }
 
-    /// A long list comes here before each piece of its work. However many there are, other requests then wait for only
-    /// a few pieces.
+    /// A long list or document comes here before each piece of its work. However many there are, other requests then
+    /// wait for only a few pieces.
     pub(super) async fn give_way(&self) {
         let _turn = self.running_lists.acquire().await;
         tokio::task::yield_now().await;

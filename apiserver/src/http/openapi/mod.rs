@@ -12,14 +12,17 @@ use coracle_kinds::{Resource, Verb};
 use coracle_registry::{ApiError, Derived, Endpoint, Reason, Registry};
 use coracle_schema::openapi::{Dialect, Output, PLACES};
 use coracle_schema::{DecodeError, Value, json, openapi};
-use futures_util::stream;
+use futures_util::{Stream, StreamExt, stream};
 use tokio::sync::Mutex;
 
 use self::blocks::Blocks;
+use super::State;
 use super::discovery::hex_digest;
 use super::exchange::Exchange;
 use super::media::{JSON, MediaRange};
 use crate::apis::aggregation::{Aggregator, Swagger};
+
+const BLOCKS_PER_TURN: usize = 3;
 
 pub(super) struct OpenApi {
     registry: Arc<Registry>,
@@ -142,12 +145,12 @@ impl OpenApi {
         }
         response.content_type(if binary { protobuf_type } else { JSON });
         let blocks = self.encoded(document, dialect, binary).await?;
+        let state = exchange.state.clone();
         if exchange.accepts_gzip() {
-            return Ok(response
-                .insert_header((header::CONTENT_ENCODING, "gzip"))
-                .streaming(stream::iter(blocks.gzipped())));
+            response.insert_header((header::CONTENT_ENCODING, "gzip"));
+            return Ok(response.streaming(paced(state, blocks.gzipped())));
         }
-        Ok(response.body(SizedStream::new(blocks.length(), stream::iter(blocks.plain()))))
+        Ok(response.body(SizedStream::new(blocks.length(), paced(state, blocks.plain()))))
     }
 
     /// Once it has begun, the building goes on even if every client leaves.
@@ -167,6 +170,19 @@ impl OpenApi {
         });
         building.await.map_err(ApiError::internal)?
     }
+}
+
+/// Lets other requests pass between the blocks of a long document.
+fn paced<Block>(state: Arc<State>, blocks: impl Iterator<Item = Block>) -> impl Stream<Item = Block> {
+    stream::iter(blocks.enumerate()).then(move |(index, block)| {
+        let state = state.clone();
+        async move {
+            if index % BLOCKS_PER_TURN == BLOCKS_PER_TURN - 1 {
+                state.limits.give_way().await;
+            }
+            block
+        }
+    })
 }
 
 impl Document {

@@ -115,6 +115,7 @@ fn all_of(shape: Shape, value: &Value, pathless: &mut bool) -> FieldSet {
             }
         }
         (Division::Members, Value::Object(members), _) => {
+            parts.reserve_exact(members.len());
             parts.extend(
                 members.iter().map(|(name, it)| (step::member(name), all_of(shape.member(name), it, pathless))),
             );
@@ -122,6 +123,7 @@ fn all_of(shape: Shape, value: &Value, pathless: &mut bool) -> FieldSet {
         (Division::Items(items), Value::Array(list), _) => {
             let groups = items.group(list);
             *pathless |= groups.values().map(|alike| alike.len()).sum::<usize>() < list.len();
+            parts.reserve_exact(groups.len());
             parts.extend(groups.into_iter().map(|(step, alike)| match alike[..] {
                 [item] => (step, all_of(items.element, item, pathless)),
                 _ => (step, FieldSet::leaf()),
