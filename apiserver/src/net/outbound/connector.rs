@@ -32,6 +32,8 @@ const KEEP_ALIVE_INTERVAL: Duration = Duration::from_secs(5);
 /// A handshake takes more than a millisecond of processor time, so a burst of calls opens its connections at this pace.
 const DIAL_INTERVAL: Duration = Duration::from_millis(5);
 const DIALS_AT_ONCE: u32 = 4;
+/// A lasting demand for more connections than that builds no backlog.
+const LONGEST_DIAL_WAIT: Duration = Duration::from_millis(500);
 
 /// The connections of one pool are all of one kind.
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -53,7 +55,7 @@ impl Connector {
     /// When the next connection may be opened, unless that is at once.
     fn next_turn(&self) -> Option<Instant> {
         let (now, mut last) = (Instant::now(), self.last_dial.lock());
-        let due = last.map_or(now, |last| now.max(last + DIAL_INTERVAL));
+        let due = last.map_or(now, |last| (last + DIAL_INTERVAL).clamp(now, now + LONGEST_DIAL_WAIT));
         *last = Some(due);
         due.checked_sub(DIAL_INTERVAL * DIALS_AT_ONCE).filter(|turn| *turn > now)
     }
