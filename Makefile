@@ -6,6 +6,7 @@ CARGO := scripts/with rust rocksdb -- cargo
 RELEASE := cargo rustc --locked --release --package coracle --bin coracle
 SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
 FAULTS := go -C conformance/go test ./faults -count=1 -timeout=0 -v -long
+GO_TESTS := scripts/with go kubectl kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8
 TABLE := apiserver/crates/schema/generated/types.tsv
 FUZZ := apiserver/crates/schema/fuzz/Cargo.toml
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build postinst prerm postrm)
@@ -57,10 +58,12 @@ deb: $(BINARY)
 debug:
 	$(CARGO) build --locked --workspace --all-targets
 
+## The faults come by themselves, since they tell a blocked request by its wait.
 test: debug
 	scripts/with rust rocksdb kubectl helm kubernetes etcd -- cargo test --locked --workspace --no-fail-fast
 	scripts/with kubectl -- "$(CORACLE_BIN)" envtest "$(KUBEBUILDER_ASSETS)"
-	scripts/with go kubectl kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8 ./...
+	$(GO_TESTS) ./bench ./cmd/... ./operator ./tests
+	$(GO_TESTS) ./faults
 	CORACLE_CONTROLLERS=garbagecollector,namespace scripts/with go -- go -C conformance/go test -count=1 ./operator
 
 lint:

@@ -38,8 +38,8 @@ func scaled(full, short int) int {
 	return short
 }
 
+// Even the short form runs alone, since a wait for the processor would look like a blocked request.
 func TestOverloadHoldsUpNobodyElse(t *testing.T) {
-	shareIfShort(t)
 	for _, scenario := range scenarios {
 		t.Run(scenario.name, func(t *testing.T) {
 			s := launch(t)

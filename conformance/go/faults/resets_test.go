@@ -114,13 +114,12 @@ func TestFloodsOfResetsStayBounded(t *testing.T) {
 	}
 }
 
+// If the bodies that wait used up the connection's window, those with a seat could not arrive, and the rest would get 429.
+// The server gives them 15 s, so this does not share the machine with other loads.
 func TestUploadsThatWaitLeaveRoomForThoseThatRun(t *testing.T) {
-	shareIfShort(t)
 	s := launch(t, "--max-mutating-requests-inflight=8")
-	s.promptly("uploading", func() {
-		s.together(40, func(ctx context.Context, index int) error {
-			body := text(`{"metadata": {"name": "%d"}, "data": {"a": "%s"}}`, index, strings.Repeat("a", 300*kib))
-			return s.admin.do(ctx, http.MethodPost, configMaps+"?dryRun=All", body, nil)
-		})
+	s.together(40, func(ctx context.Context, index int) error {
+		body := text(`{"metadata": {"name": "%d"}, "data": {"a": "%s"}}`, index, strings.Repeat("a", 300*kib))
+		return s.admin.do(ctx, http.MethodPost, configMaps+"?dryRun=All", body, nil)
 	})
 }
