@@ -8,6 +8,7 @@ SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
 FAULTS := go -C conformance/go test ./faults -count=1 -timeout=0 -v -long
 GO_TESTS := scripts/with go kubectl kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8
 TABLE := apiserver/crates/schema/generated/types.tsv
+GATES := apiserver/crates/kinds/generated/gates.tsv
 FUZZ := apiserver/crates/schema/fuzz/Cargo.toml
 SHELL_SCRIPTS := .ci/run $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build postinst prerm postrm)
 BINARY ?= dist
@@ -29,7 +30,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
-	@scripts/with kubectl -- sh -c 'echo "kubectl is $$(command -v kubectl)" >&2' || true
+	@scripts/with any-kubectl -- sh -c 'echo "kubectl is $$(command -v kubectl)" >&2' || true
 	@exec "$(TARGET)/release/coracle" serve --data-dir "$(DATA_DIR)" $(FLAGS)
 
 ## target/release/coracle, linked to a prebuilt RocksDB on this machine.
@@ -71,7 +72,7 @@ lint:
 	scripts/with rust rust-linters rocksdb -- cargo clippy --locked --workspace --all-targets -- -D warnings
 	scripts/with rust rust-linters -- cargo fmt --manifest-path $(FUZZ) --check
 	scripts/with rust rust-linters -- cargo clippy --locked --manifest-path $(FUZZ) --target-dir "$(TARGET)" --all-targets -- -D warnings
-	scripts/with go -- sh -c '! gofmt -l conformance/go | grep . && go -C conformance/go vet ./...'
+	scripts/with go -- sh -c '! gofmt -l conformance/go | grep . && go -C conformance/go vet ./... && go -C conformance/go/upstream vet ./...'
 	scripts/with shellcheck -- shellcheck --external-sources $(SHELL_SCRIPTS)
 
 check-alerts:
@@ -164,12 +165,14 @@ write_link_order = scripts/with rust trimmed-rocksdb -- $(RELEASE) --target-dir 
 	order=$$(scripts/with go kubectl valgrind -- scripts/link-order "$(2)/release/coracle" "$(TARGET)/bench") && \
 	echo "$$order" >apiserver/generated/$(1).ld
 
-## The table of types, from Kubernetes' Go modules and the reference's OpenAPI.
+## The tables of types and of feature gates, from Kubernetes' Go modules and the reference's OpenAPI.
 generate check-generated: export REFERENCE_FLAGS := --runtime-config=api/all=true --feature-gates=AllAlpha=true,AllBeta=true
 generate:
 	scripts/with go -- $(SERVERS) reference -- \
 		'table=$$(go -C conformance/go run ./cmd/schemagen -kubeconfig "$$REFERENCE"); echo "$$table" >$(TABLE)'
+	scripts/with go -- sh -ec 'table=$$(go -C conformance/go/upstream run ./gates); echo "$$table" >$(GATES)'
 
 check-generated:
 	scripts/with go -- $(SERVERS) reference -- \
 		'go -C conformance/go run ./cmd/schemagen -kubeconfig "$$REFERENCE" | diff -u $(TABLE) -'
+	scripts/with go -- sh -c 'go -C conformance/go/upstream run ./gates | diff -u $(GATES) -'

@@ -4,7 +4,7 @@ cases:
   steps:
   - for: [/version, /version/]
     do: GET <it>
-    want: {major: "1", minor: "34", gitVersion: v1.34..., platform: .../...}
+    want: {major: "1", minor: "37", gitVersion: v1.37..., platform: .../...}
 
 - name: health
   variants: {livez: {path: livez}, readyz: {path: readyz}, healthz: {path: healthz}}

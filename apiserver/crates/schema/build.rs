@@ -12,7 +12,7 @@ use flate2::Compression;
 use flate2::write::DeflateEncoder;
 use k8s_openapi::api::{
     admissionregistration, apps, authentication, authorization, autoscaling, batch, certificates, coordination, core,
-    discovery, events, flowcontrol, networking, node, policy, rbac, resource, scheduling, storage,
+    discovery, events, flowcontrol, networking, node, policy, rbac, resource, scheduling, storage, storagemigration,
 };
 use k8s_openapi::apiextensions_apiserver::pkg::apis::apiextensions;
 use k8s_openapi::apimachinery::pkg::apis::meta;
@@ -35,8 +35,8 @@ macro_rules! schemas_of {
 fn main() -> Result<(), Box<dyn Error>> {
     println!("cargo::rerun-if-changed=build.rs");
     let schemas = schemas_of! {
-        admissionregistration::v1: MutatingWebhookConfiguration ValidatingAdmissionPolicy
-            ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration;
+        admissionregistration::v1: MutatingAdmissionPolicy MutatingAdmissionPolicyBinding MutatingWebhookConfiguration
+            ValidatingAdmissionPolicy ValidatingAdmissionPolicyBinding ValidatingWebhookConfiguration;
         apiextensions::v1: CustomResourceDefinition;
         apiregistration::v1: APIService;
         apps::v1: ControllerRevision DaemonSet Deployment ReplicaSet StatefulSet;
@@ -45,7 +45,7 @@ fn main() -> Result<(), Box<dyn Error>> {
         autoscaling::v1: HorizontalPodAutoscaler Scale;
         autoscaling::v2: HorizontalPodAutoscaler;
         batch::v1: CronJob Job;
-        certificates::v1: CertificateSigningRequest;
+        certificates::v1: CertificateSigningRequest ClusterTrustBundle PodCertificateRequest;
         coordination::v1: Lease;
         core::v1: Binding ComponentStatus ConfigMap Endpoints Event LimitRange Namespace Node PersistentVolume
             PersistentVolumeClaim Pod PodTemplate ReplicationController ResourceQuota Secret Service ServiceAccount;
@@ -57,9 +57,10 @@ fn main() -> Result<(), Box<dyn Error>> {
         node::v1: RuntimeClass;
         policy::v1: Eviction PodDisruptionBudget;
         rbac::v1: ClusterRole ClusterRoleBinding Role RoleBinding;
-        resource::v1: DeviceClass ResourceClaim ResourceClaimTemplate ResourceSlice;
+        resource::v1: DeviceClass DeviceTaintRule ResourceClaim ResourceClaimTemplate ResourceSlice;
         scheduling::v1: PriorityClass;
         storage::v1: CSIDriver CSINode CSIStorageCapacity StorageClass VolumeAttachment VolumeAttributesClass;
+        storagemigration::v1: StorageVersionMigration;
         version: Info;
     };
     let path = PathBuf::from(std::env::var_os("OUT_DIR").ok_or("OUT_DIR is not set")?).join("descriptions.deflate");

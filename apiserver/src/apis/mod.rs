@@ -5,4 +5,5 @@ pub(crate) mod behaviours;
 pub(crate) mod bootstrap;
 pub(crate) mod custom;
 pub(crate) mod node;
+pub(crate) mod runtime_config;
 pub(crate) mod services;

@@ -95,7 +95,7 @@ impl Exchange {
         };
         let mut labels = RequestLabels { verb, dry_run: self.call.dry_run, ..RequestLabels::default() };
         if let Some(target) = &self.info.target
-            && let Ok(endpoint) = self.state.registry.endpoint(&target.api_version, &target.plural)
+            && let Ok(endpoint) = self.state.registry.offered_endpoint(&target.api_version, &target.plural)
         {
             let resource = endpoint.resource();
             (labels.group, labels.version) = (resource.group().into(), resource.version().into());

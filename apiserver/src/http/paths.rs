@@ -40,10 +40,10 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
             paths.sort();
             indented(&json!({ "paths": paths }))
         }
-        ["version"] => indented(&version::info()),
+        ["version"] => indented(&version::info(state.registry.release().minor())),
         ["debug", "clients"] => indented(&json!({"clients": state.clients.list(Instant::now())})),
         ["debug", "status"] => {
-            let mut status = ServerStatus::gather(state.registry.store(), &state.health, &state.clients);
+            let mut status = ServerStatus::gather(&state.registry, &state.health, &state.clients);
             status.count_keys(state.registry.store(), state.keyring.as_deref()).await;
             indented(&json!(status))
         }

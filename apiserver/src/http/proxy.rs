@@ -24,7 +24,7 @@ pub(super) async fn backend(exchange: &Exchange) -> Option<Arc<Backend>> {
     let below = path.strip_prefix("/openapi/v3").unwrap_or(path).strip_prefix("/apis/")?;
     let api_version = below.match_indices('/').nth(1).map_or(below, |(end, _)| &below[..end]);
     let target = exchange.info.target.as_ref();
-    if target.is_none_or(|target| state.registry.endpoint(&target.api_version, &target.plural).is_err()) {
+    if target.is_none_or(|target| state.registry.offered_endpoint(&target.api_version, &target.plural).is_err()) {
         // If APIServices cannot be read, the last that were known still count.
         let _ = state.aggregator.synced().await;
     }

@@ -134,7 +134,11 @@ impl Renderer {
 
     /// Only a webhook can change a custom object's metadata.
     fn needs_conversion(&self) -> bool {
-        self.endpoint.custom().is_some_and(|custom| custom.has_webhook() || self.metadata_version().is_none())
+        let is_whole = || self.metadata_version().is_none();
+        match self.endpoint.custom() {
+            Some(custom) => custom.has_webhook() || is_whole(),
+            None => self.endpoint.resource().defaults_on_read && is_whole(),
+        }
     }
 
     /// Comes before objects are given to the methods for lists.

@@ -18,8 +18,11 @@ use super::{body, options, watch};
 
 pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
     let registry = &exchange.state.registry;
-    let known =
-        exchange.info.target.as_ref().and_then(|target| registry.endpoint(&target.api_version, &target.plural).ok());
+    let known = exchange
+        .info
+        .target
+        .as_ref()
+        .and_then(|target| registry.offered_endpoint(&target.api_version, &target.plural).ok());
     if known.is_none_or(|endpoint| endpoint.custom().is_some()) {
         exchange.state.definitions.synced().await?;
     }
@@ -81,7 +84,7 @@ pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
 /// Finds the resource and checks that it takes the verb on this path.
 fn route(exchange: &mut Exchange) -> Result<(Endpoint, Option<SubresourceHandler>), ApiError> {
     let target = exchange.info.target.as_ref().filter(|target| !target.malformed).ok_or_else(ApiError::no_route)?;
-    let endpoint = exchange.state.registry.endpoint(&target.api_version, &target.plural)?;
+    let endpoint = exchange.state.registry.offered_endpoint(&target.api_version, &target.plural)?;
     let (resource, verb) = (endpoint.resource(), exchange.info.verb);
     // A connection comes here only by a path that does not name one properly.
     let subresource = resource

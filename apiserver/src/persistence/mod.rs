@@ -2,3 +2,4 @@
 
 pub(crate) mod encryption;
 pub(crate) mod etcd;
+pub(crate) mod served_version;

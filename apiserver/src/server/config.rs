@@ -1,5 +1,6 @@
 //! Everything that can be chosen about a server.
 
+use std::collections::BTreeMap;
 use std::net::{IpAddr, Ipv4Addr};
 use std::ops::RangeInclusive;
 use std::path::PathBuf;
@@ -15,6 +16,11 @@ pub struct Config {
     pub data_dir: PathBuf,
     /// Whether the server works in a directory of its own inside `data_dir`, which it removes when it stops.
     pub temporary: bool,
+    /// The minor of Kubernetes to answer as, such as `1.35`. By default the store's, or the newest for a new store.
+    pub emulated_version: Option<String>,
+    pub feature_gates: BTreeMap<String, bool>,
+    /// Built-in APIs to switch, by keys such as `batch/v1`, `batch/v1/cronjobs` and `api/all`.
+    pub runtime_config: BTreeMap<String, bool>,
     pub bind_address: IpAddr,
     /// 0 picks a free port.
     pub secure_port: u16,
@@ -69,6 +75,9 @@ impl Config {
         Config {
             data_dir: data_dir.into(),
             temporary: false,
+            emulated_version: None,
+            feature_gates: BTreeMap::new(),
+            runtime_config: BTreeMap::new(),
             bind_address: Ipv4Addr::LOCALHOST.into(),
             secure_port: 6443,
             advertise_address: None,

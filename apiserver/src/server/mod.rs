@@ -8,6 +8,7 @@ mod diagnosis_tests;
 mod fixtures;
 mod handle;
 mod liveness;
+mod release;
 mod settings;
 mod wiring;
 

@@ -50,6 +50,7 @@ impl Running {
             tracing::warn!("anonymous requests are refused, since the authorizer AlwaysAllow is in use");
             config.anonymous_auth = false;
         }
+        config.emulated_minor()?;
         config.admission.check()?;
         services::check(&config.service_cluster_ip_range, &config.service_node_port_range)?;
         certificates::check(&config.for_certificates())?;
@@ -90,15 +91,16 @@ impl Running {
             advertise::follow(config.bind_address, config.advertise_address, address.port());
 
         // The registry. Whatever may write without admission once it serves is given `exemption` below.
+        let first_start = store.stats().collections.iter().all(|it| it.objects == 0 || &*it.name == etcd::paths::OWN);
+        let resources = config.settle_release(&store, first_start).await?;
         let (exemption, access_handle) = (Exemption::grant(), AccessHandle::default());
         let mut behaviours = behaviours::built_in(&access_handle, exemption);
         let (ranges, node_ports) = (&config.service_cluster_ip_range, &config.service_node_port_range);
         let services = Services::install(ranges, node_ports, &store, exemption, &mut behaviours);
         let event_ttl =
             if config.controllers.contains(Controller::EventExpiry) { config.event_ttl } else { Duration::ZERO };
-        let registry = Registry::new(store.clone(), coracle_kinds::built_in(), &behaviours, event_ttl);
+        let registry = Registry::new(store.clone(), resources, &behaviours, event_ttl);
         etcd.iter().for_each(|etcd| etcd.serve(&registry));
-        let first_start = store.stats().collections.iter().all(|collection| collection.objects == 0);
 
         // Keys and certificates.
         let pki_dir = data_dir.join("pki");
@@ -188,6 +190,7 @@ impl Running {
         let state = State::new(&config.for_http(), &runtime, parts);
         let (health, stopping, hurry) = (runtime.health.clone(), runtime.stopping.clone(), CancellationToken::new());
         let serving = listener.serve(tls, Arc::new(state), hurry.clone())?;
+        let (version, kubernetes) = (coracle_runtime::version::GIT_VERSION, registry.release().minor());
         let supervisor = TaskTracker::new();
         supervisor.spawn(async move {
             serving.await;
@@ -200,7 +203,7 @@ impl Running {
             registry.close();
         });
         supervisor.close();
-        tracing::info!(%address, %bound, ?data_dir, version = coracle_runtime::version::GIT_VERSION, "serving");
+        tracing::info!(%address, %bound, ?data_dir, version, %kubernetes, "serving");
         Ok(Running { address, data_dir: data_dir.to_owned(), authority, health, stopping, hurry, supervisor })
     }
 }

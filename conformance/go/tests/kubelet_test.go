@@ -28,8 +28,8 @@ import (
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
 	"k8s.io/client-go/tools/remotecommand"
-	forwarding "k8s.io/kubelet/pkg/cri/streaming/portforward"
-	commands "k8s.io/kubelet/pkg/cri/streaming/remotecommand"
+	forwarding "k8s.io/cri-streaming/pkg/streaming/portforward"
+	commands "k8s.io/cri-streaming/pkg/streaming/remotecommand"
 	"k8s.io/utils/exec"
 )
 

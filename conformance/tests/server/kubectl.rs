@@ -14,7 +14,7 @@ data: {colour: red, size: large}
 #[tokio::test]
 async fn looks_around() -> Result<()> {
     let script = [
-        ("kubectl version", "Server Version: v1.34"),
+        ("kubectl version", "Server Version: v1.37"),
         ("kubectl cluster-info", "is running at"),
         ("kubectl get namespaces", "NAME STATUS AGE default Active"),
         ("kubectl api-resources", "configmaps cm v1 true ConfigMap"),

@@ -4,6 +4,7 @@ use std::fmt::{self, Display};
 
 use coracle_schema::{Cursor, Path, Value};
 
+use crate::Release;
 use crate::ratchet::Ratchets;
 
 /// One request can hold a million bad fields. Nobody reads past this many.
@@ -68,9 +69,19 @@ impl Display for FieldError {
 pub struct FieldErrors {
     list: Vec<FieldError>,
     pub(crate) ratchets: Ratchets,
+    release: Release,
 }
 
 impl FieldErrors {
+    /// For the rules of one release. The default is for rules that all releases share.
+    pub fn under(release: Release) -> Self {
+        FieldErrors { list: Vec::new(), ratchets: Ratchets::default(), release }
+    }
+
+    pub fn release(&self) -> Release {
+        self.release
+    }
+
     pub fn is_empty(&self) -> bool {
         self.list.is_empty()
     }

@@ -1,35 +1,41 @@
-//! Fields behind feature gates that are off.
+//! Fields behind feature gates.
 //!
-//! A write cannot start to use such a field: it is dropped without a word. But an object may come from a server that
-//! had the gate on, through a shared etcd or a migration. A gate is open to an object that is stored with one of its
-//! fields.
+//! While its gate is off, a write cannot start to use such a field: it is dropped without a word. But an object may have
+//! been written while the gate was on, here or by another server. A gate is open to an object that is stored with one
+//! of its fields.
 
 use coracle_schema::{Cursor, Editor};
 
-/// The paths of one gate's fields. `[]` stands for each item of a list or map, and `a|b` for either path:
+use crate::{Feature, Release};
+
+/// A gate and the paths of its fields. `[]` stands for each item of a list or map, and `a|b` for either path:
 ///
 /// ```text
 /// containers|initContainers[].env[].valueFrom.fileKeyRef
 /// ```
 #[derive(Clone, Copy)]
-pub(crate) struct Gate(pub &'static [&'static str]);
+pub(crate) struct Gate(pub Feature, pub &'static [&'static str]);
 
 impl Gate {
     /// `old` is the stored object, on an update.
-    pub(crate) fn is_open(self, old: Option<&Cursor<'_>>) -> bool {
-        old.is_some_and(|old| self.0.iter().any(|path| has(old, path)))
+    pub(crate) fn is_open(self, old: Option<&Cursor<'_>>, release: Release) -> bool {
+        release.has(self.0) || old.is_some_and(|old| self.is_used_by(old))
+    }
+
+    pub(crate) fn is_used_by(self, object: &Cursor<'_>) -> bool {
+        self.1.iter().any(|path| has(object, path))
     }
 
     /// Drops the fields, unless the gate is open.
-    pub(crate) fn apply(self, object: &mut Editor<'_>, old: Option<&Cursor<'_>>) {
-        if !self.is_open(old) {
+    pub(crate) fn apply(self, object: &mut Editor<'_>, old: Option<&Cursor<'_>>, release: Release) {
+        if !self.is_open(old, release) {
             self.drop_fields(object);
         }
     }
 
     pub(crate) fn drop_fields(self, object: &mut Editor<'_>) {
         // Looking first leaves the object shared with its earlier states.
-        for path in self.0 {
+        for path in self.1 {
             if has(&object.view(), path) {
                 remove(object, path);
             }
@@ -37,8 +43,8 @@ impl Gate {
     }
 }
 
-pub(crate) fn apply_all(gates: &[Gate], object: &mut Editor<'_>, old: Option<&Cursor<'_>>) {
-    gates.iter().for_each(|gate| gate.apply(object, old));
+pub(crate) fn apply_all(gates: &[Gate], object: &mut Editor<'_>, old: Option<&Cursor<'_>>, release: Release) {
+    gates.iter().for_each(|gate| gate.apply(object, old, release));
 }
 
 /// Splits at the first `[].`, or at the first `|`. Every write goes through each path, and `str::split_once` takes longer

@@ -10,6 +10,7 @@ mod lifecycle;
 mod namespace_gate;
 pub mod pem;
 mod ratchet;
+mod release;
 mod resource;
 pub mod rules;
 pub mod selector;
@@ -46,12 +47,14 @@ pub use errors::{CauseType, FieldError, FieldErrors};
 pub use lifecycle::Rejection;
 pub use namespace_gate::NamespaceGate;
 pub use pod_spec::resources::container_totals;
+pub use release::{BadGates, Feature, Minor, Release, UnknownMinor};
 pub use resource::{Propagation, Resource, Subresource, SubresourceHandler};
 pub use strategy::{Context, Conversion, Strategy, User};
 pub use verb::Verb;
 
-/// Every built-in resource. Groups and their versions come in the order in which discovery lists them.
-pub fn built_in() -> Vec<Resource> {
+/// Every built-in resource, whether or not the release serves it. Groups and their versions come in the order in which
+/// discovery lists them.
+pub fn built_in(release: Release) -> Vec<Resource> {
     let groups = [
         core::resources(),
         api_registration::resources(),
@@ -75,5 +78,10 @@ pub fn built_in() -> Vec<Resource> {
         dynamic_resources::resources(),
         flow_control::resources(),
     ];
-    groups.into_iter().flatten().collect()
+    let in_release = |resource: Resource| Resource {
+        release,
+        served: resource.gate.is_none_or(|gate| release.has(gate)),
+        ..resource
+    };
+    groups.into_iter().flatten().map(in_release).collect()
 }

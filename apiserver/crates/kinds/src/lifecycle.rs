@@ -44,10 +44,16 @@ impl Resource {
         }
         match &self.conversion {
             Some(conversion) => conversion.set_defaults(&mut editor),
-            None => self.strategy.set_defaults(&mut editor),
+            None => self.strategy.set_defaults(&mut editor, self.release),
         }
         served.set_type(&self.api_version, &self.kind);
         Ok(normalize(served, &self.ty)?)
+    }
+
+    /// Completes a built-in object in the stored version.
+    pub fn set_stored_defaults(&self, stored: &mut Value) -> Result<(), Rejection> {
+        self.strategy.set_defaults(&mut Editor::new(stored, &self.stored_ty), self.release);
+        Ok(normalize(stored, &self.stored_ty)?)
     }
 
     pub fn to_stored(&self, served: Value) -> Result<Value, Rejection> {
@@ -127,10 +133,8 @@ impl Resource {
 
         // The reference applies defaults again whenever it reads an object. For a built-in kind, applying them here
         // has the same effect, and lets reads send the stored bytes.
-        let mut editor = Editor::new(object, &self.stored_ty);
-        strategy.canonicalize(&mut editor);
-        self.strategy.set_defaults(&mut editor);
-        normalize(object, &self.stored_ty)?;
+        strategy.canonicalize(&mut Editor::new(object, &self.stored_ty));
+        self.set_stored_defaults(object)?;
         Ok(warnings)
     }
 
@@ -144,7 +148,7 @@ impl Resource {
     ) -> Result<Vec<String>, FieldErrors> {
         let new = cursor(object, &self.stored_ty);
         let old = old.map(|old| cursor(old, &self.stored_ty));
-        let mut errors = FieldErrors::default();
+        let mut errors = FieldErrors::under(self.release);
         match &old {
             None if self.metadata_last => {
                 strategy.validate(&new, &mut errors);
@@ -161,7 +165,7 @@ impl Resource {
                 if self.names_on_update && std::ptr::addr_eq(strategy, self.strategy.as_ref()) {
                     metadata::validate_prefix(&new.get("metadata"), self, &mut errors);
                 }
-                errors.append(crate::ratchet::validate_update(strategy, &new, old));
+                errors.append(crate::ratchet::validate_update(strategy, &new, old, self.release));
             }
         }
         if errors.is_empty() {
@@ -171,6 +175,6 @@ impl Resource {
         if !errors.is_empty() {
             return Err(errors);
         }
-        Ok(strategy.warnings(&new, old.as_ref()))
+        Ok(strategy.warnings(&new, old.as_ref(), self.release))
     }
 }

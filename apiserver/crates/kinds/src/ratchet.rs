@@ -5,7 +5,7 @@
 
 use coracle_schema::Cursor;
 
-use crate::{FieldErrors, Strategy};
+use crate::{FieldErrors, Release, Strategy};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Ratchet {
@@ -37,9 +37,9 @@ pub(crate) enum Ratchet {
 /// What one validation knows of ratchets. The sets have a bit for each.
 #[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
 pub(crate) struct Ratchets {
-    waived: u32,
+    waived: u64,
     /// Those that an object which is stored like this one would have waived.
-    earned: u32,
+    earned: u64,
     /// How many of the errors come from a ratchet.
     faults: usize,
 }
@@ -61,18 +61,23 @@ impl FieldErrors {
 
     /// Waives the ratchet for updates of the object under validation, although that may not break it.
     pub(crate) fn waive_for_updates(&mut self, ratchet: Ratchet) {
-        self.ratchets.earned |= 1 << ratchet as u32;
+        self.ratchets.earned |= 1 << ratchet as u64;
     }
 
     pub(crate) fn waives(&self, ratchet: Ratchet) -> bool {
-        self.ratchets.waived & (1 << ratchet as u32) != 0
+        self.ratchets.waived & (1 << ratchet as u64) != 0
     }
 }
 
 /// The stored object is looked at only if the update breaks a ratchet, so a valid update is validated once.
-pub(crate) fn validate_update(strategy: &dyn Strategy, object: &Cursor<'_>, old: &Cursor<'_>) -> FieldErrors {
+pub(crate) fn validate_update(
+    strategy: &dyn Strategy,
+    object: &Cursor<'_>,
+    old: &Cursor<'_>,
+    release: Release,
+) -> FieldErrors {
     let validate = |object: &Cursor<'_>, waived| {
-        let mut errors = FieldErrors::default();
+        let mut errors = FieldErrors::under(release);
         errors.ratchets.waived = waived;
         strategy.validate_update(object, old, &mut errors);
         errors

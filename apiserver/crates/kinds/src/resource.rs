@@ -6,7 +6,7 @@ use coracle_schema::{Cursor, Type};
 
 use crate::custom::CustomVersion;
 use crate::rules::names::{self, NameRule};
-use crate::{Conversion, Strategy, Verb};
+use crate::{Conversion, Feature, Release, Strategy, Verb};
 
 /// What happens to dependents when a deletion does not say.
 #[derive(Debug, Clone, Copy, PartialEq, Eq)]
@@ -57,6 +57,14 @@ pub struct Resource {
     pub conversion: Option<Arc<dyn Conversion>>,
     /// Set for a version of a custom resource.
     pub custom: Option<Arc<CustomVersion>>,
+    /// The one whose rules apply.
+    pub release: Release,
+    /// The gate without which it is not served.
+    pub gate: Option<Feature>,
+    /// Whether clients can reach it. The objects of a built-in resource stay in the store all the same.
+    pub served: bool,
+    /// Whether the release has defaults for it that an earlier one did not store, so that readers have to apply them.
+    pub defaults_on_read: bool,
 }
 
 #[derive(Clone)]
@@ -164,6 +172,10 @@ impl Resource {
             stored_ty: ty,
             conversion: None,
             custom: None,
+            release: Release::default(),
+            gate: None,
+            served: true,
+            defaults_on_read: false,
         }
     }
 
@@ -177,6 +189,10 @@ impl Resource {
 
     pub(crate) fn categories(self, categories: &[&str]) -> Self {
         Resource { categories: owned(categories), ..self }
+    }
+
+    pub(crate) fn behind(self, gate: Feature) -> Self {
+        Resource { gate: Some(gate), ..self }
     }
 
     pub(crate) fn with(mut self, subresource: Subresource) -> Self {

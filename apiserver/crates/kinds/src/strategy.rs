@@ -6,7 +6,7 @@ use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
 use crate::columns::{self, Column};
-use crate::{FieldErrors, NamespaceGate};
+use crate::{FieldErrors, NamespaceGate, Release};
 
 /// Who made a request.
 #[derive(Debug, Clone, Default, PartialEq, Eq)]
@@ -30,11 +30,12 @@ impl User {
 pub struct Context<'a> {
     pub now: Timestamp,
     pub user: &'a User,
+    pub release: Release,
 }
 
 impl<'a> Context<'a> {
-    pub fn new(now: Timestamp, user: &'a User) -> Self {
-        Context { now, user }
+    pub fn new(now: Timestamp, user: &'a User, release: Release) -> Self {
+        Context { now, user, release }
     }
 }
 
@@ -50,7 +51,7 @@ pub trait Strategy: Send + Sync + 'static {
     }
 
     /// Runs on every object that arrives, and once more before it is stored, so it must be idempotent.
-    fn set_defaults(&self, object: &mut Editor<'_>) {}
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {}
 
     /// Advice on a new object as the client sent it, about things that [`Self::prepare_create`] rewrites.
     fn arrival_warnings(&self, object: &Cursor<'_>) -> Vec<String> {
@@ -76,7 +77,7 @@ pub trait Strategy: Send + Sync + 'static {
     }
 
     /// Advice on a valid object, sent in Warning headers. `old` is set on updates.
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, release: Release) -> Vec<String> {
         Vec::new()
     }
 

@@ -97,7 +97,7 @@ impl Endpoint {
 
     async fn commit_new(&self, call: &Call, name: &str, mut object: Value) -> Result<Object, ApiError> {
         let resource = self.resource();
-        let context = Context::new(jiff::Timestamp::now(), &call.user);
+        let context = Context::new(jiff::Timestamp::now(), &call.user, self.resource().release);
         resource.arrival_warnings(&object).into_iter().for_each(|warning| call.warn(warning));
         resource
             .prepare_create(

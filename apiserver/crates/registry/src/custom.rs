@@ -95,9 +95,9 @@ impl Endpoint {
         self.served.custom.as_ref()
     }
 
-    /// Brings objects into this endpoint's version. Those of a built-in resource are left as they are.
+    /// Brings objects into this endpoint's version. Those of a built-in resource only get the defaults that they lack.
     pub async fn convert_all(&self, objects: &mut [Object]) -> Result<(), ApiError> {
-        let Some(custom) = self.custom() else { return Ok(()) };
+        let Some(custom) = self.custom() else { return self.apply_late_defaults(objects).await };
         let (mut batch, mut values, mut bytes) = (Vec::new(), Vec::new(), 0);
         for object in objects {
             if self.recall_conversion(object) {
@@ -130,7 +130,7 @@ impl Endpoint {
     }
 
     /// An object that the schema leaves alone stays the stored one, and an empty record notes that.
-    fn keep_conversion(&self, object: &mut Object, converted: Object) -> Result<(), ApiError> {
+    pub(super) fn keep_conversion(&self, object: &mut Object, converted: Object) -> Result<(), ApiError> {
         if let Object::Stored(entry) = object {
             let is_same = record::body(entry.value()).ok() == Some(converted.body()?);
             entry.remember(self.slot(Derivation::Record), if is_same { b"" } else { converted.record() });
@@ -143,7 +143,7 @@ impl Endpoint {
     }
 
     /// Whether an earlier reader has converted the object. If so, it is converted after this.
-    fn recall_conversion(&self, object: &mut Object) -> bool {
+    pub(super) fn recall_conversion(&self, object: &mut Object) -> bool {
         let Object::Stored(entry) = object else { return false };
         let Some(record) = entry.remembered(self.slot(Derivation::Record)) else { return false };
         if !record.is_empty() {
@@ -162,7 +162,7 @@ impl Endpoint {
         self.announce_parsing(entry.value_len()).await;
         let object = Object::Stored(entry.clone());
         if self.custom().is_none() {
-            return object.stored_value(self.resource());
+            return self.defaulted_value(&object);
         }
         let mut value = as_written(&self.served.versions, &object)?;
         self.convert(std::slice::from_mut(&mut value), &self.resource().api_version).await?;

@@ -17,6 +17,7 @@ mod delete;
 mod describer;
 mod exemption;
 mod gates;
+mod late_defaults;
 pub mod long_work;
 mod lookup;
 mod object;
@@ -39,7 +40,7 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicU32, Ordering};
 use std::time::Duration;
 
-use coracle_kinds::{Rejection, Resource};
+use coracle_kinds::{Rejection, Release, Resource};
 use coracle_schema::Value;
 use coracle_storage::{Collection, Slot, Store};
 use parking_lot::RwLock;
@@ -79,6 +80,7 @@ pub const DEFAULT_EVENT_TTL: Duration = Duration::from_secs(60 * 60);
 /// Every resource that the server offers.
 pub struct Registry {
     store: Store,
+    release: Release,
     table: RwLock<Table>,
     changes: broadcast::Sender<Arc<ResourceChange>>,
     editions: AtomicU32,
@@ -118,6 +120,7 @@ pub fn collection_name(resource: &Resource) -> String {
 impl Registry {
     /// Its writes skip admission until [`Self::finish_bootstrap`].
     pub fn new(store: Store, resources: Vec<Resource>, behaviours: &Behaviours, event_ttl: Duration) -> Arc<Self> {
+        let release = resources.first().map(|resource| resource.release).unwrap_or_default();
         let named: Vec<(String, Arc<Resource>)> =
             resources.into_iter().map(|resource| (collection_name(&resource), Arc::new(resource))).collect();
         let editions = AtomicU32::new(0);
@@ -133,7 +136,7 @@ impl Registry {
         });
         let (table, changes) = (RwLock::new(Table::new(served.collect())), ResourceChanges::channel());
         let gates = RwLock::new(Gates::Bootstrapping);
-        Arc::new(Registry { store, table, changes, editions, gates, creates: Default::default() })
+        Arc::new(Registry { store, release, table, changes, editions, gates, creates: Default::default() })
     }
 
     /// Whether other servers may be writing to the store.
@@ -149,7 +152,20 @@ impl Registry {
         &self.store
     }
 
+    pub fn release(&self) -> Release {
+        self.release
+    }
+
+    /// For the server's own use, so it also finds a built-in resource that is switched off.
     pub fn endpoint(self: &Arc<Self>, api_version: &str, plural: &str) -> Result<Endpoint, ApiError> {
+        self.offered_endpoint(api_version, plural).or_else(|no_route| {
+            let is_wanted = |it: &&Arc<Served>| it.resource.plural == plural && it.resource.api_version == api_version;
+            Ok(self.endpoint_of(self.table.read().built_in().iter().find(is_wanted).ok_or(no_route)?.clone()))
+        })
+    }
+
+    /// One that clients can reach.
+    pub fn offered_endpoint(self: &Arc<Self>, api_version: &str, plural: &str) -> Result<Endpoint, ApiError> {
         let table = self.table.read();
         let served = table.offered(api_version).and_then(|by_plural| by_plural.get(plural));
         Ok(self.endpoint_of(served.ok_or_else(ApiError::no_route)?.clone()))
@@ -209,7 +225,7 @@ impl Served {
     }
 
     fn is_offered(&self) -> bool {
-        self.resource.custom.as_ref().is_none_or(|version| version.served)
+        self.resource.served && self.resource.custom.as_ref().is_none_or(|version| version.served)
     }
 
     fn is_storage_version(&self) -> bool {

@@ -110,7 +110,8 @@ mod tests {
 
     #[test]
     fn a_record_of_format_1_keeps_its_place_and_its_bytes() {
-        let resource = coracle_kinds::built_in().into_iter().find(|r| r.kind == "ControllerRevision").unwrap();
+        let resource =
+            coracle_kinds::built_in(Default::default()).into_iter().find(|r| r.kind == "ControllerRevision").unwrap();
         assert_eq!(collection_name(&resource), "controllerrevisions.apps");
         let value =
             Object::Loose { record: FORMAT_1.into(), revision: "7".parse().ok() }.stored_value(&resource).unwrap();

@@ -260,7 +260,7 @@ impl Endpoint {
         entry: &Arc<Entry>,
     ) -> Result<Option<Updated>, ApiError> {
         let resource = self.resource();
-        let context = Context::new(jiff::Timestamp::now(), &call.user);
+        let context = Context::new(jiff::Timestamp::now(), &call.user, self.resource().release);
         resource.prepare_update(strategy, &mut object, &old, &context).map_err(self.rejected(&call.name))?;
         let warnings =
             resource.check(self.rules(strategy), &mut object, Some(&old)).map_err(self.rejected(&call.name))?;

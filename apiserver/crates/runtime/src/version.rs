@@ -1,11 +1,12 @@
-//! The Kubernetes release that this server answers as.
+//! The Kubernetes release that this server is built to. Under emulation it still gives this one as its own.
 
+use coracle_kinds::Minor;
 use coracle_schema::{Value, json};
 
 pub const MAJOR: &str = "1";
-pub const MINOR: &str = "34";
+pub const MINOR: &str = "37";
 /// Version checks ignore what follows the plus sign.
-pub const GIT_VERSION: &str = concat!("v1.34.3+coracle.", env!("CARGO_PKG_VERSION"));
+pub const GIT_VERSION: &str = concat!("v1.37.3+coracle.", env!("CARGO_PKG_VERSION"));
 
 /// The operating system and processor, by Go's names.
 pub fn platform() -> String {
@@ -19,14 +20,14 @@ pub fn platform() -> String {
 }
 
 /// The answer to `/version`.
-pub fn info() -> Value {
+pub fn info(served: Minor) -> Value {
     json!({
         "major": MAJOR,
         "minor": MINOR,
         "emulationMajor": MAJOR,
-        "emulationMinor": MINOR,
+        "emulationMinor": served.number().to_string(),
         "minCompatibilityMajor": MAJOR,
-        "minCompatibilityMinor": "33",
+        "minCompatibilityMinor": (served.number() - 1).to_string(),
         "gitVersion": GIT_VERSION,
         "gitCommit": "",
         "gitTreeState": "",

@@ -156,6 +156,11 @@ impl Type {
         table::all()
     }
 
+    /// The group versions that have kinds of their own, served or not.
+    pub fn api_versions() -> Vec<&'static str> {
+        table::api_versions()
+    }
+
     /// Any resource: its type and metadata are known, and the rest is free.
     pub fn unstructured() -> &'static Type {
         static TYPE: LazyLock<Type> = LazyLock::new(|| {

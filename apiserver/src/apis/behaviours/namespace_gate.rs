@@ -28,7 +28,7 @@ impl Behaviour for NamespaceGated {
         }
 
         // The refusal lists the object's other faults too.
-        let context = Context::new(jiff::Timestamp::now(), &call.user);
+        let context = Context::new(jiff::Timestamp::now(), &call.user, endpoint.resource().release);
         let prepared = match old {
             Some(old) => resource.prepare_update(strategy, object, old, &context),
             None => resource.prepare_create(object, "", &context),

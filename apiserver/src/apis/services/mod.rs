@@ -140,7 +140,7 @@ impl Services {
         let (resource, owner) = (endpoint.resource(), Owner::of_service(object));
         let rejected = |rejection| ApiError::rejected(resource, &owner.name, rejection);
         // Preparing says which values an update inherits or sheds. The registry prepares again, to the same effect.
-        let context = Context::new(jiff::Timestamp::now(), &call.user);
+        let context = Context::new(jiff::Timestamp::now(), &call.user, endpoint.resource().release);
         match old {
             Some(old) => resource.prepare_update(resource.strategy.as_ref(), object, old, &context),
             None => resource.prepare_create(object, "", &context),

@@ -9,6 +9,7 @@ mod etcd;
 mod front_proxy;
 mod kubeconfig;
 mod kubelet;
+mod release;
 mod setup;
 mod snapshots;
 mod tls;
@@ -138,6 +139,8 @@ pub struct Serve {
     #[arg(short = 'v', long = "v", value_name = "LEVEL", default_value = "0")]
     pub verbosity: u8,
     #[command(flatten)]
+    release: release::ReleaseFlags,
+    #[command(flatten)]
     authentication: authentication::AuthenticationFlags,
     #[command(flatten)]
     authorization: authorization::AuthorizationFlags,
@@ -164,6 +167,7 @@ impl Serve {
         config.secure_port = self.secure_port;
         config.advertise_address = self.advertise_address;
         config.external_hostname = self.external_hostname;
+        self.release.apply(&mut config);
         self.tls.apply(&mut config);
         config.token_auth_file = self.token_auth_file;
         config.anonymous_auth = self.anonymous_auth;
@@ -261,6 +265,11 @@ mod tests {
         assert_eq!(config("--etcd-compaction-interval 1m30s").unwrap().compaction_interval, Duration::from_secs(90));
         assert_eq!(config("--service-node-port-range=80+2").unwrap().service_node_port_range, 80..=82);
         assert_eq!(config("--watch-cache-budget=1.5Mi").unwrap().watch_cache_budget, 3 << 19);
+        let release =
+            config("--emulated-version=kube=1.35 --feature-gates=kube:A=1,B=false, --runtime-config=v1").unwrap();
+        assert_eq!(release.emulated_version.as_deref(), Some("1.35"));
+        assert_eq!(release.feature_gates, [("A".to_owned(), true), ("B".to_owned(), false)].into());
+        assert_eq!(release.runtime_config, [("v1".to_owned(), true)].into());
         for bad in ["-1Mi", "64m", "64MB"] {
             assert!(config(&format!("--watch-cache-budget={bad}")).is_err(), "{bad}");
         }

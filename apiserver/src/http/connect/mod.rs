@@ -39,7 +39,7 @@ pub(super) fn route(exchange: &Exchange) -> Option<Route> {
     if !exchange.info.is_connection() {
         return None;
     }
-    let endpoint = exchange.state.registry.endpoint("v1", &target.plural).ok()?;
+    let endpoint = exchange.state.registry.offered_endpoint("v1", &target.plural).ok()?;
     let SubresourceHandler::Connect { kind } = endpoint.resource().subresource(&target.subresource)?.handler else {
         return None;
     };

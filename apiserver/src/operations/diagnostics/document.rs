@@ -2,6 +2,8 @@
 
 use std::time::Instant;
 
+use coracle_kinds::Minor;
+use coracle_registry::Registry;
 use coracle_runtime::health::Health;
 use coracle_storage::Store;
 use serde::{Deserialize, Serialize};
@@ -17,6 +19,11 @@ const MAX_ERROR_BYTES: usize = 1024;
 #[serde(rename_all = "camelCase")]
 pub(crate) struct ServerStatus {
     pub(super) version: String,
+    /// The minor of Kubernetes that is served, and the newest that could be.
+    #[serde(default)]
+    pub(super) served_version: String,
+    #[serde(default)]
+    pub(super) available_version: String,
     pub(super) live: bool,
     pub(super) ready: bool,
     pub(super) store: StoreStatus,
@@ -53,10 +60,12 @@ impl ServerStatus {
         }
     }
 
-    pub(crate) fn gather(store: &Store, health: &Health, clients: &StuckClients) -> Self {
-        let stats = store.stats();
+    pub(crate) fn gather(registry: &Registry, health: &Health, clients: &StuckClients) -> Self {
+        let stats = registry.store().stats();
         let mut status = ServerStatus {
             version: coracle_runtime::version::GIT_VERSION.to_owned(),
+            served_version: registry.release().minor().to_string(),
+            available_version: Minor::NEWEST.to_string(),
             live: true,
             ready: true,
             store: StoreStatus {

@@ -54,6 +54,14 @@ impl Display for Diagnosis {
     fn fmt(&self, out: &mut Formatter<'_>) -> fmt::Result {
         let status = &self.status;
         section(out, "Server", [format!("{} ({})", self.server, status.version)])?;
+        let (served, available) = (&status.served_version, &status.available_version);
+        if !served.is_empty() {
+            let remark = match served == available {
+                true => "the newest that is available".to_owned(),
+                false => format!("and {available} is available with --emulated-version={available}"),
+            };
+            section(out, "Kubernetes", [format!("serving {served}, {remark}")])?;
+        }
         let (live, ready) =
             (if status.live { "live" } else { "NOT LIVE" }, if status.ready { "ready" } else { "NOT READY" });
         let checks = status.failing_checks.iter().map(failure);

@@ -83,7 +83,7 @@ impl Findings {
         if losses.count > 0 {
             return Err(refusal(format_args!(
                 "{} of the source's objects hold something that the move would drop, such as a field that Kubernetes \
-                 1.34 lacks (#N is protobuf's field number N); remove that, or give --accept-loss, and run this again:{}",
+                 1.37 lacks (#N is protobuf's field number N); remove that, or give --accept-loss, and run this again:{}",
                 losses.count, losses.named
             )));
         }

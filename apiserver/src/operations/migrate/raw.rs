@@ -13,6 +13,7 @@ use super::{CONFIG_MAPS, Migration, Outcome, UNSERVED, store_options};
 use crate::base::cluster_authorities::Authorities;
 use crate::persistence::encryption::Keyring;
 use crate::persistence::etcd::{Failure, Translation, paths, plain_collection};
+use crate::persistence::served_version;
 
 /// Directories whose keys speak of running servers, or are made anew from the Services.
 const PASSING: [&str; 4] = [paths::MASTER_LEASES, "peerserverleases", paths::OWN, paths::RANGES];
@@ -51,13 +52,17 @@ pub(super) struct RawEtcd {
     pub(super) store: Store,
     pub(super) keys: Collection,
     pub(super) root: String,
-    translation: Translation,
+    pub(super) translation: Translation,
     /// By the name of their definition.
     kinds: Arc<Mutex<HashMap<String, String>>>,
 }
 
 pub(super) fn top_directory(path: &str) -> &str {
     path.split('/').next().unwrap_or_default()
+}
+
+pub(super) fn version_path() -> String {
+    format!("{}/{}", paths::OWN, served_version::KEY)
 }
 
 pub(super) fn is_passing(path: &str) -> bool {

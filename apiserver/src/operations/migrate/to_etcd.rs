@@ -14,6 +14,7 @@ use super::*;
 use crate::apis::custom;
 use crate::apis::services::{DEFAULT_NODE_PORTS, NODE_PORTS, bitmap};
 use crate::persistence::etcd::{Failure, MIGRATION_KEY, lost_in_etcd, paths, plain_collection};
+use crate::persistence::served_version;
 
 pub(super) async fn run(
     migration: &Migration,
@@ -53,6 +54,10 @@ async fn fill(
     };
     revision::raise(&etcd, source_revision, progress).await?;
 
+    if let Some(minor) = served_version::read(store).await? {
+        etcd.translation.write_as(minor);
+        etcd.keys.create(&raw::version_path(), minor.to_string().into(), None).await?;
+    }
     let findings = copy(migration, store, source_revision, &etcd, progress).await?;
     findings.copied.check(&read_back(&etcd, progress).await?, migration)?;
     // A client with a revision of the source must list again, and not be served another store's history.

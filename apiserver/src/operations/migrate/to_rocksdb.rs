@@ -16,6 +16,7 @@ use crate::base::data_dir::{self, failed};
 use crate::operations::cluster_keys::ORIGIN_KEY;
 use crate::persistence::encryption;
 use crate::persistence::etcd::{MIGRATION_KEY, StoreLock, paths, plain_collection};
+use crate::persistence::served_version;
 
 pub(super) async fn run(
     migration: &Migration,
@@ -51,6 +52,9 @@ pub(super) async fn run(
         encryption::check_keys(&store, keyring.as_deref(), &migration.data_dir, "").await?;
         let origin = serde_json::to_vec(&authorities).map_err(refusal)?;
         plain_collection(&store, paths::OWN).create(ORIGIN_KEY, origin.into(), None).await?;
+        if let Some(version) = etcd.keys.get(&raw::version_path(), None).await? {
+            plain_collection(&store, paths::OWN).create(served_version::KEY, version.value().clone(), None).await?;
+        }
         write_detector.end(&etcd).await?;
         Outcome::Ok(findings.report(source_revision, store.revision().await?))
     };

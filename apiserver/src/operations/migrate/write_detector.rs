@@ -67,7 +67,8 @@ impl WriteDetector {
 async fn was_just_alive(etcd: &RawEtcd) -> Outcome<bool> {
     let under = async |prefix: &str| etcd.keys.list(&Selection::prefix(prefix), At::Present, Some(64)).await;
     for directory in [paths::MASTER_LEASES, paths::OWN] {
-        if !under(&paths::directory(directory)).await?.entries.is_empty() {
+        let entries = under(&paths::directory(directory)).await?.entries;
+        if entries.iter().any(|entry| entry.key() != super::raw::version_path()) {
             return Ok(true);
         }
     }

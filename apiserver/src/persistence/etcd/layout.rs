@@ -4,7 +4,7 @@ use std::collections::HashSet;
 use std::sync::{Arc, OnceLock};
 
 use bytes::Bytes;
-use coracle_kinds::Resource;
+use coracle_kinds::{Minor, Resource};
 use coracle_registry::record;
 use coracle_schema::{Type, Value, json, protobuf, unknown_fields};
 use coracle_storage::{Decoded, Layout};
@@ -20,18 +20,28 @@ type Kinds = Box<dyn Fn(&str) -> Option<String> + Send + Sync>;
 pub(crate) struct Translation {
     keyring: Option<Arc<Keyring>>,
     kinds: OnceLock<Kinds>,
+    minor: OnceLock<Minor>,
     /// The collections in which unknown fields have been met.
     with_unread: Mutex<HashSet<String>>,
 }
 
 impl Translation {
     pub(crate) fn new(keyring: Option<Arc<Keyring>>) -> Self {
-        Translation { keyring, kinds: OnceLock::new(), with_unread: Mutex::default() }
+        Translation { keyring, kinds: OnceLock::new(), minor: OnceLock::new(), with_unread: Mutex::default() }
     }
 
     /// Says where to look up the kind of a custom resource by its collection. A record does not have it.
     pub(crate) fn set_kinds(&self, kinds: impl Fn(&str) -> Option<String> + Send + Sync + 'static) {
         self.kinds.get_or_init(|| Box::new(kinds));
+    }
+
+    /// From here on, objects are written in the versions in which that minor stores them.
+    pub(crate) fn write_as(&self, minor: Minor) {
+        self.minor.get_or_init(|| minor);
+    }
+
+    fn minor(&self) -> Minor {
+        *self.minor.get().unwrap_or(&Minor::OLDEST)
     }
 
     /// The object in a stored value, and whether that is under an old key.
@@ -60,14 +70,14 @@ impl Translation {
         self.open(collection, etcd_key, stored)?.0.lost_in(&json::read(record::body(record)?)?)
     }
 
-    /// kube-apiserver 1.34 also drops them when it writes the object, but in silence.
+    /// kube-apiserver also drops them when it writes the object, but in silence.
     fn tell_of_unread(&self, collection: &str, etcd_key: &str, stored: &Stored) {
         if !stored.unread.is_empty() && self.with_unread.lock().insert(collection.to_owned()) {
             tracing::warn!(
                 resource = collection,
                 first = etcd_key,
                 fields = ?stored.unread,
-                "objects in etcd have fields that Kubernetes 1.34 lacks; changing one through this server drops them"
+                "objects in etcd have fields that Kubernetes 1.37 lacks; changing one through this server drops them"
             );
         }
     }
@@ -104,8 +114,8 @@ fn as_json(mut object: Value, api_version: &str, kind: &str, ty: &Type) -> Vec<u
     text
 }
 
-fn as_built_in(resource: &Resource, object: Value) -> Result<Vec<u8>, Failure> {
-    let (api_version, kind) = (versions::written(resource), &resource.kind);
+fn as_built_in(resource: &Resource, minor: Minor, object: Value) -> Result<Vec<u8>, Failure> {
+    let (api_version, kind) = (versions::written(resource, minor), &resource.kind);
     if matches!(resource.group(), "apiextensions.k8s.io" | "apiregistration.k8s.io") {
         return Ok(as_json(object, api_version, kind, &resource.ty));
     }
@@ -128,7 +138,7 @@ impl Layout for Translation {
         }
         let body = record::body(value)?;
         let plain = match paths::versions(collection).first() {
-            Some(resource) => as_built_in(resource, json::read_stored(body, &resource.ty)?)?,
+            Some(resource) => as_built_in(resource, self.minor(), json::read_stored(body, &resource.ty)?)?,
             None => as_json(json::read(body)?, record::api_version(value)?, &self.custom_kind(collection)?, &Type::Any),
         };
         Ok(match &self.keyring {
@@ -143,7 +153,7 @@ impl Layout for Translation {
         }
         let read = self.open(collection, etcd_key, &stored).and_then(|(stored, stale)| {
             self.tell_of_unread(collection, etcd_key, &stored);
-            let is_old = |resource| !versions::is_current(resource, &stored.api_version);
+            let is_old = |resource| !versions::is_current(resource, self.minor(), &stored.api_version);
             let outdated = stale || paths::versions(collection).first().is_some_and(is_old);
             Ok(Decoded { value: as_record(collection, stored)?, outdated })
         });

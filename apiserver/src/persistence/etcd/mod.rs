@@ -105,6 +105,7 @@ pub(crate) struct Attachment {
 impl Attachment {
     /// Custom objects can be written from here on.
     pub(crate) fn serve(&self, registry: &Arc<Registry>) {
+        self.translation.write_as(registry.release().minor());
         let registry = Arc::downgrade(registry);
         self.translation.set_kinds(move |name| Some(registry.upgrade()?.collection(name)?.resource().kind.clone()));
     }

@@ -9,14 +9,14 @@
 use std::collections::HashMap;
 use std::sync::LazyLock;
 
-use coracle_kinds::{Resource, Verb};
+use coracle_kinds::{Minor, Release, Resource, Verb};
 use coracle_registry::collection_name;
 
 /// The bitmap of node ports.
 pub(crate) const RANGES: &str = "ranges";
 /// The addresses of live API servers.
 pub(crate) const MASTER_LEASES: &str = "masterleases";
-/// What coracle's replicas tell each other. kube-apiserver does not look there.
+/// What coracle keeps for itself, and its replicas tell each other. kube-apiserver does not look there.
 pub(crate) const OWN: &str = "coracle";
 
 const IRREGULAR: [(&str, &str); 7] = [
@@ -42,7 +42,8 @@ struct BuiltIn {
 }
 
 static BUILT_IN: LazyLock<BuiltIn> = LazyLock::new(|| {
-    let mut resources = coracle_kinds::built_in();
+    // The registry adds the defaults that depend on the release.
+    let mut resources = coracle_kinds::built_in(Release::bare(Minor::OLDEST));
     resources.retain(|resource| resource.verbs.contains(&Verb::Watch));
     resources.sort_by_key(|resource| resource.conversion.is_some());
     let mut versions = HashMap::<String, Vec<Resource>>::new();

@@ -33,7 +33,7 @@ fn identify(
     }
     let (ty, version) = Type::kind(api_version, kind)
         .zip(versions::served_as(versions, api_version))
-        .ok_or_else(|| format!("it is stored as {api_version:?}, in which Kubernetes 1.34 has no {kind}"))?;
+        .ok_or_else(|| format!("it is stored as {api_version:?}, in which Kubernetes 1.37 has no {kind}"))?;
     Ok((ty, Some(version)))
 }
 

@@ -1,6 +1,7 @@
 //! The format of a file of cases.
 
 use std::collections::BTreeMap;
+use std::ops::RangeInclusive;
 
 use anyhow::{Context, Result, ensure};
 use serde::Deserialize;
@@ -24,6 +25,8 @@ struct Entry {
     name: String,
     beyond: Option<String>,
     needs: Option<Need>,
+    since: Option<String>,
+    until: Option<String>,
     /// Makes one case per entry, with that entry's variables.
     variants: Option<BTreeMap<String, Fields>>,
     steps: Vec<Fields>,
@@ -44,6 +47,8 @@ pub struct Case {
     /// Why kube-apiserver fails this case.
     pub beyond: Option<String>,
     pub needs: Option<Need>,
+    /// The minors in which it holds, such as 36 for 1.36.
+    pub minors: RangeInclusive<u8>,
     pub variables: Fields,
     /// The rows of each step. They are independent, so one failure does not hide the next.
     pub steps: Vec<Vec<Step>>,
@@ -109,6 +114,11 @@ impl Repeat {
     }
 }
 
+fn minor(version: Option<&str>, unbounded: u8) -> Result<u8> {
+    let number = version.map_or(Some(unbounded), |version| version.strip_prefix("1.")?.parse().ok());
+    number.context("`since` and `until` take a version such as \"1.36\"")
+}
+
 impl Case {
     pub fn parse_file(file: &str, text: &str) -> Result<Vec<Self>> {
         let parsed: File = serde_saphyr::from_str(text).with_context(|| format!("cannot read {file}.yaml"))?;
@@ -124,7 +134,8 @@ impl Case {
                 let steps = parsed.setup.iter().chain(&entry.steps).map(rows).collect::<Result<_>>();
                 let steps = steps.with_context(|| format!("cannot read {name}"))?;
                 let variables = parsed.variables.clone().into_iter().chain(own).collect();
-                cases.push(Self { name, beyond: entry.beyond.clone(), needs: entry.needs, variables, steps });
+                let minors = minor(entry.since.as_deref(), u8::MIN)?..=minor(entry.until.as_deref(), u8::MAX)?;
+                cases.push(Self { name, beyond: entry.beyond.clone(), needs: entry.needs, minors, variables, steps });
             }
         }
         Ok(cases)

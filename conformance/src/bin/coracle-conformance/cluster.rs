@@ -20,6 +20,7 @@ pub struct Cluster {
     /// Without one, slow cases are skipped.
     slow_deadline: Option<Duration>,
     is_coracle: bool,
+    minor: u8,
     has_controllers: bool,
 }
 
@@ -33,12 +34,14 @@ impl Cluster {
         let client = Client::new(&config)?.with_protocol(protocol);
         let version = client.get("/version").send().await?.expect(200)?.json()?;
         let is_coracle = version["gitVersion"].as_str().is_some_and(|version| version.contains("+coracle"));
+        let minor = version["emulationMinor"].as_str().or(version["minor"].as_str()).unwrap_or_default();
+        let minor = minor.trim_end_matches('+').parse().context("/version gives no minor")?;
         client.get("/api/v1/namespaces?limit=1").send().await?.expect(200).context("an administrator is needed")?;
         // Only a controller makes this account, and a server that has just started may not have got to it.
         let account = client.get("/api/v1/namespaces/default/serviceaccounts/default");
         let found = async || account.clone().send().await?.expect(200);
         let has_controllers = coracle_conformance::eventually(Duration::from_secs(2), found).await.is_ok();
-        Ok(Self { config, protocol, deadline, slow_deadline, is_coracle, has_controllers })
+        Ok(Self { config, protocol, deadline, slow_deadline, is_coracle, minor, has_controllers })
     }
 
     pub async fn run(&self, case: &Case, interrupted: watch::Receiver<bool>) -> Outcome {
@@ -56,6 +59,7 @@ impl Cluster {
 
     fn reason_to_skip(&self, case: &Case) -> Option<String> {
         match (&case.beyond, case.needs) {
+            _ if !case.minors.contains(&self.minor) => Some(format!("not for Kubernetes 1.{}", self.minor)),
             (Some(reason), _) if !self.is_coracle => Some(format!("beyond kube-apiserver: {reason}")),
             (_, Some(Need::Controllers)) if !self.has_controllers => Some("the cluster runs no controllers".into()),
             (_, Some(Need::Time)) if self.slow_deadline.is_none() => Some("needs --slow".into()),

@@ -28,7 +28,7 @@ use crate::case::Case;
 use crate::cluster::Cluster;
 use crate::report::{Report, print};
 
-/// Checks that a Kubernetes API server answers as kube-apiserver 1.34 does.
+/// Checks that a Kubernetes API server answers as kube-apiserver 1.37 does.
 ///
 /// Each case works in a namespace of its own and removes what it made. The exit code is 0 when no case failed, 1 when
 /// one did, and 2 when the run could not start.

@@ -73,12 +73,12 @@ async fn fields_of_a_later_kubernetes_are_named() -> Result<()> {
     let reported = [r#"1  dropped from "pods": spec.containers[0].later"#, "Copied and checked 7 objects"];
     migrate("rocksdb", dir.path(), &[&etcd.flag(), "--accept-loss"], 0, &reported).await?;
 
-    // A server reads them, as kube-apiserver 1.34 does, and does not rewrite one for nothing.
+    // A server reads them, as kube-apiserver 1.37 does, and does not rewrite one for nothing.
     let server = etcd.launch(&[]).await?;
     let later = read(&server.client()?, &format!("{MAPS}/later")).await?;
     server.client()?.put(format!("{MAPS}/later")).json(&later).send().await?.expect(200)?;
     assert_eq!(etcd.keys().get(values[0].0).await?.context("it is gone")?.0, values[0].1);
-    assert!(server.log().contains("fields that Kubernetes 1.34 lacks"), "{}", server.log());
+    assert!(server.log().contains("fields that Kubernetes 1.37 lacks"), "{}", server.log());
     Ok(())
 }
 

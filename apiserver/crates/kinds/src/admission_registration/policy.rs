@@ -9,7 +9,7 @@ use super::expressions::{self, Scope};
 use super::{API_VERSION, FAILURE_POLICIES, matching};
 use crate::columns::{self, Column};
 use crate::rules::{cel, conditions, generation, json_path, metadata, names};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
 const MAX_VALUE_EXPRESSION_BYTES: usize = 5 * 1024;
@@ -28,7 +28,7 @@ pub(super) fn resource() -> Resource {
 struct Policy;
 
 impl Strategy for Policy {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("spec.failurePolicy", "Fail");
         object.with("spec.matchConstraints", |matcher| matching::set_defaults(matcher, matching::RESOURCE_RULES));
     }

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{API_VERSION, matching};
 use crate::columns::{self, Column};
 use crate::rules::{generation, labels, names};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -24,7 +24,7 @@ pub(super) fn resource() -> Resource {
 struct Binding;
 
 impl Strategy for Binding {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.with("spec.matchResources", |matcher| matching::set_defaults(matcher, matching::RESOURCE_RULES));
     }
 

@@ -9,7 +9,7 @@ use super::{API_VERSION, FAILURE_POLICIES, client_config, expressions, matching}
 use crate::columns::{self, Column};
 use crate::ratchet::Ratchet;
 use crate::rules::{generation, names};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const SIDE_EFFECTS: &[&str] = &["None", "NoneOnDryRun"];
 const REVIEW_VERSIONS: &[&str] = &["v1", "v1beta1"];
@@ -31,7 +31,7 @@ struct Configuration {
 }
 
 impl Strategy for Configuration {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.each("webhooks", |webhook| {
             matching::set_defaults(webhook, &["rules"]);
             webhook.default("failurePolicy", "Fail");

@@ -6,7 +6,7 @@ use coracle_schema::{Cursor, Editor, json};
 
 use super::{keywords, names, versions};
 use crate::rules::{conditions, generation};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 const APPROVAL_HELP: &str = "see https://github.com/kubernetes/enhancements/pull/1111";
@@ -40,7 +40,7 @@ fn record_storage_version(definition: &mut Editor<'_>) {
 }
 
 impl Strategy for Definition {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         let kind = object.get("spec.names.kind").str().to_owned();
         object.default("spec.names.singular", kind.to_lowercase());
         if !kind.is_empty() {
@@ -94,7 +94,7 @@ impl Strategy for Definition {
             .for_each(|field| errors.immutable(&object.get(field), &old.get(field)));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let formats = |definition: &Cursor<'_>| {
             let schemas = definition.get("spec.versions").items().map(|version| version.get("schema.openAPIV3Schema"));
             schemas

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::{metadata, names};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -29,7 +29,7 @@ pub(super) fn resource() -> Resource {
 struct ApiService;
 
 impl Strategy for ApiService {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.with("spec.service", |service| service.default("port", 443));
     }
 

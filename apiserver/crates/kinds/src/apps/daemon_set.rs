@@ -7,7 +7,7 @@ use crate::columns::{self, Column};
 use crate::rules::pod_count;
 use crate::workload::counters::Counters;
 use crate::workload::{self, TEMPLATE, table};
-use crate::{Context, FieldErrors, Resource, Strategy, pod_spec};
+use crate::{Context, FieldErrors, Release, Resource, Strategy, pod_spec};
 
 /// The annotation in which the server counts the changes to the template. The controller labels pods with it.
 const TEMPLATE_GENERATION: &str = "deprecated.daemonset.template.generation";
@@ -69,7 +69,7 @@ impl Strategy for DaemonSet {
         })
     }
 
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         // Setting it this early makes the writer its owner, as on the reference.
         change_template_generation(object, |sent| sent);
         let mut spec = object.edit("spec");
@@ -85,13 +85,13 @@ impl Strategy for DaemonSet {
         pod_spec::set_template_defaults(&mut spec.edit("template"));
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        workload::prepare_create(object, TEMPLATE);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        workload::prepare_create(object, TEMPLATE, context.release);
         change_template_generation(object, |sent| sent.max(1));
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        workload::prepare_update(object, old, TEMPLATE);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        workload::prepare_update(object, old, TEMPLATE, context.release);
         let step = i64::from(!object.get(TEMPLATE).same(&old.get(TEMPLATE)));
         change_template_generation(object, |_| template_generation(old).unwrap_or(0).saturating_add(step));
     }
@@ -110,7 +110,7 @@ impl Strategy for DaemonSet {
         errors.immutable(&object.get("spec.selector"), &old.get("spec.selector"));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         workload::template_warnings(object, old, TEMPLATE)
     }
 

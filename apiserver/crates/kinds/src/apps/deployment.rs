@@ -7,7 +7,7 @@ use crate::columns::{self, Column};
 use crate::rules::{generation, pod_count};
 use crate::workload::counters::Counters;
 use crate::workload::{self, TEMPLATE, table};
-use crate::{Context, FieldErrors, Resource, Strategy, Subresource, pod_spec};
+use crate::{Context, FieldErrors, Release, Resource, Strategy, Subresource, pod_spec};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -35,7 +35,7 @@ pub(super) fn resource() -> Resource {
 struct Deployment;
 
 impl Strategy for Deployment {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         let mut spec = object.edit("spec");
         spec.default("replicas", 1);
         spec.default("revisionHistoryLimit", 10);
@@ -48,12 +48,12 @@ impl Strategy for Deployment {
         pod_spec::set_template_defaults(&mut spec.edit("template"));
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        workload::prepare_create(object, TEMPLATE);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        workload::prepare_create(object, TEMPLATE, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        workload::prepare_update(object, old, TEMPLATE);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        workload::prepare_update(object, old, TEMPLATE, context.release);
         // The controller copies annotations to the ReplicaSets, so it has to hear of a change.
         generation::raise_on_change(object, old, &["metadata.annotations"]);
     }
@@ -78,7 +78,7 @@ impl Strategy for Deployment {
         errors.immutable(&object.get("spec.selector"), &old.get("spec.selector"));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         workload::warnings(object, old, TEMPLATE)
     }
 

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use crate::columns::Column;
 use crate::workload::counters::Counters;
 use crate::workload::{self, TEMPLATE, table};
-use crate::{Context, FieldErrors, Resource, Strategy, Subresource, pod_spec};
+use crate::{Context, FieldErrors, Release, Resource, Strategy, Subresource, pod_spec};
 
 pub(crate) const STATUS: Counters = Counters {
     kept: &["spec"],
@@ -23,17 +23,17 @@ pub(super) fn resource() -> Resource {
 struct ReplicaSet;
 
 impl Strategy for ReplicaSet {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("spec.replicas", 1);
         pod_spec::set_template_defaults(&mut object.edit(TEMPLATE));
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        workload::prepare_create(object, TEMPLATE);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        workload::prepare_create(object, TEMPLATE, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        workload::prepare_update(object, old, TEMPLATE);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        workload::prepare_update(object, old, TEMPLATE, context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -50,7 +50,7 @@ impl Strategy for ReplicaSet {
         errors.immutable(&object.get("spec.selector"), &old.get("spec.selector"));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         workload::warnings(object, old, TEMPLATE)
     }
 

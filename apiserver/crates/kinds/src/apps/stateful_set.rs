@@ -12,12 +12,13 @@ use crate::ratchet::Ratchet;
 use crate::rules::{names, pod_count};
 use crate::workload::counters::Counters;
 use crate::workload::{self, TEMPLATE, table};
-use crate::{Context, FieldErrors, Resource, Strategy, Subresource, pod_spec};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy, Subresource, pod_spec};
 
 const CLAIMS: &str = "volumeClaimTemplates";
 const RETENTIONS: [&str; 2] =
     ["persistentVolumeClaimRetentionPolicy.whenDeleted", "persistentVolumeClaimRetentionPolicy.whenScaled"];
-const MAX_UNAVAILABLE: Gate = Gate(&["spec.updateStrategy.rollingUpdate.maxUnavailable"]);
+const MAX_UNAVAILABLE: Gate =
+    Gate(Feature::MaxUnavailableStatefulSet, &["spec.updateStrategy.rollingUpdate.maxUnavailable"]);
 
 const COLUMNS: &[Column] = &[columns::NAME, table::READY, columns::AGE, table::CONTAINERS, table::IMAGES];
 
@@ -38,7 +39,7 @@ pub(super) fn resource() -> Resource {
 struct StatefulSet;
 
 impl Strategy for StatefulSet {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         let mut spec = object.edit("spec");
         spec.default("replicas", 1);
         spec.default("revisionHistoryLimit", 10);
@@ -58,14 +59,14 @@ impl Strategy for StatefulSet {
         });
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        MAX_UNAVAILABLE.apply(object, None);
-        workload::prepare_create(object, TEMPLATE);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        MAX_UNAVAILABLE.apply(object, None, context.release);
+        workload::prepare_create(object, TEMPLATE, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        MAX_UNAVAILABLE.apply(object, Some(old));
-        workload::prepare_update(object, old, TEMPLATE);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        MAX_UNAVAILABLE.apply(object, Some(old), context.release);
+        workload::prepare_update(object, old, TEMPLATE, context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -91,7 +92,7 @@ impl Strategy for StatefulSet {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let mut warnings = workload::template_warnings(object, old, TEMPLATE);
         for claim in object.get("spec").get(CLAIMS).items() {
             let path = if old.is_some() { claim.path().child("Spec") } else { claim.path().clone() };

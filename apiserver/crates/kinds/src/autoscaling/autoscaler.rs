@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{annotations, behavior, metrics, table};
 use crate::columns::Column;
 use crate::ratchet::Ratchet;
-use crate::{Context, FieldErrors, Resource, Strategy, workload};
+use crate::{Context, FieldErrors, Release, Resource, Strategy, workload};
 
 pub(super) fn resource(api_version: &str) -> Resource {
     let resource = Resource::namespaced(api_version, "HorizontalPodAutoscaler", "horizontalpodautoscalers", Autoscaler);
@@ -18,21 +18,21 @@ const TARGET: &str = "spec.scaleTargetRef";
 struct Autoscaler;
 
 impl Strategy for Autoscaler {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         annotations::remove_all(object);
         object.default("spec.minReplicas", 1);
         metrics::set_default(object);
         object.with("spec.behavior", behavior::set_defaults);
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
         object.remove("status");
-        behavior::TOLERANCE.apply(object, None);
+        behavior::TOLERANCE.apply(object, None, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         object.copy("status", old);
-        behavior::TOLERANCE.apply(object, Some(old));
+        behavior::TOLERANCE.apply(object, Some(old), context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -2,12 +2,13 @@
 
 use coracle_schema::{Cursor, Editor, json};
 
-use crate::FieldErrors;
 use crate::gate::Gate;
 use crate::rules::resources;
+use crate::{Feature, FieldErrors};
 
 pub(super) const DIRECTIONS: [&str; 2] = ["scaleUp", "scaleDown"];
-pub(super) const TOLERANCE: Gate = Gate(&["spec.behavior.scaleUp.tolerance", "spec.behavior.scaleDown.tolerance"]);
+pub(super) const TOLERANCE: Gate =
+    Gate(Feature::HPAConfigurableTolerance, &["spec.behavior.scaleUp.tolerance", "spec.behavior.scaleDown.tolerance"]);
 
 /// The window for scaling down has no default here, since the controller has a flag for it.
 pub(super) fn set_defaults(behavior: &mut Editor<'_>) {

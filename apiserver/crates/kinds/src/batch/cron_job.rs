@@ -7,7 +7,7 @@ use super::{job_spec, schedule};
 use crate::columns::{self, Column};
 use crate::rules::metadata;
 use crate::workload::{self, table};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const JOB: &str = "spec.jobTemplate.spec";
 const TEMPLATE: &str = "spec.jobTemplate.spec.template";
@@ -40,7 +40,7 @@ struct CronJob;
 
 impl Strategy for CronJob {
     /// The defaults of a Job are left for each Job that is made.
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("spec.concurrencyPolicy", "Allow");
         object.default("spec.suspend", false);
         object.default("spec.successfulJobsHistoryLimit", 3);
@@ -48,12 +48,12 @@ impl Strategy for CronJob {
         job_spec::set_shared_defaults(&mut object.edit(JOB));
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        workload::prepare_create(object, TEMPLATE);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        workload::prepare_create(object, TEMPLATE, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        workload::prepare_update(object, old, TEMPLATE);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        workload::prepare_update(object, old, TEMPLATE, context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -73,7 +73,7 @@ impl Strategy for CronJob {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         job_spec::warnings(object, old, JOB)
     }
 

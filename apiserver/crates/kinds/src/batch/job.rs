@@ -8,7 +8,7 @@ use super::{job_selector, job_spec};
 use crate::columns::{self, Column};
 use crate::rules::{generation, names};
 use crate::workload::{self, TEMPLATE, table};
-use crate::{Context, FieldErrors, Propagation, Resource, Strategy};
+use crate::{Context, FieldErrors, Propagation, Release, Resource, Strategy};
 
 /// The parts of the template that a queue may change before it lets a suspended Job start.
 const SCHEDULING_FIELDS: [&str; 6] = [
@@ -39,7 +39,7 @@ pub(super) fn resource() -> Resource {
 struct Job;
 
 impl Strategy for Job {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         // Inherited labels go on to get the generated ones, and labels that merely equal the template's do not.
         // A generation ahead of its time tells `prepare_create` which they are. No field manager sees it.
         if workload::inherit_labels(object) && !object.get("metadata.generation").exists() {
@@ -59,7 +59,7 @@ impl Strategy for Job {
         job_spec::set_shared_defaults(&mut spec);
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
         let inherited = object.get("metadata.generation").exists()
             && object.get("metadata.labels").same(&object.get("spec.template.metadata.labels"));
         job_selector::generate(object);
@@ -67,11 +67,11 @@ impl Strategy for Job {
             object.remove("metadata.labels");
             workload::inherit_labels(object);
         }
-        workload::prepare_create(object, TEMPLATE);
+        workload::prepare_create(object, TEMPLATE, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        workload::prepare_update(object, old, TEMPLATE);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        workload::prepare_update(object, old, TEMPLATE, context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -103,7 +103,7 @@ impl Strategy for Job {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         job_spec::warnings(object, old, "spec")
     }
 

@@ -6,9 +6,12 @@ use jiff::Timestamp;
 use crate::columns::{self, Column};
 use crate::gate::{self, Gate};
 use crate::rules::names;
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Resource, Strategy};
 
-const GATES: &[Gate] = &[Gate(&["spec.strategy"]), Gate(&["spec.preferredHolder"])];
+const GATES: &[Gate] = &[
+    Gate(Feature::CoordinatedLeaderElection, &["spec.strategy"]),
+    Gate(Feature::CoordinatedLeaderElection, &["spec.preferredHolder"]),
+];
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::string("Holder", "Who holds the lease."), columns::AGE];
 
@@ -25,12 +28,12 @@ pub(super) fn resource() -> Resource {
 struct Lease;
 
 impl Strategy for Lease {
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        gate::apply_all(GATES, object, None);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        gate::apply_all(GATES, object, None, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        gate::apply_all(GATES, object, Some(old));
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        gate::apply_all(GATES, object, Some(old), context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::{names, network};
-use crate::{FieldErrors, Resource, Strategy};
+use crate::{FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::string("Endpoints", "The first ready addresses."), columns::AGE];
 
@@ -20,7 +20,7 @@ pub(super) fn resource() -> Resource {
 struct Endpoints;
 
 impl Strategy for Endpoints {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.each("subsets", |subset| subset.each("ports", |port| port.default("protocol", "TCP")));
     }
 
@@ -44,7 +44,7 @@ impl Strategy for Endpoints {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         // The controller only copies what pods report, and nobody reads its warnings.
         if object.get("metadata.labels").key("endpoints.kubernetes.io/managed-by").str() == "endpoint-controller" {
             return Vec::new();

@@ -5,7 +5,7 @@ use std::collections::{BTreeSet, HashSet};
 use coracle_schema::{Cursor, Editor, Quantity};
 
 use crate::rules::{names, resources};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const LISTS: [&str; 5] = ["max", "min", "default", "defaultRequest", "maxLimitRequestRatio"];
 
@@ -28,7 +28,7 @@ pub(super) fn resource() -> Resource {
 struct LimitRange;
 
 impl Strategy for LimitRange {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.each("spec.limits", |limit| {
             if limit.get("type").str() == "Container" {
                 fill(limit, "default", "max");

@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::{metadata, names};
-use crate::{Context, FieldErrors, Resource, Strategy, Subresource, Verb};
+use crate::{Context, FieldErrors, Release, Resource, Strategy, Subresource, Verb};
 
 /// The finalizer that stands for deleting the namespace's content.
 const CONTENT_FINALIZER: &str = "kubernetes";
@@ -26,7 +26,7 @@ pub(super) fn resource() -> Resource {
 struct Namespace;
 
 impl Strategy for Namespace {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         // Selectors can only match labels, and policies need to pick a namespace by name.
         let name = object.get("metadata.name").str().to_owned();
         if !name.is_empty() {

@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::node_scheduling;
 use crate::columns::{self, Column};
 use crate::rules::{network, resources};
-use crate::{CauseType, Context, FieldErrors, Resource, Strategy, Subresource};
+use crate::{CauseType, Context, FieldErrors, Release, Resource, Strategy, Subresource};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -33,7 +33,7 @@ pub(super) fn resource() -> Resource {
 struct Node;
 
 impl Strategy for Node {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         // A client that knows only `podCIDR` has to be able to change it, so it wins over the list.
         let single = object.get("spec.podCIDR").str().to_owned();
         let first = object.get("spec.podCIDRs").index(0).str().to_owned();
@@ -81,7 +81,7 @@ impl Strategy for Node {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let mut warnings = Vec::new();
         if !object.get("spec.externalID").is_empty() {
             warnings.push("spec.externalID: this field is deprecated, and is unused by Kubernetes".to_owned());

@@ -7,7 +7,7 @@ use super::volume_spec;
 use crate::columns::{self, Column};
 use crate::rules::node_selector;
 use crate::rules::storage::{self, cells};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const PHASE_TIME: &str = "status.lastPhaseTransitionTime";
 
@@ -43,7 +43,7 @@ pub(super) fn resource() -> Resource {
 struct Volume;
 
 impl Strategy for Volume {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("spec.persistentVolumeReclaimPolicy", "Retain");
         object.default("spec.volumeMode", "Filesystem");
         object.default("status.phase", "Pending");
@@ -81,7 +81,7 @@ impl Strategy for Volume {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let spec = object.get("spec");
         let mount_options = "volume.beta.kubernetes.io/mount-options";
         let mut warnings = Vec::from_iter(storage::class_annotation_warning(object));

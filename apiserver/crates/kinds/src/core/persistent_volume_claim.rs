@@ -7,7 +7,7 @@ use super::claim_spec;
 use crate::columns::{self, Column};
 use crate::rules::storage::{self, cells};
 use crate::rules::{names, resources};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const RESIZE_STATES: &[&str] = &[
     "ControllerResizeInProgress",
@@ -45,7 +45,7 @@ pub(crate) fn set_defaults(claim: &mut Editor<'_>) {
 struct Claim;
 
 impl Strategy for Claim {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         set_defaults(object);
     }
 
@@ -88,7 +88,7 @@ impl Strategy for Claim {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let of_spec = claim_spec::spec_warnings(&object.get("spec"));
         storage::class_annotation_warning(object).into_iter().chain(of_spec).collect()
     }

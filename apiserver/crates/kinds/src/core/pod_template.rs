@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use crate::columns::{self, Column};
 use crate::rules::generation;
 use crate::workload::{self, table};
-use crate::{Context, FieldErrors, Resource, Strategy, pod_spec};
+use crate::{Context, FieldErrors, Release, Resource, Strategy, pod_spec};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -26,17 +26,17 @@ pub(super) fn resource() -> Resource {
 struct PodTemplate;
 
 impl Strategy for PodTemplate {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         pod_spec::set_template_defaults(&mut object.edit("template"));
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
         generation::start(object);
-        pod_spec::apply_gates(&mut object.edit("template"), None);
+        pod_spec::apply_gates(&mut object.edit("template"), None, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        pod_spec::apply_gates(&mut object.edit("template"), Some(&old.get("template")));
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        pod_spec::apply_gates(&mut object.edit("template"), Some(&old.get("template")), context.release);
         generation::raise_on_change(object, old, &["template"]);
     }
 
@@ -44,7 +44,7 @@ impl Strategy for PodTemplate {
         pod_spec::validate_template(&object.get("template"), errors);
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         workload::template_warnings(object, old, "template")
     }
 

@@ -7,7 +7,7 @@ use crate::apps::replica_set;
 use crate::columns::{self, Column};
 use crate::workload::counters::Counters;
 use crate::workload::{self, TEMPLATE, table};
-use crate::{Context, FieldErrors, Propagation, Resource, Strategy, Subresource, pod_spec};
+use crate::{Context, FieldErrors, Propagation, Release, Resource, Strategy, Subresource, pod_spec};
 
 const KIND: &str = "ReplicationController";
 
@@ -27,7 +27,7 @@ fn selector_text(object: &Cursor<'_>) -> String {
 struct Controller;
 
 impl Strategy for Controller {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         workload::inherit_labels(object);
         if object.get("spec.selector").is_empty() {
             object.set("spec.selector", object.get("spec.template.metadata.labels").value().clone());
@@ -36,12 +36,12 @@ impl Strategy for Controller {
         object.with(TEMPLATE, pod_spec::set_template_defaults);
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        workload::prepare_create(object, TEMPLATE);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        workload::prepare_create(object, TEMPLATE, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        workload::prepare_update(object, old, TEMPLATE);
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        workload::prepare_update(object, old, TEMPLATE, context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -60,7 +60,7 @@ impl Strategy for Controller {
         workload::validate_lasting_template(&template, KIND, errors);
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         // On an update, the reference's advice is about the template that is replaced.
         workload::warnings(old.unwrap_or(object), old.map(|_| object), TEMPLATE)
     }

@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::resources;
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const POD_RESOURCES: &[&str] =
     &["pods", "cpu", "memory", "requests.cpu", "requests.memory", "limits.cpu", "limits.memory"];
@@ -31,7 +31,7 @@ pub(super) fn resource() -> Resource {
 struct Quota;
 
 impl Strategy for Quota {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         ["spec.hard", "status.hard", "status.used"].iter().for_each(|list| resources::round_up(object, list));
     }
 

@@ -8,7 +8,7 @@ use super::config_map::{MAX_BYTES, validate_frozen};
 use super::key_pair;
 use crate::columns::{self, Column};
 use crate::rules::names;
-use crate::{FieldErrors, Resource, Strategy};
+use crate::{FieldErrors, Release, Resource, Strategy};
 
 const TLS: &str = "kubernetes.io/tls";
 
@@ -26,7 +26,7 @@ pub(super) fn resource() -> Resource {
 struct Secret;
 
 impl Strategy for Secret {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("type", "Opaque");
         if let Some(plain) = object.remove("stringData") {
             for (key, text) in Cursor::untyped(&plain).entries() {
@@ -54,7 +54,7 @@ impl Strategy for Secret {
         self.validate(object, errors);
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         if object.get("type").str() != TLS {
             return Vec::new();
         }

@@ -4,7 +4,7 @@ use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
 use crate::columns::{self, Column};
-use crate::{Context, Resource, Strategy, Subresource};
+use crate::{Context, Release, Resource, Strategy, Subresource};
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::string("Secrets", "The number of listed Secrets."), columns::AGE];
 
@@ -25,7 +25,7 @@ impl Strategy for ServiceAccount {
         keep_secret_names(object);
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let enforces = |account: &Cursor<'_>| {
             account.get("metadata.annotations").key("kubernetes.io/enforce-mountable-secrets").exists()
         };

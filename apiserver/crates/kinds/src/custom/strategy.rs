@@ -12,7 +12,7 @@ use super::rules;
 use super::schema::Schema;
 use crate::rules::generation;
 use crate::rules::json_path::JsonPath;
-use crate::{Context, FieldErrors, Strategy, columns};
+use crate::{Context, FieldErrors, Release, Strategy, columns};
 
 pub(super) struct Custom {
     version: Arc<CustomVersion>,
@@ -130,7 +130,7 @@ impl Strategy for Custom {
         self.validate_whole(object, Some(old), errors);
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let is_new =
             |name: &&str| old.is_none_or(|old| old.get("metadata.finalizers").strings().all(|other| other != *name));
         let bare = |name: &&str| !name.contains('/') && !["orphan", "foregroundDeletion"].contains(name);
@@ -244,7 +244,7 @@ impl Strategy for Status {
         rules::check_object(self.0.schema(), object.value(), Some(old.value()), errors);
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         excused_rules(&self.0, object, old)
     }
 

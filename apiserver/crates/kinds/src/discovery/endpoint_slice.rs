@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::{generation, names, network};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const ADDRESS_TYPES: &[&str] = &["FQDN", "IPv4", "IPv6"];
 const MAX_ENDPOINTS: usize = 1000;
@@ -32,7 +32,7 @@ pub(super) fn resource() -> Resource {
 struct EndpointSlice;
 
 impl Strategy for EndpointSlice {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.each("ports", |port| {
             port.default("name", "");
             port.default("protocol", "TCP");
@@ -63,7 +63,7 @@ impl Strategy for EndpointSlice {
         errors.immutable(&object.get("addressType"), &old.get("addressType"));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         if object.get("addressType").str() == "FQDN" {
             return names::unless(old.is_some(), || "spec.addressType: FQDN endpoints are deprecated".to_owned());
         }

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::claim_status::Status;
 use super::{API_VERSION, requests};
 use crate::columns::{self, Column};
-use crate::{Context, FieldErrors, NamespaceGate, Resource, Strategy};
+use crate::{Context, FieldErrors, NamespaceGate, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] =
     &[columns::NAME, Column::string("State", "Whether the claim has devices, and users."), columns::AGE];
@@ -18,7 +18,7 @@ pub(super) fn resource() -> Resource {
 struct Claim;
 
 impl Strategy for Claim {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.with("spec.devices", requests::set_defaults);
         object.each("status.allocation.devices.results", requests::set_toleration_defaults);
     }

@@ -9,15 +9,20 @@ use super::requests::{self, RequestNames};
 use super::{binding, selection};
 use crate::gate::Gate;
 use crate::rules::{conditions, metadata, network, node_selector};
-use crate::{Context, FieldErrors, NamespaceGate, Strategy};
+use crate::{Context, Feature, FieldErrors, NamespaceGate, Strategy};
 
 const RESULTS: &str = "status.allocation.devices.results";
-const BINDING: Gate = Gate(&[
-    "status.allocation.allocationTimestamp",
-    "status.allocation.devices.results[].bindingConditions|bindingFailureConditions",
-]);
-const SHARES: Gate =
-    Gate(&["status.allocation.devices.results[].shareID|consumedCapacity", "status.devices[].shareID"]);
+const BINDING: Gate = Gate(
+    Feature::DRADeviceBindingConditions,
+    &[
+        "status.allocation.allocationTimestamp",
+        "status.allocation.devices.results[].bindingConditions|bindingFailureConditions",
+    ],
+);
+const SHARES: Gate = Gate(
+    Feature::DRAConsumableCapacity,
+    &["status.allocation.devices.results[].shareID|consumedCapacity", "status.devices[].shareID"],
+);
 
 pub(super) struct Status;
 
@@ -26,7 +31,7 @@ fn allocated<'a>(claim: &Cursor<'a>) -> HashSet<[&'a str; 4]> {
 }
 
 impl Strategy for Status {
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         object.copy("spec", old);
         metadata::restore_for_status(object, old);
 
@@ -34,7 +39,7 @@ impl Strategy for Status {
         let kept = allocated(&object.view());
         let released: Vec<_> = allocated(old).into_iter().filter(|id| !kept.contains(id)).collect();
         object.retain("status.devices", |report| !released.contains(&device_id(report)));
-        BINDING.apply(object, Some(old));
+        BINDING.apply(object, Some(old), context.release);
         if !shares_capacity(old) {
             SHARES.drop_fields(object);
         }
@@ -65,7 +70,7 @@ impl Strategy for Status {
 
 /// Whether a stored claim has opened the gate for sharing a device's capacity.
 pub(super) fn shares_capacity(claim: &Cursor<'_>) -> bool {
-    SHARES.is_open(Some(claim)) || requests::shares_capacity(&claim.get("spec.devices"))
+    SHARES.is_used_by(claim) || requests::shares_capacity(&claim.get("spec.devices"))
 }
 
 fn validate_consumers(claim: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {

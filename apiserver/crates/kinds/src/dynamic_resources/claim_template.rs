@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{API_VERSION, requests};
 use crate::columns::{self, Column};
 use crate::rules::metadata;
-use crate::{Context, FieldErrors, NamespaceGate, Resource, Strategy};
+use crate::{Context, FieldErrors, NamespaceGate, Release, Resource, Strategy};
 
 const DEVICES: &str = "spec.spec.devices";
 
@@ -17,7 +17,7 @@ pub(super) fn resource() -> Resource {
 struct Template;
 
 impl Strategy for Template {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.with(DEVICES, requests::set_defaults);
     }
 

@@ -7,10 +7,10 @@ use super::{API_VERSION, selection};
 use crate::columns::{self, Column};
 use crate::gate::Gate;
 use crate::rules::{generation, resources};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Resource, Strategy};
 
 const EXTENDED_RESOURCE: &str = "spec.extendedResourceName";
-const GATE: Gate = Gate(&[EXTENDED_RESOURCE]);
+const GATE: Gate = Gate(Feature::DRAExtendedResource, &[EXTENDED_RESOURCE]);
 
 pub(super) fn resource() -> Resource {
     Resource::cluster(API_VERSION, "DeviceClass", "deviceclasses", DeviceClass)
@@ -19,13 +19,13 @@ pub(super) fn resource() -> Resource {
 struct DeviceClass;
 
 impl Strategy for DeviceClass {
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        GATE.apply(object, None);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        GATE.apply(object, None, context.release);
         generation::start(object);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        GATE.apply(object, Some(old));
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        GATE.apply(object, Some(old), context.release);
         generation::raise_on_change(object, old, &["spec"]);
     }
 

@@ -7,7 +7,7 @@ use coracle_schema::{Cursor, Editor, Path, Value};
 use super::{identifiers, selection};
 use crate::gate::Gate;
 use crate::rules::names;
-use crate::{FieldErrors, NamespaceGate};
+use crate::{Feature, FieldErrors, NamespaceGate};
 
 /// The most requests, constraints or configurations in one claim.
 const MAX_ENTRIES: usize = 32;
@@ -36,12 +36,13 @@ pub(super) fn set_toleration_defaults(holder: &mut Editor<'_>) {
 }
 
 /// The gate for sharing a device's capacity has fields in the requests, and in a claim's status.
-const CAPACITY: Gate = Gate(&["requests[].exactly.capacity", "requests[].firstAvailable[].capacity"]);
+const CAPACITY: Gate =
+    Gate(Feature::DRAConsumableCapacity, &["requests[].exactly.capacity", "requests[].firstAvailable[].capacity"]);
 /// This opens that gate too. The reference never drops it, nor the gated `tolerations`.
-const DISTINCT: Gate = Gate(&["constraints[].distinctAttribute"]);
+const DISTINCT: Gate = Gate(Feature::DRAConsumableCapacity, &["constraints[].distinctAttribute"]);
 
 pub(super) fn shares_capacity(devices: &Cursor<'_>) -> bool {
-    CAPACITY.is_open(Some(devices)) || DISTINCT.is_open(Some(devices))
+    CAPACITY.is_used_by(devices) || DISTINCT.is_used_by(devices)
 }
 
 pub(super) fn drop_gated_fields(devices: &mut Editor<'_>) {

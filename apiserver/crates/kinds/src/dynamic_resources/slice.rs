@@ -9,7 +9,7 @@ use super::{API_VERSION, binding, counters, placement};
 use crate::columns::{self, Column};
 use crate::gate::{self, Gate};
 use crate::rules::{generation, names};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Resource, Strategy};
 
 const MAX_DEVICES: usize = 128;
 const MAX_TAINTS: usize = 4;
@@ -17,14 +17,23 @@ const MAX_NAME_BYTES: usize = MAX_DOMAIN_BYTES + 1 + MAX_ID_BYTES;
 const MAX_VALUE_BYTES: usize = 64;
 
 const GATES: &[Gate] = &[
-    Gate(&["spec.devices[].taints"]),
-    Gate(&["spec.devices[].bindingConditions|bindingFailureConditions|bindsToNode"]),
-    Gate(&["spec.devices[].allowMultipleAllocations", "spec.devices[].capacity[].requestPolicy"]),
-    Gate(&[
-        "spec.sharedCounters",
-        "spec.perDeviceNodeSelection",
-        "spec.devices[].consumesCounters|nodeName|nodeSelector|allNodes",
-    ]),
+    Gate(Feature::DRADeviceTaints, &["spec.devices[].taints"]),
+    Gate(
+        Feature::DRADeviceBindingConditions,
+        &["spec.devices[].bindingConditions|bindingFailureConditions|bindsToNode"],
+    ),
+    Gate(
+        Feature::DRAConsumableCapacity,
+        &["spec.devices[].allowMultipleAllocations", "spec.devices[].capacity[].requestPolicy"],
+    ),
+    Gate(
+        Feature::DRAPartitionableDevices,
+        &[
+            "spec.sharedCounters",
+            "spec.perDeviceNodeSelection",
+            "spec.devices[].consumesCounters|nodeName|nodeSelector|allNodes",
+        ],
+    ),
 ];
 
 const COLUMNS: &[Column] = &[
@@ -42,8 +51,8 @@ pub(super) fn resource() -> Resource {
 struct Slice;
 
 impl Strategy for Slice {
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        gate::apply_all(GATES, object, None);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        gate::apply_all(GATES, object, None, context.release);
         generation::start(object);
     }
 
@@ -52,7 +61,7 @@ impl Strategy for Slice {
         object.each("spec.devices", |device| device.each("taints", |taint| taint.default("timeAdded", now.as_str())));
         // A field that is about to be dropped counts as a change.
         generation::raise_on_change(object, old, &["spec"]);
-        gate::apply_all(GATES, object, Some(old));
+        gate::apply_all(GATES, object, Some(old), context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

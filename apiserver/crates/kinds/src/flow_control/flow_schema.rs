@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{API_VERSION, require_fixed_spec};
 use crate::columns::{self, Column};
 use crate::rules::{generation, names, wildcard};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const MAX_PRECEDENCE: i64 = 10_000;
 const VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"];
@@ -29,7 +29,7 @@ pub(super) fn resource() -> Resource {
 struct FlowSchema;
 
 impl Strategy for FlowSchema {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("spec.matchingPrecedence", 1000);
     }
 

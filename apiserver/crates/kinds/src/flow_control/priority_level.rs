@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::{API_VERSION, require_fixed_spec};
 use crate::columns::{self, Column};
 use crate::rules::generation;
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const MAX_QUEUES: i64 = 10_000_000;
 /// A flow's hand of queues is dealt from one hash, which has this many bits to spare.
@@ -29,7 +29,7 @@ pub(super) fn resource() -> Resource {
 struct PriorityLevel;
 
 impl Strategy for PriorityLevel {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         for (field, shares) in [("spec.limited", 30), ("spec.exempt", 0)] {
             object.with(field, |level| {
                 level.default("nominalConcurrencyShares", shares);

@@ -7,7 +7,7 @@ use super::reference;
 use crate::columns::{self, Column};
 use crate::ratchet::Ratchet;
 use crate::rules::{generation, load_balancer, names, network};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 
@@ -50,7 +50,7 @@ impl Strategy for Ingress {
         validate_spec(&object.get("spec"), errors);
     }
 
-    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let (annotation, class) = classes(object);
         names::unless(old.is_some() || class.exists() || !annotation.exists(), || {
             format!("annotation {CLASS_ANNOTATION:?} is deprecated, please use 'spec.ingressClassName' instead")
@@ -91,7 +91,7 @@ impl Strategy for Status {
             .for_each(|point| load_balancer::validate_point(&point, |_, _| {}, errors));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         load_balancer::warnings(object)
     }
 

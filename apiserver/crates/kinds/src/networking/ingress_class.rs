@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::reference;
 use crate::columns::{self, Column};
 use crate::rules::{domain_path, generation, names};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -22,7 +22,7 @@ pub(super) fn resource() -> Resource {
 struct IngressClass;
 
 impl Strategy for IngressClass {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.with("spec.parameters", |parameters| parameters.default("scope", "Cluster"));
     }
 

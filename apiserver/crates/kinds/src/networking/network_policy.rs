@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use crate::columns::{self, Column};
 use crate::rules::{generation, labels, network};
 use crate::selector::LabelSelector;
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 /// Each list of rules, and what its rules call their peers.
 const DIRECTIONS: [(&str, &str); 2] = [("spec.ingress", "from"), ("spec.egress", "to")];
@@ -21,7 +21,7 @@ pub(super) fn resource() -> Resource {
 struct NetworkPolicy;
 
 impl Strategy for NetworkPolicy {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         let types = if object.get("spec.egress").is_empty() { vec!["Ingress"] } else { vec!["Ingress", "Egress"] };
         object.default("spec.policyTypes", types);
         for (rules, _) in DIRECTIONS {
@@ -53,7 +53,7 @@ impl Strategy for NetworkPolicy {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let peers = |(rules, peers)| object.get(rules).items().flat_map(move |rule| rule.get(peers).items());
         let ranges = |peer: Cursor<'_>| -> Vec<String> {
             let ranges = [peer.get("ipBlock.cidr")].into_iter().chain(peer.get("ipBlock.except").items());

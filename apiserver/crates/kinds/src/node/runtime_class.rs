@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use crate::columns::{self, Column};
 use crate::rules::resources::Requirements;
 use crate::rules::{labels, names, node_selector, tolerations};
-use crate::{FieldErrors, Resource, Strategy};
+use crate::{FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] =
     &[columns::NAME, Column::string("Handler", "The runtime's name in the configuration of a node."), columns::AGE];
@@ -45,7 +45,7 @@ impl Strategy for RuntimeClass {
         errors.immutable(&object.get("handler"), &old.get("handler"));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let advice = object.get("scheduling.nodeSelector").keys().filter_map(node_selector::label_deprecation);
         advice.map(|advice| format!("scheduling.nodeSelector: {advice}")).collect()
     }

@@ -5,36 +5,41 @@ use foldhash::HashSet;
 
 use super::{CONTAINER_LISTS, is_sidecar};
 use crate::gate::{self, Gate};
+use crate::{Feature, Release};
 
 /// Those for which it is enough to drop the fields.
 const PLAIN: &[Gate] = &[
-    Gate(&["hostnameOverride"]),
-    Gate(&["volumes[].projected.sources[].clusterTrustBundle"]),
-    Gate(&["volumes[].projected.sources[].podCertificate"]),
-    Gate(&["initContainers|containers|ephemeralContainers[].env[].valueFrom.fileKeyRef"]),
+    Gate(Feature::HostnameOverride, &["hostnameOverride"]),
+    Gate(Feature::ClusterTrustBundleProjection, &["volumes[].projected.sources[].clusterTrustBundle"]),
+    Gate(Feature::PodCertificateRequest, &["volumes[].projected.sources[].podCertificate"]),
+    Gate(Feature::EnvFiles, &["initContainers|containers|ephemeralContainers[].env[].valueFrom.fileKeyRef"]),
 ];
-const IMAGE_VOLUMES: Gate = Gate(&["volumes[].image"]);
-const STOP_SIGNALS: Gate = Gate(&["initContainers|containers|ephemeralContainers[].lifecycle.stopSignal"]);
-const RESTART_RULES: Gate = Gate(&[
-    "containers|ephemeralContainers[].restartPolicy",
-    "initContainers|containers|ephemeralContainers[].restartPolicyRules",
-]);
+const IMAGE_VOLUMES: Gate = Gate(Feature::ImageVolume, &["volumes[].image"]);
+const STOP_SIGNALS: Gate =
+    Gate(Feature::ContainerStopSignals, &["initContainers|containers|ephemeralContainers[].lifecycle.stopSignal"]);
+const RESTART_RULES: Gate = Gate(
+    Feature::ContainerRestartRules,
+    &[
+        "containers|ephemeralContainers[].restartPolicy",
+        "initContainers|containers|ephemeralContainers[].restartPolicyRules",
+    ],
+);
 
 /// Both are pods or templates.
-pub(crate) fn apply_gates(pod: &mut Editor<'_>, old: Option<&Cursor<'_>>) {
+pub(crate) fn apply_gates(pod: &mut Editor<'_>, old: Option<&Cursor<'_>>, release: Release) {
     let old = old.map(|old| old.get("spec"));
     let old = old.as_ref();
     pod.with("spec", |spec| {
-        gate::apply_all(PLAIN, spec, old);
-        if !IMAGE_VOLUMES.is_open(old) {
+        gate::apply_all(PLAIN, spec, old, release);
+        if !IMAGE_VOLUMES.is_open(old, release) {
             drop_image_volumes(spec);
         }
-        if !STOP_SIGNALS.is_open(old) {
+        if !STOP_SIGNALS.is_open(old, release) {
             CONTAINER_LISTS.iter().for_each(|list| spec.each(list, drop_stop_signal));
         }
         let had_init_policy =
             old.is_some_and(|old| old.get("initContainers").items().any(|one| has_gated_policy(&one)));
-        if !RESTART_RULES.is_open(old) && !had_init_policy {
+        if !RESTART_RULES.is_open(old, release) && !had_init_policy {
             RESTART_RULES.drop_fields(spec);
             spec.each("initContainers", |container| {
                 if has_gated_policy(&container.view()) {

@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use super::GROUP;
 use crate::columns::{self, Column};
 use crate::rules::names;
-use crate::{FieldErrors, Strategy};
+use crate::{FieldErrors, Release, Strategy};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -22,7 +22,7 @@ pub(super) struct Binding {
 }
 
 impl Strategy for Binding {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("roleRef.apiGroup", GROUP);
         object.each("subjects", |subject| {
             if matches!(subject.get("kind").str(), "User" | "Group") {

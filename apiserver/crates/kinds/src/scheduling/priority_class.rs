@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::generation;
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const MAX_USER_PRIORITY: i64 = 1_000_000_000;
 
@@ -34,7 +34,7 @@ fn system_priority(name: &str) -> Option<i64> {
 struct PriorityClass;
 
 impl Strategy for PriorityClass {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("preemptionPolicy", "PreemptLowerPriority");
     }
 

@@ -9,10 +9,10 @@ use super::API_VERSION;
 use crate::columns::{self, Column};
 use crate::gate::Gate;
 use crate::rules::generation;
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const UPDATE_PERIOD: &str = "spec.nodeAllocatableUpdatePeriodSeconds";
-const GATE: Gate = Gate(&[UPDATE_PERIOD]);
+const GATE: Gate = Gate(Feature::MutableCSINodeAllocatableCount, &[UPDATE_PERIOD]);
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -37,7 +37,7 @@ pub(super) fn resource() -> Resource {
 struct Driver;
 
 impl Strategy for Driver {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         let mut spec = object.edit("spec");
         spec.default("attachRequired", true);
         for flag in ["podInfoOnMount", "storageCapacity", "requiresRepublish", "seLinuxMount"] {
@@ -47,12 +47,12 @@ impl Strategy for Driver {
         spec.default("volumeLifecycleModes", json!(["Persistent"]));
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        GATE.apply(object, None);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        GATE.apply(object, None, context.release);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        GATE.apply(object, Some(old));
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        GATE.apply(object, Some(old), context.release);
         generation::raise_on_change(object, old, &["spec"]);
     }
 

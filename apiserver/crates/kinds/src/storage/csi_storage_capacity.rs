@@ -4,7 +4,7 @@ use coracle_schema::Cursor;
 
 use super::API_VERSION;
 use crate::rules::{labels, names, node_selector, resources};
-use crate::{FieldErrors, Resource, Strategy};
+use crate::{FieldErrors, Release, Resource, Strategy};
 
 pub(super) fn resource() -> Resource {
     let resource = Resource::namespaced(API_VERSION, "CSIStorageCapacity", "csistoragecapacities", Capacity);
@@ -27,7 +27,7 @@ impl Strategy for Capacity {
         }
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let (topology, labels) = (object.get("nodeTopology"), object.get("nodeTopology.matchLabels"));
         let advice = |label| Some(format!("{}.{label}: {}", labels.path(), node_selector::label_deprecation(label)?));
         node_selector::term_warnings(&topology).into_iter().chain(labels.keys().filter_map(advice)).collect()

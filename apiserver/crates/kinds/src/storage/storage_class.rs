@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{API_VERSION, parameters};
 use crate::columns::{self, Column};
 use crate::rules::{names, node_selector};
-use crate::{FieldErrors, Resource, Strategy};
+use crate::{FieldErrors, Release, Resource, Strategy};
 
 const DEFAULT_MARKS: [&str; 2] =
     ["storageclass.kubernetes.io/is-default-class", "storageclass.beta.kubernetes.io/is-default-class"];
@@ -30,7 +30,7 @@ pub(super) fn resource() -> Resource {
 struct StorageClass;
 
 impl Strategy for StorageClass {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.default("reclaimPolicy", "Delete");
         object.default("volumeBindingMode", "Immediate");
     }
@@ -57,7 +57,7 @@ impl Strategy for StorageClass {
         errors.immutable(&object.get("volumeBindingMode"), &old.get("volumeBindingMode"));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let keys =
             topologies(object).flat_map(|expressions| expressions.items()).map(|expression| expression.get("key"));
         keys.filter_map(|key| Some(format!("{}: {}", key.path(), node_selector::label_deprecation(key.str())?)))

@@ -8,7 +8,7 @@ use crate::columns::{self, Column};
 use crate::core::volume_spec;
 use crate::gate::{self, Gate};
 use crate::rules::{metadata, names, storage};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const MAX_MESSAGE_BYTES: usize = 1024;
 const FAILURES: [&str; 2] = ["status.attachError", "status.detachError"];
@@ -30,7 +30,7 @@ pub(super) fn resource() -> Resource {
 struct Attachment;
 
 impl Strategy for Attachment {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.with("spec.source.inlineVolumeSpec", volume_spec::set_defaults);
     }
 
@@ -89,15 +89,18 @@ fn validate_target(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     errors.check(&spec.get("nodeName"), names::dns_subdomain);
 }
 
-const GATES: &[Gate] = &[Gate(&["status.attachError.errorCode"]), Gate(&["status.detachError.errorCode"])];
+const GATES: &[Gate] = &[
+    Gate(Feature::MutableCSINodeAllocatableCount, &["status.attachError.errorCode"]),
+    Gate(Feature::MutableCSINodeAllocatableCount, &["status.detachError.errorCode"]),
+];
 
 struct Status;
 
 impl Strategy for Status {
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         object.copy("spec", old);
         metadata::restore_for_status(object, old);
-        gate::apply_all(GATES, object, Some(old));
+        gate::apply_all(GATES, object, Some(old), context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -3,10 +3,10 @@
 use coracle_schema::{Cursor, Editor};
 
 use crate::gate::Gate;
-use crate::{Context, FieldErrors, Strategy};
+use crate::{Context, Feature, FieldErrors, Strategy};
 
 const COLLISIONS: &str = "status.collisionCount";
-const TERMINATING: Gate = Gate(&["status.terminatingReplicas"]);
+const TERMINATING: Gate = Gate(Feature::DeploymentReplicaSetTerminatingReplicas, &["status.terminatingReplicas"]);
 
 pub(crate) struct Counters {
     /// The paths that a status update may not change.
@@ -20,10 +20,10 @@ pub(crate) struct Counters {
 }
 
 impl Strategy for Counters {
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         self.kept.iter().for_each(|path| object.copy(path, old));
         if self.others.contains(&"terminatingReplicas") {
-            TERMINATING.apply(object, Some(old));
+            TERMINATING.apply(object, Some(old), context.release);
         }
     }
 

@@ -7,20 +7,20 @@ use coracle_schema::{Cursor, Editor};
 
 use crate::rules::{generation, labels, names};
 use crate::selector::LabelSelector;
-use crate::{FieldErrors, pod_spec};
+use crate::{FieldErrors, Release, pod_spec};
 
 pub(crate) const TEMPLATE: &str = "spec.template";
 
 /// `template` is the path of the pod template.
-pub(crate) fn prepare_create(object: &mut Editor<'_>, template: &str) {
+pub(crate) fn prepare_create(object: &mut Editor<'_>, template: &str, release: Release) {
     object.remove("status");
     generation::start(object);
-    object.with(template, |template| pod_spec::apply_gates(template, None));
+    object.with(template, |template| pod_spec::apply_gates(template, None, release));
 }
 
-pub(crate) fn prepare_update(object: &mut Editor<'_>, old: &Cursor<'_>, template: &str) {
+pub(crate) fn prepare_update(object: &mut Editor<'_>, old: &Cursor<'_>, template: &str, release: Release) {
     object.copy("status", old);
-    object.with(template, |new| pod_spec::apply_gates(new, Some(&old.get(template))));
+    object.with(template, |new| pod_spec::apply_gates(new, Some(&old.get(template)), release));
     generation::raise_on_change(object, old, &["spec"]);
 }
 

@@ -1,6 +1,6 @@
 //! Runs objects through the same steps as the server. Each case is a JSON merge patch on a valid object.
 
-use coracle_kinds::{Context, Rejection, Resource, Strategy, SubresourceHandler, User};
+use coracle_kinds::{Context, Rejection, Release, Resource, Strategy, SubresourceHandler, User};
 use coracle_schema::{Cursor, Value, json};
 
 const NOW: &str = "2025-01-01T00:00:00Z";
@@ -27,10 +27,24 @@ fn assert_causes(outcome: Result<(Value, Vec<String>), Rejection>, expected: &[&
     assert_eq!(found, expected.iter().map(|cause| cause.to_string()).collect(), "{errors}");
 }
 
+fn resource(api_version: &str, kind: &str, release: Release) -> Resource {
+    coracle_kinds::built_in(release).into_iter().find(|r| r.api_version == api_version && r.kind == kind).unwrap()
+}
+
 impl Kind {
+    /// In place of the newest release.
+    pub fn at(self, minor: &str) -> Kind {
+        self.with_gates(minor, &[])
+    }
+
+    pub fn with_gates(self, minor: &str, gates: &[(&str, bool)]) -> Kind {
+        let gates = gates.iter().map(|&(name, value)| (name.to_owned(), value)).collect();
+        let release = Release::with_gates(minor.parse().unwrap(), &gates).unwrap();
+        Kind { resource: resource(&self.resource.api_version, &self.resource.kind, release), ..self }
+    }
+
     pub fn new(api_version: &str, kind: &str, valid: Value) -> Kind {
-        let resource = coracle_kinds::built_in().into_iter().find(|r| r.api_version == api_version && r.kind == kind);
-        let resource = resource.unwrap();
+        let resource = resource(api_version, kind, Release::default());
         let metadata = json!({"metadata": {"name": "a", "namespace": resource.namespaced.then_some("default")}});
         Kind { base: patched(metadata, &valid), resource }
     }
@@ -45,7 +59,7 @@ impl Kind {
 
     fn write(&self, via: &str, old: Option<&Value>, object: &Value) -> Result<(Value, Vec<String>), Rejection> {
         let user = User::new("tester", ["system:authenticated"]);
-        let context = Context::new(NOW.parse().unwrap(), &user);
+        let context = Context::new(NOW.parse().unwrap(), &user, self.resource.release);
         let strategy: &dyn Strategy = match self.resource.subresource(via).map(|subresource| &subresource.handler) {
             Some(SubresourceHandler::Part(strategy)) => strategy.as_ref(),
             None if via.is_empty() => self.resource.strategy.as_ref(),

@@ -26,7 +26,8 @@ impl Damaged {
         let path = directory.path().join("store");
         damage(&path).await;
         let store = Store::open(&path, Default::default()).await.unwrap();
-        let registry = Registry::new(store, coracle_kinds::built_in(), &Behaviours::default(), Duration::ZERO);
+        let registry =
+            Registry::new(store, coracle_kinds::built_in(Default::default()), &Behaviours::default(), Duration::ZERO);
         let runtime = Runtime::new(registry.store(), &InformerOptions { failure_window, on_error });
         Damaged { runtime, registry, _directory: directory }
     }

@@ -12,7 +12,7 @@ use crate::DecodeError;
 use crate::json::write_string;
 use crate::protobuf::wire::{Reader, Writer};
 
-const INFO: &str = r#""info":{"title":"Kubernetes","version":"1.34"}"#;
+const INFO: &str = r#""info":{"title":"Kubernetes","version":"1.37"}"#;
 const BEARER_TOKEN: &str =
     r#"{"BearerToken":{"type":"apiKey","description":"A bearer token.","name":"authorization","in":"header"}}"#;
 

@@ -4,7 +4,6 @@
 //! served one in nothing else. The others have a step here, which applies the defaults that were different then, and
 //! moves fields to their present places.
 
-mod autoscaler;
 mod core;
 mod definition;
 mod devices;
@@ -13,31 +12,36 @@ mod policies;
 mod signing_request;
 mod workloads;
 
-use coracle_kinds::Resource;
+use coracle_kinds::{Minor, Resource};
 use coracle_schema::{Editor, Type, Value};
 
 /// The group in which Ingresses, NetworkPolicies and three of the workloads began.
 const EXTENSIONS: &str = "extensions/v1beta1";
 const ANNOTATIONS: &str = "metadata.annotations";
 
-/// What became stable in 1.34 is stored in its beta version, which 1.33 can read too.
-pub(super) fn written(resource: &Resource) -> &str {
-    match (resource.group(), resource.kind.as_str()) {
-        ("resource.k8s.io", _) => "resource.k8s.io/v1beta2",
-        (_, "VolumeAttributesClass") => "storage.k8s.io/v1beta1",
-        _ => &resource.api_version,
-    }
+/// In the minor in which a kind becomes stable, it is stored in its beta version, which the minor before can read too.
+pub(crate) fn written(resource: &Resource, minor: Minor) -> &str {
+    let (stable_in, beta) = match (resource.group(), resource.kind.as_str()) {
+        (_, "DeviceTaintRule") => (37, "resource.k8s.io/v1beta2"),
+        ("resource.k8s.io", _) => (34, "resource.k8s.io/v1beta2"),
+        (_, "VolumeAttributesClass") => (34, "storage.k8s.io/v1beta1"),
+        (_, "MutatingAdmissionPolicy" | "MutatingAdmissionPolicyBinding") => {
+            (36, "admissionregistration.k8s.io/v1beta1")
+        }
+        (_, "ClusterTrustBundle" | "PodCertificateRequest") => (37, "certificates.k8s.io/v1beta1"),
+        (_, "StorageVersionMigration") => (37, "storagemigration.k8s.io/v1beta1"),
+        _ => return &resource.api_version,
+    };
+    if minor.number() <= stable_in { beta } else { &resource.api_version }
 }
 
 /// Whether either server would write this version.
-pub(super) fn is_current(resource: &Resource, api_version: &str) -> bool {
-    api_version == written(resource) || api_version == "apiextensions.k8s.io/v1beta1"
+pub(super) fn is_current(resource: &Resource, minor: Minor, api_version: &str) -> bool {
+    api_version == written(resource, minor) || api_version == "apiextensions.k8s.io/v1beta1"
 }
 
 /// The served version that an object is read as. `versions` has those of its collection, the stored one first.
 pub(super) fn served_as<'a>(versions: &'a [Resource], api_version: &str) -> Option<&'a Resource> {
-    // That one has its metrics in the layout of v1's annotations.
-    let api_version = if api_version == "autoscaling/v2beta1" { "autoscaling/v1" } else { api_version };
     let group = api_version.split_once('/').map(|(group, _)| group);
     let same = versions.iter().find(|version| version.api_version == api_version);
     same.or_else(|| versions.iter().find(|version| Some(version.group()) == group || api_version == EXTENSIONS))
@@ -54,9 +58,12 @@ pub(super) fn convert(api_version: &str, kind: &str, object: &mut Value) {
         }
         ("DaemonSet", _) => workloads::count_templates(object, 0),
         ("EndpointSlice", "v1beta1") => networking::convert_endpoint_slice(object),
-        ("HorizontalPodAutoscaler", "v1") => autoscaler::drop_tolerances(object),
-        ("HorizontalPodAutoscaler", "v2beta1") => autoscaler::pack_metrics(object),
-        ("HorizontalPodAutoscaler", "v2beta2") => autoscaler::unpack_tolerances(object),
+        ("HorizontalPodAutoscaler", "v1") => {
+            // They stem from a retired version. v1 has the tolerances in the annotation of the behaviour.
+            for direction in ["up", "down"] {
+                object.remove_key(ANNOTATIONS, &format!("autoscaling.alpha.kubernetes.io/scale-{direction}-tolerance"));
+            }
+        }
         ("Ingress", "v1beta1") => networking::convert_ingress(object),
         ("MutatingWebhookConfiguration" | "ValidatingWebhookConfiguration", "v1beta1") => {
             policies::set_webhook_defaults(object);

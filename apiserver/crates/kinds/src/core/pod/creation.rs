@@ -1,18 +1,18 @@
 //! What the server works out once, when a pod is created.
 
 use coracle_schema::{Editor, Value, json, time};
-use jiff::Timestamp;
 
 use super::qos;
+use crate::Context;
 use crate::pod_spec::{self, CONTAINER_LISTS, profiles};
 use crate::rules::generation;
 
-pub(super) fn prepare(pod: &mut Editor<'_>, now: Timestamp) {
+pub(super) fn prepare(pod: &mut Editor<'_>, &Context { now, release, .. }: &Context<'_>) {
     generation::start(pod);
     // The class is the one part of a new pod's status that the reference takes from the client.
     let class = pod.get("status.qosClass").opt_str().unwrap_or_else(|| qos::class(&pod.get("spec")));
     pod.set("status", Value::from_iter([("phase", "Pending"), ("qosClass", class)]));
-    pod_spec::apply_gates(pod, None);
+    pod_spec::apply_gates(pod, None, release);
     if !pod.get("spec.schedulingGates").is_empty() {
         let gated = json!({
             "type": "PodScheduled",

@@ -12,12 +12,12 @@ const LIST: &str = "spec.ephemeralContainers";
 pub(super) struct EphemeralContainers;
 
 impl Strategy for EphemeralContainers {
-    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         let wanted = pod.remove(LIST);
         pod.copy("spec", old);
         pod.set(LIST, wanted);
         super::restore_surroundings(pod, old);
-        super::settle_spec(pod, old);
+        super::settle_spec(pod, old, context.release);
     }
 
     fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -16,7 +16,7 @@ use jiff::Timestamp;
 use crate::columns::{self, Column};
 use crate::pod_spec::{self, Holder, annotations, profiles};
 use crate::rules::{generation, names};
-use crate::{Context, FieldErrors, Resource, Strategy, Subresource, Verb};
+use crate::{Context, FieldErrors, Release, Resource, Strategy, Subresource, Verb};
 
 pub(super) fn resource() -> Resource {
     Resource { returns_deleted: true, ..Resource::namespaced("v1", "Pod", "pods", Pod) }
@@ -37,7 +37,7 @@ pub(super) fn resource() -> Resource {
 struct Pod;
 
 impl Strategy for Pod {
-    fn set_defaults(&self, pod: &mut Editor<'_>) {
+    fn set_defaults(&self, pod: &mut Editor<'_>, _: Release) {
         defaults::set(pod);
     }
 
@@ -51,12 +51,12 @@ impl Strategy for Pod {
     }
 
     fn prepare_create(&self, pod: &mut Editor<'_>, context: &Context<'_>) {
-        creation::prepare(pod, context.now);
+        creation::prepare(pod, context);
     }
 
-    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         pod.copy("status", old);
-        settle_spec(pod, old);
+        settle_spec(pod, old, context.release);
     }
 
     fn validate(&self, pod: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -78,7 +78,7 @@ impl Strategy for Pod {
     }
 
     /// An update gets none: it could fix almost nothing that they point out.
-    fn warnings(&self, pod: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, pod: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         if old.is_some() {
             return Vec::new();
         }
@@ -145,8 +145,8 @@ fn has_ended(pod: &Cursor<'_>) -> bool {
 }
 
 /// The last steps of every update that may change the spec.
-fn settle_spec(pod: &mut Editor<'_>, old: &Cursor<'_>) {
-    pod_spec::apply_gates(pod, Some(old));
+fn settle_spec(pod: &mut Editor<'_>, old: &Cursor<'_>, release: Release) {
+    pod_spec::apply_gates(pod, Some(old), release);
     generation::raise_on_change(pod, old, &["spec"]);
 }
 

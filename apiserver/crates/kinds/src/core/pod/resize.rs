@@ -12,7 +12,7 @@ const LISTS: [&str; 2] = ["containers", "initContainers"];
 pub(super) struct Resize;
 
 impl Strategy for Resize {
-    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         // Containers that do not line up with the old ones are left as they came, for validation to refuse.
         if LISTS.iter().all(|list| pod.get("spec").get(list).len() == old.get("spec").get(list).len()) {
             let wanted = pod.remove("spec").unwrap_or_default();
@@ -21,7 +21,7 @@ impl Strategy for Resize {
             LISTS.iter().for_each(|list| take_resources(&mut pod.edit("spec"), list, &wanted));
             super::restore_surroundings(pod, old);
         }
-        super::settle_spec(pod, old);
+        super::settle_spec(pod, old, context.release);
     }
 
     fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {

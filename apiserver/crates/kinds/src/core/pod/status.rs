@@ -9,24 +9,27 @@ use super::devices;
 use crate::gate::{self, Gate};
 use crate::pod_spec::{annotations, is_sidecar, is_windows, security};
 use crate::rules::{names, network};
-use crate::{CauseType, Context, FieldErrors, Strategy};
+use crate::{CauseType, Context, Feature, FieldErrors, Release, Strategy};
 
 const GATES: &[Gate] = &[
-    Gate(&["extendedResourceClaimStatus"]),
-    Gate(&["containerStatuses|initContainerStatuses|ephemeralContainerStatuses[].allocatedResourcesStatus"]),
+    Gate(Feature::DRAExtendedResource, &["extendedResourceClaimStatus"]),
+    Gate(
+        Feature::ResourceHealthStatus,
+        &["containerStatuses|initContainerStatuses|ephemeralContainerStatuses[].allocatedResourcesStatus"],
+    ),
 ];
 
 pub(super) struct Status;
 
 impl Strategy for Status {
-    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         pod.copy("spec", old);
         pod.copy("metadata.ownerReferences", old);
         pod.remove("metadata.deletionTimestamp");
         let (mut status, old) = (pod.edit("status"), old.get("status"));
         status.default("qosClass", old.get("qosClass").str());
         keep_observed_generations(&mut status, &old);
-        gate::apply_all(GATES, &mut status, Some(&old));
+        gate::apply_all(GATES, &mut status, Some(&old), context.release);
     }
 
     fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -64,7 +67,7 @@ impl Strategy for Status {
         }
     }
 
-    fn warnings(&self, pod: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, pod: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         let addresses = pod.get("status.podIPs").items().chain(pod.get("status.hostIPs").items());
         addresses.flat_map(|address| network::ip_warnings(&address.get("ip"))).collect()
     }

@@ -18,7 +18,7 @@ pub use self::families::{IpFamily, settle_ip_families};
 pub use self::shape::ServiceShape;
 use crate::columns::Column;
 use crate::rules::{load_balancer, names};
-use crate::{Context, FieldErrors, Resource, Strategy, Subresource};
+use crate::{Context, FieldErrors, Release, Resource, Strategy, Subresource};
 
 const DEFAULT_AFFINITY_SECONDS: i64 = 3 * 3600;
 
@@ -39,7 +39,7 @@ pub(super) fn resource() -> Resource {
 struct Service;
 
 impl Strategy for Service {
-    fn set_defaults(&self, object: &mut Editor<'_>) {
+    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         let mut spec = object.edit("spec");
         spec.default("type", "ClusterIP");
         spec.default("sessionAffinity", "None");
@@ -96,7 +96,7 @@ impl Strategy for Service {
         validation::validate(object, errors);
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         warnings::of(object)
     }
 

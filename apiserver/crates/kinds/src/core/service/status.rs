@@ -4,7 +4,7 @@ use coracle_schema::{Cursor, Editor};
 
 use super::ServiceShape;
 use crate::rules::load_balancer;
-use crate::{Context, FieldErrors, Strategy};
+use crate::{Context, FieldErrors, Release, Strategy};
 
 pub(super) struct Status;
 
@@ -21,7 +21,7 @@ impl Strategy for Status {
         points.items().for_each(|point| load_balancer::validate_point(&point, validate_mode, errors));
     }
 
-    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>) -> Vec<String> {
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
         load_balancer::warnings(object)
     }
 

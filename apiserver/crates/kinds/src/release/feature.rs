@@ -1,0 +1,86 @@
+//! The feature gates that coracle's rules ask about. The others change nothing here.
+
+use super::Minor;
+
+/// From which minor a gate can be switched.
+const ALWAYS: u8 = 0;
+const NEVER: u8 = u8::MAX;
+
+macro_rules! features {
+    ($($name:ident: $since:expr,)+) => {
+        /// Each has the name of its gate.
+        #[derive(Debug, Clone, Copy, PartialEq, Eq)]
+        pub enum Feature {
+            $($name,)+
+        }
+
+        impl Feature {
+            pub(super) const ALL: &[(&str, Feature, u8)] = &[$((stringify!($name), Feature::$name, $since),)+];
+        }
+    };
+}
+
+// `ALWAYS` is for a gate whose rules are written for both positions. A number is for one that needs an API which is only
+// alpha or beta before that minor. `NEVER` is for one that is off in every minor, and of which only the fields are known.
+features! {
+    AllowUnsafeMalformedObjectDeletion: ALWAYS,
+    AuthorizePodWebsocketUpgradeCreatePermission: ALWAYS,
+    CRDObservedGenerationTracking: ALWAYS,
+    CSIServiceAccountTokenSecrets: ALWAYS,
+    ClearingNominatedNodeNameAfterBinding: ALWAYS,
+    ClusterTrustBundle: 37,
+    ClusterTrustBundleProjection: ALWAYS,
+    ComponentFlagz: ALWAYS,
+    ComponentStatusz: ALWAYS,
+    ConstrainedImpersonation: ALWAYS,
+    ContainerRestartRules: ALWAYS,
+    ContainerStopSignals: ALWAYS,
+    CoordinatedLeaderElection: NEVER,
+    DRAConsumableCapacity: ALWAYS,
+    DRADeviceBindingConditions: ALWAYS,
+    DRADeviceTaintRules: 37,
+    DRADeviceTaints: ALWAYS,
+    DRAExtendedResource: ALWAYS,
+    DRAFractionalCapacityRange: ALWAYS,
+    DRAPartitionableDevices: ALWAYS,
+    DRAResourceClaimGranularStatusAuthorization: ALWAYS,
+    DeploymentReplicaSetTerminatingReplicas: ALWAYS,
+    EnvFiles: ALWAYS,
+    ExcludeAdmissionWebhookVirtualResources: ALWAYS,
+    HPAConfigurableTolerance: ALWAYS,
+    HPAGeneration: ALWAYS,
+    HPAScaleToZero: ALWAYS,
+    HostnameOverride: ALWAYS,
+    ImageVolume: ALWAYS,
+    InPlacePodLevelResourcesVerticalScaling: ALWAYS,
+    InPlacePodVerticalScalingInitContainers: ALWAYS,
+    ManifestBasedAdmissionControlConfig: ALWAYS,
+    MaxUnavailableStatefulSet: ALWAYS,
+    MutableCSINodeAllocatableCount: ALWAYS,
+    MutablePodResourcesForSuspendedJobs: ALWAYS,
+    MutableSchedulingDirectivesForSuspendedJobs: ALWAYS,
+    MutatingAdmissionPolicy: 36,
+    NodeDeclaredFeatures: ALWAYS,
+    PodCertificateRequest: 37,
+    PodLevelResourcesFixDefaulting: ALWAYS,
+    PodTopologyLabelsAdmission: ALWAYS,
+    RelaxedServiceNameValidation: ALWAYS,
+    ResourceHealthStatus: ALWAYS,
+    ResourceHealthStatusMessage: ALWAYS,
+    RestartAllContainersOnContainerExits: ALWAYS,
+    SELinuxMount: ALWAYS,
+    ServiceCIDRStatusFieldWiping: ALWAYS,
+    StorageVersionMigrator: 37,
+    StrictIPCIDRValidation: ALWAYS,
+    VolumeLimitScaling: ALWAYS,
+}
+
+impl Feature {
+    pub(super) fn named(name: &str) -> Option<Feature> {
+        Feature::ALL.iter().find(|(own, ..)| *own == name).map(|&(_, feature, _)| feature)
+    }
+
+    pub(super) fn can_be_switched(self, minor: Minor) -> bool {
+        minor.number() >= Feature::ALL[self as usize].2
+    }
+}
