@@ -104,8 +104,18 @@ cases:
     - body: {spec: {user: "system:node:<ns>", groups: ["system:nodes"], resourceAttributes: {verb: watch, resource: pods, fieldSelector: {requirements: [{key: spec.nodeName, operator: In, values: [<ns>, b]}]}}}}
       want: {status: {allowed: false}}
     - body: {spec: {user: "system:node:", groups: ["system:nodes"], resourceAttributes: {verb: list, resource: services}}}
-      want: {status: {$is: {allowed: false, reason: 'unknown node for user "system:node:"'}}}
+      want: {status: {$is: {allowed: false, reason: 'node: unknown node for user "system:node:"'}}}
   - do: POST /apis/authorization.k8s.io/v1/selfsubjectrulesreviews
     headers: *node
     body: {spec: {namespace: <ns>}}
     want: {status: {incomplete: true, evaluationError: node authorizer does not support user rule resolution}}
+
+- name: a node reads the claim that stands for its pod's extended resources
+  since: "1.36"
+  steps:
+  - {do: GET /apis/resource.k8s.io/v1/namespaces/<ns>/resourceclaims/extended, headers: *node, fails: 403 Forbidden}
+  - do: POST <core>/pods
+    body: {metadata: {name: b}, spec: {nodeName: <ns>, serviceAccountName: robot, containers: [{name: c, image: i, resources: {limits: {example.com/gpu: 1}}}]}}
+  - do: PATCH <core>/pods/b/status
+    body: {status: {extendedResourceClaimStatus: {resourceClaimName: extended, requestMappings: [{containerName: c, resourceName: example.com/gpu, requestName: r}]}}}
+  - {do: GET /apis/resource.k8s.io/v1/namespaces/<ns>/resourceclaims/extended, headers: *node, fails: 404 NotFound, eventually: true}

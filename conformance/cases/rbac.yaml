@@ -86,7 +86,7 @@ cases:
     - body: {spec: {user: <ns>, resourceAttributes: *pods}, status: {allowed: true}}
       want: {status: {$is: {allowed: false}}}
     - body: {spec: {user: lost, resourceAttributes: *pods}}
-      want: {status: {$is: {allowed: false, reason: 'RBAC: clusterrole.rbac.authorization.k8s.io "<ns>" not found'}}}
+      want: {status: {$is: {allowed: false, reason: 'rbac: RBAC: clusterrole.rbac.authorization.k8s.io "<ns>" not found'}}}
     - body: {spec: {groups: ["system:monitoring"], nonResourceAttributes: {verb: get, path: /readyz/ping}}}
       want: {status: {reason: 'RBAC: allowed by ClusterRoleBinding "system:monitoring" of ClusterRole "system:monitoring" to Group "system:monitoring"'}}
   - do: POST /apis/authorization.k8s.io/v1/namespaces/<ns>/localsubjectaccessreviews
@@ -111,8 +111,8 @@ cases:
   steps:
   - do: POST <review>
     each:
-    - {body: {metadata: {name: a}}, invalid: [Invalid spec.resourceAttributes, Invalid spec.user, Invalid metadata]}
-    - {body: {spec: {user: a, resourceAttributes: {}, nonResourceAttributes: {}}}, invalid: [Invalid spec.nonResourceAttributes]}
+    - {body: {metadata: {name: a}}, invalid: [Invalid spec, Invalid spec.user, Invalid metadata]}
+    - {body: {spec: {user: a, resourceAttributes: {}, nonResourceAttributes: {}}}, invalid: [Invalid spec]}
     - body: {spec: {user: a, resourceAttributes: {fieldSelector: {}, labelSelector: {rawSelector: a, requirements: [{key: a, operator: In}]}}}}
       invalid:
       - Required spec.resourceAttributes.fieldSelector.requirements

@@ -17,7 +17,9 @@ pub(crate) use authenticate::{
     with_implied_group,
 };
 pub use authorize::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
-pub(crate) use authorize::{AuthorizerChain, KUBELET_CLIENT, add_behaviours, install_defaults, node_name};
+pub(crate) use authorize::{
+    AuthorizerChain, Impersonated, KUBELET_CLIENT, add_behaviours, install_defaults, node_name,
+};
 
 const AUTHENTICATED: &str = "system:authenticated";
 pub(crate) const UNAUTHENTICATED: &str = "system:unauthenticated";

@@ -1,44 +1,31 @@
-//! The filter that lets one user act as another. Each part of the new identity is a right of its own.
+//! The filter that lets one user act as another.
 
 use std::collections::BTreeMap;
 
 use actix_web::http::header::HeaderMap;
 use coracle_kinds::User;
-use coracle_registry::{AccessRequest, ApiError, ResourceAttributes, account};
+use coracle_registry::ApiError;
 
+use super::authorize;
 use super::exchange::Exchange;
-use crate::access::{ANONYMOUS, UNAUTHENTICATED, with_implied_group};
-
-/// The group of the rights to take a uid or an extra value.
-const AUTHENTICATION: &str = "authentication.k8s.io";
+use crate::access::Impersonated;
 
 /// The user that the `Impersonate-` headers name, if there are any.
-pub(super) async fn user(exchange: &Exchange) -> Result<Option<User>, ApiError> {
+pub(super) async fn user(exchange: &Exchange) -> Result<Option<Impersonated>, ApiError> {
     let headers = exchange.request.headers();
     if !headers.keys().any(|name| name.as_str().starts_with("impersonate-")) {
         return Ok(None);
     }
-    let mut other = read(headers);
+    let other = read(headers);
     if other == User::default() {
         return Ok(None);
     }
     if other.name.is_empty() {
         return Err(ApiError::bad_request("Impersonate- headers need an Impersonate-User header"));
     }
-    for right in rights(&other) {
-        let access_request = AccessRequest::resource(&exchange.call.user, "impersonate", right);
-        let decision = Box::pin(exchange.state.access.authorizer.decide(&access_request)).await;
-        if !decision.allowed() {
-            return Err(access_request.refusal(&decision));
-        }
-    }
-    if let Some((namespace, _)) = account::of_user(&other.name).filter(|_| other.groups.is_empty()) {
-        other.groups = account::groups(namespace).into();
-    }
-    if other.name == ANONYMOUS && !other.groups.iter().any(|group| group == UNAUTHENTICATED) {
-        other.groups.push(UNAUTHENTICATED.to_owned());
-    }
-    Ok(Some(with_implied_group(other)))
+    let selected = authorize::selected_name(exchange);
+    let (request, state) = (authorize::access_request(exchange, selected.as_deref()), &exchange.state);
+    Box::pin(state.access.authorizer.impersonate(&request, other, state.registry.release())).await.map(Some)
 }
 
 fn read(headers: &HeaderMap) -> User {
@@ -54,25 +41,4 @@ fn read(headers: &HeaderMap) -> User {
     user.uid = values("impersonate-uid").next().unwrap_or_default();
     user.extra = extra;
     user
-}
-
-fn rights(other: &User) -> Vec<ResourceAttributes<'_>> {
-    let core = |resource, name| ResourceAttributes { resource, name, ..Default::default() };
-    let detail = |resource, name| ResourceAttributes { group: AUTHENTICATION, version: "v1", ..core(resource, name) };
-    let mut rights = vec![match account::of_user(&other.name) {
-        Some((namespace, name)) => ResourceAttributes { namespace, ..core("serviceaccounts", name) },
-        None => core("users", &other.name),
-    }];
-    for group in &other.groups {
-        rights.push(core("groups", group));
-    }
-    for (key, values) in &other.extra {
-        for value in values {
-            rights.push(ResourceAttributes { subresource: key, ..detail("userextras", value) });
-        }
-    }
-    if !other.uid.is_empty() {
-        rights.push(detail("uids", &other.uid));
-    }
-    rights
 }

@@ -110,7 +110,7 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     }
     if let Some(other) = within(deadline, &state, impersonate::user(exchange)).await? {
         exchange.trail.iter().for_each(|trail| trail.impersonated(&other));
-        exchange.call.user = other;
+        exchange.call.user = other.user;
     }
     within(deadline, &state, authorize::check(exchange)).await?;
     if exchange.info.target.is_some() {

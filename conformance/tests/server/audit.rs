@@ -94,6 +94,8 @@ async fn an_event_names_who_did_what() -> Result<()> {
         (created, "/responseObject/metadata/managedFields", Value::Null),
         (forbidden, "/user/username", json!("coracle-admin")),
         (forbidden, "/impersonatedUser/username", json!("ann")),
+        (forbidden, "/authenticationMetadata", json!({"impersonationConstraint": "impersonate:user-info"})),
+        (created, "/authenticationMetadata", Value::Null),
         (forbidden, "/annotations/authorization.k8s.io~1decision", json!("forbid")),
         (unknown, "/responseStatus/code", json!(401)),
         (unknown, "/user", json!({})),

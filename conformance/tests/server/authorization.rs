@@ -96,6 +96,42 @@ async fn a_start_restores_what_the_defaults_lack_and_writes_nothing_else() -> Re
 }
 
 #[tokio::test]
+async fn the_defaults_grow_with_the_version_and_stay_when_it_is_lowered() -> Result<()> {
+    let mut server = launch(&["--emulated-version=1.34"]).await?;
+    // Whether the scheduler may list taint rules, and whether the role of the controller that acts on them exists.
+    for (flags, expected) in [
+        (&["--emulated-version=1.34"][..], (false, 404)),
+        (&["--emulated-version=1.35", "--feature-gates=DRADeviceTaints=true"], (false, 200)),
+        (&["--emulated-version=1.37"], (true, 200)),
+        (&["--emulated-version=1.34"], (true, 200)),
+    ] {
+        server.set_flags(flags);
+        server.restart().await?;
+        let client = server.client()?;
+        let rules = client.get("/apis/resource.k8s.io/v1/devicetaintrules");
+        let may_list = code_as("system:kube-scheduler", rules).await? != 403;
+        let role = client.get(format!("{RBAC}/clusterroles/system:controller:device-taint-eviction-controller"));
+        assert_eq!((may_list, role.send().await?.code), expected, "{flags:?}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_command_needs_create_unless_its_gate_is_turned_off() -> Result<()> {
+    let waiver = "--feature-gates=AuthorizePodWebsocketUpgradeCreatePermission=false";
+    // Whoever gets past authorization learns that there is no such pod.
+    for (flag, code) in [("--emulated-version=1.34", 403), ("--emulated-version=1.37", 403), (waiver, 404)] {
+        let server = launch(&[flag]).await?;
+        let client = server.client()?;
+        let rules = json!([{"verbs": ["get"], "apiGroups": [""], "resources": ["pods/exec"]}]);
+        create(&client, &format!("{RBAC}/clusterroles"), json!({"metadata": {"name": "own"}, "rules": rules})).await?;
+        create(&client, &format!("{RBAC}/clusterrolebindings"), binding("own", "ann")).await?;
+        assert_eq!(code_as("ann", client.get("/api/v1/namespaces/default/pods/a/exec")).await?, code, "{flag}");
+    }
+    Ok(())
+}
+
+#[tokio::test]
 async fn modes_choose_the_authorizers() -> Result<()> {
     let mut server = launch(&[]).await?;
     // The answers to an anonymous health check, to a user's list of Secrets and to a node's list of Services.
@@ -156,6 +192,36 @@ async fn each_part_of_an_impersonated_identity_is_a_right_of_its_own() -> Result
             pairs.fold(actor.get("/api"), |it, (name, value)| it.header(&format!("impersonate-{name}"), value));
         assert_eq!(request.send().await?.code, code, "{headers}");
     }
+    Ok(())
+}
+
+#[tokio::test]
+async fn a_grant_on_the_name_star_covers_many_groups_but_never_masters() -> Result<()> {
+    let tokens = tempfile::NamedTempFile::new()?;
+    std::fs::write(&tokens, "actor-token,actor,1\n")?;
+    let token_file = format!("--token-auth-file={}", tokens.path().display());
+    let server =
+        launch(&[&token_file, "--emulated-version=1.35", "--feature-gates=ConstrainedImpersonation=true"]).await?;
+    let client = server.client()?;
+    let rules = json!([
+        {"verbs": ["impersonate-on:user-info:get"], "nonResourceURLs": ["/api"]},
+        {
+            "verbs": ["impersonate:user-info"],
+            "apiGroups": ["authentication.k8s.io"],
+            "resources": ["users", "groups"],
+            "resourceNames": ["ann", "*"],
+        },
+    ]);
+    create(&client, &format!("{RBAC}/clusterroles"), json!({"metadata": {"name": "own"}, "rules": rules})).await?;
+    create(&client, &format!("{RBAC}/clusterrolebindings"), binding("own", "actor")).await?;
+    let actor = client.with_credentials(coracle_conformance::Credentials::token("actor-token"))?;
+    let code = async |groups: &str| {
+        code_as("ann", groups.split(' ').fold(actor.get("/api"), |it, group| it.header("impersonate-group", group)))
+            .await
+    };
+    assert_eq!([code("a b c d").await?, code("a b c").await?, code("a b c system:masters").await?], [200, 403, 403]);
+    client.delete(format!("{RBAC}/clusterrolebindings/actor")).send().await?.expect(200)?;
+    assert_eq!(code("a b c d").await?, 403);
     Ok(())
 }
 

@@ -71,10 +71,11 @@ impl Default for AuthorizationConfig {
 impl AuthorizationConfig {
     /// Whether an anonymous user could do anything at all.
     pub(crate) fn allows_everyone(&self) -> bool {
-        self.steps().is_ok_and(|steps| steps.iter().any(|step| matches!(step, Step::AlwaysAllow)))
+        self.steps().is_ok_and(|steps| steps.iter().any(|(_, step)| matches!(step, Step::AlwaysAllow)))
     }
 
-    pub(super) fn steps(&self) -> Result<Vec<Step>, StartError> {
+    /// Each with the name that precedes its reason in a refusal.
+    pub(super) fn steps(&self) -> Result<Vec<(String, Step)>, StartError> {
         if let Some(path) = &self.config_file {
             return super::file::read(path);
         }
@@ -90,27 +91,29 @@ impl AuthorizationConfig {
             return Err(refuse("add Webhook, or leave out --authorization-webhook-config-file"));
         }
         let step = |mode: &AuthorizationMode| {
-            Ok(match mode {
-                AuthorizationMode::AlwaysAllow => Step::AlwaysAllow,
-                AuthorizationMode::AlwaysDeny => Step::AlwaysDeny,
-                AuthorizationMode::Node => Step::Node,
-                AuthorizationMode::Rbac => Step::Rbac,
+            let (name, step) = match mode {
+                AuthorizationMode::AlwaysAllow => ("alwaysallow", Step::AlwaysAllow),
+                AuthorizationMode::AlwaysDeny => ("alwaysdeny", Step::AlwaysDeny),
+                AuthorizationMode::Node => ("node", Step::Node),
+                AuthorizationMode::Rbac => ("rbac", Step::Rbac),
                 AuthorizationMode::Webhook => {
                     let path = self.webhook_config_file.as_ref();
                     let path = path.ok_or_else(|| refuse("Webhook needs --authorization-webhook-config-file"))?;
                     let connection = webhook::connect(path, webhook::LONGEST_TIMEOUT).map_err(|problem| {
                         StartError::File { flag: "authorization-webhook-config-file", path: path.clone(), problem }
                     })?;
-                    Step::Webhook(Box::new(Settings {
+                    let settings = Settings {
                         connection,
                         version: self.webhook_version,
                         authorized_ttl: self.webhook_cache_authorized_ttl,
                         unauthorized_ttl: self.webhook_cache_unauthorized_ttl,
                         on_failure: webhook::OnFailure::Fail,
                         conditions: Vec::new(),
-                    }))
+                    };
+                    ("default", Step::Webhook(Box::new(settings)))
                 }
-            })
+            };
+            Ok((name.to_owned(), step))
         };
         modes.iter().map(step).collect()
     }

@@ -63,7 +63,7 @@ struct Condition {
     expression: Spanned<String>,
 }
 
-pub(super) fn read(path: &Path) -> Result<Vec<Step>, StartError> {
+pub(super) fn read(path: &Path) -> Result<Vec<(String, Step)>, StartError> {
     let file = ConfigFile::read("authorization-config", path)?;
     let Document { api_version, kind, authorizers } = file.parse()?;
     if !matches!(api_version.value.strip_prefix("apiserver.config.k8s.io/"), Some("v1alpha1" | "v1beta1")) {
@@ -82,7 +82,7 @@ pub(super) fn read(path: &Path) -> Result<Vec<Step>, StartError> {
         if mode.value != "Webhook" && earlier.iter().any(|other| other.mode.value == mode.value) {
             return Err(file.problem_at(mode, "only Webhook may be given more than once"));
         }
-        steps.push(match (mode.value.as_str(), webhook) {
+        let step = match (mode.value.as_str(), webhook) {
             ("Webhook", Some(webhook)) => Step::Webhook(Box::new(webhook.settings(&file)?)),
             ("Webhook", None) | (_, Some(_)) => {
                 return Err(file.problem_at(mode, "the type Webhook and the field webhook go together"));
@@ -92,7 +92,8 @@ pub(super) fn read(path: &Path) -> Result<Vec<Step>, StartError> {
             ("Node", _) => Step::Node,
             ("RBAC", _) => Step::Rbac,
             _ => return Err(file.problem_at(mode, "expected Node, RBAC, Webhook, AlwaysAllow or AlwaysDeny")),
-        });
+        };
+        steps.push((name.value.clone(), step));
     }
     Ok(steps)
 }

@@ -2,6 +2,7 @@
 
 mod config;
 mod file;
+mod impersonation;
 mod kubelet_client;
 mod node;
 mod rbac;
@@ -17,6 +18,8 @@ use futures_util::future::BoxFuture;
 
 use self::config::Step;
 pub use self::config::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
+use self::impersonation::Grant;
+pub(crate) use self::impersonation::Impersonated;
 pub(crate) use self::kubelet_client::KUBELET_CLIENT;
 use self::node::Nodes;
 pub(crate) use self::node::name_of as node_name;
@@ -24,12 +27,16 @@ pub(crate) use self::rbac::install_defaults;
 use self::rbac::{Held, Rbac};
 use self::webhook::Webhook;
 use crate::access::AccessHandle;
+use crate::access::digest_cache::DigestCache;
 use crate::base::StartError;
 
 pub(crate) struct AuthorizerChain {
-    chain: Vec<Link>,
+    /// Each link with its name.
+    chain: Vec<(String, Link)>,
     /// It runs whatever the chain is, since nobody may write a role that grants more than their own roles do.
     rbac: Rbac,
+    /// By a user's name, how they last impersonated.
+    usual_grants: DigestCache<Grant>,
 }
 
 enum Link {
@@ -68,9 +75,9 @@ impl AuthorizerChain {
             Step::Rbac => Link::Rbac,
             Step::Webhook(settings) => Link::Webhook(Box::new(Webhook::new(*settings))),
         };
-        let chain = config.steps()?.into_iter().map(link).collect();
+        let chain = config.steps()?.into_iter().map(|(name, step)| (name, link(step))).collect();
         let rbac = Rbac::start(runtime, registry).await.map_err(|error| StartError::Bootstrap(error.into()))?;
-        Ok(AuthorizerChain { chain, rbac })
+        Ok(AuthorizerChain { chain, rbac, usual_grants: DigestCache::new() })
     }
 
     /// The first opinion stands. An authorizer that fails ends the chain, since it might have denied.
@@ -79,7 +86,7 @@ impl AuthorizerChain {
             return Decision::allow("");
         }
         let (mut reasons, mut errors) = (Vec::new(), Vec::new());
-        for link in &self.chain {
+        for (name, link) in &self.chain {
             // The boxes keep the future of every request small.
             let decision = match link {
                 Link::AlwaysAllow => Decision::allow(""),
@@ -94,7 +101,7 @@ impl AuthorizerChain {
             if decision.verdict != Verdict::NoOpinion {
                 return decision;
             }
-            reasons.extend(Some(decision.reason).filter(|reason| !reason.is_empty()));
+            reasons.extend((!decision.reason.is_empty()).then(|| format!("{name}: {}", decision.reason)));
             if !decision.error.is_empty() {
                 errors.push(decision.error);
                 if !matches!(link, Link::Webhook(webhook) if webhook.may_fail()) {
@@ -107,7 +114,7 @@ impl AuthorizerChain {
 
     async fn rights(&self, user: &User, namespace: &str) -> Rights {
         let mut rights = Rights::default();
-        for link in &self.chain {
+        for (_, link) in &self.chain {
             let obstacle = match link {
                 Link::AlwaysDeny => continue,
                 Link::AlwaysAllow => {

@@ -60,7 +60,7 @@ fn accept(resource: &Resource, call: &Call, review: &mut Value) -> Result<(), Ap
     if let Some(metadata) = review["metadata"].as_object_mut() {
         metadata.retain(|field, _| !SYSTEM_METADATA.contains(&field.as_str()));
     }
-    let mut errors = FieldErrors::default();
+    let mut errors = FieldErrors::under(resource.release);
     resource.strategy.validate(&Cursor::new(review, &resource.ty), &mut errors);
     if !errors.is_empty() {
         // The reference names no kind here.

@@ -7,7 +7,6 @@ use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use coracle_kinds::User;
 use coracle_registry::{About, ApiError, ResourceAttributes, meta};
 use coracle_schema::{Type, Value, json, protobuf};
 use futures_util::future::OptionFuture;
@@ -15,6 +14,7 @@ use parking_lot::Mutex;
 
 use super::exchange::Exchange;
 use super::media::Encoding;
+use crate::access::Impersonated;
 use crate::access::audit::{AuditMode, Auditor, Detail, Level, Stage};
 
 /// A larger body is left out.
@@ -61,8 +61,12 @@ impl Trail {
         Err(ApiError::internal("failed to store audit event"))
     }
 
-    pub(super) fn impersonated(&self, user: &User) {
-        self.event.borrow_mut()["impersonatedUser"] = event::user(user);
+    pub(super) fn impersonated(&self, other: &Impersonated) {
+        let mut event = self.event.borrow_mut();
+        event["impersonatedUser"] = event::user(&other.user);
+        if let Some(constraint) = other.constraint {
+            event["authenticationMetadata"]["impersonationConstraint"] = constraint.into();
+        }
     }
 
     /// The object in a request names what the URL does not.

@@ -3,6 +3,7 @@
 use std::time::Duration;
 
 use actix_web::HttpResponse;
+use coracle_kinds::Feature;
 use coracle_registry::ApiError;
 use coracle_schema::{Value, json};
 use futures_util::FutureExt;
@@ -36,8 +37,11 @@ struct Destination {
 pub(super) async fn serve(exchange: &mut Exchange, route: &Route) -> Result<HttpResponse, ApiError> {
     let Exchange { state, call, query, .. } = &*exchange;
     let options = route.admit(exchange, options(query, &call.subresource)?).await?;
-    // A WebSocket opens with GET, but the right to read must not run a command.
-    if exchange.info.right != "create" {
+    // A WebSocket opens with GET, but the right to read must not run a command. That holds in 1.34 too, which has no
+    // gate by which an operator could have chosen otherwise.
+    let release = state.registry.release();
+    let is_waived = release.is_at_least(35) && !release.has(Feature::AuthorizePodWebsocketUpgradeCreatePermission);
+    if exchange.info.right != "create" && !is_waived {
         authorize::check_verb(exchange, "create").await?;
     }
     let pod = node::read(&state.registry, "pods", &call.namespace, &call.name).await?;

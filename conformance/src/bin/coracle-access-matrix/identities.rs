@@ -1,6 +1,8 @@
-//! Who the requests are sent as. All but the anonymous user are impersonated.
+//! Who the requests are sent as. The administrator impersonates all but the anonymous user, who also tries to
+//! impersonate some.
 
 use std::collections::BTreeSet;
+use std::fmt;
 
 use anyhow::Result;
 use coracle_conformance::{Client, Protocol, Request};
@@ -13,24 +15,35 @@ const ANONYMOUS: &str = "system:anonymous";
 
 #[derive(PartialEq, Eq, PartialOrd, Ord)]
 pub struct Identity {
-    pub name: String,
+    name: String,
     group: Option<String>,
+    is_sent_anonymously: bool,
 }
 
-/// A few of each sort, and everyone whom a default binding names.
-pub fn all(defaults: &Defaults) -> BTreeSet<Identity> {
-    let user = |name: &str| Identity { name: name.to_owned(), group: None };
-    let node = |name: &str| Identity { name: format!("system:node:{name}"), group: Some("system:nodes".to_owned()) };
+/// A few of each sort, and unless `is_short` everyone whom a default binding names.
+pub fn all(defaults: &Defaults, is_short: bool) -> BTreeSet<Identity> {
+    let user = |name: &str| Identity { name: name.to_owned(), group: None, is_sent_anonymously: false };
+    let anonymously = |name: &str| Identity { is_sent_anonymously: true, ..user(name) };
+    let member = |name: &str, group: &str| Identity { group: Some(group.to_owned()), ..user(name) };
+    let node = |name: &str| member(&format!("system:node:{name}"), "system:nodes");
     // The requests name the first node's own objects.
-    let mut identities = BTreeSet::from([node(ABSENT), node("other"), user(ANONYMOUS), user("someone")]);
+    let mut identities = BTreeSet::from([node(ABSENT), node("other"), user("someone")]);
     identities.insert(user("system:serviceaccount:default:default"));
+    // The refusal of each sort of impersonation names the request in its own way.
+    identities
+        .extend([ANONYMOUS, "someone", "system:node:other", "system:serviceaccount:default:default"].map(anonymously));
+    if is_short {
+        identities.extend(["system:kube-controller-manager", "system:kube-scheduler"].map(user));
+        identities.insert(member("member-of-system:monitoring", "system:monitoring"));
+        return identities;
+    }
     for subject in defaults.values().flat_map(|binding| items(&binding["subjects"])) {
         let name = text(&subject["name"]);
         identities.insert(match text(&subject["kind"]) {
             "ServiceAccount" => user(&format!("system:serviceaccount:{}:{name}", text(&subject["namespace"]))),
             // Nothing is refused them, and a DELETE of `/metrics` would reset the reference's.
             "Group" if name == "system:masters" => continue,
-            "Group" => Identity { name: format!("member-of-{name}"), group: Some(name.to_owned()) },
+            "Group" => member(&format!("member-of-{name}"), name),
             _ => user(name),
         });
     }
@@ -39,7 +52,7 @@ pub fn all(defaults: &Defaults) -> BTreeSet<Identity> {
 
 impl Identity {
     pub fn client(&self, administrator: &Client) -> Result<Client> {
-        if self.name != ANONYMOUS {
+        if !self.is_sent_anonymously {
             return Ok(administrator.clone());
         }
         // The reference closes an HTTP/2 connection after each anonymous request.
@@ -52,5 +65,12 @@ impl Identity {
             Some(group) => request.header("impersonate-user", &self.name).header("impersonate-group", group),
             None => request.header("impersonate-user", &self.name),
         }
+    }
+}
+
+impl fmt::Display for Identity {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let actor = if self.is_sent_anonymously && self.name != ANONYMOUS { "anonymous as " } else { "" };
+        write!(out, "{actor}{}", self.name)
     }
 }

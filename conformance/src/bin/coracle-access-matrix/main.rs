@@ -35,6 +35,9 @@ struct Options {
     /// Uses only the identities whose name contains this text. May be repeated.
     #[arg(long)]
     filter: Vec<String>,
+    /// Leaves out the accounts of the single controllers. Their roles are still compared.
+    #[arg(long)]
+    short: bool,
     /// Prints every difference, and not only the first few of each identity.
     #[arg(long)]
     verbose: bool,
@@ -67,14 +70,15 @@ async fn run(options: &Options) -> Result<bool> {
     }
 
     let probes = probes::all(&routes[0] | &routes[1]);
-    let mut identities = identities::all(&defaults[0]);
-    identities.retain(|it| options.filter.is_empty() || options.filter.iter().any(|text| it.name.contains(text)));
+    let mut identities = identities::all(&defaults[0], options.short);
+    identities
+        .retain(|it| options.filter.is_empty() || options.filter.iter().any(|text| it.to_string().contains(text)));
     ensure!(!identities.is_empty(), "no identity matches --filter");
     let mut tally = Tally::default();
     for identity in &identities {
         let differences = compare(&servers, identity, &probes, &mut tally).await?;
         let shown = if options.verbose { differences.len() } else { SHOWN_PER_IDENTITY };
-        differences.iter().take(shown).for_each(|difference| println!("{}: {difference}", identity.name));
+        differences.iter().take(shown).for_each(|difference| println!("{identity}: {difference}"));
     }
 
     let Tally { allowed, denied, worded_differently, decided_differently } = tally;

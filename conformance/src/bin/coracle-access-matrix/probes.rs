@@ -92,6 +92,11 @@ const ODD: &[&str] = &[
     "/api/v1/pods?fieldSelector=spec.nodeName!%3DNAME",
     "/api/v1/pods?fieldSelector=spec.nodeName%3DNAME,broken",
     "/apis/resource.k8s.io/v1/resourceslices?fieldSelector=spec.nodeName%3DNAME&watch=1",
+    "/apis/certificates.k8s.io/v1/podcertificaterequests?fieldSelector=spec.nodeName%3DNAME",
+    "/apis/certificates.k8s.io/v1/NS/podcertificaterequests?fieldSelector=metadata.name%3DNAME&watch=1",
+    "/apis/resource.k8s.io/v1/NS/resourceclaims/NAME/binding",
+    "/apis/storage.k8s.io/v1/csinodes/NAME/status",
+    "/apis/storage.k8s.io/v1/csinodes/NAME/other",
     "/api/v1/watch/pods",
     "/api/v1/watch/pods?fieldSelector=spec.nodeName%3DNAME",
     "/api/v1/watch/nodes?fieldSelector=metadata.name%3DNAME",
@@ -156,7 +161,7 @@ impl Probe {
             request = request.header("accept", "application/x-none");
         }
         let response = request.send().await?;
-        ensure!(response.code != 401, "{} was not authenticated: {response:?}", who.name);
+        ensure!(response.code != 401, "{who} was not authenticated: {response:?}");
         let message = || response.json().map(|status| text(&status["message"]).to_owned()).unwrap_or_default();
         Ok((response.code == 403).then(message))
     }

@@ -18,15 +18,9 @@ impl Strategy for AccessReview {
     fn validate(&self, review: &Cursor<'_>, errors: &mut FieldErrors) {
         let (resource, path) = (review.get("spec.resourceAttributes"), review.get("spec.nonResourceAttributes"));
         let shown_path = || json!({"Path": path.get("path").str(), "Verb": path.get("verb").str()});
-        match (resource.exists(), path.exists()) {
-            (true, true) => {
-                errors.invalid_value(&path, shown_path(), "cannot be specified in combination with resourceAttributes");
-            }
-            (false, false) => {
-                let why = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
-                errors.invalid_value(&resource, Value::Null, why);
-            }
-            _ => {}
+        if resource.exists() == path.exists() {
+            let why = "exactly one of nonResourceAttributes or resourceAttributes must be specified";
+            errors.invalid_value("spec", if path.exists() { shown_path() } else { Value::Null }, why);
         }
         if *self != Self::Own && review.get("spec.user").is_empty() && review.get("spec.groups").is_empty() {
             errors.invalid_value("spec.user", "", "at least one of user or group must be specified");

@@ -48,7 +48,7 @@ impl Strategy for Binding {
         let role = object.get("roleRef");
         if !role.same(&old.get("roleRef")) {
             let [group, kind, name] = ["apiGroup", "kind", "name"].map(|field| role.get(field).str());
-            errors.invalid_value(role, json!({"APIGroup": group, "Kind": kind, "Name": name}), "cannot change roleRef");
+            errors.invalid_value(role, json!({"APIGroup": group, "Kind": kind, "Name": name}), "field is immutable");
         }
     }
 

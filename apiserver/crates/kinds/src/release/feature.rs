@@ -24,13 +24,14 @@ macro_rules! features {
 // alpha or beta before that minor. `NEVER` is for one that is off in every minor, and of which only the fields are known.
 features! {
     AllowUnsafeMalformedObjectDeletion: ALWAYS,
+    AtomicWriteVolumeUserFields: NEVER,
     AuthorizePodWebsocketUpgradeCreatePermission: ALWAYS,
     CRDObservedGenerationTracking: ALWAYS,
     CSIServiceAccountTokenSecrets: ALWAYS,
+    CSIVolumeHealth: NEVER,
     ClearingNominatedNodeNameAfterBinding: ALWAYS,
     ClusterTrustBundle: 37,
     ClusterTrustBundleProjection: ALWAYS,
-    ComponentFlagz: ALWAYS,
     ComponentStatusz: ALWAYS,
     ConstrainedImpersonation: ALWAYS,
     ContainerRestartRules: ALWAYS,
@@ -42,18 +43,26 @@ features! {
     DRADeviceTaints: ALWAYS,
     DRAExtendedResource: ALWAYS,
     DRAFractionalCapacityRange: ALWAYS,
+    DRANodeAllocatableResources: NEVER,
     DRAPartitionableDevices: ALWAYS,
     DRAResourceClaimGranularStatusAuthorization: ALWAYS,
     DeploymentReplicaSetTerminatingReplicas: ALWAYS,
+    EmptyDirVolumeMode: NEVER,
     EnvFiles: ALWAYS,
+    EvictionRequestAPI: NEVER,
     ExcludeAdmissionWebhookVirtualResources: ALWAYS,
+    GRPCContainerProbeTLS: NEVER,
+    GenericWorkload: NEVER,
+    H2CContainerProbe: NEVER,
     HPAConfigurableTolerance: ALWAYS,
     HPAGeneration: ALWAYS,
     HPAScaleToZero: ALWAYS,
     HostnameOverride: ALWAYS,
     ImageVolume: ALWAYS,
+    ImageVolumeWithDigest: NEVER,
     InPlacePodLevelResourcesVerticalScaling: ALWAYS,
     InPlacePodVerticalScalingInitContainers: ALWAYS,
+    InPlacePodVerticalScalingSchedulerPreemption: NEVER,
     ManifestBasedAdmissionControlConfig: ALWAYS,
     MaxUnavailableStatefulSet: ALWAYS,
     MutableCSINodeAllocatableCount: ALWAYS,
@@ -63,6 +72,7 @@ features! {
     NodeDeclaredFeatures: ALWAYS,
     PodCertificateRequest: 37,
     PodLevelResourcesFixDefaulting: ALWAYS,
+    PodLevelResourcesFixKubeletQOSClass: ALWAYS,
     PodTopologyLabelsAdmission: ALWAYS,
     RelaxedServiceNameValidation: ALWAYS,
     ResourceHealthStatus: ALWAYS,
@@ -72,11 +82,13 @@ features! {
     ServiceCIDRStatusFieldWiping: ALWAYS,
     StorageVersionMigrator: 37,
     StrictIPCIDRValidation: ALWAYS,
+    VolumeBindMountOptions: NEVER,
     VolumeLimitScaling: ALWAYS,
+    WorkloadWithJob: NEVER,
 }
 
 impl Feature {
-    pub(super) fn named(name: &str) -> Option<Feature> {
+    pub fn named(name: &str) -> Option<Feature> {
         Feature::ALL.iter().find(|(own, ..)| *own == name).map(|&(_, feature, _)| feature)
     }
 

@@ -5,7 +5,7 @@ use coracle_schema::Cursor;
 use super::names;
 use crate::FieldErrors;
 
-pub(crate) fn validate(field: &Cursor<'_>, errors: &mut FieldErrors) {
+pub fn validate(field: &Cursor<'_>, errors: &mut FieldErrors) {
     if !errors.require(field) {
         return;
     }

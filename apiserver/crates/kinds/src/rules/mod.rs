@@ -2,7 +2,7 @@
 
 pub mod cel;
 pub(crate) mod conditions;
-pub(crate) mod domain_path;
+pub mod domain_path;
 pub(crate) mod file_paths;
 pub(crate) mod generation;
 pub(crate) mod json_path;

@@ -8,8 +8,8 @@ mod relation;
 
 use std::sync::{Arc, OnceLock, Weak};
 
-use coracle_kinds::User;
 use coracle_kinds::selector::FieldSelector;
+use coracle_kinds::{Feature, Release, User};
 use coracle_registry::{About, AccessRequest, Decision, Registry, ResourceAttributes, Rule};
 
 use self::relation::Relation;
@@ -19,6 +19,7 @@ const LEASE_NAMESPACE: &str = "kube-node-lease";
 
 pub(super) struct Nodes {
     registry: Weak<Registry>,
+    release: Release,
     rules: OnceLock<Vec<Rule>>,
 }
 
@@ -37,7 +38,7 @@ pub(crate) fn name_of(user: &User) -> Option<&str> {
 
 impl Nodes {
     pub(super) fn new(registry: &Arc<Registry>) -> Self {
-        Nodes { registry: Arc::downgrade(registry), rules: OnceLock::new() }
+        Nodes { registry: Arc::downgrade(registry), release: registry.release(), rules: OnceLock::new() }
     }
 
     pub(super) async fn decide(&self, node: &str, access_request: &AccessRequest<'_>) -> Decision {
@@ -45,8 +46,13 @@ impl Nodes {
             return Decision::no_opinion(format!("unknown node for user {:?}", access_request.user.name));
         }
         let About::Resource(about) = access_request.about else { return Decision::default() };
-        let relation = match (Asked { node, verb: access_request.verb, about }).precheck() {
-            None if self.rules.get_or_init(node_rules).iter().any(|rule| rule.allows(access_request)) => {
+        let relation = match (Asked { node, verb: access_request.verb, about }).precheck(self.release) {
+            None if self
+                .rules
+                .get_or_init(|| node_rules(self.release))
+                .iter()
+                .any(|rule| rule.allows(access_request)) =>
+            {
                 return Decision::allow("");
             }
             None => return Decision::default(),
@@ -76,7 +82,7 @@ fn pass(reason: &str) -> Precheck {
 
 impl Asked<'_> {
     /// `None` for a resource that is the same to every node.
-    fn precheck(&self) -> Option<Precheck> {
+    fn precheck(&self, release: Release) -> Option<Precheck> {
         Some(match (self.about.group, self.about.resource) {
             ("", "secrets") => self.read(Relation::Secret),
             ("", "configmaps") => self.read(Relation::ConfigMap),
@@ -89,6 +95,9 @@ impl Asked<'_> {
             ("", "serviceaccounts") => self.service_account(),
             ("", "nodes") => self.own_node(),
             ("", "pods") => self.pod(),
+            ("certificates.k8s.io", "podcertificaterequests") if release.has(Feature::PodCertificateRequest) => {
+                self.pod_certificate_request()
+            }
             ("coordination.k8s.io", "leases") => self.lease(),
             ("resource.k8s.io", "resourceclaims") => self.get(Relation::ResourceClaim),
             ("resource.k8s.io", "resourceslices") => self.resource_slice(),
@@ -159,12 +168,22 @@ impl Asked<'_> {
     }
 
     fn csi_node(&self) -> Precheck {
-        if !self.is_on_one_object() {
-            pass("can only get, create, update, patch, or delete a CSINode")
-        } else if !self.about.subresource.is_empty() {
-            pass("cannot authorize CSINode subresources")
-        } else {
-            self.namesake("CSINode")
+        match self.about.subresource {
+            "" if self.is_on_one_object() => self.namesake("CSINode"),
+            "" => pass("can only get, create, update, patch, or delete a CSINode"),
+            "status" => pass("CSINode status access requires CSIVolumeHealth feature"),
+            _ => pass("cannot authorize CSINode subresources"),
+        }
+    }
+
+    fn pod_certificate_request(&self) -> Precheck {
+        match (self.about.subresource, self.verb) {
+            ("", "create") => Precheck::Allow,
+            ("", "get") => Precheck::If(Relation::PodCertificateRequest),
+            ("", "list" | "watch") if self.selects_own_node() => Precheck::Allow,
+            ("", "list" | "watch") => pass("can only list/watch podcertificaterequests with nodeName field selector"),
+            ("", verb) => Precheck::Pass(format!("nodes may not {verb} podcertificaterequests")),
+            _ => pass("nodes may not access the status subresource of PodCertificateRequests"),
         }
     }
 

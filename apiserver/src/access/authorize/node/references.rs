@@ -81,7 +81,10 @@ pub(super) fn of_pod(pod: &Value, relation: Relation, name: &str) -> bool {
                 !claim["resourceClaimTemplateName"].is_null()
                     && status.is_some_and(|it| it["resourceClaimName"] == name)
             };
-            at("spec.resourceClaims.resourceClaimName") || items(&pod["spec"]["resourceClaims"]).any(made_for)
+            at("spec.resourceClaims.resourceClaimName")
+                // The scheduler makes this one. NodeRestriction keeps a node from naming another.
+                || at("status.extendedResourceClaimStatus.resourceClaimName")
+                || items(&pod["spec"]["resourceClaims"]).any(made_for)
         }
         _ => false,
     }

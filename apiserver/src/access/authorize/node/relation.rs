@@ -21,6 +21,7 @@ pub(super) enum Relation {
     Volume,
     VolumeAttachment,
     ResourceSlice,
+    PodCertificateRequest,
 }
 
 struct Lookup<'a> {
@@ -46,6 +47,7 @@ impl Relation {
             Relation::Volume => ("v1", "persistentvolumes"),
             Relation::VolumeAttachment => ("storage.k8s.io/v1", "volumeattachments"),
             Relation::ResourceSlice => ("resource.k8s.io/v1", "resourceslices"),
+            Relation::PodCertificateRequest => ("certificates.k8s.io/v1", "podcertificaterequests"),
             _ if lookup.used_by_pod(self, namespace, name).await? => return Ok(true),
             Relation::Secret => return lookup.used_by_volume(namespace, name).await,
             _ => return Ok(false),

@@ -1,5 +1,6 @@
 //! Reads the table of default roles and bindings. `defaults.txt` describes its own form.
 
+use coracle_kinds::{Feature, Minor, Release};
 use coracle_registry::{Rule, split_key};
 
 use super::GROUP;
@@ -37,8 +38,27 @@ fn sections() -> impl Iterator<Item = (&'static str, Vec<&'static str>)> {
     })
 }
 
-fn rule(line: &str) -> Option<Rule> {
-    let mut lists = line.split(' ').map(|list| list.split(',').map(str::to_owned).collect::<Vec<_>>());
+/// `None` for a condition that is neither a gate nor a minor.
+fn holds(condition: &str, release: Release) -> Option<bool> {
+    let by_gate = Feature::named(condition).map(|feature| release.has(feature));
+    by_gate.or_else(|| condition.parse::<Minor>().ok().map(|first| release.minor() >= first))
+}
+
+/// A word without its condition, if that holds.
+fn in_force(word: &str, release: Release) -> Option<&str> {
+    match word.split_once('?') {
+        Some((word, condition)) => holds(condition, release)?.then_some(word),
+        None => Some(word),
+    }
+}
+
+fn rule(line: &str, release: Release) -> Option<Rule> {
+    let list = |text: &str| {
+        let items: Vec<String> =
+            text.split(',').filter_map(|item| in_force(item, release)).map(str::to_owned).collect();
+        (!items.is_empty()).then_some(items)
+    };
+    let mut lists = line.split(' ').map(list).collect::<Option<Vec<_>>>()?.into_iter();
     let verbs = lists.next().filter(|verbs| verbs[0] != "for")?;
     let mut second = lists.next()?;
     let Some(resources) = lists.next() else { return Some(Rule { verbs, paths: second, ..Rule::default() }) };
@@ -62,12 +82,13 @@ fn option(line: &'static str, prefix: &str) -> Option<&'static str> {
     line.split(' ').find_map(|word| word.strip_prefix(prefix))
 }
 
-pub(super) fn all() -> Vec<DefaultObject> {
+pub(super) fn all(release: Release) -> Vec<DefaultObject> {
     let mut objects = Vec::new();
     for (heading, lines) in sections() {
-        let (namespace, name) = split_key(heading.split(' ').next().unwrap_or_default());
+        let Some(key) = heading.split(' ').next().and_then(|key| in_force(key, release)) else { continue };
+        let (namespace, name) = split_key(key);
         let label = |prefix| option(heading, prefix).map(|name| format!("{GROUP}/aggregate-to-{name}"));
-        let rules = lines.iter().copied().filter_map(rule).collect();
+        let rules = lines.iter().filter_map(|line| rule(line, release)).collect();
         let content = Content::Role { rules, gathers: label("gathers:"), joins: label("joins:") };
         objects.push(DefaultObject { namespace, name, content });
 
@@ -82,6 +103,20 @@ pub(super) fn all() -> Vec<DefaultObject> {
 }
 
 /// What every kubelet may do, whatever has become of the stored role.
-pub(crate) fn node_rules() -> Vec<Rule> {
-    sections().filter(|(heading, _)| *heading == "system:node").flat_map(|(_, lines)| lines).filter_map(rule).collect()
+pub(crate) fn node_rules(release: Release) -> Vec<Rule> {
+    let lines = sections().filter(|(heading, _)| *heading == "system:node").flat_map(|(_, lines)| lines);
+    lines.filter_map(|line| rule(line, release)).collect()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn every_condition_is_a_gate_or_a_minor() {
+        let lines = TABLE.lines().filter(|line| !line.starts_with('#'));
+        for (_, condition) in lines.flat_map(|line| line.split([' ', ','])).filter_map(|word| word.split_once('?')) {
+            assert_eq!(holds(condition, Release::default()), Some(true), "{condition}");
+        }
+    }
 }

@@ -1,4 +1,5 @@
-//! At each start, gives the default roles and bindings whatever they lack. It takes away no rule and no subject.
+//! At each start, gives the default roles and bindings whatever they lack. It takes away no rule and no subject, so
+//! what a later minor added stays when the version is lowered.
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -44,7 +45,7 @@ pub(crate) async fn install_defaults(
     registry: &Arc<Registry>,
     namespaces: impl Future<Output = Result<(), ApiError>>,
 ) -> Result<(), ApiError> {
-    let all = defaults::all();
+    let all = defaults::all(registry.release());
     let install = |plural| install_resource(registry, plural, &all);
     let namespaced = async {
         namespaces.await?;
