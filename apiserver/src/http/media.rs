@@ -70,7 +70,7 @@ impl<'a> MediaRange<'a> {
         matches!(self.media_type, "*/*" | "*" | "application/*")
     }
 
-    fn parameter(&self, name: &str) -> &'a str {
+    pub(super) fn parameter(&self, name: &str) -> &'a str {
         let mut pairs = self.parameters.split(';').filter_map(|parameter| parameter.split_once('='));
         pairs.find(|(key, _)| key.trim() == name).map_or("", |(_, value)| value.trim())
     }

@@ -32,6 +32,7 @@ mod request_info;
 mod resources;
 mod respond;
 mod state;
+mod statusz;
 mod table;
 mod tls;
 mod transport;

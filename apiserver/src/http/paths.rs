@@ -6,7 +6,7 @@ use actix_web::HttpResponse;
 use actix_web::http::StatusCode;
 use actix_web::http::header::CACHE_CONTROL;
 use bytes::Bytes;
-use coracle_kinds::Verb;
+use coracle_kinds::{Feature, Verb};
 use coracle_registry::{About, AccessRequest, ApiError};
 use coracle_runtime::health::Detail;
 use coracle_runtime::version;
@@ -27,6 +27,7 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
         let _ = tokio::join!(state.definitions.synced(), state.aggregator.synced());
     }
     let issuer = state.access.authenticator.service_accounts.discovery.as_ref();
+    let has_statusz = state.registry.release().has(Feature::ComponentStatusz);
     let response = match segments.as_slice() {
         [""] => {
             let mut paths = state.discovery.paths();
@@ -37,10 +38,12 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
                     .map(|path| format!("/{path}")),
             );
             paths.extend(issuer.iter().flat_map(|_| ISSUER_PATHS.map(str::to_owned)));
+            paths.extend(has_statusz.then(|| "/statusz".to_owned()));
             paths.sort();
             indented(&json!({ "paths": paths }))
         }
         ["version"] => indented(&version::info(state.registry.release().minor())),
+        ["statusz"] if has_statusz => super::statusz::serve(exchange)?,
         ["debug", "clients"] => indented(&json!({"clients": state.clients.list(Instant::now())})),
         ["debug", "status"] => {
             let mut status = ServerStatus::gather(&state.registry, &state.health, &state.clients);

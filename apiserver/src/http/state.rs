@@ -69,6 +69,7 @@ pub(crate) struct State {
     pub(super) request_timeout: Duration,
     /// Short enough that a watcher's last bookmark is never compacted away.
     pub(super) bookmark_interval: Duration,
+    pub(super) started: jiff::Timestamp,
     pub(super) stopping: CancellationToken,
 }
 
@@ -98,6 +99,7 @@ impl State {
             health,
             clients: StuckClients::new(&metrics),
             metrics,
+            started: jiff::Timestamp::now(),
             stopping,
         }
     }
