@@ -152,3 +152,18 @@ cases:
     want: {keys: {$has: [{use: sig, kid: ..., alg: ...}]}}
     wantHeaders: {content-type: application/jwk-set+json, cache-control: "public, max-age=3600"}
   - {do: GET /openid/v1/jwks, anonymous: true, fails: 403 Forbidden}
+
+- name: no token is bound to a webhook
+  steps:
+  - {do: POST <core>/serviceaccounts, body: {metadata: {name: attester}}}
+  - {do: POST <core>/serviceaccounts/attester/token, body: {spec: {expirationSeconds: 1, attestations: {a: [b]}}}, invalid: [Invalid spec.attestations]}
+  - do: POST <core>/serviceaccounts/attester/token
+    from: {spec: {audiences: [a], boundObjectRef: {apiVersion: admissionregistration.k8s.io/v1, kind: MutatingWebhookConfiguration, name: a}}}
+    each:
+    - {body: {spec: {audiences: [a, b]}}, invalid: [Invalid spec.audiences, Invalid spec.attestations]}
+    - {body: {spec: {attestations: {a: [b]}}}, invalid: ["NotSupported spec.attestations[a]"]}
+    - {body: {spec: {attestations: {admissionReviewAPIGroups: [a, b]}}}, invalid: ["Invalid spec.attestations[admissionReviewAPIGroups]"]}
+    - {body: {spec: {attestations: {admissionReviewAPIGroups: [A]}}}, invalid: ["Invalid spec.attestations[admissionReviewAPIGroups][0]"]}
+    - body: {spec: {attestations: {admissionReviewAPIGroups: [apps]}}}
+      fails: 400 BadRequest
+      message: ...Kind=MutatingWebhookConfiguration (feature gate APIServerWebhookAuthenticationToken is disabled)

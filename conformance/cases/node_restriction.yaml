@@ -8,8 +8,11 @@ let:
   pod: {metadata: {name: own}, spec: {serviceAccountName: runner, nodeName: <ns>, containers: [<container>]}}
   # For O=system:nodes, CN=system:node:other.
   request: LS0tLS1CRUdJTiBDRVJUSUZJQ0FURSBSRVFVRVNULS0tLS0KTUlIdE1JR1ZBZ0VBTURNeEZUQVRCZ05WQkFvTURITjVjM1JsYlRwdWIyUmxjekVhTUJnR0ExVUVBd3dSYzNsegpkR1Z0T201dlpHVTZiM1JvWlhJd1dUQVRCZ2NxaGtqT1BRSUJCZ2dxaGtqT1BRTUJCd05DQUFUc3NmU1ZMVnhJCmIvTVBsdC80bEgrbE9SbEJVNDNDaEZtZUVId1htdUdIOHJCczdma2cyN1pqR3pmM2FpK3lwd1NjYmVzRzBYV2oKSzl1NlpEVFczaU1Bb0FBd0NnWUlLb1pJemowRUF3SURSd0F3UkFJZ2QxTWd1Ylc4SmplZkRBU2h0MXBRSFBpSAp3TzRGOXlsT0VFTjJRZkJ4RnlzQ0lEeVRpTnRTL1RWMEFLdFRXdC9EbHo5WWR5SFlEaldkMUhFaTR6MDdxRURXCi0tLS0tRU5EIENFUlRJRklDQVRFIFJFUVVFU1QtLS0tLQo=
+  stub: MIG5MGICAQAwADBZMBMGByqGSM49AgEGCCqGSM49AwEHA0IABCTHRlKNu/CuzwIj3rkq2j+RlpWCEf6IINf/dm4b2B7OnSsiSeB7OMOS4WMitKppXJWnj1tgstDkr44PHaPxbBqgADAKBggqhkjOPQQDAgNHADBEAiBatJjOLDt28nzq2k2qcSt85aij+zZDsv7NVxdBh8FseQIgbercuB0r5McuEBmGFcUIKFgCmwxqs6yIBelnX64lWEM=
+  certificates: /apis/certificates.k8s.io/v1/namespaces/<ns>/podcertificaterequests
+  certified: {spec: {volumes: [{name: v, projected: {sources: [{podCertificate: {signerName: example.com/a, keyType: ED25519, credentialBundlePath: p}}]}}]}}
 setup:
-- {do: POST <core>/serviceaccounts, body: {metadata: {name: runner}}}
+- {do: POST <core>/serviceaccounts, body: {metadata: {name: runner}}, as: runner}
 - {do: POST /api/v1/nodes, body: {metadata: {name: <ns>}}, as: node}
 - do: POST <rbac>/clusterroles
   body: {metadata: {name: <ns>}, rules: [{verbs: [create, update, patch, delete, list], apiGroups: ["*"], resources: ["*"]}]}
@@ -75,6 +78,9 @@ cases:
     each:
     - {do: PATCH <pods>/own, body: {metadata: {labels: {a: b}}}, message: '...unexpected operation "UPDATE", node...'}
     - {do: PATCH <pods>/own/status, body: {metadata: {labels: {a: b}}}, message: "...cannot update labels through pod status"}
+    - do: PATCH <pods>/own/status
+      body: {status: {nodeAllocatableResourceClaimStatuses: [{resourceClaimName: a}]}}
+      message: "...cannot update node allocatable resource claim statuses"
     - {do: PATCH <pods>/own/resize, body: {}, message: '...unexpected pod subresource "resize"...'}
     - {do: PATCH <pods>/foreign/status, body: {status: {message: a}}, message: "...can only update pod status for pods with..."}
     - {do: DELETE <pods>/foreign, message: "...can only delete pods with spec.nodeName set to itself"}
@@ -105,11 +111,56 @@ cases:
     - body: {spec: {audiences: [driver]}}
     - body: {spec: {audiences: [other]}}
       fails: 403 Forbidden
-      message: '...: audience "other" not found in pod spec volume, system:node:<ns> is not authorized to request tokens for this audience'
+      message: '...: system:node:<ns> is not authorized to request tokens for audience "other"'
     - {body: {spec: {audiences: [vault, driver]}}, fails: 403 Forbidden, message: "...: node may only request 0 or 1 audiences"}
     - {body: {spec: {boundObjectRef: null}}, fails: 403 Forbidden, message: "...: node requested token not bound to a pod"}
     - {body: {spec: {boundObjectRef: {name: none}}}, fails: 404 NotFound, message: 'pod "none" not found'}
   - {do: DELETE <pods>/own?gracePeriodSeconds=0}
+
+- name: a node gets certificates only for its pods and their signers
+  since: "1.37"
+  steps:
+  - {do: POST <pods>, from: <pod>, body: <certified>, as: own}
+  - {do: POST <pods>, from: <pod>, body: {metadata: {name: foreign}, spec: {nodeName: other}}, as: foreign}
+  - do: POST <certificates>
+    headers: *kubelet
+    body: &certificate
+      metadata: {name: a}
+      spec:
+        {signerName: example.com/a, stubPKCS10Request: <stub>, podName: own, podUID: <own.uid>, nodeName: <ns>, nodeUID: <node.uid>,
+         serviceAccountName: runner, serviceAccountUID: <runner.uid>}
+    eventually: true
+  - {do: GET <certificates>/a, headers: *kubelet, eventually: true}
+  - {do: GET <certificates>/a, headers: {Impersonate-User: "system:node:other", Impersonate-Group: "system:nodes"}, fails: 403 Forbidden}
+  - {do: DELETE <certificates>/a, headers: *kubelet, fails: 403 Forbidden, message: "...: unexpected operation DELETE"}
+  - do: POST <certificates>
+    headers: *kubelet
+    from: *certificate
+    fails: 403 Forbidden
+    eventually: true
+    each:
+    - {body: {spec: {nodeName: other}}, message: '...NodeName="other", which is not the requesting node "<ns>"'}
+    - {body: {spec: {podName: foreign, podUID: <foreign.uid>}}, message: '...: pod "<ns>/foreign" is not running on node "<ns>"...'}
+    - {body: {spec: {serviceAccountName: other}}, message: '...contains serviceAccountName ("other") that differs from running pod ("runner")'}
+    - {body: {spec: {signerName: example.com/b}}, message: '...does not mount a podCertificate projected volume for signer "example.com/b"'}
+  - do: PATCH <rbac>/clusterroles/<ns>
+    body: {rules: [{verbs: [request-serviceaccounts-podcertificate-signer], apiGroups: [certificates.k8s.io], resources: ["example.com:b"], resourceNames: [runner]}]}
+  - {do: POST <certificates>, headers: *kubelet, from: *certificate, body: {metadata: {name: b}, spec: {signerName: example.com/b}}, eventually: true}
+
+- name: a certificate is not for an object that is gone or replaced
+  since: "1.37"
+  beyond: the reference answers 500
+  steps:
+  - {do: POST <pods>, from: <pod>, body: <certified>, as: own}
+  - do: POST <certificates>
+    headers: *kubelet
+    from: *certificate
+    fails: 403 Forbidden
+    each:
+    - {body: {spec: {nodeUID: a}}, message: '...names node UID "a"...'}
+    - {body: {spec: {podUID: a}}, message: '...names pod UID "a"...'}
+    - {body: {spec: {serviceAccountUID: a}}, message: '...names service account UID "a"...'}
+    - {body: {spec: {podName: none}}, message: '...the pod "none" named in the PodCertificateRequest was not found'}
 
 - name: a node reports only the resize of a claim
   steps:

@@ -23,6 +23,7 @@ macro_rules! features {
 // `ALWAYS` is for a gate whose rules are written for both positions. A number is for one that needs an API which is only
 // alpha or beta before that minor. `NEVER` is for one that is off in every minor, and of which only the fields are known.
 features! {
+    AllowInsecureKubeletCertificateSigningRequests: ALWAYS,
     AllowUnsafeMalformedObjectDeletion: ALWAYS,
     AtomicWriteVolumeUserFields: NEVER,
     AuthorizePodWebsocketUpgradeCreatePermission: ALWAYS,
@@ -63,6 +64,8 @@ features! {
     InPlacePodLevelResourcesVerticalScaling: ALWAYS,
     InPlacePodVerticalScalingInitContainers: ALWAYS,
     InPlacePodVerticalScalingSchedulerPreemption: NEVER,
+    KubeletFineGrainedAuthz: ALWAYS,
+    KubeletServiceAccountTokenForCredentialProviders: ALWAYS,
     ManifestBasedAdmissionControlConfig: ALWAYS,
     MaxUnavailableStatefulSet: ALWAYS,
     MutableCSINodeAllocatableCount: ALWAYS,
@@ -79,9 +82,11 @@ features! {
     ResourceHealthStatusMessage: ALWAYS,
     RestartAllContainersOnContainerExits: ALWAYS,
     SELinuxMount: ALWAYS,
+    ServiceAccountNodeAudienceRestriction: ALWAYS,
     ServiceCIDRStatusFieldWiping: ALWAYS,
     StorageVersionMigrator: 37,
     StrictIPCIDRValidation: ALWAYS,
+    TokenRequestServiceAccountUIDValidation: ALWAYS,
     VolumeBindMountOptions: NEVER,
     VolumeLimitScaling: ALWAYS,
     WorkloadWithJob: NEVER,

@@ -92,7 +92,7 @@ impl Asked<'_> {
                 _ => self.get(Relation::VolumeClaim),
             },
             ("", "persistentvolumes") => self.get(Relation::Volume),
-            ("", "serviceaccounts") => self.service_account(),
+            ("", "serviceaccounts") => self.service_account(release),
             ("", "nodes") => self.own_node(),
             ("", "pods") => self.pod(),
             ("certificates.k8s.io", "podcertificaterequests") if release.has(Feature::PodCertificateRequest) => {
@@ -124,8 +124,12 @@ impl Asked<'_> {
         }
     }
 
-    fn service_account(&self) -> Precheck {
+    fn service_account(&self, release: Release) -> Precheck {
+        let readers = [Feature::KubeletServiceAccountTokenForCredentialProviders, Feature::PodCertificateRequest];
         match (self.verb, self.about.subresource, self.about.name.is_empty()) {
+            ("get", "", _) if !readers.into_iter().any(|it| release.has(it)) => {
+                pass("not allowed to get service accounts")
+            }
             ("get", "", _) | ("create", "token", false) => Precheck::If(Relation::ServiceAccount),
             ("create", _, false) => pass("can only create token subresource of serviceaccount"),
             _ => pass("can only create tokens for individual service accounts"),

@@ -1,5 +1,6 @@
 //! TokenReview and SelfSubjectReview, which say who someone is, and TokenRequest, which gives an account a token.
 
+mod attestations;
 mod token_request;
 
 use async_trait::async_trait;

@@ -1,13 +1,13 @@
 //! `serviceaccounts/token`: checks a request for a token, and finds what the token is to be bound to.
 
 use async_trait::async_trait;
-use coracle_kinds::FieldErrors;
 use coracle_kinds::rules::names::path_segment_name;
+use coracle_kinds::{Feature, FieldErrors};
 use coracle_registry::{ApiError, Behaviour, Call, Endpoint, Subject, meta};
-use coracle_schema::{Value, json, time};
+use coracle_schema::{Cursor, Value, json, time};
 use jiff::Timestamp;
 
-use super::{answer, audiences, track};
+use super::{answer, attestations, audiences, track, type_of};
 use crate::access::{AccessHandle, Binding, Reference};
 
 const KIND: &str = "TokenRequest";
@@ -19,19 +19,14 @@ fn subject(name: &str) -> Subject<'_> {
     Subject { group: "authentication.k8s.io", kind: KIND, name }
 }
 
-fn invalid(name: &str, field: &str, value: Value, why: &str) -> ApiError {
-    let mut errors = FieldErrors::default();
-    errors.invalid_value(field, value, why);
-    ApiError::invalid(subject(name), &errors)
-}
-
 #[async_trait]
 impl Behaviour for TokenRequest {
     fn receive(&self, call: &Call, request: &mut Value) -> Result<(), ApiError> {
         let name = meta(request, "name");
         if !name.is_empty() && name != call.name {
-            let why = "must match the service account name if specified";
-            return Err(invalid(&call.name, "metadata.name", name.into(), why));
+            let mut errors = FieldErrors::default();
+            errors.invalid_value("metadata.name", name, "must match the service account name if specified");
+            return Err(ApiError::invalid(subject(&call.name), &errors));
         }
         request["metadata"]["name"] = call.name.as_str().into();
         if request["spec"]["expirationSeconds"].is_null() {
@@ -56,10 +51,15 @@ impl Behaviour for TokenRequest {
             let why = format!(
                 "the UID in the token request ({expected}) does not match the UID of the service account ({found})"
             );
-            return Err(ApiError::conflict(subject(name), why));
+            if accounts.registry().release().has(Feature::TokenRequestServiceAccountUIDValidation) {
+                return Err(ApiError::conflict(subject(name), why));
+            }
+            call.annotate("authentication.k8s.io/token-request-uid-mismatch", &why);
         }
-        let asked = lifetime(&request)?;
-        request["metadata"]["uid"] = account.uid.as_str().into();
+        let asked = validate(&request)?;
+        if expected.is_empty() {
+            request["metadata"]["uid"] = account.uid.as_str().into();
+        }
         let mut binding = Binding { namespace: namespace.clone(), serviceaccount: account, ..Binding::default() };
         let target = &request["spec"]["boundObjectRef"];
         if !target.is_null() {
@@ -77,14 +77,18 @@ impl Behaviour for TokenRequest {
     }
 }
 
-fn lifetime(request: &Value) -> Result<i64, ApiError> {
-    let seconds = request["spec"]["expirationSeconds"].as_i64().unwrap_or(DEFAULT_SECONDS);
-    let why = match seconds {
-        ..600 => "may not specify a duration less than 10 minutes",
-        600..=0x1_0000_0000 => return Ok(seconds),
-        _ => "may not specify a duration larger than 2^32 seconds",
-    };
-    Err(invalid("", "spec.expirationSeconds", seconds.into(), why))
+/// Gives the token's lifetime in seconds.
+fn validate(request: &Value) -> Result<i64, ApiError> {
+    let (spec, mut errors) = (Cursor::new(request, type_of(KIND)?).get("spec"), FieldErrors::default());
+    let lifetime = spec.get("expirationSeconds");
+    let seconds = lifetime.opt_int().unwrap_or(DEFAULT_SECONDS);
+    match seconds {
+        ..600 => errors.invalid(&lifetime, "may not specify a duration less than 10 minutes"),
+        600..=0x1_0000_0000 => {}
+        _ => errors.invalid(&lifetime, "may not specify a duration larger than 2^32 seconds"),
+    }
+    attestations::validate(&spec, &mut errors);
+    if errors.is_empty() { Ok(seconds) } else { Err(ApiError::invalid(subject(""), &errors)) }
 }
 
 fn reference(object: &Value) -> Reference {
@@ -111,8 +115,10 @@ async fn bind(any: &Endpoint, target: &Value, binding: &mut Binding) -> Result<(
         ("", "Secret") => ("secrets", &mut binding.secret),
         ("", "Node") => ("nodes", &mut binding.node),
         _ => {
+            let gate = " (feature gate APIServerWebhookAuthenticationToken is disabled)";
+            let why = if attestations::is_webhook(target) { gate } else { "" };
             return Err(ApiError::bad_request(format_args!(
-                "cannot bind token to object of type {group}/{version}, Kind={kind}"
+                "cannot bind token to object of type {group}/{version}, Kind={kind}{why}"
             )));
         }
     };

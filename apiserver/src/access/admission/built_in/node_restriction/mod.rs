@@ -3,14 +3,15 @@
 //! The Node authorizer cannot tell that, since it sees neither the object nor the name of a new one.
 
 mod node;
+mod pod_certificate;
 mod pods;
 mod token;
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use coracle_kinds::{User, requested_user};
-use coracle_registry::{ApiError, Operation, Request, Subject};
+use coracle_kinds::{Feature, User, requested_user};
+use coracle_registry::{AccessRequest, ApiError, Operation, Request, ResourceAttributes, Subject};
 use coracle_schema::{Cursor, Value};
 
 use super::certificates::SIGNING_REQUESTS;
@@ -46,6 +47,23 @@ async fn referent(request: &Request<'_>, plural: &'static str, name: &str) -> Re
     request.find(("v1", plural), name).await?.ok_or_else(missing)
 }
 
+/// Whether the node has the right to ask for `what` although its pod does not need it.
+async fn is_granted(
+    authorizer: &AuthorizerChain,
+    request: &Request<'_>,
+    verb: &str,
+    about: ResourceAttributes<'_>,
+    what: &str,
+) -> Result<bool, Refusal> {
+    let (user, about) =
+        (&request.call.user, ResourceAttributes { version: "v1", namespace: &request.call.namespace, ..about });
+    let decision = authorizer.decide(&AccessRequest::resource(user, verb, about)).await;
+    if !decision.allowed() && !decision.error.is_empty() {
+        refuse(format!("error authorizing {} to request {what}: {}", user.name, decision.error))?;
+    }
+    Ok(decision.allowed())
+}
+
 #[async_trait]
 impl Plugin for NodeRestriction {
     fn handles(&self, request: &Request<'_>) -> bool {
@@ -67,10 +85,15 @@ impl NodeRestriction {
         let Some(node) = node_name(user).filter(|name| !name.is_empty()) else {
             return refuse(format!("could not determine node from user {:?}", user.name));
         };
+        let may_name_others =
+            request.endpoint.registry().release().has(Feature::AllowInsecureKubeletCertificateSigningRequests);
         match request.target() {
             ("pods", _) => pods::judge(request, object, node).await,
             ("nodes", _) => node::judge(request, object, node),
             ("serviceaccounts", "token") => token::judge(&self.0, request, object, node).await,
+            ("podcertificaterequests.certificates.k8s.io", _) => {
+                pod_certificate::judge(&self.0, request, object, node).await
+            }
             ("persistentvolumeclaims", "status") => claim_status(&request.read(object), request.before(), node),
             ("persistentvolumeclaims", _) => refuse("may only update PVC status"),
             ("leases.coordination.k8s.io", _) if request.call.namespace != LEASE_NAMESPACE => {
@@ -94,7 +117,7 @@ impl NodeRestriction {
                 }
                 refuse(format!("can only {verb} ResourceSlice with the same NodeName as the requesting node"))
             }
-            _ if request.creates(SIGNING_REQUESTS) => signing_request(&request.read(object), user),
+            _ if request.creates(SIGNING_REQUESTS) && !may_name_others => signing_request(&request.read(object), user),
             _ => Ok(()),
         }
     }

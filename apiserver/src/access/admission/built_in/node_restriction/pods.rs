@@ -100,6 +100,7 @@ fn check_status(pod: &Cursor<'_>, old: &Cursor<'_>, node: &str) -> Result<(), Re
         // The reference's spelling.
         ("status.resourceClaimStatuses", "resource claim statues"),
         ("status.extendedResourceClaimStatus", "extended resource claim status"),
+        ("status.nodeAllocatableResourceClaimStatuses", "node allocatable resource claim statuses"),
     ];
     match fixed.iter().find(|(field, _)| !pod.get(field).same(&old.get(field))) {
         Some((_, what)) => refuse(format!("node {node:?} cannot update {what}")),

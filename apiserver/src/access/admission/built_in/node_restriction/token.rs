@@ -1,9 +1,10 @@
 //! The tokens that a kubelet may ask for: bound to a pod that it runs, and for an audience that the pod needs.
 
-use coracle_registry::{AccessRequest, Request, ResourceAttributes, Source, Subject, meta};
+use coracle_kinds::Feature;
+use coracle_registry::{Request, ResourceAttributes, Source, Subject, meta};
 use coracle_schema::{Cursor, Value};
 
-use super::{Refusal, referent, refuse};
+use super::{Refusal, is_granted, referent, refuse};
 use crate::access::AuthorizerChain;
 use crate::access::admission::built_in::pod_spec::projections;
 use crate::access::admission::built_in::refusal::unless_any;
@@ -42,6 +43,8 @@ pub(super) async fn judge(
         ));
     } else if pod["spec"]["nodeName"] != node {
         return refuse("node requested token bound to a pod scheduled on a different node");
+    } else if !request.endpoint.registry().release().has(Feature::ServiceAccountNodeAudienceRestriction) {
+        return Ok(());
     }
 
     let audiences = &token["spec"]["audiences"];
@@ -54,17 +57,12 @@ pub(super) async fn judge(
         Ok(false) => {}
         Err(why) => return refuse(format!("error validating audience {audience:?}: {why}")),
     }
-    let (user, namespace) = (&request.call.user, &request.call.namespace);
-    let about =
-        ResourceAttributes { version: "v1", resource: audience, namespace, name: request.name, ..Default::default() };
-    let decision =
-        authorizer.decide(&AccessRequest::resource(user, "request-serviceaccounts-token-audience", about)).await;
-    let why = match decision.error.as_str() {
-        _ if decision.allowed() => return Ok(()),
-        "" => format!("{} is not authorized to request tokens for this audience", user.name),
-        error => format!("error authorizing {} to request tokens for this audience: {error}", user.name),
-    };
-    refuse(format!("audience {audience:?} not found in pod spec volume, {why}"))
+    let about = ResourceAttributes { resource: audience, name: request.name, ..Default::default() };
+    let what = format!("tokens for audience {audience:?}");
+    if is_granted(authorizer, request, "request-serviceaccounts-token-audience", about, &what).await? {
+        return Ok(());
+    }
+    refuse(format!("{} is not authorized to request {what}", request.call.user.name))
 }
 
 /// A volume that cannot be looked up matters only if no other needs the audience.
