@@ -202,3 +202,16 @@ cases:
   - do: POST /api/v1/nodes?dryRun=All
     body: {metadata: {name: <ns>}}
     want: {spec: {taints: {$is: [{key: node.kubernetes.io/not-ready, effect: NoSchedule}]}}}
+
+- name: only a create asks for its namespace
+  steps:
+  - fails: 404 NotFound
+    body: {metadata: {name: a}}
+    each:
+    - {do: PUT /api/v1/namespaces/<ns>-none/secrets/a, message: 'secrets "a" not found'}
+    - {do: PATCH /api/v1/namespaces/<ns>-none/secrets/a, message: 'secrets "a" not found'}
+    - {do: PUT /api/v1/namespaces/<ns>-none/endpoints/a, message: 'namespaces "<ns>-none" not found'}
+    - do: PATCH /api/v1/namespaces/<ns>-none/secrets/a?fieldManager=a
+      type: apply
+      body: {apiVersion: v1, kind: Secret, metadata: {name: a}}
+      message: 'namespaces "<ns>-none" not found'

@@ -5,6 +5,8 @@ let:
   pod: {metadata: {name: a}, spec: {serviceAccountName: runner, schedulerName: none, containers: [<container>]}}
   confined: {allowPrivilegeEscalation: false, capabilities: {drop: [ALL]}, runAsNonRoot: true, seccompProfile: {type: RuntimeDefault}}
   hostNetwork: {spec: {hostNetwork: true}}
+  remapped: {spec: {hostUsers: false, securityContext: {runAsUser: 0}, containers: [{name: c, image: i, securityContext: {procMount: Unmasked}}]}}
+  sysctls: {spec: {securityContext: {sysctls: [{name: net.ipv4.tcp_notsent_lowat, value: "1"}, {name: net.ipv4.tcp_slow_start_after_idle, value: "1"}]}}}
 setup:
 - {do: POST <core>/serviceaccounts, body: {metadata: {name: runner}}}
 cases:
@@ -32,8 +34,6 @@ cases:
       message: '...AppArmor profile (pod must not set AppArmor profile type to "Unconfined"), seccompProfile (pod must not set...'
     - body: {spec: {securityContext: {seLinuxOptions: {type: spc_t, user: u}}}}
       message: '...: seLinuxOptions (pod set forbidden securityContext.seLinuxOptions: type "spc_t"; user may not be set)'
-    - body: {spec: {hostUsers: false, containers: [{name: c, image: i, securityContext: {procMount: Unmasked}}]}}
-      message: '...: procMount (container "c" must not set securityContext.procMount to "Unmasked")'
     - body: {spec: {hostNetwork: true, securityContext: {windowsOptions: {hostProcess: true}}}}
       message: "...hostProcess (pod must not set securityContext.windowsOptions.hostProcess=true)"
     - body: {spec: {containers: [{name: c, image: i, livenessProbe: {tcpSocket: {host: example.com, port: 1}}}]}}
@@ -70,6 +70,67 @@ cases:
     eventually: true
     fails: 403 Forbidden
     message: '..."restricted:v1.7": runAsNonRoot != true (pod or container "c" must set securityContext.runAsNonRoot=true)'
+
+- name: baseline lets a user namespace unmask proc
+  since: "1.35"
+  variants: {v1.35: {version: v1.35}, latest: {version: latest}}
+  steps:
+  - {do: PATCH <core>, body: {metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: <version>}}}}
+  - {do: POST <try>, from: <pod>, body: <hostNetwork>, eventually: true, fails: 403 Forbidden}
+  - {do: POST <try>, from: <pod>, body: <remapped>}
+
+- name: v1.34 makes no exception for a user namespace
+  steps:
+  - {do: PATCH <core>, body: {metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: v1.34}}}}
+  - do: POST <try>
+    from: <pod>
+    body: <remapped>
+    eventually: true
+    fails: 403 Forbidden
+    message: '...: procMount (container "c" must not set securityContext.procMount to "Unmasked")'
+
+- name: restricted lets a user namespace run as root, but not unmask proc
+  since: "1.35"
+  steps:
+  - {do: PATCH <core>, body: {metadata: {labels: {pod-security.kubernetes.io/enforce: restricted, pod-security.kubernetes.io/enforce-version: latest}}}}
+  - do: POST <try>
+    from: <pod>
+    body: <remapped>
+    eventually: true
+    fails: 403 Forbidden
+    message: >-
+      ...drop=["ALL"]), procMount (container "c" must not set securityContext.procMount to "Unmasked"),
+      seccompProfile (pod or container...
+
+- name: v1.37 allows two more sysctls
+  since: "1.37"
+  variants: {v1.37: {version: v1.37}, latest: {version: latest}}
+  steps:
+  - {do: PATCH <core>, body: {metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: <version>}}}}
+  - {do: POST <try>, from: <pod>, body: <hostNetwork>, eventually: true, fails: 403 Forbidden}
+  - {do: POST <try>, from: <pod>, body: <sysctls>}
+
+- name: v1.36 does not allow them
+  steps:
+  - {do: PATCH <core>, body: {metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: v1.36}}}}
+  - do: POST <try>
+    from: <pod>
+    body: <sysctls>
+    eventually: true
+    fails: 403 Forbidden
+    message: "...: forbidden sysctls (net.ipv4.tcp_notsent_lowat, net.ipv4.tcp_slow_start_after_idle)"
+
+- name: no level is later than the minor that is served
+  until: "1.36"
+  variants: {v1.37: {version: v1.37}, latest: {version: latest}}
+  steps:
+  - {do: PATCH <core>, body: {metadata: {labels: {pod-security.kubernetes.io/enforce: baseline, pod-security.kubernetes.io/enforce-version: <version>}}}}
+  - do: POST <try>
+    from: <pod>
+    body: <sysctls>
+    eventually: true
+    fails: 403 Forbidden
+    message: "...: forbidden sysctls (net.ipv4.tcp_notsent_lowat, net.ipv4.tcp_slow_start_after_idle)"
 
 - name: a workload is only warned
   steps:

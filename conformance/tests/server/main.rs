@@ -1,6 +1,7 @@
 //! Tests that start real `coracle serve` processes.
 
 mod abandoned_watch;
+mod access_gates;
 mod admission;
 mod allocation;
 mod audit;

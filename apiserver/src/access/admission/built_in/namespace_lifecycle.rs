@@ -1,4 +1,4 @@
-//! NamespaceLifecycle: no writes in a missing namespace, no new content in a terminating one, and three that stay.
+//! NamespaceLifecycle: no new content in a missing or terminating namespace, and three that stay.
 
 use async_trait::async_trait;
 use coracle_registry::{ApiError, Operation, Request};
@@ -17,7 +17,7 @@ impl Plugin for NamespaceLifecycle {
             (Operation::Delete, "namespaces") => PERMANENT.contains(&request.name),
             // A refusal would tell anyone who may ask about their own rights which namespaces exist.
             (_, "localsubjectaccessreviews.authorization.k8s.io") => false,
-            _ => request.writes() && request.endpoint.resource().namespaced,
+            (operation, _) => operation == Operation::Create && request.endpoint.resource().namespaced,
         }
     }
 
@@ -36,7 +36,7 @@ impl Plugin for NamespaceLifecycle {
 
 async fn check(request: &Request<'_>, object: &Value) -> Result<(), ApiError> {
     let entry = request.namespace_entry().await?;
-    if request.operation != Operation::Create || entry.attributes().field("status.phase") != Some("Terminating") {
+    if entry.attributes().field("status.phase") != Some("Terminating") {
         return Ok(());
     }
     let namespace = &request.call.namespace;

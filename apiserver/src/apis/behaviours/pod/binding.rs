@@ -1,16 +1,16 @@
 //! Assigns a pod to a node, once.
 
-use coracle_kinds::FieldErrors;
 use coracle_kinds::rules::names::path_segment_name;
+use coracle_kinds::{Feature, FieldErrors, validate_bound_annotations};
 use coracle_registry::{ApiError, Call, Exempt, Subject, meta};
 use coracle_runtime::conditions;
-use coracle_schema::{Cursor, Value, json};
+use coracle_schema::{Cursor, Editor, Value, json};
 
 use super::amend;
 
 pub(super) async fn bind(pods: &Exempt, call: &Call, binding: &Value) -> Result<(), ApiError> {
     check(pods, &call.name, binding)?;
-    let name = call.name.as_str();
+    let (name, release) = (call.name.as_str(), pods.registry().release());
     let amended = amend(pods, call, |pod| {
         for (field, label) in [("uid", "UID"), ("resourceVersion", "ResourceVersion")] {
             let (expected, actual) = (meta(binding, field), meta(pod.view().value(), field));
@@ -24,8 +24,22 @@ pub(super) async fn bind(pods: &Exempt, call: &Call, binding: &Value) -> Result<
             return Err(ApiError::conflict(subject, format_args!("pod {name} {why}")));
         }
         pod.set("spec.nodeName", binding["target"]["name"].clone());
-        for (key, value) in binding["metadata"]["annotations"].as_object().into_iter().flatten() {
-            pod.insert("metadata.annotations", key, value.clone());
+        if release.has(Feature::ClearingNominatedNodeNameAfterBinding) {
+            pod.remove("status.nominatedNodeName");
+        }
+        if release.has(Feature::PodTopologyLabelsAdmission) {
+            hand_on(binding, "metadata.labels", pod);
+        }
+        if !binding["metadata"]["annotations"].is_null() {
+            let (old, mut errors) = (pod.view().value().clone(), FieldErrors::under(release));
+            hand_on(binding, "metadata.annotations", pod);
+            // That drops the retired annotations, which no other write can set either.
+            pods.resource().strategy.set_defaults(pod, release);
+            let ty = &pods.resource().stored_ty;
+            validate_bound_annotations(&Cursor::new(pod.view().value(), ty), &Cursor::new(&old, ty), &mut errors);
+            if !errors.is_empty() {
+                return Err(ApiError::invalid(Subject { kind: "Binding", ..Subject::default() }, &errors));
+            }
         }
         conditions::put(pod.value_mut(), json!({"type": "PodScheduled", "status": "True"}));
         Ok(())
@@ -33,10 +47,16 @@ pub(super) async fn bind(pods: &Exempt, call: &Call, binding: &Value) -> Result<
     amended.await.map(drop)
 }
 
+fn hand_on(binding: &Value, map: &str, pod: &mut Editor<'_>) {
+    for (key, value) in Cursor::untyped(binding).get(map).entries() {
+        pod.insert(map, key, value.value().clone());
+    }
+}
+
 fn check(pods: &Exempt, name: &str, binding: &Value) -> Result<(), ApiError> {
     let bindings = pods.registry().endpoint("v1", "bindings")?;
     let resource = bindings.resource();
-    let mut errors = FieldErrors::default();
+    let mut errors = FieldErrors::under(pods.registry().release());
     resource.strategy.validate(&Cursor::new(binding, &resource.ty), &mut errors);
     if !errors.is_empty() {
         return Err(ApiError::invalid(Subject::kind(resource, name), &errors));

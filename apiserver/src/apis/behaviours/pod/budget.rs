@@ -8,6 +8,7 @@ use coracle_storage::At;
 
 /// Evictions that the controller has not confirmed pile up in the budget's status. Past this many, it is not running.
 const MAX_UNCONFIRMED: usize = 2000;
+const NOT_NOW: &str = "does not allow evicting pods currently";
 
 pub(super) struct Budget {
     budgets: Exempt,
@@ -83,14 +84,25 @@ fn allowance(budget: &Cursor<'_>) -> Result<i64, ApiError> {
     }
     if status.get("disruptedPods").len() > MAX_UNCONFIRMED {
         let why = "DisruptedPods map too big - too many evictions not confirmed by PDB controller";
-        return Err(ApiError::forbidden(Subject { group: "policy", kind: "poddisruptionbudget", name }, why));
+        let error = ApiError::forbidden(Subject { group: "policy", kind: "poddisruptionbudget", name }, why);
+        let why = format!("{NOT_NOW}: too many pending evictions not confirmed by PDB controller");
+        return Err(with_cause(error, name, &why));
     }
     match status.get("disruptionsAllowed").int() {
         left @ 1.. => Ok(left),
-        _ => {
-            let (desired, current) = (status.get("desiredHealthy").int(), status.get("currentHealthy").int());
-            Err(refusal(name, &format!("needs {desired} healthy pods and has {current} currently")))
-        }
+        _ => Err(refusal(name, &why_exhausted(&status))),
+    }
+}
+
+fn why_exhausted(status: &Cursor<'_>) -> String {
+    let (desired, current) = (status.get("desiredHealthy").int(), status.get("currentHealthy").int());
+    let condition = status.get("conditions").items().find(|it| it.get("type").str() == "DisruptionAllowed");
+    let explained = condition.filter(|it| it.get("status").str() == "False" && !it.get("message").is_empty());
+    match explained.map(|it| (it.get("reason").str(), it.get("message").str())) {
+        Some(("SyncFailed", message)) => format!("{NOT_NOW} because it failed sync: {message}"),
+        _ if current <= desired => format!("needs {desired} healthy pods and has {current} currently"),
+        Some((reason, message)) => format!("{NOT_NOW} ({reason}): {message}"),
+        None => NOT_NOW.to_owned(),
     }
 }
 
@@ -101,5 +113,9 @@ fn unsettled(name: &str) -> ApiError {
 fn refusal(name: &str, why: &str) -> ApiError {
     let error =
         ApiError::new(Reason::TooManyRequests, "Cannot evict pod as it would violate the pod's disruption budget.");
+    with_cause(error, name, why)
+}
+
+fn with_cause(error: ApiError, name: &str, why: &str) -> ApiError {
     error.with_cause("DisruptionBudget", &format!("The disruption budget {name} {why}"), "")
 }

@@ -23,7 +23,7 @@ const DEFAULT_CAPABILITIES: [&str; 13] = [
 ];
 
 /// Each with the release that first allowed it.
-const SAFE_SYSCTLS: [(&str, u64); 12] = [
+const SAFE_SYSCTLS: [(&str, u64); 14] = [
     ("kernel.shm_rmid_forced", 0),
     ("net.ipv4.ip_local_port_range", 0),
     ("net.ipv4.ip_unprivileged_port_start", 0),
@@ -36,6 +36,8 @@ const SAFE_SYSCTLS: [(&str, u64); 12] = [
     ("net.ipv4.tcp_keepalive_time", 29),
     ("net.ipv4.tcp_rmem", 32),
     ("net.ipv4.tcp_wmem", 32),
+    ("net.ipv4.tcp_notsent_lowat", 37),
+    ("net.ipv4.tcp_slow_start_after_idle", 37),
 ];
 
 const SE_LINUX_TYPES: [(&str, u64); 5] =

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeSet;
 
+use coracle_kinds::Minor;
 use coracle_schema::Cursor;
 
 use super::policy::{Level, Standard};
@@ -22,20 +23,23 @@ pub(super) struct Pod<'a> {
     pub(super) minor: u64,
 }
 
-/// In the order in which the reference reports them.
-pub(super) fn violations(pod: &Cursor<'_>, standard: Standard) -> Vec<Violation> {
+/// In the order in which the reference reports them. No standard is later than the minor that is `served`.
+pub(super) fn violations(pod: &Cursor<'_>, standard: Standard, served: Minor) -> Vec<Violation> {
     if standard.level == Level::Privileged {
         return Vec::new();
     }
-    let (strict, minor) = (standard.level == Level::Restricted, standard.minor.unwrap_or(u64::MAX));
+    let (strict, minor) =
+        (standard.level == Level::Restricted, standard.minor.unwrap_or(u64::MAX).min(served.number().into()));
     let (annotations, spec) = (pod.get("metadata.annotations"), pod.get("spec"));
     // Validation forbids Linux's fields in a Windows pod, so it cannot be made to set them.
     let linux = minor < 25 || spec.get("os.name").str() != "windows";
+    // Root in a user namespace of its own is nobody on the node.
+    let is_remapped = minor >= 35 && spec.get("hostUsers").opt_bool() == Some(false);
     let pod = Pod { annotations, spec, containers: containers(pod).collect(), minor };
     let strict_since = |first| strict && minor >= first;
     type Check = fn(&Pod<'_>) -> Option<Violation>;
     // A restricted check takes the place of the baseline one on the same field.
-    let checks: [(bool, Check); 18] = [
+    let checks: [(bool, Check); 19] = [
         (true, baseline::app_armor),
         (!strict_since(22), baseline::capabilities),
         (true, baseline::host_namespaces),
@@ -43,16 +47,17 @@ pub(super) fn violations(pod: &Cursor<'_>, standard: Standard) -> Vec<Violation>
         (true, baseline::host_ports),
         (minor >= 34, baseline::probe_hosts),
         (true, baseline::privileged),
-        (true, baseline::proc_mount),
+        (!strict_since(35) && !is_remapped, baseline::proc_mount),
         (true, baseline::se_linux),
         (!strict_since(19), baseline::seccomp),
         (true, baseline::sysctls),
         (true, baseline::host_process),
         (strict_since(8) && linux, restricted::privilege_escalation),
         (strict_since(22) && linux, restricted::capabilities),
+        (strict_since(35), baseline::proc_mount),
         (strict, restricted::volume_types),
-        (strict, restricted::run_as_non_root),
-        (strict_since(23), restricted::run_as_user),
+        (strict && !is_remapped, restricted::run_as_non_root),
+        (strict_since(23) && !is_remapped, restricted::run_as_user),
         (strict_since(19) && linux, restricted::seccomp),
     ];
     checks.into_iter().filter(|(applies, _)| *applies).filter_map(|(_, check)| check(&pod)).collect()

@@ -7,7 +7,7 @@ mod policy;
 mod restricted;
 
 use async_trait::async_trait;
-use coracle_kinds::FieldErrors;
+use coracle_kinds::{FieldErrors, Minor};
 use coracle_registry::{ApiError, Request};
 use coracle_schema::{Cursor, Path, Value};
 
@@ -75,20 +75,21 @@ impl Plugin for PodSecurity {
         } else if settings.exempts_runtime_of(&pod) {
             return exempt("runtimeClass");
         }
+        let served = request.endpoint.registry().release().minor();
         if !bad.is_empty() {
             note("error", &format_args!("Failed to parse policy: {}", field_errors(&bad)));
         }
-        if let Some(complaint) = complaint(&pod, policy.audit) {
+        if let Some(complaint) = complaint(&pod, policy.audit, served) {
             note("audit-violations", &format_args!("would violate {complaint}"));
         }
         if is_pod {
             note("enforce-policy", &policy.enforce);
-            if let Some(complaint) = complaint(&pod, policy.enforce) {
+            if let Some(complaint) = complaint(&pod, policy.enforce, served) {
                 return Err(request.forbid(object, format_args!("violates {complaint}")));
             }
         }
         if !(is_pod && policy.warn == policy.enforce)
-            && let Some(complaint) = complaint(&pod, policy.warn)
+            && let Some(complaint) = complaint(&pod, policy.warn, served)
         {
             call.warn(format!("would violate {complaint}"));
         }
@@ -101,8 +102,8 @@ fn runs_the_same(pod: &Cursor<'_>, old: &Cursor<'_>) -> bool {
     containers(pod).map(|it| it.get("image").str()).eq(containers(old).map(|it| it.get("image").str()))
 }
 
-fn complaint(pod: &Cursor<'_>, standard: Standard) -> Option<String> {
-    let violations = checks::violations(pod, standard).into_iter();
+fn complaint(pod: &Cursor<'_>, standard: Standard, served: Minor) -> Option<String> {
+    let violations = checks::violations(pod, standard, served).into_iter();
     let list = checks::joined(violations.map(|it| Some(format!("{} ({})", it.reason, it.detail))), ", ")?;
     Some(format!("PodSecurity \"{standard}\": {list}"))
 }

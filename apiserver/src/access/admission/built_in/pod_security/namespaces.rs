@@ -77,6 +77,7 @@ async fn warn_of_pods(
 
     // The first name and the number of pods, for each list of reasons.
     let mut groups = BTreeMap::<String, (String, usize)>::new();
+    let served = endpoint.registry().release().minor();
     let (began, mut checked) = (Instant::now(), 0);
     for pod in first.into_iter().chain(replicas).take(MAX_PODS) {
         if began.elapsed() > MAX_TIME {
@@ -86,7 +87,7 @@ async fn warn_of_pods(
         checked += 1;
         let pod = endpoint.value(pod)?;
         let (name, pod) = (meta(&pod, "name").to_owned(), Cursor::new(&pod, &endpoint.resource().ty));
-        let reasons: Vec<&str> = checks::violations(&pod, standard).iter().map(|it| it.reason).collect();
+        let reasons: Vec<&str> = checks::violations(&pod, standard, served).iter().map(|it| it.reason).collect();
         if !reasons.is_empty() && !settings.exempts_runtime_of(&pod) {
             let group = groups.entry(reasons.join(", ")).or_insert((name.clone(), 0));
             *group = (name.min(group.0.clone()), group.1 + 1);
