@@ -6,7 +6,7 @@ CARGO := scripts/with rust rocksdb -- cargo
 RELEASE := cargo rustc --locked --release --package coracle --bin coracle
 SERVERS := scripts/with kubectl kubernetes etcd -- scripts/with-servers
 FAULTS := go -C conformance/go test ./faults -count=1 -timeout=0 -v -long
-GO_TESTS := scripts/with go kubectl kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8
+GO_TESTS := scripts/with go kubernetes old-kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8
 TABLE := apiserver/crates/schema/generated/types.tsv
 GATES := apiserver/crates/kinds/generated/gates.tsv
 FUZZ := apiserver/crates/schema/fuzz/Cargo.toml
@@ -26,7 +26,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 .PHONY: run build profile tuned dist deb test lint check-alerts conformance-reference differential differential-short access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
 .PHONY: histories replica-histories overload churn fuzz fuzz-decoders upstream real-node bench-program link-order
-.PHONY: tuned-link-order
+.PHONY: tuned-link-order older-minors
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -81,6 +81,12 @@ check-alerts:
 ## The black-box suite on stock kube-apiserver, which shows that the cases expect the right answers.
 conformance-reference: debug
 	$(SERVERS) reference -- '"$(TARGET)/debug/coracle-conformance" --kubeconfig "$$REFERENCE" $(FLAGS)'
+
+## The black-box suite on both servers, and the access matrix, at each older minor.
+older-minors: debug
+	for minor in $$(scripts/older-minors); do EMULATED_VERSION=$$minor $(SERVERS) reference coracle -- ' \
+		for server in "$$REFERENCE" "$$CORACLE"; do "$(TARGET)/debug/coracle-conformance" --kubeconfig "$$server"; done; \
+		"$(TARGET)/debug/coracle-access-matrix" --left "$$REFERENCE" --right "$$CORACLE" $(FLAGS)' || exit; done
 
 ## Generated objects, custom resources and apply sequences, sent to both servers and compared.
 differential: debug

@@ -14,13 +14,12 @@ spec:
   resourceClaims: [{name: gpu, resourceClaimTemplateName: gpu}, {name: nic, resourceClaimName: nic}]
   initContainers: [{name: init, image: "example.com/init:1"}]
   containers:
-    - {name: app, image: "example.com/app:1", resources: {requests: {cpu: 100m}, claims: [{name: gpu, request: one}, {name: nic}]}}
+    - {name: app, image: "example.com/app:1", resources: {requests: {cpu: 100m}, limits: {example.com/gpu: 1}, claims: [{name: gpu, request: one}, {name: nic}]}}
 status:
   observedGeneration: 1
   phase: Running
   message: up
   reason: Started
-  nominatedNodeName: node-a
   hostIP: 192.0.2.1
   hostIPs: [{ip: 192.0.2.1}, {ip: "2001:db8::1"}]
   podIP: 10.0.0.1
@@ -30,6 +29,8 @@ status:
   resize: InProgress
   conditions:
     - {type: Ready, status: "True", observedGeneration: 1, reason: Up, message: up, lastProbeTime: "2025-01-01T00:00:00Z", lastTransitionTime: "2025-01-01T00:00:00Z"}
+  allocatedResources: {cpu: 100m}
+  resources: {requests: {cpu: 100m}}
   resourceClaimStatuses: [{name: gpu, resourceClaimName: running-gpu}]
   extendedResourceClaimStatus: {resourceClaimName: extended, requestMappings: [{containerName: app, resourceName: example.com/gpu, requestName: one}]}
   initContainerStatuses:
@@ -50,7 +51,7 @@ status:
       resources: {requests: {cpu: 100m}, limits: {memory: 1Gi}}
       volumeMounts: [{name: data, mountPath: /data, readOnly: true, recursiveReadOnly: Disabled}]
       user: {linux: {uid: 1, gid: 2, supplementalGroups: [3]}}
-      allocatedResourcesStatus: [{name: "claim:gpu/one", resources: [{resourceID: a, health: Healthy}]}]
+      allocatedResourcesStatus: [{name: "claim:gpu/one", resources: [{resourceID: a, health: Healthy, message: fine}]}]
       stopSignal: SIGTERM
 ---
 apiVersion: v1
@@ -83,7 +84,7 @@ spec:
         - {name: FIELD, valueFrom: {fieldRef: {apiVersion: v1, fieldPath: "metadata.labels['app']"}}}
         - {name: CPU, valueFrom: {resourceFieldRef: {containerName: app, resource: limits.cpu, divisor: 1m}}}
         - {name: SETTING, valueFrom: {configMapKeyRef: {name: settings, key: a, optional: true}}}
-        - {name: KEY, valueFrom: {secretKeyRef: {name: keys, key: a, optional: true}, fileKeyRef: {volumeName: v, path: env, key: A}}}
+        - {name: KEY, valueFrom: {secretKeyRef: {name: keys, key: a, optional: true}}}
 ---
 apiVersion: v1
 kind: Pod
@@ -197,7 +198,6 @@ metadata:
 spec:
   hostname: web
   subdomain: shop
-  hostnameOverride: other
   setHostnameAsFQDN: true
   dnsPolicy: None
   dnsConfig: {nameservers: [192.0.2.53], searches: [example.com.], options: [{name: ndots, value: "2"}]}
@@ -360,3 +360,32 @@ spec:
     - {name: scale, scaleIO: {gateway: "https://example.com", system: s, volumeName: v, secretRef: {name: keys}, sslEnabled: true, protectionDomain: d, storagePool: p}}
     - {name: storageos, storageos: {volumeName: v, volumeNamespace: shop, fsType: ext4, secretRef: {name: keys}}}
   containers: [{name: app, image: "example.com/app:1"}]
+---
+apiVersion: v1
+kind: Pod
+metadata: {name: recent}
+spec:
+  hostnameOverride: other
+  restartPolicy: Never
+  automountServiceAccountToken: false
+  volumes:
+    - {name: shared, emptyDir: {}}
+    - {name: model, image: {reference: "example.com/model:1"}}
+    - name: identity
+      projected:
+        sources:
+          - clusterTrustBundle: {signerName: example.com/signer, labelSelector: {matchLabels: {a: b}}, path: roots}
+          - clusterTrustBundle: {name: "example.com:signer:one", optional: true, path: root}
+          - podCertificate: {signerName: example.com/signer, keyType: ED25519, keyPath: key, userAnnotations: {example.com/a: b}}
+  initContainers:
+    - {name: init, image: "example.com/init:1", restartPolicy: OnFailure}
+  containers:
+    - name: app
+      image: "example.com/app:1"
+      restartPolicy: Never
+      restartPolicyRules: [{action: Restart, exitCodes: {operator: In, values: [42]}}]
+      env: [{name: MODE, valueFrom: {secretKeyRef: {name: keys, key: a}}}]
+      volumeMounts: [{name: model, mountPath: /model, subPath: weights}]
+status:
+  nominatedNodeName: node-a
+  containerStatuses: [{name: app, state: {terminated: {exitCode: 42}}}]

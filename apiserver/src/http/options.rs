@@ -3,8 +3,8 @@
 use std::time::Duration;
 
 use actix_web::http::header;
-use coracle_kinds::FieldErrors;
 use coracle_kinds::rules::metadata::{is_printable, validate_field_manager};
+use coracle_kinds::{Feature, FieldErrors, Release};
 use coracle_registry::{ApiError, DeleteOptions, FieldValidation, Selectors, read_dry_run};
 use coracle_schema::{Cursor, Value, json};
 use coracle_storage::{At, ContinueToken, Revision, Start};
@@ -95,13 +95,17 @@ pub(super) struct WatchOptions {
     pub(super) timeout: Duration,
 }
 
-pub(super) fn watch(query: &Query) -> Result<WatchOptions, ApiError> {
+pub(super) fn watch(query: &Query, release: Release) -> Result<WatchOptions, ApiError> {
     query.integer("limit")?;
     let seconds = query.integer("timeoutSeconds")?.filter(|&seconds| seconds > 0);
     let (initial_events, matching) = (query.flag("sendInitialEvents"), query.text(MATCH));
     let mut errors = FieldErrors::default();
     if initial_events.is_some() && matching != NOT_OLDER_THAN {
         errors.forbidden(MATCH, "sendInitialEvents requires setting resourceVersionMatch to NotOlderThan");
+    }
+    if initial_events.is_some() && !release.has(Feature::WatchList) {
+        let rule = "sendInitialEvents is forbidden for watch unless the WatchList feature gate is enabled";
+        errors.forbidden("sendInitialEvents", rule);
     }
     if initial_events.is_none() && !matching.is_empty() {
         errors.forbidden(MATCH, "resourceVersionMatch is forbidden for watch unless sendInitialEvents is provided");
@@ -172,6 +176,9 @@ impl Exchange {
         let mut errors = FieldErrors::default();
         let parsed = DeleteOptions::from_value(&options);
         parsed.validate(&mut errors);
+        if self.state.registry.release().has(Feature::AllowUnsafeMalformedObjectDeletion) {
+            parsed.validate_ignoring_read_error(self.call.name.is_empty(), &mut errors);
+        }
         self.call.dry_run = read_dry_run(&options["dryRun"], &mut errors);
         ApiError::check_options("DeleteOptions", &errors)?;
         Ok(parsed)

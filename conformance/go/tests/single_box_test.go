@@ -28,12 +28,15 @@ type box struct {
 	root string
 	// Each component's log file.
 	logs map[string]string
+	// The directory of the stock programs, if they are not those on PATH.
+	programs string
 }
 
-func setUpBox(t *testing.T) *box {
-	root := t.TempDir()
+func setUpBox(t *testing.T) *box { return setUpBoxIn(t, t.TempDir()) }
+
+func setUpBoxIn(t *testing.T, root string) *box {
 	coracleSays(t, 0, "setup", "--root", root, "--node-name", boxName)
-	b := &box{&process{t: t, directory: filepath.Join(root, "var/lib/coracle")}, root, map[string]string{}}
+	b := &box{&process{t: t, directory: filepath.Join(root, "var/lib/coracle")}, root, map[string]string{}, ""}
 	b.start("0", append(b.commandLine("coracle")[2:], "--bind-address=127.0.0.1"))
 	return b
 }
@@ -55,7 +58,7 @@ func (b *box) run(unit string, flags ...string) {
 	listener := must(net.Listen("tcp", "127.0.0.1:0"))
 	check(t, listener.Close())
 	port := fmt.Sprint("--secure-port=", listener.Addr().(*net.TCPAddr).Port)
-	command := exec.Command(words[0], append(append(words[1:], port), flags...)...)
+	command := exec.Command(filepath.Join(b.programs, words[0]), append(append(words[1:], port), flags...)...)
 	log := must(os.Create(filepath.Join(t.TempDir(), "log")))
 	b.logs[unit], command.Stderr = log.Name(), log
 	check(t, command.Start())
@@ -133,6 +136,20 @@ func TestTheStockControlPlaneRollsOutADeployment(t *testing.T) {
 		_, err := secrets.List(deadline(t), metav1.ListOptions{})
 		expectParts(t, fmt.Sprint(err), "forbidden")
 	}
+}
+
+func TestTheOldestControlPlaneRollsOutOnAReleasedDataDirectory(t *testing.T) {
+	t.Parallel()
+	root, programs := t.TempDir(), os.Getenv("OLD_KUBERNETES")
+	if programs == "" {
+		t.Fatal("OLD_KUBERNETES is not set; scripts/with old-kubernetes sets it")
+	}
+	check(t, os.CopyFS(filepath.Join(root, "var/lib/coracle/store"), os.DirFS("../../tests/fixtures/format-1/store")))
+	b := setUpBoxIn(t, root)
+	b.programs = programs
+	b.run("coracle-controller-manager")
+	b.run("coracle-scheduler")
+	b.rollOut()
 }
 
 func TestTheStockControlPlaneStartsAndRollsOutBesideADeadAPIService(t *testing.T) {

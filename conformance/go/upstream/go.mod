@@ -7,6 +7,7 @@ require (
 	k8s.io/apimachinery v0.37.3
 	k8s.io/apiserver v0.37.3
 	k8s.io/component-base v0.37.3
+	k8s.io/controller-manager v0.37.3
 	k8s.io/kubernetes v1.37.3
 )
 
@@ -114,7 +115,6 @@ require (
 	k8s.io/cloud-provider v0.37.3 // indirect
 	k8s.io/cluster-bootstrap v0.0.0 // indirect
 	k8s.io/component-helpers v0.37.3 // indirect
-	k8s.io/controller-manager v0.37.3 // indirect
 	k8s.io/csi-translation-lib v0.0.0 // indirect
 	k8s.io/dynamic-resource-allocation v0.37.3 // indirect
 	k8s.io/endpointslice v0.0.0 // indirect
@@ -131,6 +131,7 @@ require (
 	k8s.io/metrics v0.37.3 // indirect
 	k8s.io/mount-utils v0.0.0 // indirect
 	k8s.io/pod-security-admission v0.0.0 // indirect
+	k8s.io/sample-apiserver v0.0.0 // indirect
 	k8s.io/streaming v0.37.3 // indirect
 	k8s.io/utils v0.0.0-20260626114624-be93311217bd // indirect
 	sigs.k8s.io/apiserver-network-proxy/konnectivity-client v0.36.0 // indirect

@@ -3,6 +3,7 @@
 mod abandoned_watch;
 mod access_gates;
 mod admission;
+mod admission_manifests;
 mod allocation;
 mod audit;
 mod authorization;
@@ -36,3 +37,4 @@ mod stock_workloads;
 mod suite;
 mod tokens;
 mod too_old_watch;
+mod versions;

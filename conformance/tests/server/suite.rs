@@ -15,7 +15,8 @@ async fn check(server_flags: &[&str], runner_flags: &[&str]) -> Result<()> {
     let server = launch(server_flags).await?;
     let (code, output) = run(&server, runner_flags).await?;
     let unexpected: Vec<_> = output.lines().filter(|line| !line.starts_with("pass ")).collect();
-    let is_complete = output.ends_with(" passed, 0 failed, 0 skipped\n");
+    let skipped_for_minor = output.matches("not for Kubernetes 1.").count();
+    let is_complete = output.ends_with(&format!(" passed, 0 failed, {skipped_for_minor} skipped\n"));
     assert!(code == Some(0) && is_complete, "{}\n\nThe server's log:\n{}", unexpected.join("\n"), server.log());
     Ok(())
 }
@@ -28,6 +29,11 @@ async fn passes_with_the_cache() -> Result<()> {
 #[tokio::test]
 async fn passes_without_the_cache_over_http1() -> Result<()> {
     check(&["--watch-cache=false"], &["--exclude", COMPACTION, "--exclude", LEEWAY, "--http1"]).await
+}
+
+#[tokio::test]
+async fn passes_at_the_oldest_minor() -> Result<()> {
+    check(&["--emulated-version=1.34"], &["--exclude", COMPACTION, "--exclude", LEEWAY]).await
 }
 
 #[tokio::test]

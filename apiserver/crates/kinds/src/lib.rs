@@ -41,6 +41,7 @@ mod scheduling;
 mod storage;
 mod workload;
 
+pub use crate::core::binding::validate_bound_annotations;
 pub use crate::core::service::{IpFamily, ServiceShape, settle_ip_families};
 pub use certificates::requested_user;
 pub use errors::{CauseType, FieldError, FieldErrors};
@@ -56,16 +57,16 @@ pub use verb::Verb;
 /// discovery lists them.
 pub fn built_in(release: Release) -> Vec<Resource> {
     let groups = [
-        core::resources(),
+        core::resources(release),
         api_registration::resources(),
-        apps::resources(),
+        apps::resources(release),
         events::resources(),
         authentication::resources(),
         authorization::resources(),
         autoscaling::resources(),
         batch::resources(),
         certificates::resources(),
-        networking::resources(),
+        networking::resources(release),
         policy::resources(),
         rbac::resources(),
         storage::resources(),

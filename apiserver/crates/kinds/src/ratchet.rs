@@ -3,22 +3,30 @@
 //! An update is not held to such a rule if the stored object breaks it. Otherwise the object could never get a label
 //! or lose a finalizer.
 
+use std::collections::BTreeSet;
+
 use coracle_schema::Cursor;
 
 use crate::{FieldErrors, Release, Strategy};
 
 #[derive(Clone, Copy)]
 pub(crate) enum Ratchet {
+    ComparisonOperator,
     ConditionType,
     DeletionCost,
     ExclusiveDecision,
+    HostNetworkUsers,
     HostSysctl,
     HugePageMultiple,
+    InitResizePolicy,
+    LegacyAddress,
     MatchConditions,
     MetricObjectVersion,
     MinReplicas,
     NodeSelectorValue,
+    RecreateStrategy,
     RecursiveRelabeling,
+    RestartAll,
     ReviewVersion,
     ScheduleZone,
     SelectorValue,
@@ -35,13 +43,15 @@ pub(crate) enum Ratchet {
 }
 
 /// What one validation knows of ratchets. The sets have a bit for each.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[derive(Debug, Clone, Default, PartialEq, Eq)]
 pub(crate) struct Ratchets {
     waived: u64,
     /// Those that an object which is stored like this one would have waived.
     earned: u64,
     /// How many of the errors come from a ratchet.
     faults: usize,
+    /// The texts that have broken [`Ratchet::LegacyAddress`]. It is waived for these alone.
+    legacy_addresses: BTreeSet<String>,
 }
 
 impl FieldErrors {
@@ -57,6 +67,20 @@ impl FieldErrors {
             self.ratchets.faults += found;
             self.waive_for_updates(ratchet);
         }
+    }
+
+    /// Reports the problems of an address in a legacy form, unless the stored object has the same text.
+    pub(crate) fn ratchet_address(&mut self, field: &Cursor<'_>, text: &str, problems: Vec<String>) {
+        let is_waived = self.waives(Ratchet::LegacyAddress);
+        if problems.is_empty() || (is_waived && self.ratchets.legacy_addresses.contains(text)) {
+            return;
+        }
+        let report = |errors: &mut FieldErrors| errors.check_text(field, text, |_| problems);
+        if is_waived {
+            return report(self);
+        }
+        self.ratchet(Ratchet::LegacyAddress, report);
+        self.ratchets.legacy_addresses.insert(text.to_owned());
     }
 
     /// Waives the ratchet for updates of the object under validation, although that may not break it.
@@ -76,18 +100,20 @@ pub(crate) fn validate_update(
     old: &Cursor<'_>,
     release: Release,
 ) -> FieldErrors {
-    let validate = |object: &Cursor<'_>, waived| {
+    let validate = |object: &Cursor<'_>, ratchets| {
         let mut errors = FieldErrors::under(release);
-        errors.ratchets.waived = waived;
+        errors.ratchets = ratchets;
         strategy.validate_update(object, old, &mut errors);
         errors
     };
-    let errors = validate(object, 0);
+    let errors = validate(object, Ratchets::default());
     if errors.ratchets.faults == 0 {
         return errors;
     }
-    match validate(old, 0).ratchets.earned {
-        0 => errors,
-        waived => validate(object, waived),
+    match validate(old, Ratchets::default()).ratchets {
+        Ratchets { earned: 0, .. } => errors,
+        Ratchets { earned, legacy_addresses, .. } => {
+            validate(object, Ratchets { waived: earned, legacy_addresses, ..Ratchets::default() })
+        }
     }
 }

@@ -27,7 +27,7 @@ pub fn info(served: Minor) -> Value {
         "emulationMajor": MAJOR,
         "emulationMinor": served.number().to_string(),
         "minCompatibilityMajor": MAJOR,
-        "minCompatibilityMinor": (served.number() - 1).to_string(),
+        "minCompatibilityMinor": (served.number() - 1).max(Minor::OLDEST.number()).to_string(),
         "gitVersion": GIT_VERSION,
         "gitCommit": "",
         "gitTreeState": "",

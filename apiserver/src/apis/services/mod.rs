@@ -123,6 +123,7 @@ impl Services {
             &mut Editor::new(object, &resource.ty).edit("spec"),
             old.map(|old| Cursor::new(old, &resource.ty).get("spec")).as_ref(),
             &families,
+            resource.release,
         )
         .map_err(Refusal::Invalid)?;
         let (spec, old) = (&mut object["spec"], old.map(|old| &old["spec"]));

@@ -34,7 +34,7 @@ const LAST_EVENTS: Duration = Duration::from_millis(500);
 
 pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result<HttpResponse, ApiError> {
     let mut selectors = options::selectors(&exchange.query)?;
-    let options = options::watch(&exchange.query)?;
+    let options = options::watch(&exchange.query, exchange.state.registry.release())?;
     if !exchange.call.name.is_empty() {
         let is_given = !exchange.query.text("fieldSelector").is_empty();
         if is_given && selectors.fields.exact("metadata.name") != Some(&exchange.call.name) {

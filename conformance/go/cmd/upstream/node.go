@@ -76,7 +76,7 @@ func (n *node) register(ctx context.Context) error {
 		Status: corev1.NodeStatus{
 			Addresses: []corev1.NodeAddress{{Type: corev1.NodeInternalIP, Address: n.address}},
 			Capacity:  size, Allocatable: size,
-			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "v1.34.0"},
+			NodeInfo: corev1.NodeSystemInfo{KubeletVersion: "v1.37.0"},
 			Conditions: []corev1.NodeCondition{
 				{Type: corev1.NodeReady, Status: corev1.ConditionTrue, LastHeartbeatTime: metav1.Now(), LastTransitionTime: metav1.Now()},
 			},

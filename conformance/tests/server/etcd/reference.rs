@@ -137,7 +137,8 @@ async fn each_reads_what_the_other_wrote() -> Result<()> {
     let flags = [&common[..], &["--endpoint-reconciler-type=lease", "--advertise-address=192.0.2.1"]].concat();
     let (_running, reference, etcd_port) = start_reference(dir.path(), &flags).await?;
     let etcd = format!("--etcd-servers=http://127.0.0.1:{etcd_port}");
-    let flags = [&etcd, "--advertise-address=192.0.2.2", "--controllers=namespace,event-expiry"];
+    let flags =
+        [&etcd, "--emulated-version=1.37", "--advertise-address=192.0.2.2", "--controllers=namespace,event-expiry"];
     let server = launch(&[&common[..], &flags].concat()).await?;
     let coracle = server.client()?;
 

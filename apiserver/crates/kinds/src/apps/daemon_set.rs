@@ -69,7 +69,7 @@ impl Strategy for DaemonSet {
         })
     }
 
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
         // Setting it this early makes the writer its owner, as on the reference.
         change_template_generation(object, |sent| sent);
         let mut spec = object.edit("spec");
@@ -82,7 +82,7 @@ impl Strategy for DaemonSet {
             rolling.default("maxUnavailable", 0);
             rolling.default("maxSurge", 0);
         });
-        pod_spec::set_template_defaults(&mut spec.edit("template"));
+        pod_spec::set_template_defaults(&mut spec.edit("template"), release);
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {

@@ -35,7 +35,7 @@ pub(super) fn resource() -> Resource {
 struct Deployment;
 
 impl Strategy for Deployment {
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
         let mut spec = object.edit("spec");
         spec.default("replicas", 1);
         spec.default("revisionHistoryLimit", 10);
@@ -45,7 +45,7 @@ impl Strategy for Deployment {
             spec.default("strategy.rollingUpdate.maxUnavailable", "25%");
             spec.default("strategy.rollingUpdate.maxSurge", "25%");
         }
-        pod_spec::set_template_defaults(&mut spec.edit("template"));
+        pod_spec::set_template_defaults(&mut spec.edit("template"), release);
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {

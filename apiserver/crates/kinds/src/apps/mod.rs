@@ -6,15 +6,15 @@ mod deployment;
 pub(crate) mod replica_set;
 mod stateful_set;
 
-use crate::{Resource, Strategy};
+use crate::{Release, Resource, Strategy};
 
-pub(crate) fn resources() -> Vec<Resource> {
+pub(crate) fn resources(release: Release) -> Vec<Resource> {
     vec![
         controller_revision::resource(),
         daemon_set::resource(),
         deployment::resource(),
         replica_set::resource(),
-        stateful_set::resource(),
+        stateful_set::resource(release),
     ]
 }
 

@@ -23,9 +23,9 @@ pub(super) fn resource() -> Resource {
 struct ReplicaSet;
 
 impl Strategy for ReplicaSet {
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
         object.default("spec.replicas", 1);
-        pod_spec::set_template_defaults(&mut object.edit(TEMPLATE));
+        pod_spec::set_template_defaults(&mut object.edit(TEMPLATE), release);
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {

@@ -15,6 +15,7 @@ use crate::workload::{self, TEMPLATE, table};
 use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy, Subresource, pod_spec};
 
 const CLAIMS: &str = "volumeClaimTemplates";
+const KNOWN_STRATEGIES: &str = "must be 'RollingUpdate' or 'OnDelete'";
 const RETENTIONS: [&str; 2] =
     ["persistentVolumeClaimRetentionPolicy.whenDeleted", "persistentVolumeClaimRetentionPolicy.whenScaled"];
 const MAX_UNAVAILABLE: Gate =
@@ -29,9 +30,9 @@ const STATUS: Counters = Counters {
     ready_bound: Some("status.readyReplicas"),
 };
 
-pub(super) fn resource() -> Resource {
+pub(super) fn resource(release: Release) -> Resource {
     let resource = super::workload("StatefulSet", "statefulsets", "sts", StatefulSet);
-    Resource { name_rule: names::label_name, ..resource }
+    Resource { name_rule: names::label_name, defaults_on_read: release.has(MAX_UNAVAILABLE.0), ..resource }
         .with(Subresource::scale(workload::selector_text))
         .status(STATUS)
 }
@@ -39,7 +40,7 @@ pub(super) fn resource() -> Resource {
 struct StatefulSet;
 
 impl Strategy for StatefulSet {
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
         let mut spec = object.edit("spec");
         spec.default("replicas", 1);
         spec.default("revisionHistoryLimit", 10);
@@ -50,8 +51,13 @@ impl Strategy for StatefulSet {
             spec.set("updateStrategy.type", "RollingUpdate");
             spec.default("updateStrategy.rollingUpdate", json!({}));
         }
-        spec.with("updateStrategy.rollingUpdate", |rolling| rolling.default("partition", 0));
-        pod_spec::set_template_defaults(&mut spec.edit("template"));
+        spec.with("updateStrategy.rollingUpdate", |rolling| {
+            rolling.default("partition", 0);
+            if release.has(MAX_UNAVAILABLE.0) {
+                rolling.default("maxUnavailable", 1);
+            }
+        });
+        pod_spec::set_template_defaults(&mut spec.edit("template"), release);
         spec.each(CLAIMS, |claim| {
             claim.set("apiVersion", "v1");
             claim.set("kind", "PersistentVolumeClaim");
@@ -81,14 +87,8 @@ impl Strategy for StatefulSet {
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         let spec = object.get("spec");
         validate_changeable(&spec, errors);
-        let fixed = ["selector", CLAIMS, "serviceName", "podManagementPolicy"];
-        if fixed.iter().any(|field| !spec.get(field).same(&old.get("spec").get(field))) {
-            errors.forbidden(
-                &spec,
-                "updates to statefulset spec for fields other than 'replicas', 'ordinals', 'template', \
-                 'updateStrategy', 'revisionHistoryLimit', 'persistentVolumeClaimRetentionPolicy' and \
-                 'minReadySeconds' are forbidden",
-            );
+        for field in ["selector", CLAIMS, "serviceName", "podManagementPolicy"] {
+            errors.immutable(&spec.get(field), &old.get("spec").get(field));
         }
     }
 
@@ -129,7 +129,9 @@ fn validate_changeable(spec: &Cursor<'_>, errors: &mut FieldErrors) {
         "OnDelete" if rolling.exists() => errors.invalid(&rolling, "only allowed for updateStrategy 'RollingUpdate'"),
         "OnDelete" => {}
         "RollingUpdate" => validate_rolling_update(&rolling, errors),
-        _ => errors.invalid(&strategy, "must be 'RollingUpdate' or 'OnDelete'"),
+        // It is behind a gate that is off.
+        "Recreate" => errors.ratchet(Ratchet::RecreateStrategy, |errors| errors.invalid(&strategy, KNOWN_STRATEGIES)),
+        _ => errors.invalid(&strategy, KNOWN_STRATEGIES),
     }
     RETENTIONS.iter().for_each(|field| errors.one_of(&spec.get(field), &["Retain", "Delete"]));
     workload::validate_non_negative(spec, &["replicas", "minReadySeconds", "ordinals.start"], errors);

@@ -116,6 +116,7 @@ pub(super) const CONDITIONS: Annotation = Annotation {
         Member("lastTransitionTime", "lastTransitionTime", NULLABLE),
         Member("reason", "reason", Form::Optional),
         Member("message", "message", Form::Optional),
+        Member("observedGeneration", "observedGeneration", Form::Optional),
     ]),
 };
 

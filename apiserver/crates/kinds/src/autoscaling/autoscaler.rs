@@ -6,7 +6,8 @@ use jiff::Timestamp;
 use super::{annotations, behavior, metrics, table};
 use crate::columns::Column;
 use crate::ratchet::Ratchet;
-use crate::{Context, FieldErrors, Release, Resource, Strategy, workload};
+use crate::rules::generation;
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy, workload};
 
 pub(super) fn resource(api_version: &str) -> Resource {
     let resource = Resource::namespaced(api_version, "HorizontalPodAutoscaler", "horizontalpodautoscalers", Autoscaler);
@@ -28,11 +29,17 @@ impl Strategy for Autoscaler {
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
         object.remove("status");
         behavior::TOLERANCE.apply(object, None, context.release);
+        if context.release.has(Feature::HPAGeneration) {
+            generation::start(object);
+        }
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         object.copy("status", old);
         behavior::TOLERANCE.apply(object, Some(old), context.release);
+        if context.release.has(Feature::HPAGeneration) {
+            generation::raise_on_change(object, old, &["spec"]);
+        }
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -64,14 +71,15 @@ impl Strategy for Autoscaler {
 
 fn validate_spec(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     let (min, max) = (spec.get("minReplicas"), spec.get("maxReplicas"));
-    // Scaling to zero is behind a gate.
-    if errors.waives(Ratchet::MinReplicas) {
+    if errors.release().has(Feature::HPAScaleToZero) || errors.waives(Ratchet::MinReplicas) {
         errors.non_negative(&min);
     } else if min.int() < 1 {
         errors.ratchet(Ratchet::MinReplicas, |errors| errors.invalid(&min, "must be greater than or equal to 1"));
     }
-    if max.int() < 1 {
-        errors.invalid(&max, "must be greater than 0");
+    match max.int() {
+        0 => errors.required(&max, ""),
+        ..0 => errors.invalid(&max, "must be greater than or equal to 1"),
+        _ => {}
     }
     if max.int() < min.int() {
         errors.invalid(&max, "must be greater than or equal to `minReplicas`");
@@ -99,6 +107,7 @@ impl Strategy for Status {
 
     fn validate_update(&self, object: &Cursor<'_>, _: &Cursor<'_>, errors: &mut FieldErrors) {
         workload::validate_non_negative(&object.get("status"), &["currentReplicas", "desiredReplicas"], errors);
+        object.get("status.conditions").items().for_each(|one| errors.non_negative(&one.get("observedGeneration")));
     }
 
     fn reset_fields(&self) -> &[&str] {

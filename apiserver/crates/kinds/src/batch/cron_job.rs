@@ -5,14 +5,17 @@ use jiff::Timestamp;
 
 use super::{job_spec, schedule};
 use crate::columns::{self, Column};
+use crate::gate::Gate;
 use crate::rules::metadata;
 use crate::workload::{self, table};
-use crate::{Context, FieldErrors, Release, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const JOB: &str = "spec.jobTemplate.spec";
 const TEMPLATE: &str = "spec.jobTemplate.spec.template";
 /// The controller adds 11 characters to make a Job's name, which has to fit in a label.
 const MAX_NAME: usize = 52;
+
+const SCHEDULING: Gate = Gate(Feature::WorkloadWithJob, &["spec.jobTemplate.spec.scheduling"]);
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -40,19 +43,21 @@ struct CronJob;
 
 impl Strategy for CronJob {
     /// The defaults of a Job are left for each Job that is made.
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
         object.default("spec.concurrencyPolicy", "Allow");
         object.default("spec.suspend", false);
         object.default("spec.successfulJobsHistoryLimit", 3);
         object.default("spec.failedJobsHistoryLimit", 1);
-        job_spec::set_shared_defaults(&mut object.edit(JOB));
+        job_spec::set_shared_defaults(&mut object.edit(JOB), release);
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        SCHEDULING.apply(object, None, context.release);
         workload::prepare_create(object, TEMPLATE, context.release);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        SCHEDULING.apply(object, Some(old), context.release);
         workload::prepare_update(object, old, TEMPLATE, context.release);
     }
 

@@ -4,21 +4,14 @@ use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
 use super::job_status::{Status, holds};
-use super::{job_selector, job_spec};
+use super::{job_selector, job_spec, job_template};
 use crate::columns::{self, Column};
+use crate::gate::Gate;
 use crate::rules::{generation, names};
 use crate::workload::{self, TEMPLATE, table};
-use crate::{Context, FieldErrors, Propagation, Release, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Propagation, Release, Resource, Strategy};
 
-/// The parts of the template that a queue may change before it lets a suspended Job start.
-const SCHEDULING_FIELDS: [&str; 6] = [
-    "metadata.labels",
-    "metadata.annotations",
-    "spec.affinity.nodeAffinity",
-    "spec.nodeSelector",
-    "spec.tolerations",
-    "spec.schedulingGates",
-];
+const SCHEDULING: Gate = Gate(Feature::WorkloadWithJob, &["spec.scheduling"]);
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -39,7 +32,7 @@ pub(super) fn resource() -> Resource {
 struct Job;
 
 impl Strategy for Job {
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
         // Inherited labels go on to get the generated ones, and labels that merely equal the template's do not.
         // A generation ahead of its time tells `prepare_create` which they are. No field manager sees it.
         if workload::inherit_labels(object) && !object.get("metadata.generation").exists() {
@@ -56,7 +49,7 @@ impl Strategy for Job {
         spec.default("manualSelector", false);
         let replaced = if spec.get("podFailurePolicy").exists() { "Failed" } else { "TerminatingOrFailed" };
         spec.default("podReplacementPolicy", replaced);
-        job_spec::set_shared_defaults(&mut spec);
+        job_spec::set_shared_defaults(&mut spec, release);
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
@@ -67,19 +60,22 @@ impl Strategy for Job {
             object.remove("metadata.labels");
             workload::inherit_labels(object);
         }
+        SCHEDULING.apply(object, None, context.release);
         workload::prepare_create(object, TEMPLATE, context.release);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        SCHEDULING.apply(object, Some(old), context.release);
         workload::prepare_update(object, old, TEMPLATE, context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate(object, None, errors);
+        job_selector::validate_generated(object, errors);
+        validate(object, errors);
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        validate(object, Some(old), errors);
+        validate(object, errors);
         let (spec, old_spec) = (object.get("spec"), old.get("spec"));
         // All of these are optional, and a message quotes one that is unset as null.
         let keep = |field: &str, errors: &mut FieldErrors| {
@@ -97,7 +93,7 @@ impl Strategy for Job {
             errors.invalid(&completions, "can only be modified in tandem with spec.parallelism");
         }
         keep("selector", errors);
-        validate_template_update(object, old, errors);
+        job_template::validate_update(object, old, errors);
         for field in ["completionMode", "podFailurePolicy", "backoffLimitPerIndex", "managedBy", "successPolicy"] {
             keep(field, errors);
         }
@@ -156,9 +152,8 @@ impl Strategy for Job {
     }
 }
 
-fn validate(job: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+fn validate(job: &Cursor<'_>, errors: &mut FieldErrors) {
     let spec = job.get("spec");
-    job_selector::validate_generated(job, old, errors);
     job_spec::validate(&spec, errors);
     job_selector::validate(&spec, errors);
     let (name, completions) = (job.get("metadata.name"), spec.get("completions").int());
@@ -176,17 +171,4 @@ fn progress(job: &Cursor<'_>) -> &'static str {
         .or(job.get("metadata.deletionTimestamp").exists().then_some("Terminating"))
         .or(first_held(&["Suspended", "FailureTarget", "SuccessCriteriaMet"]))
         .unwrap_or("Running")
-}
-
-fn validate_template_update(job: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-    let (template, old_template) = (job.get(TEMPLATE), old.get(TEMPLATE));
-    let mut allowed = old_template.value().clone();
-    if old.get("spec.suspend").bool() && !old.get("status.startTime").exists() {
-        let mut editor = Editor::new(&mut allowed, template.ty());
-        SCHEDULING_FIELDS.iter().for_each(|field| editor.copy(field, &template));
-        if editor.get("spec.affinity").is_empty() && template.get("spec.affinity").is_empty() {
-            editor.copy("spec.affinity", &template);
-        }
-    }
-    errors.immutable(&template, &Cursor::new(&allowed, template.ty()));
 }

@@ -31,16 +31,12 @@ pub(super) fn generate(job: &mut Editor<'_>) {
     }
 }
 
-pub(super) fn validate_generated(job: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+pub(super) fn validate_generated(job: &Cursor<'_>, errors: &mut FieldErrors) {
     let (selector, labels) = (job.get("spec.selector"), job.get(LABELS));
     if job.get("spec.manualSelector").bool() || !selector.exists() {
         return;
     }
-    // A Job that began with a manual selector need not gain the labels that have a domain.
-    let (plain, with_domain) = GENERATED.split_at(2);
-    let had_all = old.is_none_or(|old| with_domain.iter().all(|(key, _)| old.get(LABELS).key(key).exists()));
-    let required = if had_all { &GENERATED } else { plain };
-    for (key, source) in required {
+    for (key, source) in GENERATED {
         let (label, expected) = (labels.key(key), job.get(source).str());
         match label.opt_str() {
             None => errors.required(&label, format_args!("must be '{expected}'")),
@@ -50,7 +46,7 @@ pub(super) fn validate_generated(job: &Cursor<'_>, old: Option<&Cursor<'_>>, err
             Some(_) => {}
         }
     }
-    let generated = |key: &str| required.iter().find(|(known, _)| *known == key).map(|(_, from)| job.get(from).str());
+    let generated = |key: &str| GENERATED.iter().find(|(known, _)| *known == key).map(|(_, from)| job.get(from).str());
     if LabelSelector::from_object(&selector).is_ok_and(|selector| !selector.matches(generated)) {
         errors.invalid(&selector, "`selector` not auto-generated");
     }

@@ -4,7 +4,7 @@ use coracle_schema::{Cursor, Editor};
 
 use super::job_policies;
 use crate::rules::domain_path;
-use crate::{FieldErrors, pod_spec, workload};
+use crate::{FieldErrors, Release, pod_spec, workload};
 
 /// The bound on what a status has to list index by index. It keeps the status small enough to store.
 const MAX_TRACKED: i64 = 100_000;
@@ -16,8 +16,8 @@ pub(super) fn is_indexed(spec: &Cursor<'_>) -> bool {
     spec.get("completionMode").str() == "Indexed"
 }
 
-pub(super) fn set_shared_defaults(spec: &mut Editor<'_>) {
-    pod_spec::set_template_defaults(&mut spec.edit("template"));
+pub(super) fn set_shared_defaults(spec: &mut Editor<'_>, release: Release) {
+    pod_spec::set_template_defaults(&mut spec.edit("template"), release);
     spec.each("podFailurePolicy.rules", |rule| {
         rule.each("onPodConditions", |pattern| pattern.default("status", "True"))
     });

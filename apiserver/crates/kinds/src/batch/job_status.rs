@@ -153,7 +153,7 @@ impl<'a> Update<'a> {
         // The controller starts the clock anew in the write that reports the end of a suspension.
         let resumes = holds(self.old, SUSPENDED) && has_condition(self.job, SUSPENDED, "False");
         if start_moves && self.old_value("startTime").exists() && !self.job.get("spec.suspend").bool() && !resumes {
-            errors.required(&start, "startTime cannot be removed for unsuspended job");
+            errors.invalid(&start, "field is immutable for unsuspended job once set");
         }
     }
 

@@ -7,6 +7,7 @@ mod job_policies;
 mod job_selector;
 mod job_spec;
 mod job_status;
+mod job_template;
 mod schedule;
 
 use crate::Resource;

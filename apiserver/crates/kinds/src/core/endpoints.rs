@@ -71,7 +71,7 @@ fn addresses<'a>(subset: &Cursor<'a>) -> impl Iterator<Item = Cursor<'a>> + use<
 }
 
 fn validate_address(address: &Cursor<'_>, errors: &mut FieldErrors) {
-    errors.check(&address.get("ip"), network::legacy_ip);
+    network::validate_legacy_ip(&address.get("ip"), errors);
     if !address.get("hostname").is_empty() {
         errors.check(&address.get("hostname"), names::dns_label);
     }

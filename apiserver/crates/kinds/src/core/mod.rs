@@ -1,6 +1,6 @@
 //! The core group, served under `/api/v1`.
 
-mod binding;
+pub(crate) mod binding;
 pub(crate) mod claim_spec;
 mod component_status;
 mod config_map;
@@ -10,6 +10,7 @@ mod key_pair;
 mod limit_range;
 mod namespace;
 mod node;
+mod node_features;
 mod node_scheduling;
 mod persistent_volume;
 pub(crate) mod persistent_volume_claim;
@@ -22,9 +23,9 @@ pub(crate) mod service;
 mod service_account;
 pub(crate) mod volume_spec;
 
-use crate::Resource;
+use crate::{Release, Resource};
 
-pub(crate) fn resources() -> Vec<Resource> {
+pub(crate) fn resources(release: Release) -> Vec<Resource> {
     vec![
         binding::resource(),
         component_status::resource(),
@@ -41,7 +42,7 @@ pub(crate) fn resources() -> Vec<Resource> {
         replication_controller::resource(),
         resource_quota::resource(),
         secret::resource(),
-        service::resource(),
+        service::resource(release),
         service_account::resource(),
     ]
 }

@@ -5,10 +5,16 @@ use std::collections::{BTreeSet, HashSet};
 use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
 
-use super::node_scheduling;
+use super::{node_features, node_scheduling};
 use crate::columns::{self, Column};
+use crate::gate::{self, Gate};
 use crate::rules::{network, resources};
-use crate::{CauseType, Context, FieldErrors, Release, Resource, Strategy, Subresource};
+use crate::{CauseType, Context, Feature, FieldErrors, Release, Resource, Strategy, Subresource};
+
+const GATES: &[Gate] = &[
+    Gate(Feature::InPlacePodVerticalScalingSchedulerPreemption, &["spec.podPreemptionPolicy"]),
+    Gate(Feature::NodeDeclaredFeatures, &["status.declaredFeatures"]),
+];
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -19,7 +25,7 @@ const COLUMNS: &[Column] = &[
     Column::string("Internal-IP", "The first address inside the cluster.").wide(),
     Column::string("External-IP", "The first address outside the cluster.").wide(),
     Column::string("OS-Image", "The name of the operating system.").wide(),
-    Column::string("Kernel-Version", "The version of the kernel.").wide(),
+    Column::string("Kernel-Version", "The version of the kernel, and the processor.").wide(),
     Column::string("Container-Runtime", "The container runtime and its version.").wide(),
 ];
 
@@ -49,18 +55,19 @@ impl Strategy for Node {
         }
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        drop_dynamic_config(object);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        drop_unused(object, None, context);
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         object.copy("status", old);
-        drop_dynamic_config(object);
+        drop_unused(object, Some(old), context);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
         node_scheduling::validate(object, errors);
         validate_resources(object, errors);
+        node_features::validate(&object.get("status.declaredFeatures"), errors);
         validate_pod_ranges(&object.get("spec.podCIDRs"), errors);
         let swap = object.get("status.nodeInfo.swap.capacity").at("metadata.nodeSwapStatus.capacity");
         if swap.opt_int().is_some_and(|bytes| bytes <= 0) {
@@ -71,10 +78,13 @@ impl Strategy for Node {
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         self.validate(object, errors);
         validate_addresses(object, errors);
-        for (field, name) in [("spec.podCIDRs", "podCIDR"), ("spec.providerID", "providerID")] {
-            if !old.get(field).is_empty() && !object.get(field).same(&old.get(field)) {
-                errors.forbidden(field, format_args!(r#"node updates may not change {name} except from "" to valid"#));
-            }
+        let changes = |field: &str| !old.get(field).is_empty() && !object.get(field).same(&old.get(field));
+        if changes("spec.podCIDRs") {
+            errors.forbidden("spec.podCIDRs", r#"node updates may not change podCIDR except from "" to valid"#);
+        }
+        if changes("spec.providerID") {
+            let change = if object.get("spec.providerID").is_empty() { "cleared" } else { "modified" };
+            errors.invalid_value("spec.providerID", Value::Null, format_args!("field cannot be {change} once set"));
         }
         if !object.get("spec.externalID").same(&old.get("spec.externalID")) {
             errors.forbidden("spec.externalID", "may not be updated");
@@ -118,7 +128,10 @@ impl Strategy for Node {
             address("InternalIP"),
             address("ExternalIP"),
             known("osImage").into(),
-            known("kernelVersion").into(),
+            match info.get("architecture").str() {
+                "" => known("kernelVersion").into(),
+                processor => format!("{} ({processor})", known("kernelVersion")).into(),
+            },
             known("containerRuntimeVersion").into(),
         ]
     }
@@ -127,14 +140,15 @@ impl Strategy for Node {
 struct Status;
 
 impl Strategy for Status {
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         object.copy("spec", old);
-        drop_dynamic_config(object);
+        drop_unused(object, Some(old), context);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
         node_scheduling::validate(object, errors);
         validate_resources(object, errors);
+        node_features::validate(&object.get("status.declaredFeatures"), errors);
         validate_addresses(object, errors);
     }
 
@@ -143,8 +157,9 @@ impl Strategy for Status {
     }
 }
 
-/// Kubelets do not take their configuration from the API.
-fn drop_dynamic_config(object: &mut Editor<'_>) {
+fn drop_unused(object: &mut Editor<'_>, old: Option<&Cursor<'_>>, context: &Context<'_>) {
+    gate::apply_all(GATES, object, old, context.release);
+    // Kubelets do not take their configuration from the API.
     object.remove("spec.configSource");
     object.remove("status.config");
 }
@@ -168,7 +183,7 @@ fn validate_addresses(object: &Cursor<'_>, errors: &mut FieldErrors) {
 }
 
 fn validate_pod_ranges(ranges: &Cursor<'_>, errors: &mut FieldErrors) {
-    ranges.items().for_each(|range| errors.check(&range, network::legacy_cidr));
+    ranges.items().for_each(|range| network::validate_legacy_cidr(&range, range.str(), errors));
     if ranges.len() < 2 {
         return;
     }

@@ -5,9 +5,10 @@ use jiff::Timestamp;
 
 use super::claim_spec;
 use crate::columns::{self, Column};
+use crate::gate::Gate;
 use crate::rules::storage::{self, cells};
 use crate::rules::{names, resources};
-use crate::{Context, FieldErrors, Release, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const RESIZE_STATES: &[&str] = &[
     "ControllerResizeInProgress",
@@ -165,8 +166,9 @@ fn differ_only_in_size(new: &Cursor<'_>, old: &Cursor<'_>) -> bool {
 struct Status;
 
 impl Strategy for Status {
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         object.copy("spec", old);
+        Gate(Feature::CSIVolumeHealth, &["status.healthStatus"]).apply(object, Some(old), context.release);
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {

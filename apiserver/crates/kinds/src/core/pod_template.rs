@@ -26,8 +26,8 @@ pub(super) fn resource() -> Resource {
 struct PodTemplate;
 
 impl Strategy for PodTemplate {
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
-        pod_spec::set_template_defaults(&mut object.edit("template"));
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
+        pod_spec::set_template_defaults(&mut object.edit("template"), release);
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {

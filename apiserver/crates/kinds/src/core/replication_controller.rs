@@ -27,13 +27,13 @@ fn selector_text(object: &Cursor<'_>) -> String {
 struct Controller;
 
 impl Strategy for Controller {
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
         workload::inherit_labels(object);
         if object.get("spec.selector").is_empty() {
             object.set("spec.selector", object.get("spec.template.metadata.labels").value().clone());
         }
         object.default("spec.replicas", 1);
-        object.with(TEMPLATE, pod_spec::set_template_defaults);
+        object.with(TEMPLATE, |template| pod_spec::set_template_defaults(template, release));
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {

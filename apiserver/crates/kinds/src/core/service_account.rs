@@ -6,7 +6,7 @@ use jiff::Timestamp;
 use crate::columns::{self, Column};
 use crate::{Context, Release, Resource, Strategy, Subresource};
 
-const COLUMNS: &[Column] = &[columns::NAME, Column::string("Secrets", "The number of listed Secrets."), columns::AGE];
+const COLUMNS: &[Column] = &[columns::NAME, columns::AGE];
 
 pub(super) fn resource() -> Resource {
     let resource = Resource::namespaced("v1", "ServiceAccount", "serviceaccounts", ServiceAccount);
@@ -39,7 +39,7 @@ impl Strategy for ServiceAccount {
     }
 
     fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
-        vec![columns::name(object), object.get("secrets").len().into(), columns::age(object, now)]
+        vec![columns::name(object), columns::age(object, now)]
     }
 }
 

@@ -130,9 +130,7 @@ fn validate_endpoints(object: &Cursor<'_>, errors: &mut FieldErrors) {
     let address_type = object.get("addressType").str();
     for endpoint in bounded(&object.get("endpoints"), MAX_ENDPOINTS, errors) {
         let addresses = endpoint.get("addresses");
-        if addresses.is_empty() {
-            errors.required(&addresses, "must contain at least 1 address");
-        }
+        errors.require(&addresses);
         errors.max_items(&addresses, MAX_ADDRESSES);
         for address in addresses.items() {
             match address_type {
@@ -157,7 +155,11 @@ fn validate_endpoints(object: &Cursor<'_>, errors: &mut FieldErrors) {
 fn validate_ip(address: &Cursor<'_>, list: &Cursor<'_>, family: &str, errors: &mut FieldErrors) {
     let wants_v4 = family == "IPv4";
     let before = errors.len();
-    errors.check(address, if wants_v4 { network::legacy_ip } else { network::strict_ip });
+    if wants_v4 {
+        network::validate_legacy_ip(address, errors);
+    } else {
+        errors.check(address, network::strict_ip);
+    }
     if errors.len() == before {
         if network::parse_ip(address.str()).is_some_and(|ip| ip.is_ipv4() != wants_v4) {
             errors.invalid(&address.at(list), format_args!("must be an {family} address"));

@@ -7,7 +7,7 @@ use super::reference;
 use crate::columns::{self, Column};
 use crate::ratchet::Ratchet;
 use crate::rules::{generation, load_balancer, names, network};
-use crate::{Context, FieldErrors, Release, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const CLASS_ANNOTATION: &str = "kubernetes.io/ingress.class";
 
@@ -203,14 +203,17 @@ fn validate_backend(backend: &Cursor<'_>, errors: &mut FieldErrors) {
         (None, Some(service)) => service,
     };
     let name = service.get("name");
-    if errors.waives(Ratchet::ServiceName) && errors.require(&name) {
-        errors.check(&name, names::dns_label);
-    }
-    errors.ratchet(Ratchet::ServiceName, |errors| {
+    let is_relaxed = errors.release().has(Feature::RelaxedServiceNameValidation) || errors.waives(Ratchet::ServiceName);
+    let validate_name = |errors: &mut FieldErrors| {
         if errors.require(&name) {
-            errors.check(&name, names::dns_1035_label);
+            errors.check(&name, if is_relaxed { names::dns_label } else { names::dns_1035_label });
         }
-    });
+    };
+    if is_relaxed {
+        validate_name(errors)
+    } else {
+        errors.ratchet(Ratchet::ServiceName, validate_name)
+    }
     match (service.get("port.name").present(), service.get("port.number").present()) {
         (Some(_), Some(_)) => errors.invalid_value(backend, "", "cannot set both port name & port number"),
         (None, None) => errors.required(backend, "port name or number is required"),

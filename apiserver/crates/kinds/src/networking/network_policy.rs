@@ -88,7 +88,7 @@ fn validate_port(range: &Cursor<'_>, errors: &mut FieldErrors) {
         None => errors.invalid(&end, "may not be specified when `port` is not specified"),
         Some(first) => {
             if end.int() < first {
-                errors.invalid_value(&end, first, "must be greater than or equal to `port`");
+                errors.invalid(&end, "must be greater than or equal to `port`");
             }
             network::validate_port(&end, errors);
         }
@@ -114,13 +114,13 @@ fn validate_peer(peer: &Cursor<'_>, errors: &mut FieldErrors) {
 fn validate_block(block: &Cursor<'_>, errors: &mut FieldErrors) {
     let cidr = block.get("cidr");
     if errors.require(&cidr) {
-        errors.check(&cidr, network::legacy_cidr);
+        network::validate_legacy_cidr(&cidr, cidr.str(), errors);
     }
     let Some(whole) = network::parse_cidr(cidr.str()) else { return };
     // Lengths are compared as they are written, even where one range is IPv4 mapped into IPv6.
     let length = |range: &Cursor<'_>| range.str().rsplit('/').next().and_then(|digits| digits.parse::<u8>().ok());
     for exception in block.get("except").items() {
-        errors.check(&exception, network::legacy_cidr);
+        network::validate_legacy_cidr(&exception, exception.str(), errors);
         let inside = |part: ipnet::IpNet| whole.contains(&part.network()) && length(&exception) > length(&cidr);
         if network::parse_cidr(exception.str()).is_some_and(|part| !inside(part)) {
             errors.invalid(&exception, "must be a strict subset of `cidr`");

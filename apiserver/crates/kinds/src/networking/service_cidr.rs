@@ -5,21 +5,36 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::{metadata, network};
-use crate::{Context, FieldErrors, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::string("CIDRs", "The ranges of addresses."), columns::AGE];
 
-pub(super) fn resource() -> Resource {
+pub(super) fn resource(release: Release) -> Resource {
+    let strategy = ServiceCidr { guards_status: release.has(Feature::ServiceCIDRStatusFieldWiping) };
     Resource {
         names_on_update: false,
-        ..Resource::cluster(super::V1, "ServiceCIDR", "servicecidrs", ServiceCidr).status(Status)
+        ..Resource::cluster(super::V1, "ServiceCIDR", "servicecidrs", strategy).status(Status)
     }
 }
 
-/// Unlike most kinds with a status, this one takes it unchecked through the main endpoint too.
-struct ServiceCidr;
+struct ServiceCidr {
+    /// If not, the main endpoint takes a status too, unchecked.
+    guards_status: bool,
+}
 
 impl Strategy for ServiceCidr {
+    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+        self.reset_fields().iter().for_each(|field| drop(object.remove(field)));
+    }
+
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+        self.reset_fields().iter().for_each(|field| object.copy(field, old));
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        if self.guards_status { &["status"] } else { &[] }
+    }
+
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
         let cidrs = object.get("spec.cidrs");
         match cidrs.len() {
@@ -65,5 +80,9 @@ impl Strategy for Status {
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("spec", old);
         metadata::restore_for_status(object, old);
+    }
+
+    fn reset_fields(&self) -> &[&str] {
+        &["metadata", "spec"]
     }
 }

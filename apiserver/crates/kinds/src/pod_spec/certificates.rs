@@ -53,6 +53,7 @@ pub(super) fn validate_pod_certificate<'a>(request: &Cursor<'a>, errors: &mut Fi
             errors.invalid(&lifetime, format_args!("if provided, maxExpirationSeconds must be <= {longest}"));
         }
     }
+    labels::validate_user_annotations(&request.get("userAnnotations"), errors);
     let files = set_members(request, &["credentialBundlePath", "keyPath", "certificateChainPath"]);
     if files.is_empty() {
         errors.required(request, "specify at least one of credentialBundlePath, keyPath, and certificateChainPath");

@@ -7,6 +7,7 @@ use super::resources::ClaimNames;
 use super::volumes::Volumes;
 use super::{env, is_sidecar, mounts, ports, probes, restarts, security, signals};
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 use crate::rules::names;
 use crate::rules::resources::Requirements;
 
@@ -53,6 +54,11 @@ impl<'a> Surroundings<'a> {
             } else {
                 for hook in HOOKS.iter().filter_map(|hook| container.get(hook).present()) {
                     errors.forbidden(hook, "may not be set for init containers without restartPolicy=Always");
+                }
+                let policies = container.get("resizePolicy").items().map(|policy| policy.get("restartPolicy"));
+                for policy in policies.filter(|policy| policy.str() == "RestartContainer") {
+                    let rule = "must not be set to 'RestartContainer' for non-sidecar initContainers";
+                    errors.ratchet(Ratchet::InitResizePolicy, |errors| errors.invalid(&policy, rule));
                 }
             }
         }
@@ -101,7 +107,7 @@ impl<'a> Surroundings<'a> {
                 errors.one_of(&restart, &["NotRequired", "RestartContainer"]);
             }
             if self.spec.get("restartPolicy").str() == "Never" && restart.str() != "NotRequired" {
-                errors.invalid(&restart, "must be 'NotRequired' when `restartPolicy` is 'Never'");
+                errors.invalid(&restart, "must be 'NotRequired' when pod `restartPolicy` is 'Never'");
             }
         }
     }

@@ -5,6 +5,7 @@ use coracle_schema::{Editor, Members};
 use super::{CONTAINER_LISTS, image};
 use crate::core::claim_spec;
 use crate::rules::{resources, volume_sources};
+use crate::{Feature, Release};
 
 const FILE_MODE: i64 = 0o644;
 
@@ -16,7 +17,7 @@ const RETIRED_ANNOTATIONS: [&str; 4] = [
     "pod.beta.kubernetes.io/init-container-statuses",
 ];
 
-pub(crate) fn set_template_defaults(pod: &mut Editor<'_>) {
+pub(crate) fn set_template_defaults(pod: &mut Editor<'_>, release: Release) {
     if pod.get("metadata.annotations").keys().any(|key| RETIRED_ANNOTATIONS.contains(&key)) {
         RETIRED_ANNOTATIONS.iter().for_each(|key| drop(pod.remove_key("metadata.annotations", key)));
     }
@@ -35,7 +36,12 @@ pub(crate) fn set_template_defaults(pod: &mut Editor<'_>) {
         spec.set("serviceAccount", account);
     }
 
-    spec.each("volumes", default_volume);
+    spec.each("volumes", |volume| {
+        default_volume(volume);
+        if release.has(Feature::ImageVolume) {
+            volume.with("image", |source| default_pull_policy(source, "reference", "pullPolicy"));
+        }
+    });
     for list in CONTAINER_LISTS {
         spec.each(list, default_container);
     }
@@ -44,11 +50,15 @@ pub(crate) fn set_template_defaults(pod: &mut Editor<'_>) {
     }
 }
 
-fn default_container(container: &mut Editor<'_>) {
-    if container.get("imagePullPolicy").is_empty() {
-        let floats = image::is_latest(container.get("image").str());
-        container.set("imagePullPolicy", if floats { "Always" } else { "IfNotPresent" });
+fn default_pull_policy(holder: &mut Editor<'_>, image: &str, policy: &str) {
+    if holder.get(policy).is_empty() {
+        let floats = image::is_latest(holder.get(image).str());
+        holder.set(policy, if floats { "Always" } else { "IfNotPresent" });
     }
+}
+
+fn default_container(container: &mut Editor<'_>) {
+    default_pull_policy(container, "image", "imagePullPolicy");
     container.default("terminationMessagePath", "/dev/termination-log");
     container.default("terminationMessagePolicy", "File");
     container.each("ports", |port| port.default("protocol", "TCP"));

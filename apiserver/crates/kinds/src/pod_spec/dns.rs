@@ -23,7 +23,9 @@ pub(super) fn validate_config(spec: &Cursor<'_>, errors: &mut FieldErrors) {
     if servers.len() > MAX_NAMESERVERS {
         errors.invalid(&servers, format_args!("must not have more than {MAX_NAMESERVERS} nameservers"));
     }
-    servers.items().for_each(|server| errors.check(&server, network::legacy_ip));
+    for server in servers.items() {
+        network::validate_legacy_ip(&server, errors);
+    }
 
     if searches.len() > MAX_SEARCHES {
         errors.invalid(&searches, format_args!("must not have more than {MAX_SEARCHES} search paths"));
@@ -62,7 +64,7 @@ fn search_domain(domain: &str) -> Vec<String> {
 
 pub(super) fn validate_host_aliases(aliases: &Cursor<'_>, errors: &mut FieldErrors) {
     for alias in aliases.items() {
-        errors.check(&alias.get("ip"), network::legacy_ip);
+        network::validate_legacy_ip(&alias.get("ip"), errors);
         alias.get("hostnames").items().for_each(|name| errors.check(&name, names::dns_subdomain));
     }
 }

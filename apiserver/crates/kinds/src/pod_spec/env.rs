@@ -4,8 +4,8 @@ use coracle_schema::Cursor;
 use foldhash::{HashMap, HashSet};
 
 use super::{all_containers, field_refs, set_members};
-use crate::FieldErrors;
 use crate::rules::{file_paths, names};
+use crate::{Feature, FieldErrors};
 
 const ONLY_ONE: &str = "may not have more than one field specified at a time";
 
@@ -65,6 +65,9 @@ fn validate_source(source: &Cursor<'_>, has_value: bool, errors: &mut FieldError
         }
     }
     let problem = match references.len() {
+        0 if errors.release().has(Feature::EnvFiles) => {
+            "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef`, `secretKeyRef` or `fileKeyRef`"
+        }
         0 => "must specify one of: `fieldRef`, `resourceFieldRef`, `configMapKeyRef` or `secretKeyRef`",
         _ if has_value => "may not be specified when `value` is not empty",
         1 => return,

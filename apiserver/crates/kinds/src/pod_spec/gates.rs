@@ -13,6 +13,35 @@ const PLAIN: &[Gate] = &[
     Gate(Feature::ClusterTrustBundleProjection, &["volumes[].projected.sources[].clusterTrustBundle"]),
     Gate(Feature::PodCertificateRequest, &["volumes[].projected.sources[].podCertificate"]),
     Gate(Feature::EnvFiles, &["initContainers|containers|ephemeralContainers[].env[].valueFrom.fileKeyRef"]),
+    Gate(Feature::GenericWorkload, &["schedulingGroup"]),
+    Gate(Feature::EvictionRequestAPI, &["evictionResponders"]),
+    Gate(Feature::EmptyDirVolumeMode, &["volumes[].emptyDir.mode"]),
+    Gate(
+        Feature::VolumeBindMountOptions,
+        &["initContainers|containers|ephemeralContainers[].volumeMounts[].bindMountOptions"],
+    ),
+    Gate(
+        Feature::AtomicWriteVolumeUserFields,
+        &[
+            "volumes[].secret.defaultUser|configMap.defaultUser|downwardAPI.defaultUser|projected.defaultUser",
+            "volumes[].secret.items|configMap.items|downwardAPI.items[].user",
+            "volumes[].projected.sources[].secret.items|configMap.items|downwardAPI.items[].user",
+            "volumes[].projected.sources[].serviceAccountToken.user|clusterTrustBundle.user|podCertificate.user",
+        ],
+    ),
+    Gate(
+        Feature::GRPCContainerProbeTLS,
+        &[
+            "initContainers|containers|ephemeralContainers[].livenessProbe.grpc.mode|readinessProbe.grpc.mode|startupProbe.grpc.mode",
+        ],
+    ),
+    Gate(
+        Feature::H2CContainerProbe,
+        &[
+            "initContainers|containers|ephemeralContainers[].livenessProbe.httpGet.protocol|readinessProbe.httpGet.protocol|\
+         startupProbe.httpGet.protocol|lifecycle.postStart.httpGet.protocol|lifecycle.preStop.httpGet.protocol",
+        ],
+    ),
 ];
 const IMAGE_VOLUMES: Gate = Gate(Feature::ImageVolume, &["volumes[].image"]);
 const STOP_SIGNALS: Gate =

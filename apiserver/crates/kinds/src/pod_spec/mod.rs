@@ -32,6 +32,7 @@ use coracle_schema::Cursor;
 pub(crate) use self::containers::validate_image_padding;
 pub(crate) use self::defaults::set_template_defaults;
 pub(crate) use self::gates::apply_gates;
+pub(crate) use self::restarts::RESTART_ALL;
 pub(crate) use self::spec::validate_spec;
 pub(crate) use self::warnings::warnings;
 use crate::FieldErrors;

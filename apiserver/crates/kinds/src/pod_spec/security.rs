@@ -4,8 +4,8 @@ use coracle_schema::Cursor;
 use foldhash::HashSet;
 
 use super::{all_containers, operating_system, profiles};
-use crate::FieldErrors;
 use crate::ratchet::Ratchet;
+use crate::{Feature, FieldErrors};
 
 /// Below `kernel`.
 const IPC_SYSCTLS: [&str; 10] =
@@ -38,12 +38,13 @@ pub(super) fn validate_pod_context(spec: &Cursor<'_>, errors: &mut FieldErrors) 
     operating_system::validate_windows_options(&context.get("windowsOptions"), errors);
     profiles::validate_app_armor(&context.get("appArmorProfile"), errors);
     one_of_if_set(&context.get("supplementalGroupsPolicy"), &["Merge", "Strict"], errors);
-    // `MountOption` is behind a gate that is off. The reference opens it to an object that already has any policy.
+    // Without its gate, the reference opens `MountOption` to an object that already has any policy.
     if let Some(policy) = context.get("seLinuxChangePolicy").present() {
         errors.waive_for_updates(Ratchet::RecursiveRelabeling);
-        errors.ratchet(Ratchet::RecursiveRelabeling, |errors| errors.one_of(&policy, &["Recursive"]));
-        if errors.waives(Ratchet::RecursiveRelabeling) {
+        if errors.release().has(Feature::SELinuxMount) || errors.waives(Ratchet::RecursiveRelabeling) {
             errors.one_of(&policy, &["MountOption", "Recursive"]);
+        } else {
+            errors.ratchet(Ratchet::RecursiveRelabeling, |errors| errors.one_of(&policy, &["Recursive"]));
         }
     }
 }
@@ -81,7 +82,10 @@ pub(super) fn validate_user_namespace(spec: &Cursor<'_>, errors: &mut FieldError
     if !has_user_namespace(spec) {
         return;
     }
-    for (field, spelling) in [("hostNetwork", "hostNetwork"), ("hostPID", "HostPID"), ("hostIPC", "HostIPC")] {
+    if spec.get("hostNetwork").bool() {
+        errors.ratchet(Ratchet::HostNetworkUsers, |errors| errors.forbidden(spec.get("hostNetwork"), RULE));
+    }
+    for (field, spelling) in [("hostPID", "HostPID"), ("hostIPC", "HostIPC")] {
         if spec.get(field).bool() {
             errors.forbidden(spec.path().child(spelling), RULE);
         }

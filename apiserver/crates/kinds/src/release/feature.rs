@@ -89,6 +89,7 @@ features! {
     TokenRequestServiceAccountUIDValidation: ALWAYS,
     VolumeBindMountOptions: NEVER,
     VolumeLimitScaling: ALWAYS,
+    WatchList: ALWAYS,
     WorkloadWithJob: NEVER,
 }
 

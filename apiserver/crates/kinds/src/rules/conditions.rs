@@ -12,10 +12,14 @@ pub(crate) fn validate(conditions: &Cursor<'_>, errors: &mut FieldErrors) {
     for condition in conditions.items() {
         let kind = condition.get("type");
         if !types.insert(kind.str()) {
-            errors.duplicate(&kind);
+            errors.duplicate(&kind.at(&condition));
         }
-        errors.check(&kind, names::qualified_name);
-        errors.one_of(&condition.get("status"), &["False", "True", "Unknown"]);
+        if errors.require_with(&kind, "is required") {
+            errors.check(&kind, names::qualified_name);
+        }
+        if errors.require(&condition.get("status")) {
+            errors.one_of(&condition.get("status"), &["False", "True", "Unknown"]);
+        }
         if condition.get("observedGeneration").int() < 0 {
             errors.invalid(&condition.get("observedGeneration"), "must be greater than or equal to zero");
         }

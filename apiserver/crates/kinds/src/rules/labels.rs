@@ -27,6 +27,14 @@ pub fn validate_annotations(annotations: &Cursor<'_>, errors: &mut FieldErrors) 
     }
 }
 
+/// Annotations that a pod passes to a signer. Each key has to have a domain.
+pub(crate) fn validate_user_annotations(annotations: &Cursor<'_>, errors: &mut FieldErrors) {
+    validate_annotations(annotations, errors);
+    for key in annotations.keys().filter(|key| !key.contains('/')) {
+        errors.invalid_value(annotations, key, r#"must be a domain-prefixed key (such as "acme.io/foo")"#);
+    }
+}
+
 /// Checks a `LabelSelector`. An absent one is fine.
 pub fn validate_selector(selector: &Cursor<'_>, errors: &mut FieldErrors) {
     validate(&selector.get("matchLabels"), errors);

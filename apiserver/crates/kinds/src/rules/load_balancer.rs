@@ -17,7 +17,7 @@ pub(crate) fn validate_point(
 ) {
     let (ip, hostname) = (point.get("ip"), point.get("hostname"));
     if !ip.is_empty() {
-        errors.check(&ip, network::legacy_ip);
+        network::validate_legacy_ip(&ip, errors);
     }
     ip_rules(point, errors);
     if !hostname.is_empty() {

@@ -133,17 +133,13 @@ pub fn is_printable(c: char) -> bool {
 fn validate_owners(owners: &Cursor<'_>, errors: &mut FieldErrors) {
     let mut controller = None;
     for owner in owners.items() {
-        // Causes leave out the index.
-        let owner = owner.at(owners);
         let (api_version, kind) = (owner.get("apiVersion"), owner.get("kind"));
         let (group, version) = api_version.str().split_once('/').unwrap_or(("", api_version.str()));
-        if version.is_empty() || version.contains('/') {
-            errors.invalid(&api_version, "version must not be empty");
+        if errors.require_with(&api_version, "must not be empty") && (version.is_empty() || version.contains('/')) {
+            errors.invalid(&api_version, "must be <group>/<version> or <version>");
         }
         for field in ["kind", "name", "uid"] {
-            if owner.get(field).is_empty() {
-                errors.invalid(&owner.get(field), "must not be empty");
-            }
+            errors.require_with(&owner.get(field), "must not be empty");
         }
         if (group, version, kind.str()) == ("", "v1", "Event") {
             errors.invalid(&owner, "/v1, Kind=Event is disallowed from being an owner");

@@ -25,6 +25,11 @@ pub(crate) fn at_most(text: &str, max: usize) -> Vec<String> {
     unless(text.len() <= max, || format!("must be no more than {max} characters"))
 }
 
+/// The same limit, in the words for labels.
+fn at_most_bytes(text: &str, max: usize) -> Vec<String> {
+    unless(text.len() <= max, || format!("must be no more than {max} bytes"))
+}
+
 /// Whether `text` starts and ends with an `edge` character, and has only those and `inner` ones between.
 #[inline]
 fn is_word(text: &str, edge: impl Fn(&u8) -> bool, inner: impl Fn(&u8) -> bool) -> bool {
@@ -59,7 +64,11 @@ pub fn dns_label(text: &str) -> Vec<String> {
 
 /// RFC 1123.
 pub fn dns_subdomain(text: &str) -> Vec<String> {
-    let mut problems = at_most(text, 253);
+    subdomain_within(text, at_most)
+}
+
+fn subdomain_within(text: &str, limit: fn(&str, usize) -> Vec<String>) -> Vec<String> {
+    let mut problems = limit(text, 253);
     problems.extend(unless(text.split('.').all(is_lower_word), || {
         pattern_message(
             "a lowercase RFC 1123 subdomain must consist of lower case alphanumeric characters, '-' or '.', and must \
@@ -99,21 +108,22 @@ pub fn qualified_name(text: &str) -> Vec<String> {
         None => (Vec::new(), text),
         Some((_, name)) if name.contains('/') => {
             let suffix = "with an optional DNS subdomain prefix and '/' (e.g. 'example.com/MyName')";
-            return vec![format!("a qualified name {} {suffix}", form())];
+            return vec![format!("a valid label key {} {suffix}", form())];
         }
         Some(("", name)) => (non_empty(""), name),
-        Some((prefix, name)) => (dns_subdomain(prefix), name),
+        Some((prefix, name)) => (subdomain_within(prefix, at_most_bytes), name),
     };
     if prefix_problems.is_empty() && name.len() <= 63 && is_mixed_word(name) {
         return Vec::new();
     }
-    let name_problems = [non_empty(name), at_most(name, 63), unless(is_mixed_word(name), form)].into_iter().flatten();
+    let name_problems =
+        [non_empty(name), at_most_bytes(name, 63), unless(is_mixed_word(name), form)].into_iter().flatten();
     let prefix_problems = prefix_problems.into_iter().map(|problem| format!("prefix part {problem}"));
     prefix_problems.chain(name_problems.map(|problem| format!("name part {problem}"))).collect()
 }
 
 pub fn label_value(text: &str) -> Vec<String> {
-    let mut problems = at_most(text, 63);
+    let mut problems = at_most_bytes(text, 63);
     problems.extend(unless(text.is_empty() || is_mixed_word(text), || {
         pattern_message(
             "a valid label must be an empty string or consist of alphanumeric characters, '-', '_' or '.', and must \

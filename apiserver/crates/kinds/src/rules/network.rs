@@ -1,7 +1,8 @@
 //! IP addresses, CIDR ranges, ports and protocols.
 //!
-//! Older fields take "legacy" forms that parsers disagree on (`010.0.0.1`, `::ffff:10.0.0.1`, `10.0.0.1/8`) and only
-//! warn of them. Newer fields take the one canonical spelling. The rules suit [`FieldErrors::check`].
+//! Older fields know "legacy" forms that parsers disagree on (`010.0.0.1`, `::ffff:10.0.0.1`, `10.0.0.1/8`). They warn of
+//! them, or under the gate `StrictIPCIDRValidation` refuse those that are new. Newer fields take the one canonical
+//! spelling. The rules that return problems suit [`FieldErrors::check`].
 
 use std::net::{IpAddr, Ipv4Addr, Ipv6Addr};
 
@@ -9,13 +10,12 @@ use coracle_schema::Cursor;
 use ipnet::IpNet;
 
 use super::names::{self, unless};
-use crate::FieldErrors;
+use crate::{Feature, FieldErrors};
 
 pub(crate) const PROTOCOLS: &[&str] = &["SCTP", "TCP", "UDP"];
 
 const NOT_AN_IP: &str = "must be a valid IP address, (e.g. 10.9.8.7 or 2001:db8::ffff)";
 const NOT_A_CIDR: &str = "must be a valid CIDR value, (e.g. 10.9.8.0/24 or 2001:db8::/64)";
-const DOOMED: &str = "will be considered invalid in a future Kubernetes release";
 
 /// A decimal number without a sign. Leading zeros do not make it octal.
 fn decimal(text: &str) -> Option<u8> {
@@ -71,30 +71,56 @@ fn canonical(text: &str, expected: impl ToString) -> Vec<String> {
     unless(text == expected, || format!("must be in canonical form ({expected:?})"))
 }
 
-pub(crate) fn legacy_ip(text: &str) -> Vec<String> {
-    unless(parse_ip(text).is_some(), || NOT_AN_IP.to_owned())
-}
-
-pub(crate) fn strict_ip(text: &str) -> Vec<String> {
+fn unambiguous_ip(text: &str) -> Vec<String> {
     match parse_ip(text) {
         None => vec![NOT_AN_IP.to_owned()],
         Some(_) if has_leading_zeros(text) => vec!["must not have leading 0s".to_owned()],
-        Some(_) if is_mapped(text) => vec!["must not be an IPv4-mapped IPv6 address".to_owned()],
-        Some(address) => canonical(text, address),
+        Some(_) => unless(!is_mapped(text), || "must not be an IPv4-mapped IPv6 address".to_owned()),
     }
 }
 
-pub(crate) fn legacy_cidr(text: &str) -> Vec<String> {
-    unless(parse_cidr(text).is_some(), || NOT_A_CIDR.to_owned())
-}
-
-pub(crate) fn strict_cidr(text: &str) -> Vec<String> {
+fn unambiguous_cidr(text: &str) -> Vec<String> {
     match parse_cidr(text) {
         None => vec![NOT_A_CIDR.to_owned()],
         Some(_) if has_leading_zeros(text) => vec!["must not have leading 0s in IP or prefix length".to_owned()],
         Some(_) if is_mapped(text) => vec!["must not have an IPv4-mapped IPv6 address".to_owned()],
-        Some(range) if range != range.trunc() => vec!["must not have bits set beyond the prefix length".to_owned()],
-        Some(range) => canonical(text, range),
+        Some(range) => unless(range == range.trunc(), || "must not have bits set beyond the prefix length".to_owned()),
+    }
+}
+
+pub(crate) fn strict_ip(text: &str) -> Vec<String> {
+    let problems = unambiguous_ip(text);
+    parse_ip(text).filter(|_| problems.is_empty()).map_or(problems, |address| canonical(text, address))
+}
+
+pub(crate) fn strict_cidr(text: &str) -> Vec<String> {
+    let problems = unambiguous_cidr(text);
+    parse_cidr(text).filter(|_| problems.is_empty()).map_or(problems, |range| canonical(text, range))
+}
+
+/// Returns whether the field is in order.
+pub(crate) fn validate_legacy_ip(field: &Cursor<'_>, errors: &mut FieldErrors) -> bool {
+    let (text, before) = (field.str(), errors.len());
+    validate_legacy(field, text, parse_ip(text).is_some(), unambiguous_ip, errors);
+    errors.len() == before
+}
+
+/// `text` is what the field holds, or a part of that.
+pub(crate) fn validate_legacy_cidr(field: &Cursor<'_>, text: &str, errors: &mut FieldErrors) {
+    validate_legacy(field, text, parse_cidr(text).is_some(), unambiguous_cidr, errors);
+}
+
+fn validate_legacy(
+    field: &Cursor<'_>,
+    text: &str,
+    is_readable: bool,
+    rule: fn(&str) -> Vec<String>,
+    errors: &mut FieldErrors,
+) {
+    if !is_readable {
+        errors.check_text(field, text, rule);
+    } else if errors.release().has(Feature::StrictIPCIDRValidation) {
+        errors.ratchet_address(field, text, rule(text));
     }
 }
 
@@ -133,7 +159,7 @@ pub(crate) fn ip_warnings(field: &Cursor<'_>) -> Vec<String> {
     let (path, text) = (field.path(), field.str());
     let Some(best) = parse_ip(text).map(|address| address.to_string()) else { return Vec::new() };
     if has_leading_zeros(text) || is_mapped(text) {
-        return vec![format!("{path}: non-standard IP address {text:?} {DOOMED}: use {best:?}")];
+        return vec![format!("{path}: non-standard IP address {text:?} is invalid: use {best:?}")];
     }
     unless(text == best, || format!("{path}: IPv6 address {text:?} should be in RFC 5952 canonical format ({best:?})"))
 }
@@ -148,7 +174,7 @@ pub(crate) fn cidr_warnings(field: &Cursor<'_>) -> Vec<String> {
         format!("{path}: CIDR value {text:?} is ambiguous in this context (should be {best:?} or {single:?}?)")
     });
     if has_leading_zeros(text) || is_mapped(text) {
-        warnings.push(format!("{path}: non-standard CIDR value {text:?} {DOOMED}: use {best:?}"));
+        warnings.push(format!("{path}: non-standard CIDR value {text:?} is invalid: use {best:?}"));
     }
     if warnings.is_empty() && text != best {
         warnings.push(format!("{path}: IPv6 CIDR value {text:?} should be in RFC 5952 canonical format ({best:?})"));

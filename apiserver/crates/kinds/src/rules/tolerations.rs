@@ -4,6 +4,7 @@ use coracle_schema::Cursor;
 
 use super::names;
 use crate::FieldErrors;
+use crate::ratchet::Ratchet;
 
 pub(crate) const TAINT_EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
@@ -31,6 +32,10 @@ pub(crate) fn validate(tolerations: &Cursor<'_>, errors: &mut FieldErrors) {
             }
             "Exists" if value.is_empty() => {}
             "Exists" => errors.invalid(&value, "value must be empty when `operator` is 'Exists'"),
+            // They are behind a gate that is off. The reference names them all the same.
+            "Lt" | "Gt" => errors.ratchet(Ratchet::ComparisonOperator, |errors| {
+                errors.not_supported(&operator, &["Equal", "Exists", "Lt", "Gt"]);
+            }),
             _ => errors.not_supported(&operator, &["Equal", "Exists"]),
         }
         if !effect.is_empty() {

@@ -12,6 +12,7 @@ mod config_map;
 mod dynamic_resources;
 mod endpoints;
 mod event;
+mod features;
 mod flow_control;
 mod lease;
 mod limit_range;

@@ -106,7 +106,7 @@ fn only_a_load_balancer_reports_addresses() {
 fn check_families(configured: &[IpFamily], old: Option<&Value>, mut new: Value, expected: Value) {
     let ty = Type::named("api.core.v1.ServiceSpec").unwrap();
     let old = old.map(|old| Cursor::new(old, ty));
-    let found = match settle_ip_families(&mut Editor::new(&mut new, ty), old.as_ref(), configured) {
+    let found = match settle_ip_families(&mut Editor::new(&mut new, ty), old.as_ref(), configured, Default::default()) {
         Ok(()) => json!([new["ipFamilyPolicy"], new["ipFamilies"], Cursor::new(&new, ty).get("clusterIPs").len()]),
         Err(errors) => errors.iter().map(|error| error.field.clone()).collect(),
     };

@@ -64,7 +64,7 @@ impl<'a> Write<'a> {
     ///
     /// A list that the client sent is the starting point, if it makes sense and no subresource is written. An object
     /// that has no entries is not tracked until it is first applied. As in kube-apiserver, one that gains a
-    /// list item without any of its keys loses its entries.
+    /// list item without any of its keys keeps the stored entries as they are.
     pub fn update(&self, live: Option<&Value>, new: &mut Value) {
         let sent = Some(entries::take_list(new)).filter(|_| self.subresource.is_empty());
         let stored = live.map(entries::list_of).unwrap_or_default();
@@ -78,6 +78,9 @@ impl<'a> Write<'a> {
         }
         let old = live.map_or_else(|| Cow::Owned(self.blank(new)), Cow::Borrowed);
         let changes = self.changes(self.ty, &old, new);
+        if changes.pathless {
+            return entries::put_list(new, stored.clone());
+        }
         let (mut entries, kept) = match own_list {
             Some(entries) => (entries, Vec::new()),
             None => self.concerned(stored, &changes),
@@ -97,8 +100,7 @@ impl<'a> Write<'a> {
                 || changes.removed.may_meet(&entry["fieldsV1"])
         };
         // The schema of a custom kind may have changed, and with it what any entry means.
-        let some =
-            (self.ty.as_built_in().is_some() && !changes.pathless).then(|| entries::decode_some(stored, is_concerned));
+        let some = self.ty.as_built_in().is_some().then(|| entries::decode_some(stored, is_concerned));
         some.flatten().unwrap_or_else(|| (entries::decode(stored).unwrap_or_default(), Vec::new()))
     }
 

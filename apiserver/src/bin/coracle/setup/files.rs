@@ -34,10 +34,11 @@ pub fn environment(plan: &Plan) -> String {
     let wildcard = if services.addr().is_ipv4() { "0.0.0.0" } else { "::" };
     let components = format!("kube-controller-manager,kube-scheduler,kube-proxy,kubelet:{node_name}");
     let (range, advertised) = (format!("--service-cluster-ip-range={services}"), address("advertise-address"));
+    let version = plan.minor.map(|minor| format!(" --emulated-version={minor}")).unwrap_or_default();
     format!(
         "\
 {notice}
-SETUP_CORACLE=\"--bind-address={wildcard}{advertised} {range} --component-credentials={components}\"
+SETUP_CORACLE=\"--bind-address={wildcard}{advertised} {range} --component-credentials={components}{version}\"
 SETUP_CONTROLLER_MANAGER=\"--cluster-cidr={pods} {range}\"
 SETUP_KUBELET=\"{kubelet}\"
 "

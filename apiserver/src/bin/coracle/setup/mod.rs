@@ -32,10 +32,11 @@ pub fn run(flags: Setup) -> Result<(), Box<dyn Error>> {
     let mut choices = flags.choices.or(earlier.unwrap_or_default());
     // Remembered, so that a new host name does not make a second Node.
     choices.node_name = Some(choices.node_name.map_or_else(plan::host_name, Ok)?);
-    let plan = Plan::new(&choices, has_joined || invitation.is_some())?;
+    let mut plan = Plan::new(&choices, has_joined || invitation.is_some())?;
     let services = Services::of(plan.joins);
     if is_live {
         services.check_installed()?;
+        plan.minor = (!plan.joins).then(services::stock_minor).transpose()?;
     }
 
     if let Some(invitation) = invitation {

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
+use coracle_kinds::Minor;
 use coracle_kinds::rules::names::dns_subdomain;
 use ipnet::{IpNet, Ipv4Net};
 
@@ -23,6 +24,8 @@ pub struct Plan {
     pub dns: IpAddr,
     /// The addresses on the pods' bridge, if there is one: the first node's share.
     pub bridge: Option<IpNet>,
+    /// That of the stock programs, if they could be asked.
+    pub minor: Option<Minor>,
 }
 
 pub fn host_name() -> Result<String, String> {
@@ -63,6 +66,6 @@ impl Plan {
             );
         }
         let bridge = (!joins && choices.cni != Some(Cni::None)).then_some(share);
-        Ok(Plan { joins, node_name, address, pods, services, dns, bridge })
+        Ok(Plan { joins, node_name, address, pods, services, dns, bridge, minor: None })
     }
 }

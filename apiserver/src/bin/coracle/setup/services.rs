@@ -1,7 +1,9 @@
 //! The systemd units of a machine, and the programs that they run.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 use std::process::Command;
+
+use coracle_kinds::Minor;
 
 /// Each unit with its program. A node that joins has only the last two.
 const ALL: [(&str, &str); 5] = [
@@ -26,9 +28,7 @@ impl Services {
     }
 
     pub fn check_installed(&self) -> Result<(), String> {
-        let is_missing =
-            |program: &&str| SEARCHED.iter().all(|directory| !Path::new(directory).join(program).is_file());
-        let missing: Vec<_> = self.0.iter().map(|(_, program)| *program).filter(is_missing).collect();
+        let missing: Vec<_> = self.0.iter().map(|(_, program)| *program).filter(|it| find(it).is_none()).collect();
         if missing.is_empty() { Ok(()) } else { Err(format!("put {} in /usr/local/bin first", missing.join(", "))) }
     }
 
@@ -40,10 +40,39 @@ impl Services {
     }
 }
 
+fn find(program: &str) -> Option<PathBuf> {
+    SEARCHED.iter().map(|directory| Path::new(directory).join(program)).find(|path| path.is_file())
+}
+
+/// That of the installed controller manager, which works only with a server of its own minor or the next.
+pub fn stock_minor() -> Result<Minor, String> {
+    let program = find(ALL[1].1).unwrap_or_default();
+    let output = Command::new(&program).arg("--version").output();
+    let output = output.map_err(|error| format!("cannot run {program:?}: {error}"))?;
+    minor_in(&String::from_utf8_lossy(&output.stdout)).map_err(|error| format!("the version of {program:?}: {error}"))
+}
+
+/// In a line such as `Kubernetes v1.34.3`.
+fn minor_in(line: &str) -> Result<Minor, coracle_kinds::UnknownMinor> {
+    let version = line.split_whitespace().last().unwrap_or_default();
+    version.split('.').take(2).collect::<Vec<_>>().join(".").parse()
+}
+
 fn systemctl(verb: &str, units: &[&str]) -> Result<(), String> {
     match Command::new("systemctl").args(["--quiet", verb]).args(units).status() {
         Ok(status) if status.success() => Ok(()),
         Ok(_) => Err(format!("`systemctl {verb} {}` failed; `journalctl -u 'coracle*'` says why", units.join(" "))),
         Err(error) => Err(format!("cannot run systemctl: {error}")),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_minor_is_read_from_a_programs_version() {
+        assert_eq!(minor_in("Kubernetes v1.35.2+vendor.1\n").unwrap().to_string(), "1.35");
+        assert!(minor_in("Kubernetes v1.3.0").is_err() && minor_in("").is_err());
     }
 }

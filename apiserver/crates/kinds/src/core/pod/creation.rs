@@ -2,15 +2,17 @@
 
 use coracle_schema::{Editor, Value, json, time};
 
-use super::qos;
-use crate::Context;
+use super::{pod_level, qos};
 use crate::pod_spec::{self, CONTAINER_LISTS, profiles};
 use crate::rules::generation;
+use crate::{Context, Feature};
 
 pub(super) fn prepare(pod: &mut Editor<'_>, &Context { now, release, .. }: &Context<'_>) {
     generation::start(pod);
-    // The class is the one part of a new pod's status that the reference takes from the client.
-    let class = pod.get("status.qosClass").opt_str().unwrap_or_else(|| qos::class(&pod.get("spec")));
+    if release.has(Feature::PodLevelResourcesFixDefaulting) {
+        pod.with("spec", pod_level::complete_after_admission);
+    }
+    let class = qos::class(&pod.get("spec"), release);
     pod.set("status", Value::from_iter([("phase", "Pending"), ("qosClass", class)]));
     pod_spec::apply_gates(pod, None, release);
     if !pod.get("spec.schedulingGates").is_empty() {

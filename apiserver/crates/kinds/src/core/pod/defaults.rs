@@ -1,17 +1,15 @@
 //! The defaults that a Pod gets and a template does not, so that templates keep their hashes.
 
-use coracle_schema::{Editor, Value, json};
+use coracle_schema::{Editor, json};
 
-use crate::pod_spec::resources::{container_totals, is_pod_level};
+use super::pod_level::{self, LIMITS, REQUESTS, request_limits};
 use crate::pod_spec::set_template_defaults;
-use crate::rules::resources::{is_huge_pages, round_up};
+use crate::rules::resources::round_up;
+use crate::{Feature, Release};
 
 pub(super) const STATUS_LISTS: [&str; 3] = ["containerStatuses", "initContainerStatuses", "ephemeralContainerStatuses"];
 
-const LIMITS: &str = "resources.limits";
-const REQUESTS: &str = "resources.requests";
-
-pub(super) fn set(pod: &mut Editor<'_>) {
+pub(super) fn set(pod: &mut Editor<'_>, release: Release) {
     let mut spec = pod.edit("spec");
     spec.default("enableServiceLinks", true);
     if spec.get("terminationGracePeriodSeconds").int() < 0 {
@@ -26,43 +24,11 @@ pub(super) fn set(pod: &mut Editor<'_>) {
             }
         });
     }
-    set_pod_level(&mut spec);
-    set_template_defaults(pod);
+    if !release.has(Feature::PodLevelResourcesFixDefaulting) {
+        pod_level::complete_on_arrival(&mut spec);
+    }
+    set_template_defaults(pod, release);
     pod.with("status", set_status);
-}
-
-/// Adds the amounts that `list` does not name yet.
-fn fill(holder: &mut Editor<'_>, list: &str, amounts: Vec<(String, Value)>) {
-    for (name, amount) in amounts {
-        if !holder.get(list).key(&name).exists() {
-            holder.insert(list, &name, amount);
-        }
-    }
-}
-
-fn request_limits(holder: &mut Editor<'_>, applies: fn(&str) -> bool) {
-    let requests = holder.get(REQUESTS);
-    let limits = holder.get(LIMITS).entries().filter(|(name, _)| applies(name) && !requests.key(name).exists());
-    let amounts = limits.map(|(name, limit)| (name.to_owned(), limit.value().clone())).collect();
-    fill(holder, REQUESTS, amounts);
-}
-
-fn fill_with_totals(spec: &mut Editor<'_>, list: &str, applies: impl Fn(&Editor<'_>, &str) -> bool) {
-    let totals = container_totals(&spec.view(), list).into_iter().filter(|(name, _)| applies(spec, name));
-    let amounts = totals.map(|(name, total)| (name.to_owned(), total.to_string().into())).collect();
-    fill(spec, list, amounts);
-}
-
-/// Completes a `spec.resources` that names anything.
-fn set_pod_level(spec: &mut Editor<'_>) {
-    if spec.get(LIMITS).is_empty() && spec.get(REQUESTS).is_empty() {
-        return;
-    }
-    fill_with_totals(spec, LIMITS, |spec, name| is_huge_pages(name) && !spec.get(REQUESTS).key(name).exists());
-    if !spec.get(LIMITS).is_empty() {
-        fill_with_totals(spec, REQUESTS, |_, name| matches!(name, "cpu" | "memory"));
-        request_limits(spec, is_pod_level);
-    }
 }
 
 fn set_status(status: &mut Editor<'_>) {
@@ -73,9 +39,8 @@ fn set_status(status: &mut Editor<'_>) {
     } else if single.str() != first.str() {
         status.set("podIPs", json!([{"ip": single.str()}]));
     }
-    for list in STATUS_LISTS {
-        status.each(list, |container| {
-            ["allocatedResources", LIMITS, REQUESTS].iter().for_each(|amounts| round_up(container, amounts));
-        });
-    }
+    let round =
+        |holder: &mut Editor<'_>| ["allocatedResources", LIMITS, REQUESTS].iter().for_each(|it| round_up(holder, it));
+    round(status);
+    STATUS_LISTS.iter().for_each(|list| status.each(list, round));
 }

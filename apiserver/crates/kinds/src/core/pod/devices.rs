@@ -7,15 +7,61 @@ use coracle_schema::Cursor;
 use crate::FieldErrors;
 use crate::rules::names;
 
+const REPORTS: &str = "allocatedResourcesStatus";
+const CLAIM: &str = "claim:";
+
 pub(super) fn validate(status: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut FieldErrors) {
     validate_claims(&status.get("resourceClaimStatuses"), spec, errors);
     if let Some(claim) = status.get("extendedResourceClaimStatus").present() {
         validate_extended_claim(&claim, spec, errors);
     }
-    let containers = status.get("containerStatuses").items().chain(status.get("initContainerStatuses").items());
-    for report in containers.flat_map(|container| container.get("allocatedResourcesStatus").items()) {
-        for device in report.get("resources").items() {
-            errors.one_of(&device.get("health"), &["Healthy", "Unhealthy", "Unknown"]);
+    for (statuses, list) in [("containerStatuses", "containers"), ("initContainerStatuses", "initContainers")] {
+        let mut reporting = status.get(statuses).items().filter(|one| one.get(REPORTS).exists()).peekable();
+        let containers = reporting.peek().map(|_| spec.get(list).items()).into_iter().flatten();
+        let containers: HashMap<&str, _> = containers.map(|one| (one.get("name").str(), one)).collect();
+        for one in reporting {
+            let reportable = containers.get(one.get("name").str()).map(|container| reportable(container, status));
+            one.get(REPORTS).items().for_each(|report| validate_report(&report, reportable.as_ref(), errors));
+        }
+    }
+    for reports in status.get("ephemeralContainerStatuses").items().filter_map(|one| one.get(REPORTS).present()) {
+        errors.forbidden(reports, "must not be specified in container status");
+    }
+}
+
+/// The names under which a container's resources and claims are reported.
+fn reportable(container: &Cursor<'_>, status: &Cursor<'_>) -> HashSet<String> {
+    let of_claim = |claim: &str, request: &str| match request {
+        "" => format!("{CLAIM}{claim}"),
+        _ => format!("{CLAIM}{claim}/{request}"),
+    };
+    let own =
+        container.get("resources.claims").items().map(|it| of_claim(it.get("name").str(), it.get("request").str()));
+    let extended = status.get("extendedResourceClaimStatus");
+    let mappings =
+        extended.get("requestMappings").items().filter(|it| it.get("containerName").same(&container.get("name")));
+    let mapped = mappings.map(|it| of_claim(extended.get("resourceClaimName").str(), it.get("requestName").str()));
+    container.get("resources.requests").keys().map(str::to_owned).chain(own).chain(mapped).collect()
+}
+
+fn validate_report(report: &Cursor<'_>, reportable: Option<&HashSet<String>>, errors: &mut FieldErrors) {
+    let name = report.get("name");
+    if reportable.is_some_and(|names| !names.contains(name.str())) {
+        let wanted = match name.str().starts_with(CLAIM) {
+            true => {
+                "claims as 'claim:<claimName>/<requestName>' when container.resources.claims[*].request is set or \
+                     'claim:<claimName>' when it is empty"
+            }
+            false => "requests",
+        };
+        errors.invalid(&name, format_args!("must match one of the container's resource {wanted}"));
+    }
+    let mut seen = HashSet::new();
+    for device in report.get("resources").items() {
+        errors.one_of(&device.get("health"), &["Healthy", "Unhealthy", "Unknown"]);
+        errors.max_length(&device.get("message"), 1024);
+        if !seen.insert(device.get("resourceID").str()) {
+            errors.duplicate(&device.get("resourceID"));
         }
     }
 }
@@ -59,9 +105,9 @@ fn validate_extended_claim(claim: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut F
             ),
         }
         errors.check(&mapping.at(claim).get("requestName"), names::dns_label);
-        if !seen.insert((container.str(), resource.str())) {
-            errors.duplicate(&container);
-            errors.duplicate(&resource);
+        let identity = [container, resource, mapping.get("requestName")];
+        if !seen.insert(identity.each_ref().map(Cursor::str)) {
+            identity.iter().for_each(|part| errors.duplicate(part));
         }
     }
     if errors.require(&claim.get("resourceClaimName")) {

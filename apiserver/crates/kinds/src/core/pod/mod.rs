@@ -4,8 +4,10 @@ mod creation;
 mod defaults;
 mod devices;
 mod ephemeral;
+mod pod_level;
 mod qos;
 mod resize;
+mod revival;
 mod status;
 mod table;
 mod update;
@@ -16,7 +18,7 @@ use jiff::Timestamp;
 use crate::columns::{self, Column};
 use crate::pod_spec::{self, Holder, annotations, profiles};
 use crate::rules::{generation, names};
-use crate::{Context, FieldErrors, Release, Resource, Strategy, Subresource, Verb};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy, Subresource, Verb};
 
 pub(super) fn resource() -> Resource {
     Resource { returns_deleted: true, ..Resource::namespaced("v1", "Pod", "pods", Pod) }
@@ -37,8 +39,8 @@ pub(super) fn resource() -> Resource {
 struct Pod;
 
 impl Strategy for Pod {
-    fn set_defaults(&self, pod: &mut Editor<'_>, _: Release) {
-        defaults::set(pod);
+    fn set_defaults(&self, pod: &mut Editor<'_>, release: Release) {
+        defaults::set(pod, release);
     }
 
     fn arrival_warnings(&self, pod: &Cursor<'_>) -> Vec<String> {
@@ -56,6 +58,7 @@ impl Strategy for Pod {
 
     fn prepare_update(&self, pod: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         pod.copy("status", old);
+        keep_pod_level(pod, old, context.release);
         settle_spec(pod, old, context.release);
     }
 
@@ -142,6 +145,13 @@ impl Strategy for Pod {
 
 fn has_ended(pod: &Cursor<'_>) -> bool {
     matches!(pod.get("status.phase").str(), "Succeeded" | "Failed")
+}
+
+/// A client that does not know `spec.resources` leaves it out.
+fn keep_pod_level(pod: &mut Editor<'_>, old: &Cursor<'_>, release: Release) {
+    if release.has(Feature::PodLevelResourcesFixDefaulting) && !pod.get("spec.resources").exists() {
+        pod.copy("spec.resources", old);
+    }
 }
 
 /// The last steps of every update that may change the spec.

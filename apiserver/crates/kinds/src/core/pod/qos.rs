@@ -2,8 +2,13 @@
 
 use coracle_schema::{Cursor, Quantity};
 
-pub(super) fn class(spec: &Cursor<'_>) -> &'static str {
-    let holders: Vec<Cursor<'_>> = if spec.get("resources").exists() {
+use crate::pod_spec::resources::has_pod_level;
+use crate::{Feature, Release};
+
+pub(super) fn class(spec: &Cursor<'_>, release: Release) -> &'static str {
+    let is_by_pod = spec.get("resources").exists()
+        && (has_pod_level(spec) || !release.has(Feature::PodLevelResourcesFixKubeletQOSClass));
+    let holders: Vec<Cursor<'_>> = if is_by_pod {
         vec![spec.clone()]
     } else {
         spec.get("containers").items().chain(spec.get("initContainers").items()).collect()

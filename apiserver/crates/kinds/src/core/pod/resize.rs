@@ -1,13 +1,14 @@
-//! `pods/resize`: changes the CPU and memory of containers without replacing the pod.
+//! `pods/resize`: changes the CPU and memory of a pod and its containers without replacing it.
 
 use coracle_schema::{Cursor, Editor};
 
-use super::qos;
+use super::{pod_level, qos};
 use crate::pod_spec::resources::has_pod_level;
 use crate::pod_spec::{annotations, is_sidecar, is_windows};
-use crate::{Context, FieldErrors, Strategy};
+use crate::{Context, Feature, FieldErrors, Strategy};
 
 const LISTS: [&str; 2] = ["containers", "initContainers"];
+const ONLY_CPU_AND_MEMORY: &str = "only cpu and memory resources are mutable";
 
 pub(super) struct Resize;
 
@@ -19,6 +20,13 @@ impl Strategy for Resize {
             pod.copy("spec", old);
             let wanted = Cursor::new(&wanted, old.get("spec").ty());
             LISTS.iter().for_each(|list| take_resources(&mut pod.edit("spec"), list, &wanted));
+            if context.release.has(Feature::InPlacePodLevelResourcesVerticalScaling) {
+                pod.edit("spec").copy("resources", &wanted);
+                super::keep_pod_level(pod, old, context.release);
+                if context.release.has(Feature::PodLevelResourcesFixDefaulting) {
+                    pod.with("spec", pod_level::complete_after_admission);
+                }
+            }
             super::restore_surroundings(pod, old);
         }
         super::settle_spec(pod, old, context.release);
@@ -26,16 +34,20 @@ impl Strategy for Resize {
 
     fn validate_update(&self, pod: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         let (spec, old_spec) = (pod.get("spec"), old.get("spec"));
-        let unfit = [
-            (has_pod_level(&spec) || has_pod_level(&old_spec), "pods with pod-level resources"),
-            (annotations::is_mirror(old), "static pods"),
-            (is_windows(&old_spec), "windows pods"),
-        ];
+        let release = errors.release();
+        if !release.has(Feature::InPlacePodLevelResourcesVerticalScaling)
+            && [&spec, &old_spec].into_iter().any(has_pod_level)
+        {
+            let rule = "resize of pods with pod-level resources is forbidden when \
+                        InPlacePodLevelResourcesVerticalScalingEnabled feature gate is disabled";
+            return errors.forbidden("[]", rule);
+        }
+        let unfit = [(annotations::is_mirror(old), "static pods"), (is_windows(&old_spec), "windows pods")];
         if let Some((_, what)) = unfit.iter().find(|(applies, _)| *applies) {
             return errors.forbidden("[]", format_args!("{what} cannot be resized"));
         }
         super::validate_part(pod, errors);
-        if qos::class(&spec) != old.get("status.qosClass").str() {
+        if qos::class(&spec, release) != old.get("status.qosClass").str() {
             errors
                 .invalid(&pod.get("status.qosClass").at(&spec), "Pod QOS Class may not change as a result of resizing");
         }
@@ -44,6 +56,7 @@ impl Strategy for Resize {
         if running.is_some_and(|status| !status.get("resources").exists()) {
             errors.forbidden(&spec, "Pod running on node without support for resize");
         }
+        validate_pod_level(&spec, &old_spec, errors);
         if LISTS.map(|list| validate_order(&spec, &old_spec, list, errors)) == [true; 2] {
             validate_changes(&spec, &old_spec, errors);
         }
@@ -78,34 +91,53 @@ fn validate_order(spec: &Cursor<'_>, old: &Cursor<'_>, list: &str, errors: &mut 
     moved.is_empty()
 }
 
+fn validate_pod_level(spec: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+    match (spec.get("resources").exists(), old.get("resources").exists()) {
+        (false, true) => errors.forbidden(spec.get("resources"), "pod-level resources cannot be removed"),
+        (true, false) if spec.get("resources").is_empty() => {
+            if errors.release().has(Feature::PodLevelResourcesFixDefaulting) {
+                errors.forbidden(spec, ONLY_CPU_AND_MEMORY);
+            }
+        }
+        _ if validate_amounts(spec, old, "pod-level resource", errors) => {}
+        _ => errors.forbidden(spec, format_args!("{ONLY_CPU_AND_MEMORY} at pod-level")),
+    }
+}
+
 fn validate_changes(spec: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-    let mut refusals = Vec::new();
+    let resizes_all = errors.release().has(Feature::InPlacePodVerticalScalingInitContainers);
     for list in LISTS {
         for (now, before) in spec.get(list).items().zip(old.get(list).items()) {
             let same_policy = now.get("resizePolicy").same(&before.get("resizePolicy"));
-            if list == "initContainers" && !is_sidecar(&now) {
-                if !now.get("resources").same(&before.get("resources")) || !same_policy {
-                    refusals.push("resources for non-sidecar init containers are immutable");
-                }
-            } else if !(validate_amounts(&now, &before, errors) && same_policy) {
-                refusals.push(match list {
-                    "containers" => "only cpu and memory resources are mutable",
-                    _ => "only cpu and memory resources for sidecar containers are mutable",
-                });
+            if same_policy && now.get("resources").same(&before.get("resources")) {
+                continue;
+            }
+            let runs_once = list == "initContainers" && !is_sidecar(&now);
+            if runs_once && !resizes_all {
+                errors.forbidden(spec, "resources for non-sidecar init containers are immutable");
+                continue;
+            }
+            let mut policies = now.get("resizePolicy").items();
+            if runs_once && policies.any(|policy| policy.get("restartPolicy").str() == "RestartContainer") {
+                let rule = "non-sidecar init containers with a resize policy of RestartContainer cannot be resized";
+                errors.forbidden(&now, rule);
+            }
+            match list {
+                _ if validate_amounts(&now, &before, "resource", errors) && same_policy => {}
+                "containers" => errors.forbidden(spec, ONLY_CPU_AND_MEMORY),
+                _ => errors.forbidden(&now, "only cpu and memory resources for init or sidecar containers are mutable"),
             }
         }
     }
-    refusals.into_iter().for_each(|refusal| errors.forbidden(spec, refusal));
 }
 
-/// Refuses the removal of an amount. Returns whether all but those of CPU and memory are unchanged.
-fn validate_amounts(container: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) -> bool {
-    // The reference loses the claims before it compares, so a container that has any cannot be resized.
-    let mut others_unchanged = old.get("resources.claims").is_empty();
+/// Refuses the removal of an amount of a spec or a container. Returns whether only those of CPU and memory have changed.
+fn validate_amounts(holder: &Cursor<'_>, old: &Cursor<'_>, noun: &str, errors: &mut FieldErrors) -> bool {
+    let mut others_unchanged = holder.get("resources.claims").same(&old.get("resources.claims"));
     for list in ["requests", "limits"] {
-        let (now, before) = (container.get("resources").get(list), old.get("resources").get(list));
+        let (now, before) = (holder.get("resources").get(list), old.get("resources").get(list));
         if before.keys().any(|name| !now.key(name).exists()) {
-            errors.forbidden(&now, format_args!("resource {list} cannot be removed"));
+            errors.forbidden(&now, format_args!("{noun} {list} cannot be removed"));
         }
         let mut others = now.keys().chain(before.keys()).filter(|name| !matches!(*name, "cpu" | "memory"));
         others_unchanged &= others.all(|name| now.key(name).quantity() == before.key(name).quantity());

@@ -1,23 +1,38 @@
 //! `pods/status`: what kubelets, the scheduler and readiness controllers report.
 
-use std::collections::{HashMap, HashSet, VecDeque};
+use std::collections::{HashMap, VecDeque};
 
 use coracle_schema::{Cursor, Editor};
 
 use super::defaults::STATUS_LISTS;
-use super::devices;
+use super::{devices, revival};
 use crate::gate::{self, Gate};
-use crate::pod_spec::{annotations, is_sidecar, is_windows, security};
+use crate::pod_spec::{annotations, is_windows, security};
 use crate::rules::{names, network};
 use crate::{CauseType, Context, Feature, FieldErrors, Release, Strategy};
 
 const GATES: &[Gate] = &[
+    Gate(Feature::CSIVolumeHealth, &["volumeHealth"]),
     Gate(Feature::DRAExtendedResource, &["extendedResourceClaimStatus"]),
+    Gate(Feature::DRANodeAllocatableResources, &["nodeAllocatableResourceClaimStatuses"]),
+    Gate(Feature::InPlacePodLevelResourcesVerticalScaling, &["allocatedResources|resources"]),
+    Gate(
+        Feature::ImageVolumeWithDigest,
+        &["containerStatuses|initContainerStatuses|ephemeralContainerStatuses[].volumeMounts[].volumeStatus"],
+    ),
     Gate(
         Feature::ResourceHealthStatus,
         &["containerStatuses|initContainerStatuses|ephemeralContainerStatuses[].allocatedResourcesStatus"],
     ),
+    Gate(
+        Feature::ResourceHealthStatusMessage,
+        &["containerStatuses|initContainerStatuses[].allocatedResourcesStatus[].resources[].message"],
+    ),
 ];
+
+/// A client that does not know these leaves them out, and the pod would lose its devices.
+const CLAIM_FIELDS: [&str; 3] =
+    ["resourceClaimStatuses", "extendedResourceClaimStatus", "nodeAllocatableResourceClaimStatuses"];
 
 pub(super) struct Status;
 
@@ -29,6 +44,11 @@ impl Strategy for Status {
         let (mut status, old) = (pod.edit("status"), old.get("status"));
         status.default("qosClass", old.get("qosClass").str());
         keep_observed_generations(&mut status, &old);
+        for field in CLAIM_FIELDS {
+            if old.get(field).exists() && !status.view().is_given(field) {
+                status.copy(field, &old);
+            }
+        }
         gate::apply_all(GATES, &mut status, Some(&old), context.release);
     }
 
@@ -42,10 +62,16 @@ impl Strategy for Status {
         }
         if let Some(node) = status.get("nominatedNodeName").present() {
             errors.check(&node, names::dns_subdomain);
+            if errors.release().has(Feature::ClearingNominatedNodeNameAfterBinding)
+                && spec.get("nodeName").exists()
+                && !node.same(&old_status.get("nominatedNodeName"))
+            {
+                errors.forbidden(node, "may not be set on pods that are already bound to a node");
+            }
         }
         validate_observed_generation(&status, errors);
         errors.immutable(&status.get("qosClass"), &old_status.get("qosClass"));
-        STATUS_LISTS.iter().for_each(|list| validate_no_revival(&spec, &status, &old_status, list, errors));
+        STATUS_LISTS.iter().for_each(|list| revival::validate(&spec, &status, &old_status, list, errors));
         devices::validate(&status, &spec, errors);
 
         validate_addresses(&status.get("podIPs"), errors);
@@ -97,29 +123,10 @@ fn validate_observed_generation(holder: &Cursor<'_>, errors: &mut FieldErrors) {
     }
 }
 
-/// A container that has ended stays so, unless a policy restarts it.
-fn validate_no_revival(spec: &Cursor<'_>, status: &Cursor<'_>, old: &Cursor<'_>, list: &str, errors: &mut FieldErrors) {
-    let policy = if list == "ephemeralContainerStatuses" { "Never" } else { spec.get("restartPolicy").str() };
-    if policy == "Always" {
-        return;
-    }
-    let alive = status.get(list).items().filter(|container| !container.get("state.terminated").exists());
-    let mut alive: HashSet<&str> = alive.map(|container| container.get("name").str()).collect();
-    if list == "initContainerStatuses" {
-        for sidecar in spec.get("initContainers").items().filter(is_sidecar) {
-            alive.remove(sidecar.get("name").str());
-        }
-    }
-    for before in old.get(list).items().filter(|before| alive.contains(before.get("name").str())) {
-        let end = before.get("state.terminated");
-        if end.exists() && (policy != "OnFailure" || end.get("exitCode").int() == 0) {
-            errors.forbidden(before.get("state"), "may not be transitioned to non-terminated state");
-        }
-    }
-}
-
 fn validate_addresses(list: &Cursor<'_>, errors: &mut FieldErrors) {
-    list.items().for_each(|address| errors.check(&address.get("ip").at(&address), network::legacy_ip));
+    for address in list.items() {
+        network::validate_legacy_ip(&address.get("ip").at(&address), errors);
+    }
     if list.len() < 2 {
         return;
     }

@@ -37,7 +37,7 @@ pub(super) fn validate(spec: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut
                 errors.invalid(&addresses, "'None' must be the first and only value");
             }
         } else if !old.is_some_and(|old| old.get("clusterIPs").strings().any(|known| known == address.str())) {
-            errors.check(&address, network::legacy_ip);
+            network::validate_legacy_ip(&address, errors);
         }
     }
     let well_formed = errors.len() == before;

@@ -6,8 +6,8 @@ use coracle_schema::{Cursor, Editor};
 
 use super::shape::HEADLESS;
 use super::{ServiceShape, cluster_ips};
-use crate::FieldErrors;
 use crate::rules::network;
+use crate::{FieldErrors, Release};
 
 const POLICY: &str = "ipFamilyPolicy";
 const SINGLE: &str = "SingleStack";
@@ -56,6 +56,7 @@ pub fn settle_ip_families(
     spec: &mut Editor<'_>,
     old: Option<&Cursor<'_>>,
     configured: &[IpFamily],
+    release: Release,
 ) -> Result<(), FieldErrors> {
     if !ServiceShape::of(&spec.view()).cluster_ips || old.is_some_and(|old| keeps_preference(&spec.view(), old)) {
         return Ok(());
@@ -65,13 +66,13 @@ pub fn settle_ip_families(
     let inherited = old.and_then(|old| old.get(POLICY).opt_str());
     spec.default(POLICY, inherited.unwrap_or(if unbound { REQUIRE_DUAL } else { SINGLE }));
 
-    stage(|errors| cluster_ips::validate(&spec.view().at("spec"), old, errors))?;
-    stage(|errors| {
+    stage(release, |errors| cluster_ips::validate(&spec.view().at("spec"), old, errors))?;
+    stage(release, |errors| {
         fit_lists_to_policy(spec, old, errors);
         infer_from_addresses(spec, configured, errors);
     })?;
     if !unbound {
-        stage(|errors| validate_configured(&spec.view().at("spec"), configured, errors))?;
+        stage(release, |errors| validate_configured(&spec.view().at("spec"), configured, errors))?;
     }
 
     if let Some(primary) = configured.first() {
@@ -84,8 +85,8 @@ pub fn settle_ip_families(
     Ok(())
 }
 
-fn stage(check: impl FnOnce(&mut FieldErrors)) -> Result<(), FieldErrors> {
-    let mut errors = FieldErrors::default();
+fn stage(release: Release, check: impl FnOnce(&mut FieldErrors)) -> Result<(), FieldErrors> {
+    let mut errors = FieldErrors::under(release);
     check(&mut errors);
     if errors.is_empty() { Ok(()) } else { Err(errors) }
 }

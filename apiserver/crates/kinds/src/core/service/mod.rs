@@ -18,13 +18,16 @@ pub use self::families::{IpFamily, settle_ip_families};
 pub use self::shape::ServiceShape;
 use crate::columns::Column;
 use crate::rules::{load_balancer, names};
-use crate::{Context, FieldErrors, Release, Resource, Strategy, Subresource};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy, Subresource};
 
 const DEFAULT_AFFINITY_SECONDS: i64 = 3 * 3600;
 
-pub(super) fn resource() -> Resource {
+pub(super) fn resource(release: Release) -> Resource {
     Resource {
-        name_rule: |name, prefix| names::as_name(name, prefix, names::dns_1035_label),
+        name_rule: match release.has(Feature::RelaxedServiceNameValidation) {
+            true => names::label_name,
+            false => |name, prefix| names::as_name(name, prefix, names::dns_1035_label),
+        },
         names_on_update: false,
         create_on_update: true,
         returns_deleted: true,

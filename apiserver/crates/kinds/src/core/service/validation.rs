@@ -38,8 +38,9 @@ pub(super) fn validate(object: &Cursor<'_>, errors: &mut FieldErrors) {
     labels::validate(&spec.get("selector"), errors);
     validate_affinity(&spec, errors);
     for address in spec.get("externalIPs").items() {
-        let readable = network::parse_ip(address.str()).is_some();
-        errors.check(&address, if readable { network::routable_ip } else { network::legacy_ip });
+        if network::validate_legacy_ip(&address, errors) {
+            errors.check(&address, network::routable_ip);
+        }
     }
     errors.one_of(&spec.get("type"), &["ClusterIP", "ExternalName", "LoadBalancer", "NodePort"]);
     validate_port_numbers(&spec, errors);
@@ -125,10 +126,10 @@ fn validate_source_ranges(spec: &Cursor<'_>, annotation: &Cursor<'_>, shape: Ser
         errors.forbidden(source, ONLY_LOAD_BALANCER);
     }
     for range in source.items() {
-        errors.check_text(&range, range.str().trim(), network::legacy_cidr);
+        network::validate_legacy_cidr(&range, range.str().trim(), errors);
     }
     if !source.str().trim().is_empty() {
-        source.str().split(',').for_each(|range| errors.check_text(source, range.trim(), network::legacy_cidr));
+        source.str().split(',').for_each(|range| network::validate_legacy_cidr(source, range.trim(), errors));
     }
 }
 

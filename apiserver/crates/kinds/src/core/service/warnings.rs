@@ -28,11 +28,17 @@ pub(super) fn of(object: &Cursor<'_>) -> Vec<String> {
     let addresses = spec.get("externalIPs").items().chain([spec.get("loadBalancerIP")]);
     warnings.extend(addresses.flat_map(|address| network::ip_warnings(&address)));
     warnings.extend(spec.get("loadBalancerSourceRanges").items().flat_map(|range| network::cidr_warnings(&range)));
+    if shape.cluster_ips && !shape.headless && set("externalIPs") {
+        warnings.push("spec.externalIPs is deprecated and may no longer be implemented in some clusters".to_owned());
+    }
     if !shape.cluster_ips && set("externalIPs") {
         warnings.push(r#"spec.externalIPs is ignored when spec.type is "ExternalName""#.to_owned());
     }
     if shape.cluster_ips && set("externalName") {
         warnings.push(r#"spec.externalName is ignored when spec.type is not "ExternalName""#.to_owned());
+    }
+    if spec.get("trafficDistribution").str() == "PreferClose" {
+        warnings.push(r#"spec.trafficDistribution: "PreferClose" is deprecated; use "PreferSameZone""#.to_owned());
     }
     warnings
 }
