@@ -22,7 +22,8 @@ impl Strategy for Role {
 
 impl Role {
     fn validate_rule(&self, rule: &Cursor<'_>, errors: &mut FieldErrors) {
-        errors.require(&rule.get("verbs"));
+        let detail = if errors.release().is_at_least(36) { "" } else { "verbs must contain at least one value" };
+        errors.require_with(&rule.get("verbs"), detail);
         let urls = rule.get("nonResourceURLs");
         if urls.is_empty() {
             errors.require_with(&rule.get("apiGroups"), "resource rules must supply at least one api group");

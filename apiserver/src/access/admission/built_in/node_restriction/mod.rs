@@ -105,6 +105,7 @@ impl NodeRestriction {
             ("csinodes.storage.k8s.io", _) if request.name != node => {
                 refuse("can only access CSINode with the same name as the requesting node")
             }
+            ("csinodes.storage.k8s.io", "status") => refuse("CSIVolumeHealth feature gate is disabled"),
             ("resourceslices.resource.k8s.io", _) => {
                 // The node of a slice cannot change, and the authorizer has checked it for an update.
                 let (verb, slice) = match request.operation {
