@@ -3,10 +3,12 @@
 # An entry covers a difference if one of its `subjects`, one of its `requests` and one of its `differences` match what
 # the run prints. In a pattern, `...` stands for any text.
 
-- reason: A scalar in place of a schema's `items` is empty to the reference and absent here, so its refusal has fewer causes.
+- reason: A scalar in place of a schema's `items` is empty to the reference and absent here, so it is no change, or has fewer causes.
   subjects: [customresourcedefinitions.apiextensions.k8s.io/v1]
   requests: ['.../items = "text"', '.../items = 7']
-  differences: ['only left: ...items FieldValueInvalid: ...must only have a single schema if x-kubernetes-list-type is map']
+  differences:
+  - 'only left: ...items FieldValueInvalid: ...must only have a single schema if x-kubernetes-list-type is map'
+  - '/metadata/generation: left 2, right 1'
 
 - reason: A number that is stored as the same integer is no change, so it does not raise the generation.
   subjects: [custom resources]
@@ -14,8 +16,15 @@
   differences: ['.../metadata/generation: left ...', '...: left -0.0, right 0']
 
 - reason: >-
-    Where the reference cannot divide a custom object among its managers, it drops all of managedFields or fails the
-    apply with 500. Coracle keeps the owners and applies.
+    Where the reference cannot divide a custom object among its managers, it leaves managedFields as they were.
+    Coracle records the write.
+  subjects: [custom resources]
+  requests: [a write that the reference cannot record]
+  differences: ['.../metadata/managedFields...', 'a new revision: left false, right true']
+
+- reason: >-
+    Where the reference cannot divide a custom object among its managers, it creates it without managedFields or fails
+    the apply with 500. Coracle records the owners and applies.
   subjects: [custom resources]
   requests: [schemas with different fields, an odd value, a set of objects, a list in a string with a format]
   differences:

@@ -231,3 +231,20 @@ cases:
     each:
     - {body: {spec: {paramRef: {name: theirs}}}, message: '...does not have "get" permission on the object referenced by paramRef'}
     - {body: {spec: {policyName: <ns>-absent}}, message: "...unable to get policy <ns>-absent to determine minimum required permissions and user ... for all groups, versions and resources"}
+
+- name: lists can be sorted, sliced and flattened
+  steps:
+  - do: POST <policies>
+    from: <policy>
+    body:
+      spec:
+        validations:
+        - expression: "[3, 1, 2].sort() == [1, 2, 3] && ['b', 'a', 'b'].distinct().reverse() == ['a', 'b']"
+        - expression: "['ccc', 'a', 'bb'].sortBy(s, size(s)).slice(1, 3) == ['bb', 'ccc']"
+        - expression: "[[[0]], [[1], [2]]].flatten(2) == lists.range(3) && [[1], []].flatten() == [1]"
+        - expression: "object.metadata.name != 'short' || [1].slice(0, 2) == []"
+        - expression: "object.metadata.name != 'mixed' || [dyn(1), dyn('a')].sort() == []"
+  - {do: POST <bindings>, body: <binding>}
+  - {do: POST <try>, body: {metadata: {name: short}}, eventually: true, fails: 422 Invalid, message: "...cannot slice(0, 2), list is length 1"}
+  - {do: POST <try>, body: {metadata: {name: mixed}}, fails: 422 Invalid, message: "...list elements must have the same type"}
+  - {do: POST <try>, body: {metadata: {name: fine}}}

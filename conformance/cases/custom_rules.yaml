@@ -279,3 +279,35 @@ cases:
     - body: [{op: replace, path: <specPath>, value: {type: array, maxItems: 100000, items: {type: string, maxLength: 241}, x-kubernetes-validations: [{rule: "self.all(x, x.contains('a'))"}]}}]
       invalid: ["Forbidden <at>.x-kubernetes-validations[0].rule"]
     - body: [{op: replace, path: <specPath>, value: {type: array, maxItems: 100000, items: {type: string, maxLength: 230}, x-kubernetes-validations: [{rule: "self.all(x, x.contains('a'))"}]}}]
+
+- name: numbers must fit their formats, and a broken rule shows a scalar
+  steps:
+  - do: POST <crds>
+    from: <definition>
+    body:
+      spec:
+        versions:
+        - name: v1
+          served: true
+          storage: true
+          schema:
+            openAPIV3Schema:
+              type: object
+              properties:
+                small: {type: integer, format: int32}
+                single: {type: number, format: float}
+                odd: {type: integer, format: uint8, x-kubernetes-validations: [{rule: self % 2 == 1}]}
+                label: {type: string, format: k8s-short-name}
+    warnings: ['unrecognized format "uint8"']
+  - {do: POST <widgets>?dryRun=All, from: <widget>, body: {small: 2147483647, single: 1.0e+38, odd: 257, label: a-1}, eventually: true}
+  - do: POST <widgets>?dryRun=All
+    from: <widget>
+    fails: 422 Invalid
+    each:
+    - {body: {small: 2147483648}, message: "...Checked value must be of type integer with format int32 in small"}
+    - {body: {single: 1.0e+39}, message: "...Checked value must be of type number with format float in single"}
+    - {body: {odd: 2}, message: "...odd: Invalid value: 2: failed rule: self % 2 == 1"}
+    - {body: {label: a.b}, message: '...label in body must be of type k8s-short-name: "a.b"...'}
+  - do: GET <crd>
+    accept: table
+    want: {rows: [{cells: [widgets.<ns>.example.com, Namespaced, v1(storage), ..., <ns>.example.com, Widget, "", true]}]}

@@ -146,6 +146,29 @@ func TestWebhooksAreReinvokedOnceAfterAChange(t *testing.T) {
 	}
 }
 
+func TestPoliciesAndWebhooksAreReinvokedAfterEachOther(t *testing.T) {
+	r := newHookRig(t, launch(t).config())
+	r.install("Mutating", "a", `{name: m, reinvocationPolicy: IfNeeded}`)
+	r.expect("POST "+admissionAPI+"mutatingadmissionpolicies", `{metadata: {name: copy}, spec: {reinvocationPolicy: IfNeeded,
+		matchConstraints: {resourceRules: [{operations: [CREATE], apiGroups: [""], apiVersions: [v1], resources: [configmaps]}]},
+		mutations: [{patchType: ApplyConfiguration, applyConfiguration: {expression: "Object{data: {?'copy': object.?data.k}}"}}]}}`, 201, `{}`)
+	r.expect("POST "+admissionAPI+"mutatingadmissionpolicybindings", `{metadata: {name: copy}, spec: {policyName: copy}}`, 201, `{}`)
+	r.expect(dryConfigMap, `{metadata: {name: a}, data: {k: own}}`, 201, `{data: {k: own, copy: own}}`)
+	r.expectCalls("m")
+	r.handle("m", func(c *hookCall) { c.patch(`[{op: add, path: /data/k, value: patched}]`) })
+	r.expect(dryConfigMap, `{metadata: {name: a}, data: {k: own}}`, 201, `{data: {k: patched, copy: patched}}`)
+	r.expectCalls("m m")
+}
+
+func TestWebhooksSeeReviewsOnlyWithoutTheirGate(t *testing.T) {
+	for gate, calls := range map[string]string{"true": "", "false": "v"} {
+		r := newHookRig(t, launch(t, "--feature-gates=ExcludeAdmissionWebhookVirtualResources="+gate).config())
+		r.install("Validating", "a", `{name: v, `+ruleFor("authentication.k8s.io", "v1", "[selfsubjectreviews]")+`}`)
+		r.expect("POST /apis/authentication.k8s.io/v1/selfsubjectreviews", `{}`, 201, `{}`)
+		r.expectCalls(calls)
+	}
+}
+
 func TestBuiltInPluginsSeeWhatAWebhookAdds(t *testing.T) {
 	r := newHookRig(t, startServer(t))
 	r.install("Mutating", "a", `{name: m, reinvocationPolicy: IfNeeded, `+ruleFor("", "v1", "[pods]")+`}`)

@@ -151,7 +151,8 @@ impl View<'_> {
     fn with_writer<T>(&self, call: &Call, write: impl FnOnce(managed::Write<'_>) -> T) -> T {
         let versions = Versions(self.endpoint.map_or(&[], |endpoint| &endpoint.served.versions), self.conversions);
         let writer = managed::Write::new(self.ownership, self.api_version, &call.field_manager, jiff::Timestamp::now());
-        let writer = writer.ignoring(self.reset_fields).ignoring_elsewhere(!self.is_custom());
+        let writer =
+            writer.ignoring(self.reset_fields).ignoring_elsewhere(!self.is_custom() || call.subresource == "status");
         write(writer.subresource(&call.subresource).converting(&versions))
     }
 
@@ -260,7 +261,7 @@ pub fn match_url(resource: &Resource, call: &Call, object: &mut Value) -> Result
 impl From<PatchError> for ApiError {
     fn from(error: PatchError) -> Self {
         match error {
-            PatchError::Rejected(why) => ApiError::generic(
+            PatchError::Rejected(why) | PatchError::TestFailed(why) => ApiError::generic(
                 Reason::Invalid,
                 format_args!("the server rejected our request due to an error in our request: {why}"),
             ),

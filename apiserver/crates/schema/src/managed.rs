@@ -5,6 +5,7 @@
 
 mod apply;
 mod changes;
+mod configuration;
 mod conflicts;
 mod conformity;
 mod entries;
@@ -19,6 +20,7 @@ mod step;
 mod tests;
 mod write;
 
+pub use configuration::{MergeError, merge_configuration};
 pub use entries::{has_valid_entries, same_but_for_times};
 pub use scale::{ReplicasPaths, absorb_scale_entries, scale_entries};
 pub(crate) use step::member as step_to;

@@ -26,6 +26,9 @@ pub enum PatchError {
     /// The patch does not fit the object: 422.
     #[error("{0}")]
     Rejected(String),
+    /// A `test` of a JSON patch found another value: 422.
+    #[error("{0}")]
+    TestFailed(String),
     /// The patch has too many operations: 413.
     #[error("{0}")]
     TooLarge(String),

@@ -1,14 +1,16 @@
 //! Admission: plugins that may change or refuse a write after it is authorized and before it is stored.
 //!
 //! Every plugin mutates, in order; the kind's own rules run; then every plugin validates, in the same order.
-//! If a webhook changes the object, every plugin mutates a second time, so that a container it adds is seen too.
+//! If a webhook or a policy changes the object, every plugin mutates a second time, so that a container it adds is seen too.
 
 mod built_in;
 mod config;
 mod last_look;
+mod manifests;
 mod matching;
 mod plugins;
 mod policy;
+mod rounds;
 mod webhook;
 
 use std::sync::Arc;
@@ -22,7 +24,7 @@ use futures_util::future::{BoxFuture, try_join_all};
 pub use self::config::AdmissionConfig;
 pub(crate) use self::plugins::Dependencies;
 pub(crate) use self::policy::ParamAccess;
-use self::webhook::Rounds;
+use self::rounds::Rounds;
 
 /// `object` is null for a deletion. A plugin may run more than once for one request, if the write loses a race.
 #[async_trait]
@@ -40,7 +42,7 @@ pub(crate) trait Plugin: Send + Sync {
         Ok(())
     }
 
-    /// In place of `mutate`, for the plugin that decides whether there is a second round.
+    /// In place of `mutate`, for the plugins that decide whether there is a second round.
     async fn mutate_in_round(
         &self,
         request: &Request<'_>,

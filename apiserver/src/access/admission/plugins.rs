@@ -23,7 +23,7 @@ enum Availability {
     On(Start),
     /// Runs only if it is asked for.
     Off(Start),
-    /// Does nothing in Kubernetes 1.34 with the default feature gates.
+    /// Does nothing with the feature gates that coracle can have on.
     Inert,
     /// kube-apiserver has it. It can be disabled, but not enabled.
     Absent,
@@ -57,6 +57,7 @@ const PLUGINS: &[(&str, Availability)] = &[
     ("ExtendedResourceToleration", Absent),
     ("DefaultStorageClass", On(|_| ready(DefaultClass::STORAGE))),
     ("StorageObjectInUseProtection", On(|_| ready(StorageObjectInUseProtection))),
+    ("PodGroupProtection", Inert),
     ("OwnerReferencesPermissionEnforcement", Off(|given| ready(OwnerPermissions(given.authorizer.clone())))),
     ("PersistentVolumeClaimResize", On(|_| ready(PersistentVolumeClaimResize))),
     ("RuntimeClass", On(|_| ready(RuntimeClass))),
@@ -66,8 +67,10 @@ const PLUGINS: &[(&str, Availability)] = &[
     ("CertificateSubjectRestriction", On(|_| ready(CertificateSubjectRestriction))),
     ("DefaultIngressClass", On(|_| ready(DefaultClass::INGRESS))),
     ("DenyServiceExternalIPs", Off(|_| ready(DenyServiceExternalIps))),
-    ("PodTopologyLabels", Inert),
-    ("MutatingAdmissionPolicy", Inert),
+    ("PodTopologyLabels", On(|_| ready(PodTopologyLabels))),
+    ("NodeDeclaredFeatureValidator", On(|_| ready(NodeDeclaredFeatureValidator))),
+    ("PodResizeValidator", On(|_| ready(PodResizeValidator))),
+    ("MutatingAdmissionPolicy", On(super::policy::mutating)),
     ("MutatingAdmissionWebhook", On(super::webhook::mutating)),
     ("ValidatingAdmissionPolicy", On(super::policy::start)),
     ("ValidatingAdmissionWebhook", On(super::webhook::validating)),

@@ -25,6 +25,8 @@ pub(crate) fn built_in(access: &AccessHandle, exemption: Exemption) -> Behaviour
     crate::access::add_behaviours(&mut all, access);
     all.add("pods", Arc::new(pod::PodActions(exemption)));
     let param_access = Arc::new(crate::access::admission::ParamAccess);
+    all.add("mutatingadmissionpolicies.admissionregistration.k8s.io", param_access.clone());
+    all.add("mutatingadmissionpolicybindings.admissionregistration.k8s.io", param_access.clone());
     all.add("validatingadmissionpolicies.admissionregistration.k8s.io", param_access.clone());
     all.add("validatingadmissionpolicybindings.admissionregistration.k8s.io", param_access);
     all.add("bindings", Arc::new(pod::PodActions(exemption)));

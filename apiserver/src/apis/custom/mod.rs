@@ -60,7 +60,8 @@ impl Definition {
                 let entry = entry.repacked();
                 record::body(entry.value()).ok().and_then(|text| json::read_stored(text, &ty).ok()).unwrap_or_default()
             });
-            (coracle_kinds::custom::resources(object, &source), CustomResource::new(identity, webhook, terminating))
+            let versions = coracle_kinds::custom::resources(object, &source, endpoint.resource().release);
+            (versions, CustomResource::new(identity, webhook, terminating))
         });
         let finalizers = object["metadata"]["finalizers"].as_array();
         Ok(Definition {

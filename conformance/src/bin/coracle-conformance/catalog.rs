@@ -40,6 +40,7 @@ const BUILT_IN: &[(&str, &str)] = files![
     "lifecycle",
     "list",
     "metadata",
+    "mutating_policies",
     "namespace_controllers",
     "namespaces",
     "node_authorizer",

@@ -30,6 +30,15 @@ pub fn of(definition: &Definition, schema: &Value, objects @ [_, live, _]: [&Val
     all.into_iter().filter(|(_, holds)| *holds).map(|(words, _)| words.to_owned()).collect()
 }
 
+/// An object that the reference may be unable to divide among managers, and whose owners it has left as they were.
+pub fn unrecorded(others: &[String], before: &Value, after: &Value) -> Option<String> {
+    let causes =
+        ["schemas with different fields", "an odd value", "a set of objects", "a list in a string with a format"];
+    let [before, after] = [before, after].map(|object| &object["metadata"]["managedFields"]);
+    (before == after && others.iter().any(|words| causes.contains(&words.as_str())))
+        .then(|| "a write that the reference cannot record".to_owned())
+}
+
 fn anywhere(schema: &Value, value: &Value, test: fn(&Value, &Value) -> bool) -> bool {
     let member_schema = |name| schema["properties"].get(name).unwrap_or(&schema["additionalProperties"]);
     test(schema, value)

@@ -121,12 +121,12 @@ impl<'a> Trial<'a> {
         let before = judge.ask(&get(version), NO_OBJECT).await?;
         let live = objects(&before);
         let (mut step, mut accepted, mut found) = (get(version), before[0].code == 200, judge.differences(&before));
-        let mut result = Value::Null;
+        let (mut result, mut left_result) = (Value::Null, Value::Null);
         if found.is_empty() {
             step = Requests { parts, dice, definition, version, name, live: &live[0], is_odd: false }.next();
             let answers = judge.ask(&step, &live).await?;
             (accepted, found) = ((200..300).contains(&answers[0].code), judge.differences(&answers));
-            result = answers[1].body.clone();
+            [left_result, result] = answers.map(|answer| answer.body);
         }
         let schema = &version["schema"]["openAPIV3Schema"];
         let circumstances = circumstances::of(definition, schema, [&step.body, &live[0], &result]);
@@ -134,6 +134,7 @@ impl<'a> Trial<'a> {
         if found.is_empty() && step.method != "GET" {
             let after = judge.ask(&get(other), NO_OBJECT).await?;
             found.extend(judge.differences(&after).iter().map(|difference| format!("afterwards {difference}")));
+            left_result = after[0].body.clone();
             let revisions =
                 |objects: &[Value; 2]| objects.clone().map(|mut it| it["metadata"]["resourceVersion"].take());
             let ([old_left, old_right], [left, right]) = (revisions(&live), revisions(&objects(&after)));
@@ -141,6 +142,7 @@ impl<'a> Trial<'a> {
                 found.push(format!("a new revision: left {}, right {}", old_left != left, old_right != right));
             }
         }
+        step.circumstances.extend(circumstances::unrecorded(&step.circumstances, &live[0], &left_result));
         let diverged = !found.is_empty();
         judge.record(&step, accepted, found, || json!({"before": live[0], "definition": definition.manifest()}));
         if diverged { self.forget(name).await } else { Ok(()) }

@@ -2,14 +2,15 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 
 use crate::FieldErrors;
 use crate::ratchet::Ratchet;
-use crate::rules::cel::{Environment, Type};
+use crate::rules::cel::{self, Environment, Type};
 use crate::rules::names;
 
 const MAX_MATCH_CONDITIONS: usize = 64;
+const VARIABLES: &str = "kubernetes.variables";
 
 /// What every expression sees. The objects are untyped, since one policy can match many kinds.
 const REQUEST: &str = "
@@ -48,7 +49,7 @@ const AUTHORIZER: &str = "
     authorizer.requestResource: kubernetes.authorization.ResourceCheck
 ";
 
-/// The environments of one list of match conditions, or of the rest of one policy.
+/// The environments of one configuration or policy. Match conditions are checked before it has any variables.
 pub(super) struct Scope {
     decisions: Environment,
     /// Messages may not ask the authorizer.
@@ -56,25 +57,36 @@ pub(super) struct Scope {
 }
 
 impl Scope {
-    pub(super) fn new(has_params: bool) -> Self {
-        let messages = Environment::default().declare(REQUEST).declare(if has_params { "params: dyn" } else { "" });
+    /// `old` is the stored object, on an update.
+    pub(super) fn new(has_params: bool, old: Option<&Cursor<'_>>) -> Self {
+        let fields = ["expression", "messageExpression", "valueExpression"];
+        let stored = cel::stored_expressions(old.map_or(&Value::Null, Cursor::value), &fields);
+        let messages = Environment::default().with_stored(stored).declare(REQUEST);
+        let messages = messages.declare(if has_params { "params: dyn" } else { "" });
         Scope { decisions: messages.clone().declare(AUTHORIZER), messages }
+    }
+
+    pub(super) fn with_variables(mut self) -> Self {
+        for environment in [&mut self.decisions, &mut self.messages] {
+            environment.declare_object("variables", VARIABLES);
+        }
+        self
+    }
+
+    pub(super) fn with_patches(self) -> Self {
+        Scope { decisions: self.decisions.with_patches(), ..self }
     }
 
     /// Checks a policy's variable and shows it to later expressions, even if it is broken.
     pub(super) fn define(&mut self, name: &str, expression: &Cursor<'_>, errors: &mut FieldErrors) {
-        const VARIABLES: &str = "kubernetes.variables";
-        for environment in [&mut self.decisions, &mut self.messages] {
-            environment.declare_object("variables", VARIABLES);
-        }
         let ty = self.decisions.validate(expression, expression.str(), errors).map_or(Type::DYN, |ty| ty.as_data());
         for environment in [&mut self.decisions, &mut self.messages] {
             environment.declare_field(VARIABLES, name, ty.clone());
         }
     }
 
-    pub(super) fn validate_condition(&self, field: &Cursor<'_>, text: &str, errors: &mut FieldErrors) {
-        validate(&self.decisions, field, text, &["bool"], errors);
+    pub(super) fn validate_result(&self, field: &Cursor<'_>, text: &str, result: &str, errors: &mut FieldErrors) {
+        validate(&self.decisions, field, text, &[result], errors);
     }
 
     pub(super) fn validate_annotation(&self, field: &Cursor<'_>, errors: &mut FieldErrors) {
@@ -97,20 +109,15 @@ fn validate(environment: &Environment, field: &Cursor<'_>, text: &str, results: 
     }
 }
 
-pub(super) fn validate_match_conditions(conditions: &Cursor<'_>, has_params: bool, errors: &mut FieldErrors) {
-    if conditions.is_empty() {
-        return;
-    }
+pub(super) fn validate_match_conditions(conditions: &Cursor<'_>, scope: &Scope, errors: &mut FieldErrors) {
     errors.max_items(conditions, MAX_MATCH_CONDITIONS);
-    let scope = Scope::new(has_params);
     let mut seen = HashSet::new();
     for condition in conditions.items() {
         let (name, expression) = (condition.get("name"), condition.get("expression"));
         match expression.str().trim() {
             "" => errors.required(&expression, ""),
-            text => {
-                errors.ratchet(Ratchet::MatchConditions, |errors| scope.validate_condition(&expression, text, errors))
-            }
+            text => errors
+                .ratchet(Ratchet::MatchConditions, |errors| scope.validate_result(&expression, text, "bool", errors)),
         }
         if errors.require(&name) {
             errors.check(&name, names::qualified_name);

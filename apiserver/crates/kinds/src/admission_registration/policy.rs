@@ -1,4 +1,4 @@
-//! ValidatingAdmissionPolicy: checks on requests, written in CEL.
+//! ValidatingAdmissionPolicy and MutatingAdmissionPolicy: checks on requests and changes to them, written in CEL.
 
 use std::collections::HashSet;
 
@@ -6,26 +6,34 @@ use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
 use super::expressions::{self, Scope};
-use super::{API_VERSION, FAILURE_POLICIES, matching};
+use super::{API_VERSION, FAILURE_POLICIES, matching, mutation, reserved_names};
 use crate::columns::{self, Column};
 use crate::rules::{cel, conditions, generation, json_path, metadata, names};
-use crate::{Context, FieldErrors, Release, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
 const MAX_VALUE_EXPRESSION_BYTES: usize = 5 * 1024;
 
-const COLUMNS: &[Column] = &[
-    columns::NAME,
-    Column::integer("Validations", "The number of validations."),
-    Column::string("ParamKind", "The kind of the policy's parameters."),
-    columns::AGE,
-];
+const PARAM_KIND: Column = Column::string("ParamKind", "The kind of the policy's parameters.");
+const VALIDATING_COLUMNS: &[Column] =
+    &[columns::NAME, Column::integer("Validations", "The number of validations."), PARAM_KIND, columns::AGE];
+const MUTATING_COLUMNS: &[Column] =
+    &[columns::NAME, Column::integer("Mutations", "The number of mutations."), PARAM_KIND, columns::AGE];
 
-pub(super) fn resource() -> Resource {
-    Resource::cluster(API_VERSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", Policy).status(Status)
+pub(super) fn validating() -> Resource {
+    let strategy = Policy { mutating: false };
+    Resource::cluster(API_VERSION, "ValidatingAdmissionPolicy", "validatingadmissionpolicies", strategy).status(Status)
 }
 
-struct Policy;
+pub(super) fn mutating() -> Resource {
+    Resource::cluster(API_VERSION, "MutatingAdmissionPolicy", "mutatingadmissionpolicies", Policy { mutating: true })
+        .behind(Feature::MutatingAdmissionPolicy)
+}
+
+/// A mutating one has no status.
+struct Policy {
+    mutating: bool,
+}
 
 impl Strategy for Policy {
     fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
@@ -34,20 +42,54 @@ impl Strategy for Policy {
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        object.remove("status");
+        if !self.mutating {
+            object.remove("status");
+        }
         generation::start(object);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        object.copy("status", old);
+        if !self.mutating {
+            object.copy("status", old);
+        }
         generation::raise_on_change(object, old, &["spec"]);
     }
 
     fn reset_fields(&self) -> &[&str] {
-        &["status"]
+        if self.mutating { &[] } else { &["status"] }
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate_spec(object, None, errors);
+        reserved_names::validate(object, errors);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate_spec(object, Some(old), errors);
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
+        reserved_names::warnings(object)
+    }
+
+    fn columns(&self) -> &[Column] {
+        if self.mutating { MUTATING_COLUMNS } else { VALIDATING_COLUMNS }
+    }
+
+    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
+        let params = object.get("spec.paramKind").present();
+        let params = params.map(|params| format!("{}/{}", params.get("apiVersion").str(), params.get("kind").str()));
+        vec![
+            columns::name(object),
+            object.get(if self.mutating { "spec.mutations" } else { "spec.validations" }).len().into(),
+            params.as_deref().unwrap_or("<unset>").into(),
+            columns::age(object, now),
+        ]
+    }
+}
+
+impl Policy {
+    fn validate_spec(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
         let spec = object.get("spec");
         errors.one_of(&spec.get("failurePolicy"), FAILURE_POLICIES);
         let params = spec.get("paramKind");
@@ -59,10 +101,20 @@ impl Strategy for Policy {
             matching::validate(&matcher, errors);
             errors.require(&matcher.get("resourceRules"));
         }
-        expressions::validate_match_conditions(&spec.get("matchConditions"), params.exists(), errors);
+        if self.mutating {
+            mutation::validate_operations(&matcher, errors);
+        }
+        let mut scope = Scope::new(params.exists(), old);
+        expressions::validate_match_conditions(&spec.get("matchConditions"), &scope, errors);
 
-        let mut scope = Scope::new(params.exists());
-        spec.get("variables").items().for_each(|variable| validate_variable(&variable, &mut scope, errors));
+        let variables = spec.get("variables");
+        if self.mutating || !variables.is_empty() {
+            scope = scope.with_variables();
+        }
+        variables.items().for_each(|variable| validate_variable(&variable, &mut scope, errors));
+        if self.mutating {
+            return mutation::validate(&spec, scope, errors);
+        }
         let (validations, annotations) = (spec.get("validations"), spec.get("auditAnnotations"));
         if validations.is_empty() && annotations.is_empty() {
             for list in [&validations, &annotations] {
@@ -71,21 +123,6 @@ impl Strategy for Policy {
         }
         validations.items().for_each(|validation| validate_validation(&validation, &scope, errors));
         validate_annotations(&annotations, object.get("metadata.name").str(), &scope, errors);
-    }
-
-    fn columns(&self) -> &[Column] {
-        COLUMNS
-    }
-
-    fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
-        let params = object.get("spec.paramKind").present();
-        let params = params.map(|params| format!("{}/{}", params.get("apiVersion").str(), params.get("kind").str()));
-        vec![
-            columns::name(object),
-            object.get("spec.validations").len().into(),
-            params.as_deref().unwrap_or("<unset>").into(),
-            columns::age(object, now),
-        ]
     }
 }
 
@@ -142,7 +179,7 @@ fn validate_validation(validation: &Cursor<'_>, scope: &Scope, errors: &mut Fiel
     if is_blank(&expression) {
         errors.required(&expression, "expression is not specified");
     } else {
-        scope.validate_condition(&expression, expression.str(), errors);
+        scope.validate_result(&expression, expression.str(), "bool", errors);
     }
     for text in [&message_expression, &message].into_iter().filter(|text| !text.is_empty() && is_blank(text)) {
         errors.invalid(text, "must be non-empty if specified");

@@ -1,14 +1,14 @@
-//! ValidatingAdmissionPolicyBinding: puts a policy into force, with its parameters.
+//! ValidatingAdmissionPolicyBinding and MutatingAdmissionPolicyBinding: they put a policy into force, with its parameters.
 
 use std::collections::HashSet;
 
 use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
-use super::{API_VERSION, matching};
+use super::{API_VERSION, matching, mutation, reserved_names};
 use crate::columns::{self, Column};
 use crate::rules::{generation, labels, names};
-use crate::{Context, FieldErrors, Release, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -17,11 +17,20 @@ const COLUMNS: &[Column] = &[
     columns::AGE,
 ];
 
-pub(super) fn resource() -> Resource {
-    Resource::cluster(API_VERSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", Binding)
+pub(super) fn validating() -> Resource {
+    let strategy = Binding { mutating: false };
+    Resource::cluster(API_VERSION, "ValidatingAdmissionPolicyBinding", "validatingadmissionpolicybindings", strategy)
 }
 
-struct Binding;
+pub(super) fn mutating() -> Resource {
+    let strategy = Binding { mutating: true };
+    Resource::cluster(API_VERSION, "MutatingAdmissionPolicyBinding", "mutatingadmissionpolicybindings", strategy)
+        .behind(Feature::MutatingAdmissionPolicy)
+}
+
+struct Binding {
+    mutating: bool,
+}
 
 impl Strategy for Binding {
     fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
@@ -37,6 +46,11 @@ impl Strategy for Binding {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate_update(object, object, errors);
+        reserved_names::validate(object, errors);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, _: &Cursor<'_>, errors: &mut FieldErrors) {
         let policy = object.get("spec.policyName");
         if errors.require(&policy) {
             errors.check(&policy, names::dns_subdomain);
@@ -47,7 +61,15 @@ impl Strategy for Binding {
         if let Some(matcher) = object.get("spec.matchResources").present() {
             matching::validate(&matcher, errors);
         }
-        validate_actions(&object.get("spec.validationActions"), errors);
+        if self.mutating {
+            mutation::validate_operations(&object.get("spec.matchResources"), errors);
+        } else {
+            validate_actions(&object.get("spec.validationActions"), errors);
+        }
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
+        reserved_names::warnings(object)
     }
 
     fn columns(&self) -> &[Column] {
@@ -114,5 +136,6 @@ fn validate_actions(actions: &Cursor<'_>, errors: &mut FieldErrors) {
              response and headers serves no purpose)",
         );
     }
-    errors.require_with(actions, "at least one validation action is required");
+    let detail = if errors.release().is_at_least(36) { "" } else { "at least one validation action is required" };
+    errors.require_with(actions, detail);
 }

@@ -5,14 +5,24 @@ use std::collections::HashSet;
 use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
-use super::{API_VERSION, FAILURE_POLICIES, client_config, expressions, matching};
+use super::expressions::{self, Scope};
+use super::{API_VERSION, FAILURE_POLICIES, REINVOCATION_POLICIES, client_config, matching, reserved_names};
 use crate::columns::{self, Column};
 use crate::ratchet::Ratchet;
 use crate::rules::{generation, names};
-use crate::{Context, FieldErrors, Release, Resource, Strategy};
+use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const SIDE_EFFECTS: &[&str] = &["None", "NoneOnDryRun"];
 const REVIEW_VERSIONS: &[&str] = &["v1", "v1beta1"];
+
+/// The resources, by group, that only answer questions about users.
+const REVIEWS: [(&str, &[&str]); 2] = [
+    ("authentication.k8s.io", &["selfsubjectreviews", "tokenreviews"]),
+    (
+        "authorization.k8s.io",
+        &["localsubjectaccessreviews", "selfsubjectaccessreviews", "selfsubjectrulesreviews", "subjectaccessreviews"],
+    ),
+];
 
 const COLUMNS: &[Column] = &[columns::NAME, Column::integer("Webhooks", "The number of webhooks."), columns::AGE];
 
@@ -52,17 +62,21 @@ impl Strategy for Configuration {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        let mut seen = HashSet::new();
-        for webhook in object.get("webhooks").items() {
-            validate_webhook(&webhook, errors);
-            if self.mutating {
-                errors.one_of(&webhook.get("reinvocationPolicy"), &["IfNeeded", "Never"]);
-            }
-            let name = webhook.get("name");
-            if !name.is_empty() && !seen.insert(name.str()) {
-                errors.ratchet(Ratchet::UniqueWebhookName, |errors| errors.duplicate(&name));
-            }
+        self.validate_webhooks(object, None, errors);
+        reserved_names::validate(object, errors);
+    }
+
+    fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
+        self.validate_webhooks(object, Some(old), errors);
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, release: Release) -> Vec<String> {
+        let mut warnings = reserved_names::warnings(object);
+        if release.has(Feature::ExcludeAdmissionWebhookVirtualResources) {
+            let rules = object.get("webhooks").items().flat_map(|webhook| webhook.get("rules").items());
+            warnings.extend(rules.flat_map(|rule| warn_of_reviews(&rule)));
         }
+        warnings
     }
 
     fn columns(&self) -> &[Column] {
@@ -74,7 +88,42 @@ impl Strategy for Configuration {
     }
 }
 
-fn validate_webhook(webhook: &Cursor<'_>, errors: &mut FieldErrors) {
+impl Configuration {
+    fn validate_webhooks(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+        let (scope, mut seen) = (Scope::new(false, old), HashSet::new());
+        for webhook in object.get("webhooks").items() {
+            validate_webhook(&webhook, &scope, errors);
+            if self.mutating {
+                errors.one_of(&webhook.get("reinvocationPolicy"), REINVOCATION_POLICIES);
+            }
+            let name = webhook.get("name");
+            if !name.is_empty() && !seen.insert(name.str()) {
+                errors.ratchet(Ratchet::UniqueWebhookName, |errors| errors.duplicate(&name));
+            }
+        }
+    }
+}
+
+/// A rule with a wildcard is not meant for the reviews in particular.
+fn warn_of_reviews(rule: &Cursor<'_>) -> Vec<String> {
+    let (groups, resources) = (rule.get("apiGroups"), rule.get("resources"));
+    let mut warnings = Vec::new();
+    if resources.strings().any(|resource| resource == "*") {
+        return warnings;
+    }
+    let mut unseen = REVIEWS.to_vec();
+    for named in groups.strings() {
+        let Some((group, reviews)) = unseen.extract_if(.., |(group, _)| *group == named).next() else { continue };
+        let mut seen = HashSet::new();
+        warnings.extend(resources.strings().filter(|it| reviews.contains(it) && seen.insert(*it)).map(|resource| {
+            let path = rule.path();
+            format!("{path}: {resource}.{group} is excluded from admission webhooks; this rule will have no effect")
+        }));
+    }
+    warnings
+}
+
+fn validate_webhook(webhook: &Cursor<'_>, scope: &Scope, errors: &mut FieldErrors) {
     let name = webhook.get("name");
     if errors.require(&name) {
         errors.check(&name, name_problems);
@@ -96,7 +145,7 @@ fn validate_webhook(webhook: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.invalid(&timeout, "the timeout value must be between 1 and 30 seconds");
     }
     client_config::validate(&webhook.get("clientConfig"), errors);
-    expressions::validate_match_conditions(&webhook.get("matchConditions"), false, errors);
+    expressions::validate_match_conditions(&webhook.get("matchConditions"), scope, errors);
     validate_review_versions(&webhook.get("admissionReviewVersions"), errors);
 }
 

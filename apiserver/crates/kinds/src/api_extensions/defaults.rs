@@ -15,7 +15,7 @@ pub(super) fn validate(root: &Cursor<'_>, errors: &mut FieldErrors) {
 fn visit(schema: &Schema, path: &Path, trail: &[Option<&str>], errors: &mut FieldErrors) {
     let trail = if schema.is_resource { &[] } else { trail };
     if let Some(default) = &schema.default {
-        let (path, mut found) = (path.child("default"), FieldErrors::default());
+        let (path, mut found) = (path.child("default"), FieldErrors::under(errors.release()));
         if trail.is_empty() {
             if schema.would_lose_fields(default) {
                 errors.invalid_value(&path, default.clone(), "must not have unknown fields");
@@ -25,7 +25,7 @@ fn visit(schema: &Schema, path: &Path, trail: &[Option<&str>], errors: &mut Fiel
             check_as_metadata(default, trail, &path, &mut found);
         }
         if found.is_empty() {
-            let mut within = FieldErrors::default();
+            let mut within = FieldErrors::under(errors.release());
             check(schema, default, None, &Path::default(), &mut within);
             found.append_under(&path, within);
         }
@@ -59,7 +59,7 @@ fn check_as_metadata(default: &Value, trail: &[Option<&str>], path: &Path, error
     for (name, stand_in) in [("apiVersion", "v1"), ("kind", "Any")] {
         resource.as_object_mut().into_iter().for_each(|members| members.insert_missing(name, stand_in.into()));
     }
-    let mut found = FieldErrors::default();
+    let mut found = FieldErrors::under(errors.release());
     check_resources(&Schema::root(&json!({})), resource, &Path::default(), &mut found);
     if !found.is_empty() {
         let problems = found.iter().map(ToString::to_string).collect::<Vec<_>>().join(", ");

@@ -1,15 +1,28 @@
 //! CustomResourceDefinition.
 
-use std::collections::HashSet;
+use std::collections::{BTreeSet, HashSet};
 
-use coracle_schema::{Cursor, Editor, json};
+use coracle_schema::{Cursor, Editor, Value, json};
+use jiff::Timestamp;
 
 use super::{keywords, names, versions};
+use crate::columns::{self, Column};
 use crate::rules::{conditions, generation};
 use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const APPROVAL: &str = "api-approved.kubernetes.io";
 const APPROVAL_HELP: &str = "see https://github.com/kubernetes/enhancements/pull/1111";
+
+const COLUMNS: &[Column] = &[
+    columns::NAME,
+    Column::string("Scope", "Whether the objects are in namespaces."),
+    Column::string("Versions", "The versions that are served."),
+    columns::CREATED_AT,
+    Column::string("Group", "The API group.").wide(),
+    Column::string("Kind", "The kind of the objects.").wide(),
+    Column::string("ShortNames", "The short names of the resource.").wide(),
+    Column::new("Established", "boolean", "Whether the resource is served.").wide(),
+];
 
 pub(super) fn resource() -> Resource {
     let resource = Resource::cluster(
@@ -18,7 +31,8 @@ pub(super) fn resource() -> Resource {
         "customresourcedefinitions",
         Definition,
     );
-    let resource = Resource { standard_finalizers: false, unconditional_update: false, ..resource };
+    let resource =
+        Resource { names_on_update: false, standard_finalizers: false, unconditional_update: false, ..resource };
     resource.short_names(&["crd", "crds"]).categories(&["api-extensions"]).status(Status)
 }
 
@@ -84,7 +98,8 @@ impl Strategy for Definition {
         let established = conditions::is_true(&old.get("status.conditions"), "Established");
         // A placeholder may stand until a real bundle is injected, but may not replace one that works.
         let [bundle, old_bundle] = [object, old].map(|one| one.get("spec.conversion.webhook.clientConfig.caBundle"));
-        if established && is_usable_bundle(&old_bundle) && !is_usable_bundle(&bundle) {
+        let calls_webhook = object.get("spec.conversion.strategy").str() == "Webhook";
+        if established && calls_webhook && is_usable_bundle(&old_bundle) && !is_usable_bundle(&bundle) {
             let field = bundle.at("spec.conversion.webhookClientConfig.caBundle");
             errors.invalid(&field, "unable to load root certificates: unable to parse bytes as PEM block");
         }
@@ -95,16 +110,33 @@ impl Strategy for Definition {
     }
 
     fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
-        let formats = |definition: &Cursor<'_>| {
+        let of = |definition: &Cursor<'_>| -> BTreeSet<String> {
             let schemas = definition.get("spec.versions").items().map(|version| version.get("schema.openAPIV3Schema"));
-            schemas
-                .flat_map(|schema| keywords::unknown_formats(schema.value()))
-                .collect::<std::collections::BTreeSet<_>>()
+            schemas.flat_map(|schema| keywords::warnings(schema.value())).collect()
         };
-        (&formats(object) - &old.map(formats).unwrap_or_default())
-            .iter()
-            .map(|format| format!("unrecognized format {format:?}"))
-            .collect()
+        Vec::from_iter(&of(object) - &old.map(of).unwrap_or_default())
+    }
+
+    fn columns(&self) -> &[Column] {
+        COLUMNS
+    }
+
+    fn cells(&self, object: &Cursor<'_>, _: Timestamp) -> Vec<Value> {
+        let label = |version: Cursor<'_>| {
+            format!("{}{}", version.get("name").str(), if version.get("storage").bool() { "(storage)" } else { "" })
+        };
+        let served = object.get("spec.versions").items().filter(|version| version.get("served").bool());
+        let text = |path: &str| Value::from(object.get(path).str());
+        vec![
+            columns::name(object),
+            text("spec.scope"),
+            Vec::from_iter(served.map(label).collect::<BTreeSet<_>>()).join(",").into(),
+            text("metadata.creationTimestamp"),
+            text("spec.group"),
+            text("spec.names.kind"),
+            Vec::from_iter(object.get("spec.names.shortNames").strings()).join(",").into(),
+            conditions::is_true(&object.get("status.conditions"), "Established").into(),
+        ]
     }
 
     fn reset_fields(&self) -> &[&str] {
@@ -127,6 +159,7 @@ impl Strategy for Definition {
     }
 }
 
+/// `observedGeneration` is kept whatever CRDObservedGenerationTracking says, as in the reference. No server sets it.
 impl Strategy for Status {
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
         object.copy("spec", old);
@@ -137,7 +170,7 @@ impl Strategy for Status {
     }
 
     fn reset_fields(&self) -> &[&str] {
-        &["metadata", "spec"]
+        &["spec"]
     }
 }
 

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use coracle_schema::{Cursor, Value};
 
 use crate::FieldErrors;
-use crate::custom::is_known_format;
+use crate::custom::is_checked_format;
 use crate::custom::schema::RESOURCE_MEMBERS;
 use crate::rules::given_fields;
 
@@ -37,12 +37,19 @@ pub(super) fn alternatives<'a>(node: &Cursor<'a>) -> impl Iterator<Item = Cursor
     lists.into_iter().flatten().chain(node.get("not").present())
 }
 
-pub(super) fn unknown_formats(root: &Value) -> Vec<String> {
+/// What a schema asks for in vain.
+pub(super) fn warnings(root: &Value) -> Vec<String> {
     let (mut found, mut pending) = (Vec::new(), vec![Cursor::untyped(root)]);
     while let Some(node) = pending.pop() {
         let format = node.get("format").str();
-        let is_unknown = node.get("type").str() == "string" && !format.is_empty() && !is_known_format(format);
-        found.extend(is_unknown.then(|| format.to_owned()));
+        if !format.is_empty() && !is_checked_format(node.get("type").str(), format) {
+            found.push(format!("unrecognized format {format:?}"));
+        }
+        let item_type = node.get("items").get("type").str();
+        if node.get(LIST_TYPE).str() == "set" && ["object", "array"].contains(&item_type) {
+            let users = "server-side apply or CEL validation rules";
+            found.push(format!("{LIST_TYPE}: set for items of type {item_type:?} is not supported by {users}"));
+        }
         pending.extend(children(&node).chain(alternatives(&node)));
     }
     found
@@ -190,10 +197,10 @@ fn validate_map_list(node: &Cursor<'_>, errors: &mut FieldErrors) {
     if keys.is_empty() {
         errors.required(&keys, format_args!("must not be empty if {LIST_TYPE} is map"));
     }
-    if !items.exists() {
+    if !items.exists() && !node.is_given("items") {
         return errors.required(&items, format_args!("must have a schema if {LIST_TYPE} is map"));
     }
-    if items.value().is_array() {
+    if !items.value().is_object() {
         return errors.invalid(&items, format_args!("must only have a single schema if {LIST_TYPE} is map"));
     }
     if items.get("type").str() != "object" {

@@ -1,13 +1,15 @@
 //! Checks the CEL rules of a schema when its definition is written: their fields, their types and their cost.
 
 use std::cmp::Reverse;
+use std::collections::BTreeSet;
+use std::sync::Arc;
 
-use coracle_schema::{Cursor, Path, json};
+use coracle_schema::{Cursor, Path, Value, json};
 
 use crate::custom::rules::{KEYWORD, MAX_REQUEST_BYTES, REASONS, resolve_field_path};
 use crate::custom::schema::Schema;
 use crate::rules::cel::shape::Shape;
-use crate::rules::cel::{Refusal, RuleScope};
+use crate::rules::cel::{self, Refusal, RuleScope};
 use crate::{CauseType, FieldErrors};
 
 const MAX_RULE_COST: u64 = 10_000_000;
@@ -16,8 +18,10 @@ const MAX_SCHEMA_COST: u64 = 100_000_000;
 const MAX_BLAMED: usize = 4;
 
 /// `errors` holds the schema's other problems. Rules are compiled only if it is `sound`, and not above a problem.
-pub(super) fn validate(root: &Cursor<'_>, sound: bool, errors: &mut FieldErrors) {
-    let mut walk = Walk { sound, errors, of_expressions: FieldErrors::default(), costs: Vec::new() };
+/// `old` is the stored spec, on an update.
+pub(super) fn validate(root: &Cursor<'_>, sound: bool, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+    let stored = cel::stored_expressions(old.map_or(&Value::Null, Cursor::value), &["rule", "messageExpression"]);
+    let mut walk = Walk { sound, stored, errors, of_expressions: FieldErrors::default(), costs: Vec::new() };
     walk.visit(root, &Schema::root(root.value()), &Position { repeats: Some(1), uncorrelated: None });
     let Walk { of_expressions, mut costs, .. } = walk;
     errors.append(of_expressions);
@@ -57,6 +61,7 @@ struct Position {
 
 struct Walk<'e> {
     sound: bool,
+    stored: Arc<BTreeSet<String>>,
     errors: &'e mut FieldErrors,
     /// Kept apart, since they do not keep other rules from being compiled.
     of_expressions: FieldErrors,
@@ -106,15 +111,15 @@ impl Walk<'_> {
 
     fn compile(&mut self, rule: &Cursor<'_>, shape: &Shape, position: &Position) {
         let (test, message, optional) = (rule.get("rule"), rule.get("messageExpression"), rule.get("optionalOldSelf"));
-        let scope = RuleScope::new(shape, optional.bool());
+        let (scope, release) = (RuleScope::new(shape, optional.bool(), &self.stored), self.errors.release());
         let mut refusal = None;
         let mut is_transition = false;
-        match scope.analyse(test.str()) {
+        match scope.analyse(test.str(), release) {
             Ok(found) if found.ty.may_be(&["bool"]) => {
                 is_transition = found.uses_old_self;
                 let repeats = position.repeats.unwrap_or(MAX_REQUEST_BYTES / (shape.min_json + 1));
                 self.spend("rule", &test, found.max_cost.saturating_mul(repeats));
-                match (!message.is_empty()).then(|| scope.analyse(message.str())) {
+                match (!message.is_empty()).then(|| scope.analyse(message.str(), release)) {
                     None => {}
                     Some(Ok(found)) if found.ty.may_be(&["string"]) => {
                         self.spend("messageExpression", &message, found.max_cost)

@@ -81,7 +81,7 @@ fn validate_node(node: &Cursor<'_>, place: &str, errors: &mut FieldErrors) {
     // The usual spelling of "integer or string" is the one place where an alternative may give a type.
     let is_only = |schema: Cursor<'_>, ty: &str| {
         let counts = |keyword: &str| match keyword {
-            "type" | "externalDocs" | "example" => false,
+            "type" => false,
             LIST_KEYS | "required" => true,
             _ => schema.get(keyword).exists(),
         };

@@ -57,7 +57,7 @@ pub(super) fn validate(spec: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut
         };
         // A schema that is already stored has been through all of this.
         if holder.holds_given_empty() || !old.is_some_and(|old| old.get("versions").items().any(is_same)) {
-            validate_schema(&Cursor::untyped(schema.value()).at(&schema), has_status, errors);
+            validate_schema(&Cursor::untyped(schema.value()).at(&schema), has_status, old, errors);
         }
     }
     distinct(spec, "subresources", "subresources")
@@ -75,14 +75,19 @@ pub(super) fn validate(spec: &Cursor<'_>, old: Option<&Cursor<'_>>, errors: &mut
         } else if schemas.len() > 1 && selectable.len() == 1 {
             errors.invalid_value(fields, "", "may only be set when validations.schema is included");
         } else {
-            validate_selectable(fields, &Schema::root(schema.value()), errors);
+            let was_so = |old: Cursor<'_>| {
+                let is_its_own = selectable.len() == 1 || old.get("name").str() == version.get("name").str();
+                is_its_own && old.get("selectableFields").value() == fields.value()
+            };
+            let is_stored = old.is_some_and(|old| old.get("versions").items().any(was_so));
+            validate_selectable(fields, &Schema::root(schema.value()), is_stored, errors);
         }
     }
 }
 
 /// Later stages rely on what the earlier ones establish.
-fn validate_schema(schema: &Cursor<'_>, has_status: bool, errors: &mut FieldErrors) {
-    let mut found = FieldErrors::default();
+fn validate_schema(schema: &Cursor<'_>, has_status: bool, old: Option<&Cursor<'_>>, errors: &mut FieldErrors) {
+    let mut found = FieldErrors::under(errors.release());
     let readable = keywords::validate(schema, has_status, &mut found);
     let before = found.len();
     if readable {
@@ -91,7 +96,7 @@ fn validate_schema(schema: &Cursor<'_>, has_status: bool, errors: &mut FieldErro
             defaults::validate(schema, &mut found);
         }
     }
-    rules::validate(schema, readable && found.len() == before, &mut found);
+    rules::validate(schema, readable && found.len() == before, old, &mut found);
     errors.append(found);
 }
 
@@ -145,7 +150,7 @@ fn validate_column(column: &Cursor<'_>, errors: &mut FieldErrors) {
     validate_path(&column.get("jsonPath").at(column.path().child("JSONPath")), errors);
 }
 
-fn validate_selectable(fields: &Cursor<'_>, root: &Schema, errors: &mut FieldErrors) {
+fn validate_selectable(fields: &Cursor<'_>, root: &Schema, is_stored: bool, errors: &mut FieldErrors) {
     let mut seen = HashSet::new();
     for path in fields.items().map(|field| field.get("jsonPath")) {
         if !errors.require(&path) {
@@ -174,7 +179,7 @@ fn validate_selectable(fields: &Cursor<'_>, root: &Schema, errors: &mut FieldErr
             errors.duplicate(&path);
         }
     }
-    if seen.len() > MAX_SELECTABLE_FIELDS {
+    if seen.len() > MAX_SELECTABLE_FIELDS && !is_stored {
         errors.too_many(fields, seen.len(), MAX_SELECTABLE_FIELDS);
     }
 }

@@ -14,8 +14,13 @@ pub(crate) fn check(schema: &Schema, value: &Value, old: Option<&Value>, path: &
     if old.is_some_and(|old| json::same(old, value)) {
         return;
     }
-    let place = Place { value, path };
+    let is_checked = formats::is_checked(&schema.json_type, &schema.format);
+    let format = if is_checked { &*schema.format } else { "" };
+    let place = Place { value, path, json_type: &schema.json_type, format };
     place.check_type(schema, errors);
+    if let Value::Number(number) = value {
+        place.check_range("Checked", number.as_i64(), number.as_f64().unwrap_or_default(), errors);
+    }
     if let Some(limits) = &schema.limits {
         place.check_allowed(limits, errors);
         if !value.is_null() {
@@ -30,9 +35,7 @@ pub(crate) fn check(schema: &Schema, value: &Value, old: Option<&Value>, path: &
         }
     }
     match (value, &schema.items) {
-        (Value::String(text), _) if !formats::matches(&schema.format, text) => {
-            place.mistyped(&schema.format, text, errors)
-        }
+        (Value::String(text), _) if !formats::matches(format, text) => place.mistyped(format, text, errors),
         (Value::Array(items), Some(item_schema)) => {
             let past = schema.correlate(old);
             items
@@ -69,6 +72,9 @@ fn reach(schema: &Schema, value: &Value) -> usize {
 struct Place<'a> {
     value: &'a Value,
     path: &'a Path,
+    json_type: &'a str,
+    /// Empty unless it is checked.
+    format: &'a str,
 }
 
 impl Place<'_> {
@@ -97,13 +103,13 @@ impl Place<'_> {
             |name: &str| name == found || (name == "integer" && whole) || (name == "number" && found == "integer");
         // The reference leaves a text or a list to the format, if there is one, and a format says nothing of a list.
         let is_numeric = ["integer", "number"].iter().any(|name| expected.starts_with(name));
-        if !is_numeric && formats::is_known(&schema.format) {
+        if !self.format.is_empty() && !expected.split(',').any(fits) {
             match found {
-                "string" | "array" => return,
-                "integer" => return self.mistyped(&schema.format, "int64", errors),
-                "number" => return self.mistyped(&schema.format, "float64", errors),
-                _ if ![expected, "null"].contains(&found) => return self.mistyped(&schema.format, "", errors),
-                _ => {}
+                "string" | "array" if !is_numeric => return,
+                "string" | "array" | "null" => {}
+                "integer" => return self.mistyped(self.format, "int64", errors),
+                "number" => return self.mistyped(self.format, "float64", errors),
+                _ => return self.mistyped(self.format, "", errors),
             }
         }
         if !(expected.is_empty() || expected.split(',').any(fits) || (schema.nullable && found == "null")) {
@@ -142,11 +148,31 @@ impl Place<'_> {
         }
     }
 
-    /// An integer is held against limits that have lost their fractions.
+    /// Whether a number, which is the value or one of its limits, fits the type and its format. The cause has no field.
+    fn check_range(&self, role: &str, whole: Option<i64>, float: f64, errors: &mut FieldErrors) -> bool {
+        let whole = whole.or((float.fract() == 0.0 && float.abs() < 2f64.powi(63)).then_some(float as i64));
+        let fits = match (self.json_type, self.format) {
+            ("integer", "int32") => whole.is_some_and(|whole| i32::try_from(whole).is_ok()),
+            ("integer", _) => whole.is_some(),
+            ("number", "float") => (float as f32).is_finite(),
+            _ => true,
+        };
+        if !fits {
+            let Place { json_type, format, path, .. } = self;
+            let form = if format.is_empty() { "(default format)".to_owned() } else { format!("with format {format}") };
+            errors.invalid_value("", "", format_args!("{role} value must be of type {json_type} {form} in {path}"));
+        }
+        fits
+    }
+
+    /// An integer is held against limits that have lost their fractions, unless its type cannot hold them.
     fn check_number(&self, number: &Number, limits: &Limits, errors: &mut FieldErrors) {
-        let (whole, float) = (number.as_i64(), number.as_f64().unwrap_or_default());
-        let adapt = |limit: f64| if whole.is_some() { limit.trunc() } else { limit };
-        if let Some(factor) = limits.multiple_of.map(adapt) {
+        let float = number.as_f64().unwrap_or_default();
+        let adapt = |role: &str, limit: f64, errors: &mut FieldErrors| {
+            let whole = self.check_range(role, None, limit, errors).then(|| number.as_i64()).flatten();
+            (whole, if whole.is_some() { limit.trunc() } else { limit })
+        };
+        if let Some((whole, factor)) = limits.multiple_of.map(|factor| adapt("MultipleOf", factor, errors)) {
             let quotient = float / factor;
             if factor <= 0.0 {
                 let detail = format!("factor MultipleOf declared for {} must be positive: {factor}", self.path);
@@ -155,10 +181,12 @@ impl Place<'_> {
                 self.should(self.value.clone(), format_args!("be a multiple of {factor}"), errors);
             }
         }
-        for (bound, beyond, comparison) in
-            [(limits.minimum, Ordering::Less, "greater"), (limits.maximum, Ordering::Greater, "less")]
-        {
-            let Some((bound, exclusive)) = bound.map(|(bound, exclusive)| (adapt(bound), exclusive)) else { continue };
+        for (bound, role, beyond, comparison) in [
+            (limits.minimum, "Minimum boundary", Ordering::Less, "greater"),
+            (limits.maximum, "Maximum boundary", Ordering::Greater, "less"),
+        ] {
+            let Some((bound, exclusive)) = bound else { continue };
+            let (whole, bound) = adapt(role, bound, errors);
             let order = whole.map_or(float.partial_cmp(&bound), |whole| Some(i128::from(whole).cmp(&(bound as i128))));
             if order == Some(beyond) || (exclusive && order == Some(Ordering::Equal)) {
                 let or_equal = if exclusive { "" } else { " or equal to" };
@@ -186,8 +214,9 @@ impl Place<'_> {
     /// A failed combination is reported without a field, beside the problems of the first alternative that
     /// reaches furthest into the value.
     fn check_alternatives(&self, limits: &Limits, errors: &mut FieldErrors) {
+        let release = errors.release();
         let attempt = |schema: &Schema| {
-            let mut problems = FieldErrors::default();
+            let mut problems = FieldErrors::under(release);
             check(schema, self.value, None, self.path, &mut problems);
             problems
         };

@@ -1,10 +1,10 @@
-//! The string formats that Kubernetes checks. Any other format is accepted and means nothing.
+//! The formats that Kubernetes checks. Any other format is accepted and means nothing.
 
 use std::net::{IpAddr, Ipv4Addr};
 
 use base64::prelude::{BASE64_STANDARD, Engine};
 
-use crate::rules::url;
+use crate::rules::{names, url};
 
 type Rule = fn(&str) -> bool;
 
@@ -37,12 +37,21 @@ fn rule(format: &str) -> Option<Rule> {
         "date" => is_date,
         "datetime" => is_date_time,
         "duration" => is_duration,
+        "k8sshortname" => |text| names::dns_label(text).is_empty(),
+        "k8slongname" => |text| names::dns_subdomain(text).is_empty(),
         _ => return None,
     })
 }
 
-pub(crate) fn is_known(format: &str) -> bool {
-    rule(format).is_some()
+/// Whether the format means anything for a value of this type.
+pub(crate) fn is_checked(json_type: &str, format: &str) -> bool {
+    match json_type {
+        _ if format.is_empty() => false,
+        "" | "string" => rule(format).is_some(),
+        "integer" => ["int32", "int64"].contains(&format),
+        "number" => ["float", "double"].contains(&format),
+        _ => false,
+    }
 }
 
 pub(crate) fn matches(format: &str, text: &str) -> bool {

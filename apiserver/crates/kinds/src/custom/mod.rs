@@ -24,10 +24,10 @@ pub(crate) use self::check::check;
 pub use self::coerce::Origin;
 pub use self::defaults::TooManyDefaults;
 pub(crate) use self::extensions::check_embedded;
-pub(crate) use self::formats::is_known as is_known_format;
+pub(crate) use self::formats::is_checked as is_checked_format;
 use self::schema::Schema;
 pub use self::strategy::same_content;
-use crate::{Resource, Subresource};
+use crate::{Release, Resource, Subresource};
 
 /// An object with more bytes of defaults is too large to be stored.
 const MAX_WRITTEN_DEFAULTS: usize = 4 << 20;
@@ -115,7 +115,7 @@ fn dotted(path: &Cursor<'_>) -> String {
 }
 
 /// One resource for each version of a valid definition, under the names that have been accepted for it.
-pub fn resources(definition: &Value, source: &DefinitionSource) -> Vec<Resource> {
+pub fn resources(definition: &Value, source: &DefinitionSource, release: Release) -> Vec<Resource> {
     let definition = Cursor::untyped(definition);
     let (spec, names) = (definition.get("spec"), definition.get("status.acceptedNames"));
     let api_version = |version: &Cursor<'_>| format!("{}/{}", spec.get("group").str(), version.get("name").str());
@@ -152,9 +152,11 @@ pub fn resources(definition: &Value, source: &DefinitionSource) -> Vec<Resource>
             Type::unstructured().clone(),
             strategy,
         );
+        resource.release = release;
         resource.namespaced = spec.get("scope").str() == "Namespaced";
         resource.short_names = names.get("shortNames").strings().map(str::to_owned).collect();
         resource.categories = names.get("categories").strings().map(str::to_owned).collect();
+        resource.names_on_update = false;
         resource.standard_finalizers = false;
         resource.unconditional_update = false;
         resource.deprecation = deprecation(&spec, &version, kind);

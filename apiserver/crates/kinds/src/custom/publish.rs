@@ -36,7 +36,6 @@ fn publish(schema: &mut Value, is_root: bool, v2: bool) {
     let is_resource = is_root || schema["x-kubernetes-embedded-resource"] == true;
     let (preserves, nullable) = (schema[PRESERVE] == true, schema["nullable"] == true);
     let Some(keywords) = schema.as_object_mut() else { return };
-    keywords.retain(|keyword, _| !["example", "externalDocs"].contains(&keyword.as_str()));
     if v2 {
         reduce(keywords, preserves, nullable);
     } else if keywords.get("x-kubernetes-int-or-string").is_some_and(|flag| *flag == true) {

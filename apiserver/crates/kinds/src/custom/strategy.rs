@@ -45,7 +45,7 @@ impl Custom {
 /// Checks `value`, which is a whole object or its status.
 fn validate_part(schema: &Schema, value: &Value, old: Option<&Value>, path: &Path, errors: &mut FieldErrors) {
     // The messages name places within the part.
-    let mut within = FieldErrors::default();
+    let mut within = FieldErrors::under(errors.release());
     check(schema, value, old, &Path::default(), &mut within);
     if path.is_root() {
         errors.append(within)
@@ -254,6 +254,6 @@ impl Strategy for Status {
 
     fn reset_fields(&self) -> &[&str] {
         // The write changes nothing else either, but the reference records the rest as if it had.
-        &["spec"]
+        &["metadata", "spec"]
     }
 }

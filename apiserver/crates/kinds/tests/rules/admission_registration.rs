@@ -110,3 +110,51 @@ fn a_binding_picks_its_parameters_in_one_way() {
     );
     assert_eq!(binding.cells(json!({"spec": {"paramRef": {"name": "b"}}})), json!(["a", "a", "*/b", "90s"]));
 }
+
+#[test]
+fn a_mutation_has_the_field_and_the_result_of_its_type() {
+    let spec = json!({"matchConstraints": {"resourceRules": [rule(&["pods"])]}, "reinvocationPolicy": "Never"});
+    let policy = Kind::new(ADMISSION, "MutatingAdmissionPolicy", json!({"spec": spec}));
+    let check =
+        |mutation: Value, causes: &[&str]| policy.check_create(json!({"spec": {"mutations": [mutation]}}), causes);
+    let patch = |expression: &str| json!({"patchType": "JSONPatch", "jsonPatch": {"expression": expression}});
+    check(patch("true ? [] : [JSONPatch{path: jsonpatch.escapeKey('/'), value: Object.spec{any: 1}}]"), &[]);
+    for wrong in ["[]", "Object{}", "[JSONPatch{op: 1}]", "[JSONPatch{colour: 1}]"] {
+        check(patch(wrong), &["Invalid spec.mutations[0].jsonPatch.expression"]);
+    }
+    check(
+        json!({"patchType": "ApplyConfiguration", "jsonPatch": {}}),
+        &["Required spec.mutations[0].applyConfiguration", "Invalid spec.mutations[0].jsonPatch"],
+    );
+    let mut deleting = rule(&["pods"]);
+    deleting["operations"] = json!(["DELETE"]);
+    policy.check_create(
+        json!({"spec": {"matchConstraints": {"resourceRules": [deleting]}}}),
+        &["Required spec.mutations", "NotSupported spec.matchConstraints.resourceRules.operations"],
+    );
+}
+
+#[test]
+fn the_names_of_manifests_are_refused_only_for_new_objects_under_their_gate() {
+    let reserved = json!({"metadata": {"name": "a.static.k8s.io"}});
+    policy().check_create(reserved.clone(), &["Invalid metadata.name"]);
+    policy().check_update("", reserved.clone(), json!({"spec": {"failurePolicy": "Ignore"}}), &[]);
+    assert!(policy().at("1.36").warnings(reserved)[0].contains("are reserved"));
+}
+
+#[test]
+fn a_webhook_for_reviews_is_warned_of_while_it_cannot_see_them() {
+    let mut rule = rule(&["tokenreviews", "pods"]);
+    rule["apiGroups"] = json!(["authentication.k8s.io"]);
+    let webhook = json!({
+        "name": "a.example.com",
+        "clientConfig": {"url": "https://hook.invalid"},
+        "sideEffects": "None",
+        "admissionReviewVersions": ["v1"],
+        "rules": [rule],
+    });
+    let kind = Kind::new(ADMISSION, "ValidatingWebhookConfiguration", json!({"webhooks": [webhook]}));
+    let why = "tokenreviews.authentication.k8s.io is excluded from admission webhooks; this rule will have no effect";
+    assert_eq!(kind.warnings(json!({})), [format!("webhooks[0].rules[0]: {why}")]);
+    assert_eq!(kind.at("1.36").warnings(json!({})), [""; 0]);
+}

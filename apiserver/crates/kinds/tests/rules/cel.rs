@@ -43,13 +43,24 @@ fn well_typed_conditions_compile() {
 #[test]
 fn faults_that_show_without_an_object_are_refused() {
     let syntax = ["1 +", "'\\q' == ''", "as", "request.`name` == ''", "has(object)", "[1].all(1, true)"];
-    let names =
-        ["x", "object.foo()", "request.uid == ''", "has(request.x)", "[1].sort() == [1]", "cel.bind(x, true, x)"];
+    let names = ["x", "object.foo()", "request.uid == ''", "has(request.x)", "[1].includes(1)", "cel.bind(x, true, x)"];
     let types = ["1 == 1.0", "request.name == null", "size(1) > 0", "'a'.trim(1) == ''", "1.all(x, true)", "1 && true"];
     let results = ["1", "object.spec.paused", "true ? object.a : true", "request.?dryRun"];
     let literals = ["[object.a, 'a'] == []", "duration('1d') == null", "'%d'.format(['a']) == ''", "''.matches('a**')"];
     check(false, "Invalid", &[&syntax[..], &names, &types, &results, &literals].concat());
     check(false, "Internal", &["int('x') == 1", "'a'.find('(') == ''"]);
+}
+
+#[test]
+fn only_a_stored_expression_may_use_the_next_minors_functions() {
+    let spec = |expression: &str| json!({"spec": {"validations": [{"expression": expression}]}});
+    policy().check_update("", spec("[1].includes(1)"), json!({"spec": {"failurePolicy": "Ignore"}}), &[]);
+    policy().check_update(
+        "",
+        spec("[1].includes(1)"),
+        spec("[2].includes(1)"),
+        &["Invalid spec.validations[0].expression"],
+    );
 }
 
 #[test]

@@ -25,6 +25,8 @@ fn failure(message: &str) -> Result<Value, Error> {
 fn untyped_objects_are_read_as_json() {
     check("{'names': [object.name]}", Ok(json!({"names": ["a"]})));
     check("has(object.none) && object.none == null && !has(object.none.x)", Ok(json!(true)));
+    check("object.many.includes(0) && object.name.includes('a') && !'ab'.includes('a')", Ok(json!(true)));
+    check("[2.0, 0.0 / 0.0, 1.0].sort().slice(0, 2)", Ok(json!([1.0, 2.0])));
     check("object.other", failure("no such key: other"));
     check("object.name + 1", Err(Error::NoOverload));
     check("params.x", failure("no such attribute(s): params"));
@@ -41,6 +43,7 @@ fn cheap_expressions_cannot_take_all_memory_or_stack() {
     check(&format!("[object.many]{}", ".map(x, x + x)".repeat(40)), Err(Error::CostLimit));
     check(&format!("[object.long]{}", ".map(x, [x, x])".repeat(60)), Err(Error::CostLimit));
     check(&format!("[1]{}", ".map(x, [[[[[[x]]]]]])".repeat(60)), failure("a value is nested too deeply"));
+    check(&format!("[object.many]{}.flatten(61)", ".map(x, [x, x])".repeat(60)), Err(Error::CostLimit));
     check(&vec!["object.many[0]"; 240].join(" + "), Ok(json!(0)));
     check(&format!("{}true{}", "[1].all(x, ".repeat(200), ")".repeat(200)), Ok(json!(true)));
     assert!(matches!(Program::compile(&vec!["1"; 1000].join(" + ")), Err(Error::Syntax(_))));

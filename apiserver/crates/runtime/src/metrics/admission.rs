@@ -35,6 +35,7 @@ pub struct Admission {
     failed_open: Family<Labels, Gauge>,
     condition_errors: Family<Labels, Counter>,
     policy_checks: Family<Labels, Counter>,
+    mutations: Family<Labels, Counter>,
 }
 
 fn labels(pairs: &[(&'static str, &str)]) -> Labels {
@@ -58,6 +59,7 @@ impl Admission {
                 "Match conditions of webhooks that had no value",
             ),
             policy_checks: registered(registry, "validating_admission_policy_check", "Policy checks that did not pass"),
+            mutations: registered(registry, "mutating_admission_policy_check", "Mutations that policies evaluated"),
         }
     }
 
@@ -86,6 +88,12 @@ impl Admission {
     pub fn condition_failed(&self, webhook: &str, phase: &str, operation: &str) {
         let pairs = [("kind", "webhook"), ("name", self.bounded(webhook)), ("operation", operation), ("type", phase)];
         self.condition_errors.get_or_create(&labels(&pairs)).inc();
+    }
+
+    pub fn policy_mutated(&self, policy: &str, binding: &str, error: &str) {
+        let pairs =
+            [("error_type", error), ("policy", self.bounded(policy)), ("policy_binding", self.bounded(binding))];
+        self.mutations.get_or_create(&labels(&pairs)).inc();
     }
 
     pub fn policy_failed(&self, policy: &str, binding: &str, error: &str, action: &str) {

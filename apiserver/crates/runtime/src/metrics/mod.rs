@@ -2,8 +2,10 @@
 
 mod admission;
 mod live;
+mod manifests;
 mod sampled;
 
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use coracle_schema::Text;
@@ -67,6 +69,7 @@ pub struct Metrics {
     watch_events: Family<Labels, Counter>,
     sampled: sampled::Sampled,
     pub admission: admission::Admission,
+    manifests: OnceLock<manifests::ManifestMetrics>,
 }
 
 struct Route {
@@ -119,6 +122,7 @@ impl Default for Metrics {
             watch_events: registered(&mut registry, "apiserver_watch_events", "Events sent to watchers"),
             sampled: sampled::Sampled::new(&mut registry),
             admission: admission::Admission::new(&mut registry),
+            manifests: OnceLock::new(),
             registry: RwLock::new(registry),
         }
     }
@@ -128,6 +132,10 @@ impl Metrics {
     /// Adds a metric that another part of the server keeps. A counter's name gains `_total`.
     pub fn register<M: Metric + Clone + Default>(&self, name: &str, help: &str) -> M {
         registered(&mut self.registry.write(), name, help)
+    }
+
+    pub fn manifests(&self) -> &manifests::ManifestMetrics {
+        self.manifests.get_or_init(|| manifests::ManifestMetrics::new(self))
     }
 
     pub fn request_ended(&self, request: &RequestLabels, code: u16, elapsed: Duration) {

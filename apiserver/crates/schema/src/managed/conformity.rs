@@ -20,13 +20,18 @@ pub(super) fn check(config: &Value, ty: &Type, api_version: &str) -> Result<(), 
         return Err("metadata.managedFields must be nil".to_owned());
     }
 
-    let problems = match problems(config, ty).as_slice() {
-        [] => return Ok(()),
-        [only] => only.clone(),
-        several => format!("errors:\n  {}", several.join("\n  ")),
-    };
+    let Err(problems) = check_shape(config, ty) else { return Ok(()) };
     let (namespace, name) = (text(&config["metadata"]["namespace"]), text(&config["metadata"]["name"]));
     Err(format!("failed to create typed patch object ({namespace}/{name}; {sent_type}): {problems}"))
+}
+
+/// The [`problems`] as one message.
+pub(super) fn check_shape(value: &Value, ty: &Type) -> Result<(), String> {
+    match problems(value, ty).as_slice() {
+        [] => Ok(()),
+        [only] => Err(only.clone()),
+        several => Err(format!("errors:\n  {}", several.join("\n  "))),
+    }
 }
 
 /// Where a value has unknown fields, wrong types, or list items without a key of their own.

@@ -29,7 +29,8 @@ pub fn json(object: &mut Value, patch: &Value) -> Result<(), PatchError> {
     for (index, operation) in operations.iter().enumerate() {
         operation.run(object, &mut allowance).map_err(|fault| {
             let (op, path) = (operation.op.unwrap_or_default(), operation.path.unwrap_or_default());
-            PatchError::Rejected(format!("operation {index} ({op:?} at {path:?}) {fault}"))
+            let why = format!("operation {index} ({op:?} at {path:?}) {fault}");
+            if matches!(fault, Fault::TestFailed) { PatchError::TestFailed(why) } else { PatchError::Rejected(why) }
         })?;
     }
     Ok(())

@@ -13,7 +13,7 @@ fn check(patcher: Patcher, object: &Value, patch: Value, expected: Value) {
         Ok(()) => object,
         Err(PatchError::Malformed(_)) => json!(400),
         Err(PatchError::TooLarge(_)) => json!(413),
-        Err(PatchError::Rejected(_)) => json!(422),
+        Err(PatchError::Rejected(_) | PatchError::TestFailed(_)) => json!(422),
     };
     assert_eq!(found, expected);
 }

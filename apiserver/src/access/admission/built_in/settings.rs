@@ -37,7 +37,18 @@ const WEBHOOK: &[Format] = &[
     ("WebhookAdmissionConfiguration", "apiserver.config.k8s.io/v1"),
     ("WebhookAdmission", "apiserver.config.k8s.io/v1alpha1"),
 ];
-const PLUGINS: [&str; 4] = ["PodSecurity", "ResourceQuota", "MutatingAdmissionWebhook", "ValidatingAdmissionWebhook"];
+const MUTATING_POLICY: &[Format] = &[("MutatingAdmissionPolicyConfiguration", "apiserver.config.k8s.io/v1")];
+const VALIDATING_POLICY: &[Format] = &[("ValidatingAdmissionPolicyConfiguration", "apiserver.config.k8s.io/v1")];
+
+/// The plugins that take settings, with the formats of their sections and the fields that those may have.
+const PLUGINS: [(&str, &[Format], &[&str]); 6] = [
+    ("PodSecurity", POD_SECURITY, &["defaults", "exemptions"]),
+    ("ResourceQuota", QUOTA, &["limitedResources"]),
+    ("MutatingAdmissionPolicy", MUTATING_POLICY, &["staticManifestsDir"]),
+    ("MutatingAdmissionWebhook", WEBHOOK, &["kubeConfigFile", "staticManifestsDir"]),
+    ("ValidatingAdmissionPolicy", VALIDATING_POLICY, &["staticManifestsDir"]),
+    ("ValidatingAdmissionWebhook", WEBHOOK, &["kubeConfigFile", "staticManifestsDir"]),
+];
 
 #[derive(Default)]
 pub(crate) struct Settings {
@@ -45,6 +56,8 @@ pub(crate) struct Settings {
     pub(crate) limited: Vec<LimitedResource>,
     pub(crate) mutating_users: WebhookUsers,
     pub(crate) validating_users: WebhookUsers,
+    /// By the name of the plugin.
+    pub(crate) manifest_dirs: BTreeMap<String, PathBuf>,
 }
 
 #[derive(Deserialize)]
@@ -73,6 +86,7 @@ struct Configuration {
     exemptions: Option<Exemptions>,
     limited_resources: Option<Vec<LimitedResource>>,
     kube_config_file: Option<PathBuf>,
+    static_manifests_dir: Option<Spanned<String>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -84,6 +98,8 @@ struct Exemptions {
 }
 
 impl Settings {
+    pub(crate) const FLAG: &str = FLAG;
+
     pub(crate) fn read(config: &AdmissionConfig) -> Result<Self, StartError> {
         let mut settings = Settings::default();
         let Some(path) = &config.config_file else { return Ok(settings) };
@@ -91,10 +107,11 @@ impl Settings {
         // The names come first, so that a foreign section is not reported as a list of unknown fields.
         let outline: Document<IgnoredAny> = file.parse()?;
         check_format(&file, &outline.kind, &outline.api_version, FILE)?;
-        let mut unseen = PLUGINS.to_vec();
+        let names = PLUGINS.map(|(name, ..)| name);
+        let mut unseen = names.to_vec();
         for Section { name, .. } in outline.plugins.iter().flatten() {
             if unseen.extract_if(.., |it| *it == name.value).count() == 0 {
-                let rule = format!("only {} take settings, in one section each", PLUGINS.join(", "));
+                let rule = format!("only {} take settings, in one section each", names.join(", "));
                 return Err(file.problem_at(name, format_args!("cannot use a section for {:?}: {rule}", name.value)));
             }
         }
@@ -112,21 +129,28 @@ impl Settings {
     }
 
     fn take(&mut self, file: &ConfigFile, plugin: &str, given: Configuration) -> Result<(), StartError> {
-        let Configuration { api_version, kind, defaults, exemptions, limited_resources, kube_config_file } = given;
-        let sets =
-            [defaults.is_some() || exemptions.is_some(), limited_resources.is_some(), kube_config_file.is_some()];
-        let (own, formats) = match plugin {
-            "PodSecurity" => (0, POD_SECURITY),
-            "ResourceQuota" => (1, QUOTA),
-            _ => (2, WEBHOOK),
-        };
-        check_format(file, &kind, &api_version, formats)?;
-        if sets.into_iter().enumerate().any(|(at, is_set)| is_set && at != own) {
-            return Err(file.problem_at(&kind, format_args!("the section for {plugin} has another plugin's fields")));
+        let Configuration { api_version, kind, defaults, exemptions, limited_resources, kube_config_file, .. } = given;
+        let fields = [
+            ("defaults", defaults.is_some()),
+            ("exemptions", exemptions.is_some()),
+            ("limitedResources", limited_resources.is_some()),
+            ("kubeConfigFile", kube_config_file.is_some()),
+            ("staticManifestsDir", given.static_manifests_dir.is_some()),
+        ];
+        for (_, formats, own) in PLUGINS.into_iter().filter(|(name, ..)| *name == plugin) {
+            check_format(file, &kind, &api_version, formats)?;
+            if fields.iter().any(|(field, is_set)| *is_set && !own.contains(field)) {
+                return Err(
+                    file.problem_at(&kind, format_args!("the section for {plugin} has another plugin's fields"))
+                );
+            }
         }
-        let users = || {
-            let path = kube_config_file.ok_or_else(|| file.problem_at(&kind, "kubeConfigFile is missing"))?;
-            WebhookUsers::read(&file.resolve(&path)).map_err(|problem| file.problem_at(&kind, problem))
+        if let Some(dir) = given.static_manifests_dir.filter(|dir| !dir.value.is_empty()) {
+            self.manifest_dirs.insert(plugin.to_owned(), manifest_dir(file, &dir)?);
+        }
+        let users = || match kube_config_file.filter(|path| !path.as_os_str().is_empty()) {
+            Some(path) => WebhookUsers::read(&file.resolve(&path)).map_err(|problem| file.problem_at(&kind, problem)),
+            None => Ok(WebhookUsers::default()),
         };
         match plugin {
             "PodSecurity" => {
@@ -134,10 +158,22 @@ impl Settings {
             }
             "ResourceQuota" => self.limited = limited_resources.unwrap_or_default(),
             "MutatingAdmissionWebhook" => self.mutating_users = users()?,
-            _ => self.validating_users = users()?,
+            "ValidatingAdmissionWebhook" => self.validating_users = users()?,
+            _ => {}
         }
         Ok(())
     }
+}
+
+fn manifest_dir(file: &ConfigFile, given: &Spanned<String>) -> Result<PathBuf, StartError> {
+    let path = PathBuf::from(&given.value);
+    let problem = match path.metadata() {
+        _ if path.is_relative() => "must be an absolute file path".to_owned(),
+        Ok(found) if found.is_dir() => return Ok(path),
+        Ok(_) => "must be a directory".to_owned(),
+        Err(error) => format!("unable to read: {error}"),
+    };
+    Err(file.problem_at(given, format_args!("staticManifestsDir {path:?}: {problem}")))
 }
 
 fn check_format(

@@ -41,7 +41,7 @@ impl Expression {
 
     pub(in crate::access::admission) fn explain(&self, error: &Error) -> String {
         match error {
-            Error::OutOfBudget => error.to_string(),
+            Error::OutOfBudget | Error::TypeName(_) => error.to_string(),
             Error::Syntax(_) => format!("compilation error: {error}"),
             _ => format!("expression '{}' resulted in error: {error}", self.text),
         }

@@ -1,5 +1,6 @@
 //! What webhooks and policies share: which requests they are about, and how a request looks to them.
 
+mod changes;
 mod conditions;
 mod expression;
 mod rule;
@@ -31,6 +32,11 @@ pub(super) struct Matcher {
 
 pub(super) fn selector(value: &Value) -> Result<LabelSelector, String> {
     LabelSelector::from_object(&Cursor::untyped(value)).map_err(|error| error.to_string())
+}
+
+/// Whether the request only asks who someone is, or what they may do.
+pub(super) fn is_review(request: &Request<'_>) -> bool {
+    ["authentication.k8s.io/v1", "authorization.k8s.io/v1"].contains(&request.endpoint.resource().api_version.as_str())
 }
 
 fn is_namespace(request: &Request<'_>) -> bool {

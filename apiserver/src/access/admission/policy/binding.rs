@@ -1,4 +1,4 @@
-//! A ValidatingAdmissionPolicyBinding, and the params that it gives its policy.
+//! A binding, and the params that it gives its policy.
 
 use std::sync::Arc;
 
@@ -12,7 +12,7 @@ use crate::base::values::{items, text};
 pub(super) struct Binding {
     pub(super) name: String,
     pub(super) policy: String,
-    /// `Deny`, `Warn` or `Audit`.
+    /// `Deny`, `Warn` or `Audit`. That of a mutating policy has none.
     pub(super) actions: Vec<String>,
     matcher: Matcher,
     /// Null if there is none.

@@ -1,154 +1,63 @@
-//! A ValidatingAdmissionPolicy, and what its expressions find in one request.
+//! What validating and mutating policies share.
 
-use coracle_kinds::rules::cel::{Budget, Error, Inputs};
-use coracle_registry::{ApiError, Reason, meta};
+use coracle_kinds::rules::cel::{Error, Inputs};
+use coracle_registry::meta;
 use coracle_schema::Value;
 
 use super::binding::ParamKind;
-use crate::access::AuthorizerChain;
-use crate::access::admission::matching::{Authorize, Conditions, Expression, Matcher, View, with_authorizer};
+use crate::access::admission::matching::{Authorize, Conditions, Expression, Matcher, View};
 use crate::base::values::{items, text};
 
-const MAX_MESSAGE_BYTES: usize = 5 << 10;
-const MAX_ANNOTATION_BYTES: usize = 10 << 10;
-
-pub(super) struct Policy {
+pub(super) struct Policy<R> {
     pub(super) name: String,
     pub(super) matcher: Matcher,
     pub(super) param_kind: Option<ParamKind>,
     pub(super) fails_open: bool,
-    conditions: Conditions,
+    pub(super) conditions: Conditions,
     variables: Vec<(String, Expression)>,
-    validations: Vec<Validation>,
-    annotations: Vec<(String, Expression)>,
+    pub(super) rules: R,
 }
 
-struct Validation {
-    expression: Expression,
-    message: String,
-    message_expression: Option<Expression>,
-    reason: Reason,
+/// A policy's validations, or its mutations.
+pub(super) trait Rules: Send + Sync + 'static {
+    fn read(spec: &Value) -> Self;
+
+    fn expressions(&self) -> impl Iterator<Item = &Expression>;
 }
 
-pub(super) enum Finding {
-    /// The validation at `index` is false.
-    Violation {
-        index: usize,
-        message: String,
-        reason: Reason,
-    },
-    /// The validation at `index` has no value. The index is 0 if none could be evaluated.
-    Error {
-        index: usize,
-        message: String,
-    },
-    Annotation {
-        key: String,
-        value: String,
-    },
-    AnnotationError(String),
+/// Reads a list whose items each have a name and an expression.
+pub(super) fn named_expressions(list: &Value, name: &str, expression: &str) -> Vec<(String, Expression)> {
+    items(list).map(|item| (text(&item[name]).to_owned(), Expression::read(&item[expression]))).collect()
 }
 
-impl Policy {
+impl<R: Rules> Policy<R> {
     pub(super) fn read(policy: &Value) -> Self {
         let spec = &policy["spec"];
-        let named = |list: &str, name: &str, expression: &str| {
-            items(&spec[list]).map(|item| (text(&item[name]).to_owned(), Expression::read(&item[expression]))).collect()
-        };
         Policy {
             name: meta(policy, "name").to_owned(),
             matcher: Matcher::of_resources(&spec["matchConstraints"]),
             param_kind: ParamKind::of_policy(policy),
             fails_open: spec["failurePolicy"] == "Ignore",
             conditions: Conditions::read(&spec["matchConditions"]),
-            variables: named("variables", "name", "expression"),
-            validations: items(&spec["validations"]).map(Validation::read).collect(),
-            annotations: named("auditAnnotations", "key", "valueExpression"),
+            variables: named_expressions(&spec["variables"], "name", "expression"),
+            rules: R::read(spec),
         }
     }
 
     pub(super) fn reads_namespace(&self) -> bool {
-        let validations = self.validations.iter().flat_map(|it| it.message_expression.iter().chain([&it.expression]));
-        let mut all = self.variables.iter().chain(&self.annotations).map(|(_, it)| it).chain(validations);
+        let mut all = self.variables.iter().map(|(_, it)| it).chain(self.rules.expressions());
         all.any(|expression| expression.program().is_ok_and(|program| program.mentions("namespaceObject")))
     }
 
-    pub(super) async fn evaluate(
-        &self,
-        authorizer: &AuthorizerChain,
-        view: &View<'_>,
-        params: &Value,
-        namespace: &Value,
-    ) -> Result<Vec<Finding>, ApiError> {
-        match self.conditions.hold(authorizer, view, params).await {
-            Ok(true) => {}
-            Ok(false) => return Ok(Vec::new()),
-            Err(message) => return Ok(vec![Finding::Error { index: 0, message }]),
-        }
-        let pass = |authorize: Authorize<'_>| {
-            let inputs = view.inputs(authorize).with("params", params).with("namespaceObject", namespace);
-            self.findings(inputs).unwrap_or_else(|error| vec![Finding::Error { index: 0, message: error.to_string() }])
-        };
-        with_authorizer(authorizer, &view.request.call.user, pass).await
-    }
-
-    fn findings<'a>(&'a self, mut inputs: Inputs<'a>) -> Result<Vec<Finding>, Error> {
-        for (name, expression) in &self.variables {
-            inputs = inputs.with_variable(name, expression.program()?);
-        }
-        let (mut findings, mut budget) = (Vec::new(), Budget::new(Budget::PER_OBJECT));
-        for (index, validation) in self.validations.iter().enumerate() {
-            findings.push(match validation.expression.evaluate(&inputs, &mut budget) {
-                Ok(Value::Bool(true)) => continue,
-                Ok(_) => Finding::Violation {
-                    index,
-                    message: validation.message(&inputs, &mut budget),
-                    reason: validation.reason,
-                },
-                Err(Error::OutOfBudget) => return Err(Error::OutOfBudget),
-                Err(error) => Finding::Error { index, message: validation.expression.explain(&error) },
-            });
-        }
-        let mut budget = Budget::new(Budget::PER_OBJECT);
-        for (key, expression) in &self.annotations {
-            findings.push(match expression.evaluate(&inputs, &mut budget) {
-                Ok(value) => match text(&value).trim() {
-                    "" => continue,
-                    value => Finding::Annotation {
-                        key: format!("{}/{key}", self.name),
-                        value: value[..value.floor_char_boundary(MAX_ANNOTATION_BYTES)].to_owned(),
-                    },
-                },
-                Err(Error::OutOfBudget) => return Err(Error::OutOfBudget),
-                Err(error) => Finding::AnnotationError(expression.explain(&error)),
-            });
-        }
-        Ok(findings)
-    }
-}
-
-impl Validation {
-    fn read(validation: &Value) -> Self {
-        Validation {
-            expression: Expression::read(&validation["expression"]),
-            message: text(&validation["message"]).trim().to_owned(),
-            message_expression: validation.get("messageExpression").map(Expression::read),
-            reason: match text(&validation["reason"]) {
-                "Unauthorized" => Reason::Unauthorized,
-                "Forbidden" => Reason::Forbidden,
-                "RequestEntityTooLarge" => Reason::RequestEntityTooLarge,
-                _ => Reason::Invalid,
-            },
-        }
-    }
-
-    fn message(&self, inputs: &Inputs<'_>, budget: &mut Budget) -> String {
-        let computed =
-            self.message_expression.as_ref().and_then(|it| it.evaluate(inputs, budget).ok()).unwrap_or_default();
-        match text(&computed).trim() {
-            line if !line.is_empty() && line.len() <= MAX_MESSAGE_BYTES && !line.contains('\n') => line.to_owned(),
-            _ if !self.message.is_empty() => self.message.clone(),
-            _ => format!("failed expression: {}", self.expression.text.trim()),
-        }
+    /// What the rules see.
+    pub(super) fn inputs<'a>(
+        &'a self,
+        view: &'a View<'_>,
+        params: &'a Value,
+        namespace: &'a Value,
+        authorize: Authorize<'a>,
+    ) -> Result<Inputs<'a>, Error> {
+        let inputs = view.inputs(authorize).with("params", params).with("namespaceObject", namespace);
+        self.variables.iter().try_fold(inputs, |inputs, (name, it)| Ok(inputs.with_variable(name, it.program()?)))
     }
 }

@@ -1,6 +1,6 @@
 //! A policy's messages can show its params to anyone, so whoever points it at them must be able to read them.
 //!
-//! This is a rule of the two kinds and no part of the plugin: it holds while the plugin is switched off, too.
+//! This is a rule of the kinds and no part of the plugins: it holds while they are switched off, too.
 
 use async_trait::async_trait;
 use coracle_kinds::{FieldErrors, User};
@@ -9,8 +9,8 @@ use coracle_registry::{
 };
 use coracle_schema::Value;
 
-use super::POLICIES;
 use super::binding::ParamKind;
+use super::{MUTATING, VALIDATING};
 use crate::access::admission::matching::API_VERSION;
 use crate::base::values::text;
 
@@ -25,7 +25,7 @@ impl Behaviour for ParamAccess {
         object: &mut Value,
         old: Option<&Value>,
     ) -> Result<Option<Box<dyn Transaction>>, ApiError> {
-        let is_policy = endpoint.resource().plural == POLICIES;
+        let is_policy = [MUTATING.policies, VALIDATING.policies].contains(&&*endpoint.resource().plural);
         let (spec, field) = (&object["spec"], if is_policy { "paramKind" } else { "paramRef" });
         let unchanged = |old: &Value| [field, "policyName"].iter().all(|field| old["spec"][field] == spec[field]);
         if spec[field].is_null()
@@ -58,7 +58,8 @@ async fn to_policy(endpoint: &Endpoint, call: &Call, policy: &Value) -> Result<O
 
 async fn to_binding(endpoint: &Endpoint, call: &Call, spec: &Value) -> Result<Option<String>, ApiError> {
     let (name, reference) = (text(&spec["policyName"]), &spec["paramRef"]);
-    let policy = endpoint.registry().endpoint(API_VERSION, POLICIES)?.find("", name).await?;
+    let names = if endpoint.resource().plural == MUTATING.bindings { MUTATING } else { VALIDATING };
+    let policy = endpoint.registry().endpoint(API_VERSION, names.policies)?.find("", name).await?;
     let kind = policy.as_ref().and_then(ParamKind::of_policy);
     if may_get(endpoint, call, kind.as_ref(), text(&reference["namespace"]), text(&reference["name"])).await? {
         return Ok(None);

@@ -6,8 +6,11 @@ use coracle_registry::{ApiError, Reason, Request};
 use coracle_runtime::metrics::Metrics;
 use coracle_schema::{Value, json};
 
+use super::Misconfigured;
 use super::binding::Binding;
-use super::definition::{Finding, Policy};
+use super::validation::{Finding, Validations};
+
+type Policy = super::definition::Policy<Validations>;
 
 const FAILURES_KEY: &str = "validation.policy.admission.k8s.io/validation_failure";
 /// For the audited failures, and for the values of each annotation.
@@ -27,9 +30,8 @@ impl<'a> Verdict<'a> {
         Verdict { request: *request, metrics, denial: None, audited: Vec::new(), annotations: BTreeMap::new() }
     }
 
-    pub(super) fn misconfigured(&mut self, policy: &Policy, binding: Option<&Binding>, why: &str) {
-        let what = if binding.is_some() { "binding" } else { "policy" };
-        self.broken(policy, binding, &format!("failed to configure {what}: {why}"));
+    pub(super) fn misconfigured(&mut self, fault: &Misconfigured<Validations>) {
+        self.broken(&fault.policy, fault.binding.as_deref(), &fault.message());
     }
 
     pub(super) fn add(&mut self, policy: &Policy, binding: &Binding, findings: Vec<Finding>) {

@@ -8,6 +8,7 @@ mod validating;
 use std::sync::Arc;
 use std::time::Instant;
 
+use coracle_kinds::Feature;
 use coracle_registry::{ApiError, Request, meta};
 use coracle_runtime::informer::{Informer, Subscription};
 use coracle_runtime::metrics::{Metrics, WebhookCall};
@@ -16,11 +17,11 @@ use futures_util::future::BoxFuture;
 
 use self::answer::Failure;
 use self::hook::Hook;
-pub(crate) use self::mutating::Rounds;
 pub(super) use self::mutating::start as mutating;
 pub(super) use self::validating::start as validating;
 use super::built_in::Settings;
-use super::matching::{API_VERSION, View, operation_name};
+use super::manifests::Manifests;
+use super::matching::{API_VERSION, View, is_review, operation_name};
 use crate::access::AuthorizerChain;
 use crate::access::admission::Dependencies;
 use crate::base::StartError;
@@ -43,12 +44,14 @@ impl Phase {
 struct Webhooks {
     phase: Phase,
     configurations: Informer<Vec<Arc<Hook>>>,
+    manifests: Option<Manifests<Vec<Arc<Hook>>>>,
+    sees_reviews: bool,
     authorizer: Arc<AuthorizerChain>,
     metrics: Arc<Metrics>,
 }
 
-/// No webhook sees the objects that configure admission, so none can stand in the way of its own removal.
-fn is_exempt(request: &Request<'_>) -> bool {
+/// No stored webhook sees the objects that configure admission, so none can stand in the way of its own removal.
+fn is_configuration(request: &Request<'_>) -> bool {
     request.endpoint.resource().api_version == API_VERSION
 }
 
@@ -56,35 +59,52 @@ impl Webhooks {
     fn start(given: &Dependencies<'_>, phase: Phase, plural: &str) -> Result<Self, StartError> {
         let endpoint =
             given.registry.endpoint(API_VERSION, plural).map_err(|error| StartError::Bootstrap(error.into()))?;
+        let plugin = if phase == Phase::Mutating { "MutatingAdmissionWebhook" } else { "ValidatingAdmissionWebhook" };
         let (settings, resolver) = (Settings::read(given.config)?, given.resolver.clone());
         let users = if phase == Phase::Mutating { settings.mutating_users } else { settings.validating_users };
-        let digest = move |configuration: Value| {
-            let read = |webhook| Arc::new(Hook::read(meta(&configuration, "name"), webhook, &resolver, &users));
-            Some(items(&configuration["webhooks"]).map(read).collect())
-        };
+        let hooks_of = Arc::new(move |configuration: &Value| -> Vec<Arc<Hook>> {
+            let read = |webhook| Arc::new(Hook::read(meta(configuration, "name"), webhook, &resolver, &users));
+            items(&configuration["webhooks"]).map(read).collect()
+        });
+        let read = hooks_of.clone();
+        let manifests =
+            Manifests::start(given, plugin, &[&endpoint], move |all| all.iter().flat_map(&*read).collect())?;
+        let digest = move |configuration: Value| Some(hooks_of(&configuration));
         Ok(Webhooks {
             phase,
             configurations: Subscription::new("admission", endpoint, digest).essential().start(given.runtime),
+            manifests,
+            sees_reviews: !given.registry.release().has(Feature::ExcludeAdmissionWebhookVirtualResources),
             authorizer: given.authorizer.clone(),
             metrics: given.runtime.metrics.clone(),
         })
     }
 
+    fn is_exempt(&self, request: &Request<'_>) -> bool {
+        !self.sees_reviews && is_review(request)
+    }
+
     fn catch_up(&self, request: &Request<'_>) -> Option<BoxFuture<'_, Result<(), ApiError>>> {
-        if is_exempt(request) { None } else { Some(Box::pin(self.configurations.synced())) }
+        if self.is_exempt(request) || is_configuration(request) {
+            return None;
+        }
+        Some(Box::pin(self.configurations.synced()))
     }
 
     fn handles(&self, request: &Request<'_>) -> bool {
         !self.candidates(request).is_empty()
     }
 
-    /// The webhooks whose rules match, by the name of their configuration, each with its place among all.
+    /// The webhooks whose rules match, each with its place among all: those from files, then the stored ones, both by the
+    /// name of their configuration.
     fn candidates(&self, request: &Request<'_>) -> Vec<(usize, Arc<Hook>)> {
-        if is_exempt(request) {
+        if self.is_exempt(request) {
             return Vec::new();
         }
-        let configurations = self.configurations.items();
-        let all = configurations.values().flat_map(|hooks| hooks.iter()).enumerate();
+        let (from_files, configurations) =
+            (self.manifests.as_ref().map(Manifests::current), self.configurations.items());
+        let stored = configurations.values().filter(|_| !is_configuration(request));
+        let all = from_files.iter().chain(stored).flat_map(|hooks| hooks.iter()).enumerate();
         all.filter(|(_, hook)| hook.matcher.matching_version(request).is_some())
             .map(|(at, hook)| (at, hook.clone()))
             .collect()

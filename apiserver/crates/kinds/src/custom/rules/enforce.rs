@@ -131,7 +131,7 @@ impl Walk<'_> {
         let error = match program.evaluate(&inputs, &mut self.budget) {
             Ok(Value::Bool(true)) => return Continue(()),
             Ok(_) if is_excused && self.mode == Mode::Ratcheting => return Continue(()),
-            Ok(_) => return self.report(rule, schema, &inputs, path),
+            Ok(_) => return self.report(rule, schema, value, &inputs, path),
             Err(error) => error,
         };
         let name = rule.name();
@@ -153,7 +153,14 @@ impl Walk<'_> {
     }
 
     /// For a rule that is broken.
-    fn report(&mut self, rule: &Rule, schema: &Schema, inputs: &Inputs<'_>, path: &Path) -> ControlFlow<()> {
+    fn report(
+        &mut self,
+        rule: &Rule,
+        schema: &Schema,
+        value: Option<&Value>,
+        inputs: &Inputs<'_>,
+        path: &Path,
+    ) -> ControlFlow<()> {
         let below = field_path::resolve(schema, &rule.field_path).filter(|_| !rule.field_path.is_empty());
         let path = below.map_or_else(|| path.clone(), |below| path.child(&below.to_string()));
         let mut message =
@@ -181,9 +188,10 @@ impl Walk<'_> {
                 _ => {}
             }
         }
+        let shown = value.filter(|_| !["object", "array"].contains(&&*schema.json_type));
         match rule.reason {
-            CauseType::Duplicate => self.errors.duplicate_value(path, &*schema.json_type),
-            CauseType::Invalid => self.errors.invalid_value(path, &*schema.json_type, message),
+            CauseType::Duplicate => self.errors.add(rule.reason, path, shown, ""),
+            CauseType::Invalid => self.errors.add(rule.reason, path, shown, message),
             reason => self.errors.add(reason, path, None, message),
         }
         Continue(())

@@ -10,6 +10,8 @@ pub(crate) const MAX_REQUEST_BYTES: u64 = 3 << 20;
 /// What is left between a pair of quotes or brackets.
 const MAX_CONTENT: u64 = MAX_REQUEST_BYTES - 2;
 const NAMES: [&str; 2] = ["name", "generateName"];
+/// A generated name adds at least one character to its prefix.
+const MAX_NAME_LENGTHS: [u64; 2] = [253, 252];
 
 type Fields = BTreeMap<String, (String, Arc<Shape>)>;
 
@@ -90,14 +92,18 @@ impl Schema {
                 min_json += name.len() as u64 + shape.min_json + 4;
             }
         }
-        // Unless a resource declares all four of these, what it says about any of them is set aside.
+        // Unless a resource declares all four of these, what it says about them is set aside, but for shorter names.
         let declares =
             |schema: &Schema, names: [&str; 2]| names.iter().all(|name| schema.properties.contains_key(*name));
         let declares_all = declares(self, ["apiVersion", "kind"])
             && self.properties.get("metadata").is_some_and(|metadata| declares(metadata, NAMES));
         if self.is_resource && !declares_all {
             let mut metadata = Fields::new();
-            add_strings(&mut metadata, NAMES);
+            for (name, longest) in NAMES.into_iter().zip(MAX_NAME_LENGTHS) {
+                let declared = self.properties.get("metadata").and_then(|metadata| metadata.properties.get(name));
+                let length = declared.and_then(|it| it.most(|limits| limits.length)).unwrap_or(longest).min(longest);
+                add_field(&mut metadata, name, &shape(Form::String, 2, 4 * length));
+            }
             add_strings(&mut fields, ["apiVersion", "kind"]);
             add_field(&mut fields, "metadata", &shape(Form::Object(metadata), 2, 0));
         }

@@ -24,6 +24,8 @@ impl Problems {
 
 pub(super) struct Checker<'a> {
     pub(super) environment: &'a Environment,
+    /// The minor whose functions are known.
+    minor: u8,
     /// The variables of the enclosing macros, innermost last.
     pub(super) locals: Vec<(&'a str, Type)>,
     /// The type of each node that has been visited.
@@ -40,11 +42,13 @@ pub(super) struct Checker<'a> {
 /// The type of the expression, and that of each of its nodes.
 pub(super) fn check(
     environment: &Environment,
+    minor: u8,
     tree: &IdedExpr,
     source: &SourceInfo,
 ) -> Result<(Type, HashMap<u64, Type>), Refusal> {
     let mut checker = Checker {
         environment,
+        minor,
         locals: Vec::new(),
         types: HashMap::new(),
         problems: Problems::default(),
@@ -139,15 +143,18 @@ impl<'a> Checker<'a> {
             "google.protobuf.Duration" => "duration",
             "google.protobuf.Timestamp" => "timestamp",
             _ if name.starts_with(PROTOBUF) => return Some(Type::Unknown),
-            _ => {
-                return self
-                    .environment
-                    .objects
-                    .contains_key(name)
-                    .then(|| Type::named("type", [Type::named(name, [])]));
-            }
+            _ => return self.is_object(name).then(|| Type::named("type", [Type::named(name, [])])),
         };
         Some(Type::named("type", [Type::parse(denoted)]))
+    }
+
+    /// `Object`, `Object.spec` and so on have any field, since one policy can match many kinds.
+    fn is_open_object(&self, name: &str) -> bool {
+        self.environment.patches && name.split('.').next() == Some("Object")
+    }
+
+    fn is_object(&self, name: &str) -> bool {
+        self.environment.objects.contains_key(name) || self.is_open_object(name)
     }
 
     fn field(&mut self, id: u64, owner: &Type, field: &str) -> Type {
@@ -155,6 +162,7 @@ impl<'a> Checker<'a> {
             ("optional_type", [value]) => Type::optional(self.field(id, value, field)),
             ("map", [_, value]) => value.clone(),
             _ if owner.is_dynamic() => owner.dynamic_part(),
+            (name, _) if self.is_open_object(name) => Type::DYN,
             (name, _) => match self.environment.objects.get(name).map(|fields| fields.get(field)) {
                 Some(Some(ty)) => ty.clone(),
                 Some(None) => self.problems.add(id, format_args!("undefined field '{field}'")),
@@ -180,15 +188,22 @@ impl<'a> Checker<'a> {
 
     fn object(&mut self, id: u64, object: &'a StructExpr) -> Type {
         let name = object.type_name.trim_start_matches('.');
-        let ty = match self.environment.objects.get(name) {
-            Some(_) => Type::named(name, []),
-            None if name.starts_with(PROTOBUF) => Type::Unknown,
-            None => self.undeclared(id, name),
+        let ty = match self.is_object(name) {
+            true => Type::named(name, []),
+            false if name.starts_with(PROTOBUF) => Type::Unknown,
+            false => self.undeclared(id, name),
         };
         for entry in &object.entries {
             if let EntryExpr::StructField(member) = &entry.expr {
                 let wanted = self.field(entry.id, &ty, &member.field);
-                self.expect(&member.value, &if member.optional { Type::optional(wanted) } else { wanted });
+                let found =
+                    if member.optional { self.unwrap_optional(&member.value) } else { self.visit(&member.value) };
+                if wanted.join(&found).is_none() {
+                    let field = &member.field;
+                    let problem =
+                        format!("expected type of field '{field}' is '{wanted}' but provided type is '{found}'");
+                    self.problems.add(entry.id, problem);
+                }
             }
         }
         ty
@@ -213,12 +228,21 @@ impl<'a> Checker<'a> {
                 self.field(id, &owner, &select.field);
                 Type::BOOL
             }
-            _ => self.expand(call).unwrap_or_else(|| self.function(id, call)),
+            _ => self.expand(id, call).unwrap_or_else(|| self.function(id, call)),
         }
     }
 
+    /// Those of a function that the expression may call.
+    fn overloads(&self, function: &str) -> Option<&'static [library::Overload]> {
+        let is_offered = self.environment.patches || !function.starts_with("jsonpatch.");
+        library::overloads(function).filter(|all| is_offered && all.iter().all(|one| one.since <= self.minor))
+    }
+
     fn function(&mut self, id: u64, call: &'a CallExpr) -> Type {
-        let (name, dotted) = library::name_of(call);
+        let (name, dotted) = match library::name_of(call) {
+            (name, true) if self.overloads(&name).is_none() => (call.func_name.clone(), false),
+            named => named,
+        };
         let (name, is_method) = (name.as_str(), call.target.is_some() && !dotted);
 
         let outside = self.in_format;
@@ -227,9 +251,13 @@ impl<'a> Checker<'a> {
         let operands: Vec<Type> = nodes.map(|operand| self.visit(operand)).collect();
         self.in_format = outside;
 
-        let Some(overloads) = library::overloads(name) else { return self.undeclared(id, name) };
         constants::check(self, name, call);
-        library::resolve(overloads, is_method, &operands).unwrap_or_else(|| {
+        self.resolve(id, name, is_method, &operands)
+    }
+
+    pub(super) fn resolve(&mut self, id: u64, name: &str, is_method: bool, operands: &[Type]) -> Type {
+        let Some(overloads) = self.overloads(name) else { return self.undeclared(id, name) };
+        library::resolve(overloads, is_method, operands).unwrap_or_else(|| {
             let mut shown = operands.iter().map(Type::to_string);
             let target = if is_method { shown.next().unwrap_or_default() + "." } else { String::new() };
             let arguments = shown.collect::<Vec<_>>().join(", ");

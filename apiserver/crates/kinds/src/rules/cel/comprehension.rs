@@ -4,6 +4,7 @@ use cel::common::ast::{CallExpr, Expr, IdedExpr};
 
 use super::Type;
 use super::checker::Checker;
+use super::library::SORT_BY_KEYS;
 use super::syntax::dotted_name;
 
 /// What a loop makes of the values of its last argument.
@@ -16,6 +17,8 @@ pub(super) enum Outcome {
     Map,
     /// A map that is merged from maps.
     Entries,
+    /// The list itself, in the order of those values.
+    Sorted,
 }
 
 /// For a call that is a loop: how many of its arguments name variables, and what it yields.
@@ -29,13 +32,14 @@ pub(super) fn shape(call: &CallExpr) -> Option<(usize, Outcome)> {
         ("transformList", 3 | 4) => (2, Outcome::List),
         ("transformMap", 3 | 4) => (2, Outcome::Map),
         ("transformMapEntry", 3 | 4) => (2, Outcome::Entries),
+        ("sortBy", 2) => (1, Outcome::Sorted),
         _ => return None,
     })
 }
 
 impl<'a> Checker<'a> {
     /// The type of a call that is a macro, or `None` if it is a function's.
-    pub(super) fn expand(&mut self, call: &'a CallExpr) -> Option<Type> {
+    pub(super) fn expand(&mut self, id: u64, call: &'a CallExpr) -> Option<Type> {
         let target = call.target.as_deref()?;
         let outer = self.locals.len();
         let ty = match (call.func_name.as_str(), call.args.as_slice()) {
@@ -57,7 +61,7 @@ impl<'a> Checker<'a> {
                 let (body, filters) = rest.split_last()?;
                 let first = self.bind_loop(target, names);
                 filters.iter().for_each(|filter| self.expect(filter, &Type::BOOL));
-                self.collect(outcome, first, body)
+                self.collect(id, outcome, first, target, body)
             }
         };
         self.locals.truncate(outer);
@@ -97,7 +101,7 @@ impl<'a> Checker<'a> {
         first
     }
 
-    fn collect(&mut self, outcome: Outcome, first: Type, body: &'a IdedExpr) -> Type {
+    fn collect(&mut self, id: u64, outcome: Outcome, first: Type, target: &IdedExpr, body: &'a IdedExpr) -> Type {
         match outcome {
             Outcome::Verdict => {
                 self.expect(body, &Type::BOOL);
@@ -108,6 +112,11 @@ impl<'a> Checker<'a> {
                 Type::named("list", [first])
             }
             Outcome::List => Type::named("list", [self.visit(body)]),
+            Outcome::Sorted => {
+                let list = self.types.get(&target.id).cloned().unwrap_or(Type::Unknown);
+                let keys = Type::named("list", [self.visit(body)]);
+                self.resolve(id, SORT_BY_KEYS, true, &[list, keys])
+            }
             Outcome::Map => Type::named("map", [first, self.visit(body)]),
             Outcome::Entries => {
                 let any_map = Type::named("map", [Type::Open, Type::Open]);

@@ -58,6 +58,16 @@ fn reading(size: u64) -> u64 {
     scaled(size, 0.1)
 }
 
+/// The cost and the size of a new list, for which `size` items are visited `factor` times.
+fn allocating(size: u64, factor: f64) -> (u64, Option<u64>) {
+    (sum([scaled(size, factor), NEW_LIST + 1]), Some(size))
+}
+
+/// A blind spot: the result is taken to be as long as there are pairs.
+fn comparing_all(size: u64, has_text: bool) -> (u64, Option<u64>) {
+    allocating(size.saturating_mul(size), if has_text { 2.1 } else { 2.0 })
+}
+
 pub(super) fn max_cost(tree: &IdedExpr, types: &HashMap<u64, Type>, root: &Shape) -> u64 {
     Estimator { types, root, locals: Vec::new() }.visit(tree).cost
 }
@@ -205,6 +215,7 @@ impl<'s> Estimator<'s> {
             (Outcome::Verdict, _) => (2, 2),
             (Outcome::Selection, _) => (NEW_LIST + 1, NEW_LIST + 3),
             (Outcome::List, _) => (NEW_LIST + 1, NEW_LIST + 2),
+            (Outcome::Sorted, _) => (2 * NEW_LIST + 3, NEW_LIST + 2),
             (Outcome::Map, _) => (NEW_MAP + 1, 3),
             (Outcome::Entries, _) => (NEW_MAP + 1, 2),
         };
@@ -212,6 +223,11 @@ impl<'s> Estimator<'s> {
         let cost = sum([range.cost, once, range.size().saturating_mul(round)]);
         let item_size = match outcome {
             Outcome::Verdict => return Estimate::costing(cost),
+            Outcome::Sorted => {
+                let has_text = rest.iter().any(|key| self.may_be(key, &["string", "bytes"]));
+                let (sorting, size) = comparing_all(range.size(), has_text);
+                return Estimate { size, ..Estimate::costing(sum([cost, sorting])) };
+            }
             Outcome::Selection => size_at(self.element(range.place)).or(range.item_size),
             _ => parts.last().and_then(|body| body.size),
         };
@@ -246,6 +262,10 @@ impl<'s> Estimator<'s> {
         let literal = |index: usize| {
             nodes.get(index).and_then(|node| if let Expr::Literal(value) = &node.expr { Some(value) } else { None })
         };
+        let count = |index: usize, otherwise: u64| match literal(index) {
+            Some(LiteralValue::Int(number)) => u64::try_from(*number.inner()).unwrap_or_default(),
+            _ => otherwise,
+        };
         let item_size = || match given.first().map(|list| list.place) {
             None | Some(Place::Computed) => UNBOUNDED,
             Some(place) => size_at(self.element(place)).unwrap_or(UNBOUNDED),
@@ -266,7 +286,7 @@ impl<'s> Estimator<'s> {
             "strings.quote" => (reading(size(0)), Some(sum([size(0), size(0), 2]))),
             "startsWith" | "endsWith" => (reading(size(1)), None),
             "contains" => (reading(size(0)).saturating_mul(reading(size(1))), None),
-            "matches" if is_method => (searching(), None),
+            "matches" => (searching(), None),
             "find" | "findAll" => (searching(), Some(size(0))),
             "url" | "lowerAscii" | "upperAscii" | "substring" | "trim" => (reading(size(0)), Some(size(0))),
             "ip" if is_method => (1, None),
@@ -296,7 +316,17 @@ impl<'s> Estimator<'s> {
                     sum([size(0).saturating_mul(item_size()), size(0).saturating_sub(1).saturating_mul(size(1))]);
                 (reading(joined), Some(joined))
             }
-            "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" => match first_type {
+            "slice" => allocating(count(2, size(0)).wrapping_sub(count(1, 0)), 1.0),
+            "lists.range" => allocating(count(0, UNBOUNDED), 1.0),
+            "reverse" => allocating(size(0), 1.0),
+            "flatten" => allocating(size(0), if nodes.len() == 1 { 1.0 } else { count(1, UNBOUNDED) as f64 }),
+            "distinct" => comparing_all(size(0), false),
+            "sort" => {
+                let is_text = |item: &Type| item.is_dynamic() || text.contains(&item.parts().0);
+                comparing_all(size(0), first_type.1.iter().all(is_text))
+            }
+            "includes" if first_type.0 != "list" => (size(0), None),
+            "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" | "includes" => match first_type {
                 ("list", [item]) if text.contains(&item.parts().0) => {
                     (size(0).saturating_mul(sum([1, reading(item_size())])), None)
                 }

@@ -8,7 +8,12 @@ use cel::common::ast::CallExpr;
 use super::Type;
 use super::syntax::dotted_name;
 
+/// What `sortBy` comes to: a list, and the key of each item.
+pub(super) const SORT_BY_KEYS: &str = "@sortByAssociatedKeys";
+
 pub(super) struct Overload {
+    /// The first minor in which a new expression may call it.
+    pub(super) since: u8,
     is_method: bool,
     operands: Vec<Type>,
     result: Type,
@@ -16,12 +21,18 @@ pub(super) struct Overload {
 
 static FUNCTIONS: LazyLock<HashMap<&str, Vec<Overload>>> = LazyLock::new(|| {
     let mut functions = HashMap::<_, Vec<_>>::new();
+    let mut since = 0;
     for line in include_str!("library.txt").lines().filter(|line| !line.starts_with('#')) {
+        if let Some(minor) = line.strip_prefix("since ").and_then(|minor| minor.parse().ok()) {
+            since = minor;
+            continue;
+        }
         let mut columns = line.split(" | ");
         let [names, operands, result, choices] = [(); 4].map(|()| columns.next().unwrap_or_default());
         for choice in choices.split(' ') {
             for name in names.split_whitespace() {
                 functions.entry(name.trim_start_matches('.')).or_default().push(Overload {
+                    since,
                     is_method: name.starts_with('.'),
                     operands: Type::parse_list(&operands.replace('T', choice)),
                     result: Type::parse(&result.replace('T', choice)),

@@ -17,16 +17,17 @@ pub(crate) mod shape;
 mod syntax;
 mod types;
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, BTreeSet};
+use std::sync::Arc;
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Value};
 
 pub use self::eval::{AccessCheck, Budget, Decision, Error, Inputs, Program};
 pub(crate) use self::regex::check as check_regex;
 pub(crate) use self::rule_scope::RuleScope;
 pub(crate) use self::syntax::is_identifier;
 pub(crate) use self::types::Type;
-use crate::{CauseType, FieldErrors};
+use crate::{CauseType, FieldErrors, Release};
 
 /// Why an expression may not be stored.
 #[derive(Debug, thiserror::Error)]
@@ -49,6 +50,10 @@ pub(crate) struct Environment {
     objects: BTreeMap<String, BTreeMap<String, Type>>,
     /// Whether `cel.bind` is known.
     bindings: bool,
+    /// Whether `Object{}`, `JSONPatch{}` and `jsonpatch.escapeKey` are known.
+    patches: bool,
+    /// The expressions of the stored object. They may use the functions of any minor.
+    stored: Arc<BTreeSet<String>>,
     budget: Option<cost::Budget>,
 }
 
@@ -87,6 +92,19 @@ impl Environment {
         Environment { bindings: true, ..self }
     }
 
+    pub(crate) fn with_patches(self) -> Self {
+        Environment { patches: true, ..self }.declare("JSONPatch/op path from: string\nJSONPatch/value: dyn")
+    }
+
+    pub(crate) fn with_stored(self, stored: Arc<BTreeSet<String>>) -> Self {
+        Environment { stored, ..self }
+    }
+
+    /// The minor whose functions the expression may use.
+    fn minor_for(&self, text: &str, release: Release) -> u8 {
+        if self.stored.contains(text.trim()) { u8::MAX } else { release.minor().number() }
+    }
+
     /// Refuses expressions that cost more than `max_cost` when each map among the variables has `map_size` entries.
     pub(crate) fn with_budget(self, max_cost: u64, map_size: usize) -> Self {
         Environment { budget: Some(cost::Budget { max_cost, map_size: map_size as u64 }), ..self }
@@ -94,7 +112,8 @@ impl Environment {
 
     /// The type of the expression `text`, or a cause at `field`.
     pub(crate) fn validate(&self, field: &Cursor<'_>, text: &str, errors: &mut FieldErrors) -> Option<Type> {
-        match syntax::with_tree(text, |tree, source| checker::check(self, tree, source)) {
+        let minor = self.minor_for(text, errors.release());
+        match syntax::with_tree(text, |tree, source| checker::check(self, minor, tree, source)) {
             Ok((ty, _)) => return Some(ty),
             Err(Refusal::Invalid(problem)) => {
                 errors.invalid_value(field, text, format_args!("compilation failed: {problem}"));
@@ -106,4 +125,15 @@ impl Environment {
         }
         None
     }
+}
+
+/// The texts that a stored object has, at any depth, in members with one of these names. See [`Environment::with_stored`].
+pub(crate) fn stored_expressions(object: &Value, names: &[&str]) -> Arc<BTreeSet<String>> {
+    let (mut found, mut pending) = (BTreeSet::new(), vec![object]);
+    while let Some(value) = pending.pop() {
+        found.extend(names.iter().filter_map(|name| value.get(name)?.as_str()).map(|text| text.trim().to_owned()));
+        pending.extend(value.as_array().into_iter().flatten());
+        pending.extend(value.as_object().into_iter().flat_map(|members| members.values()));
+    }
+    Arc::new(found)
 }

@@ -3,11 +3,11 @@
 use std::cmp::Ordering;
 use std::collections::BTreeMap;
 
-use super::Error;
 use super::collections::{Key, List};
 use super::functions::convert;
 use super::meter::Meter;
 use super::value::{Outcome, Value};
+use super::{Error, failed};
 use crate::rules::cel::shape::Order;
 
 /// `None` if one of them is not a number.
@@ -44,6 +44,7 @@ pub(super) fn equal(left: &Value<'_>, right: &Value<'_>, meter: &mut Meter) -> R
             }
             true
         }
+        (Value::Object(a), Value::Object(b)) => a.0 == b.0 && equal(&a.1, &b.1, meter)?,
         (Value::Optional(Some(a)), Value::Optional(Some(b))) => equal(a, b, meter)?,
         (Value::Null, Value::Null) | (Value::Optional(None), Value::Optional(None)) => true,
         (Value::Type(a), Value::Type(b)) | (Value::Format(a), Value::Format(b)) => a == b,
@@ -59,11 +60,11 @@ pub(super) fn equal(left: &Value<'_>, right: &Value<'_>, meter: &mut Meter) -> R
 /// The list on the left decides whether order matters.
 fn equal_items(left: &List<'_>, right: &List<'_>, meter: &mut Meter) -> Result<bool, Error> {
     let order = left.order();
-    let places = if *order == Order::Position { None } else { Some(places(left, meter)?) };
+    let mut places = if *order == Order::Position { None } else { Some(places(left, meter)?) };
     for (index, theirs) in right.iter().enumerate() {
         let theirs = theirs?;
-        let index = match &places {
-            Some(places) => places.get(&identity(order, &theirs, meter)?).copied(),
+        let index = match &mut places {
+            Some(places) => places.remove(&identity(order, &theirs, meter)?),
             None => Some(index),
         };
         let Some(mine) = index.and_then(|index| left.get(index)) else { return Ok(false) };
@@ -115,6 +116,9 @@ fn identity(order: &Order, item: &Value<'_>, meter: &mut Meter) -> Result<Vec<Ke
                 let member = members.entry(&Value::text(name.as_str())).transpose()?;
                 flatten(&member.unwrap_or(Value::Null), &mut parts, meter)?;
             }
+        }
+        (Order::Value, Value::List(_) | Value::Map(_)) => {
+            return Err(failed("listSet operations are only supported on lists of scalar values"));
         }
         _ => flatten(item, &mut parts, meter)?,
     }

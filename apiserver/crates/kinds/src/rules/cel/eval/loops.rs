@@ -1,7 +1,7 @@
 //! The macros that run over a list or a map. Each round costs what the macro's expansion costs in the reference.
 
 use super::collections::{Entries, Key, List, Map};
-use super::functions::convert;
+use super::functions::{convert, reshape};
 use super::machine::{Machine, is_absorbed};
 use super::node::{Goal, Loop};
 use super::value::{Outcome, Value};
@@ -50,8 +50,16 @@ impl<'a> Machine<'_, 'a> {
             (Goal::All, _) => Ok(Value::Bool(accumulator.hits == 0)),
             (Goal::Exists | Goal::ExistsOne, _) => Ok(Value::Bool(accumulator.hits == 1)),
             (Goal::List, _) => List::of(accumulator.items).bounded(),
+            (Goal::Sorted, _) => self.sort(&range, accumulator.items),
             (Goal::Map | Goal::Entries, _) => Map::of(accumulator.entries).bounded(),
         }
+    }
+
+    #[inline(never)]
+    fn sort(&mut self, range: &Value<'a>, keys: Vec<Value<'a>>) -> Outcome<'a> {
+        let Value::List(list) = range else { return Err(Error::NoOverload) };
+        self.meter.charge(reshape::price_of_pairs(keys.len(), keys.first()))?;
+        reshape::sort_by(list, keys, &mut self.meter)
     }
 
     fn round(&mut self, each: &Loop, key: Value<'a>, accumulator: &mut Accumulator<'a>) -> Result<(), Error> {
@@ -88,7 +96,7 @@ impl<'a> Machine<'_, 'a> {
                     accumulator.hits += 1;
                 }
             }
-            Goal::List => {
+            Goal::List | Goal::Sorted => {
                 self.meter.charge(12)?;
                 accumulator.items.push(outcome?);
             }

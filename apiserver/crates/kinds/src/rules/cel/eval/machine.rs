@@ -8,13 +8,14 @@ use super::functions::{self, authorizer, convert, patterns};
 use super::meter::{Budget, Meter};
 use super::node::{Access, Binding, Node};
 use super::value::{Outcome, Value};
-use super::{Error, Inputs, failed};
+use super::{Error, Inputs, failed, type_names};
 use crate::custom::pattern::Pattern;
 
 /// Variables that use variables add their depths up.
 const MAX_DEPTH: usize = 400;
 const NEW_LIST: u64 = 10;
 const NEW_MAP: u64 = 30;
+const NEW_OBJECT: u64 = 40;
 
 pub(super) struct Machine<'m, 'a> {
     inputs: &'m Inputs<'a>,
@@ -30,7 +31,11 @@ pub(super) struct Machine<'m, 'a> {
 
 pub(super) fn evaluate(root: &Node, inputs: &Inputs<'_>, budget: &mut Budget) -> Result<coracle_schema::Value, Error> {
     let mut machine = Machine::new(inputs, budget, inputs.variables.len(), 0);
-    let result = machine.eval(root).and_then(|value| value.to_json(&mut machine.meter));
+    let result = machine.eval(root).and_then(|value| {
+        // This pays for a walk over the value, which can be far larger than the memory that it takes.
+        let json = value.to_json(&mut machine.meter)?;
+        type_names::check(&value).map(|()| json)
+    });
     machine.budget.settle(&machine.meter).and(result)
 }
 
@@ -66,6 +71,7 @@ impl<'m, 'a> Machine<'m, 'a> {
             Node::Member(access, parts) => self.member(*access, parts),
             Node::List(items) => self.list(items),
             Node::Map(entries) => self.map(entries),
+            Node::Object(name, fields) => self.object(name, fields),
             Node::Logic(decisive, terms) => self.logic(*decisive, terms),
             Node::Conditional(parts) => self.conditional(parts),
             Node::Fallback(unwrap, parts) => self.fallback(*unwrap, parts),
@@ -122,6 +128,7 @@ impl<'m, 'a> Machine<'m, 'a> {
             ),
             _ => (access, owner),
         };
+        let owner = if let Value::Object(object) = owner { &object.1 } else { owner };
         let found = match (owner, key) {
             (Value::Map(map), _) => map.get(key),
             (Value::List(list), _) => match Key::of(key) {
@@ -180,6 +187,11 @@ impl<'m, 'a> Machine<'m, 'a> {
             }
         }
         Map::of(entries).bounded()
+    }
+
+    fn object(&mut self, name: &Arc<str>, fields: &Node) -> Outcome<'a> {
+        self.meter.charge(if matches!(fields, Node::Constant(_)) { NEW_OBJECT } else { NEW_OBJECT - NEW_MAP })?;
+        Value::Object(Arc::new((name.clone(), self.eval(fields)?))).bounded()
     }
 
     fn logic(&mut self, decisive: bool, terms: &[Node]) -> Outcome<'a> {

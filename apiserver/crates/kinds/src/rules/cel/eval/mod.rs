@@ -10,6 +10,7 @@ mod loops;
 mod machine;
 mod meter;
 mod node;
+mod type_names;
 mod value;
 mod well_known;
 
@@ -36,6 +37,9 @@ pub enum Error {
     /// A function met values of types that it does not take.
     #[error("no such overload")]
     NoOverload,
+    /// An object in the result has a type that does not fit its place.
+    #[error("type mismatch: {0}")]
+    TypeName(String),
     /// One expression cost more than 1,000,000.
     #[error("operation cancelled: actual cost limit exceeded")]
     CostLimit,

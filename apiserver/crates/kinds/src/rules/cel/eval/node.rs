@@ -1,6 +1,7 @@
 //! The form in which an expression is kept: macros are recognised, locals are numbered and constants are built.
 
 use std::collections::BTreeSet;
+use std::sync::Arc;
 
 use cel::common::ast::{CallExpr, EntryExpr, Expr, IdedExpr, LiteralValue, operators};
 
@@ -31,6 +32,8 @@ pub(super) enum Node {
     /// Each item says if it is marked `?`.
     List(Vec<(Node, bool)>),
     Map(Vec<(Node, Node, bool)>),
+    /// The name of a type, and the map of its fields.
+    Object(Arc<str>, Box<Node>),
     /// `||` is decided by `true`, and `&&` by `false`.
     Logic(bool, Vec<Node>),
     Conditional(Box<[Node; 3]>),
@@ -73,6 +76,7 @@ pub(super) enum Goal {
     List,
     Map,
     Entries,
+    Sorted,
 }
 
 /// Also gives the inputs that the expression names.
@@ -142,9 +146,10 @@ impl<'t> Lowering<'t> {
             Expr::Map(map) => self.map(map.entries.iter().map(|entry| &entry.expr))?,
             Expr::Struct(object) => {
                 let fields = self.map(object.entries.iter().map(|entry| &entry.expr))?;
-                match well_known::value_of(object.type_name.trim_start_matches('.'), self.locals.len()) {
+                let name = object.type_name.trim_start_matches('.');
+                match well_known::value_of(name, self.locals.len()) {
                     Some(value) => Node::Bind(Binding::Plain, Box::new([fields, value])),
-                    None => fields,
+                    None => Node::Object(name.into(), Box::new(fields)),
                 }
             }
             Expr::Comprehension(_) | Expr::Unspecified => return refuse("unsupported syntax"),
@@ -242,6 +247,7 @@ impl<'t> Lowering<'t> {
             (Outcome::Selection | Outcome::List, _) => Goal::List,
             (Outcome::Map, _) => Goal::Map,
             (Outcome::Entries, _) => Goal::Entries,
+            (Outcome::Sorted, _) => Goal::Sorted,
         };
         Ok(Node::Loop(Box::new(Loop {
             goal,

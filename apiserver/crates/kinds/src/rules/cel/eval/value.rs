@@ -35,6 +35,8 @@ pub(super) enum Value<'a> {
     Time(Time),
     List(List<'a>),
     Map(Map<'a>),
+    /// Such as `Object.spec{replicas: 1}`: the name of its type, and its fields.
+    Object(Arc<(Arc<str>, Value<'a>)>),
     Optional(Option<Arc<Value<'a>>>),
     Type(&'static str),
     Url(Arc<Url>),
@@ -120,6 +122,7 @@ impl<'a> Value<'a> {
         Ok(match self {
             Value::Null | Value::Optional(None) => Json::Null,
             Value::Optional(Some(value)) => value.to_json(meter)?,
+            Value::Object(object) => object.1.to_json(meter)?,
             Value::Bool(flag) => (*flag).into(),
             Value::Int(number) => (*number).into(),
             Value::Uint(number) => (*number).into(),
@@ -158,6 +161,7 @@ impl<'a> Value<'a> {
         match self {
             Value::List(List::Built(built)) => built.nesting,
             Value::Map(Map::Built(built)) => built.nesting,
+            Value::Object(object) => 1 + object.1.nesting(),
             Value::Optional(Some(value)) => 1 + value.nesting(),
             _ => 0,
         }
@@ -180,6 +184,7 @@ impl<'a> Value<'a> {
             Value::Time(_) => "google.protobuf.Timestamp",
             Value::List(_) => "list",
             Value::Map(_) => "map",
+            Value::Object(_) => "object",
             Value::Optional(_) => "optional_type",
             Value::Type(_) => "type",
             Value::Url(_) => "kubernetes.URL",

@@ -9,7 +9,12 @@ use super::super::{Error, compare, failed};
 use super::{operators, strings};
 
 pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) -> Outcome<'a> {
-    let [Value::List(list), arguments @ ..] = operands else { return Err(Error::NoOverload) };
+    let (list, arguments) = match (name, operands) {
+        (_, [Value::List(list), arguments @ ..]) => (list, arguments),
+        // A single value counts as a list of one.
+        ("includes", [single, wanted]) => return compare::equal(single, wanted, meter).map(Value::Bool),
+        _ => return Err(Error::NoOverload),
+    };
     Ok(match (name, arguments) {
         ("join", []) => strings::join(list, "", meter)?,
         ("join", [Value::Str(separator)]) => strings::join(list, separator, meter)?,
@@ -37,6 +42,7 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) ->
             _ => return Err(Error::NoOverload),
         },
         ("indexOf", [wanted]) => Value::Int(compare::position(list, wanted, meter)?.map_or(-1, |index| index as i64)),
+        ("includes", [wanted]) => Value::Bool(compare::position(list, wanted, meter)?.is_some()),
         ("lastIndexOf", [wanted]) => {
             let mut last = -1;
             for (index, item) in (0..).zip(list.iter()) {

@@ -9,6 +9,7 @@ mod named_formats;
 mod network;
 mod operators;
 pub(super) mod patterns;
+pub(super) mod reshape;
 mod strings;
 pub(super) mod time;
 pub(super) mod url;
@@ -21,7 +22,7 @@ use super::value::{Outcome, Value};
 /// Answers [`Error::NoOverload`] to a call that is not its own.
 type Library = for<'a> fn(&str, &[Value<'a>], &mut Meter) -> Outcome<'a>;
 
-const LIBRARIES: [Library; 10] = [
+const LIBRARIES: [Library; 11] = [
     operators::call,
     strings::call,
     lists::call,
@@ -32,6 +33,7 @@ const LIBRARIES: [Library; 10] = [
     amounts::call,
     named_formats::call,
     authorizer::call,
+    reshape::call,
 ];
 
 pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) -> Outcome<'a> {
@@ -78,13 +80,13 @@ pub(super) fn price(name: &str, operands: &[Value<'_>]) -> u64 {
         {
             reading(size(0))
         }
-        "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" => size(0) as u64,
+        "isSorted" | "sum" | "min" | "max" | "indexOf" | "lastIndexOf" | "includes" => size(0) as u64,
         "sets.contains" | "sets.intersects" => 1 + size(0).saturating_mul(size(1)) as u64,
         "sets.equivalent" => 1 + size(0).saturating_mul(2 * size(1)) as u64,
         "containsIP" | "containsCIDR" => 1 + reading(size(1)),
         "validate" => reading(size(1) + 1) * 8,
         "fieldSelector" | "labelSelector" => 10 + 21 * size(1).div_ceil(2) as u64,
         "check" => 350_000,
-        _ => 1,
+        _ => reshape::price(name, operands).unwrap_or(1),
     }
 }

@@ -18,6 +18,10 @@ pub(super) fn call<'a>(name: &str, operands: &[Value<'a>], meter: &mut Meter) ->
         ("upperAscii", []) => Value::text(text.to_ascii_uppercase()),
         ("trim", []) => Value::text(text.trim()),
         ("strings.quote", []) => Value::text(quote(text)),
+        ("jsonpatch.escapeKey", []) => {
+            meter.bytes(text.len())?;
+            Value::text(text.replace('~', "~0").replace('/', "~1"))
+        }
         ("charAt", [Int(index)]) => {
             let start = offset(text, *index)?;
             meter.bytes(start / 4)?;
