@@ -23,11 +23,9 @@ import (
 
 	corev1 "k8s.io/api/core/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
-	"k8s.io/apimachinery/pkg/types"
 	protocols "k8s.io/apimachinery/pkg/util/remotecommand"
 	"k8s.io/client-go/kubernetes"
 	"k8s.io/client-go/rest"
-	"k8s.io/client-go/tools/remotecommand"
 	forwarding "k8s.io/cri-streaming/pkg/streaming/portforward"
 	commands "k8s.io/cri-streaming/pkg/streaming/remotecommand"
 	"k8s.io/utils/exec"
@@ -151,7 +149,7 @@ func (n *mockNode) addRoutes() {
 	})
 }
 
-func (n *mockNode) ExecInContainer(_ context.Context, _ string, _ types.UID, _ string, command []string, in io.Reader, out, errOut io.WriteCloser, _ bool, sizes <-chan remotecommand.TerminalSize, _ time.Duration) (err error) {
+func (n *mockNode) ExecInContainer(_ context.Context, _, _, _ string, command []string, in io.Reader, out, errOut io.WriteCloser, _ bool, sizes <-chan commands.TerminalSize, _ time.Duration) (err error) {
 	switch command[0] {
 	case "cat":
 		_, err = io.Copy(out, in)
@@ -183,13 +181,13 @@ func (n *mockNode) ExecInContainer(_ context.Context, _ string, _ types.UID, _ s
 	return err
 }
 
-func (n *mockNode) AttachContainer(_ context.Context, _ string, _ types.UID, _ string, in io.Reader, out, _ io.WriteCloser, _ bool, _ <-chan remotecommand.TerminalSize) error {
+func (n *mockNode) AttachContainer(_ context.Context, _, _, _ string, in io.Reader, out, _ io.WriteCloser, _ bool, _ <-chan commands.TerminalSize) error {
 	_, err := io.Copy(out, io.MultiReader(strings.NewReader("attached "), in))
 	return err
 }
 
 // PortForward names the port in a line, and then echoes.
-func (n *mockNode) PortForward(_ context.Context, _ string, _ types.UID, port int32, stream io.ReadWriteCloser) error {
+func (n *mockNode) PortForward(_ context.Context, _, _ string, port int32, stream io.ReadWriteCloser) error {
 	defer stream.Close()
 	_, err := io.Copy(stream, io.MultiReader(strings.NewReader(fmt.Sprintln(port)), stream))
 	return err

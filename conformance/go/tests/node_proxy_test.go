@@ -18,6 +18,7 @@ import (
 	"github.com/gorilla/websocket"
 	"golang.org/x/sys/unix"
 	corev1 "k8s.io/api/core/v1"
+	discoveryv1 "k8s.io/api/discovery/v1"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/client-go/rest"
 )
@@ -74,9 +75,12 @@ func (n *mockNode) addService(name, pod string, port int32) {
 	core, object := n.client.CoreV1(), metav1.ObjectMeta{Name: name}
 	spec := corev1.ServiceSpec{Ports: []corev1.ServicePort{{Name: "web", Port: 80}}}
 	must(core.Services(n.namespace).Create(deadline(n.t), &corev1.Service{ObjectMeta: object, Spec: spec}, metav1.CreateOptions{}))
-	address := corev1.EndpointAddress{IP: podAddress, TargetRef: &corev1.ObjectReference{Kind: "Pod", Namespace: n.namespace, Name: pod}}
-	subset := corev1.EndpointSubset{Addresses: []corev1.EndpointAddress{address}, Ports: []corev1.EndpointPort{{Name: "web", Port: port}}}
-	must(core.Endpoints(n.namespace).Create(deadline(n.t), &corev1.Endpoints{ObjectMeta: object, Subsets: []corev1.EndpointSubset{subset}}, metav1.CreateOptions{}))
+	object.Labels = map[string]string{discoveryv1.LabelServiceName: name}
+	target := &corev1.ObjectReference{Kind: "Pod", Namespace: n.namespace, Name: pod}
+	slice := &discoveryv1.EndpointSlice{ObjectMeta: object, AddressType: discoveryv1.AddressTypeIPv4}
+	slice.Endpoints = []discoveryv1.Endpoint{{Addresses: []string{podAddress}, TargetRef: target}}
+	slice.Ports = []discoveryv1.EndpointPort{{Name: new("web"), Port: &port}}
+	must(n.client.DiscoveryV1().EndpointSlices(n.namespace).Create(deadline(n.t), slice, metav1.CreateOptions{}))
 }
 
 func TestProxiesReachPodsServicesAndNodes(t *testing.T) {
@@ -155,7 +159,8 @@ func TestProxiesRefuseLocalAddressesAndKeepTheCertificateForKubelets(t *testing.
 	if !isolated(t) {
 		return
 	}
-	config := launch(t).config()
+	// Only then can a pod have an IPv4-mapped address.
+	config := launch(t, "--feature-gates=StrictIPCIDRValidation=false").config()
 	local := startNode(t, config, "127.0.0.1")
 	port := int32(local.server.Listener.Addr().(*net.TCPAddr).Port)
 	local.routes.HandleFunc("/", func(http.ResponseWriter, *http.Request) { t.Error("a refused target is dialled") })
@@ -174,7 +179,7 @@ func TestProxiesRefuseLocalAddressesAndKeepTheCertificateForKubelets(t *testing.
 	}
 	// An endpoint counts only if the pod that it names has its address.
 	local.addService("borrowed", "web", port)
-	expectText(t, answerTo(t, config, local.path("services/borrowed:web/proxy/")), "503 ", `no endpoints available for service \"borrowed:web\"`)
+	expectText(t, answerTo(t, config, local.path("services/borrowed:web/proxy/")), "503 ", `no endpoints available for service \"borrowed\"`)
 
 	n := startNode(t, config, podAddress)
 	n.routes.HandleFunc("/", describeRequest)
