@@ -273,13 +273,12 @@ cases:
     - do: PATCH <core>/configmaps/b?fieldManager=kubectl
       want: {data: {k: "2"}, metadata: {annotations: {kubectl.kubernetes.io/last-applied-configuration: '...{"k":"2"}...'}}}
 
-- name: an exported object that is being deleted can be applied again
+- name: an exported object that is being deleted is made without the marks of that
   steps:
   - do: PATCH <core>/configmaps/b?fieldManager=one
     type: apply
     from: <mapType>
     body: {metadata: {name: b, deletionTimestamp: "2001-01-01T00:00:00Z", deletionGracePeriodSeconds: 0, finalizers: [example.com/hold]}}
-    want: {metadata: {deletionTimestamp: "2001-01-01T00:00:00Z", deletionGracePeriodSeconds: 0}}
-    each: [{code: 201}, {code: 200}]
+    each: [{code: 201, want: {metadata: {deletionTimestamp: null, deletionGracePeriodSeconds: null}}}, {fails: 422 Invalid}]
   - {do: PATCH <core>/configmaps/b, body: {metadata: {finalizers: null}}}
-  - {do: GET <core>/configmaps/b, fails: 404 NotFound}
+  - {do: GET <core>/configmaps/b}

@@ -213,15 +213,14 @@ cases:
       code: 201
       want: {spec: {$is: {note: null, colour: red, count: 1}}}
 
-- name: an exported object with a deletion timestamp is applied twice
+- name: an exported object loses its deletion timestamp when an apply makes it
   steps:
   - {do: GET <v1>, eventually: true}
   - do: PATCH <v1>/a?fieldManager=one
     type: apply
     from: <widget>
     body: {metadata: {deletionTimestamp: "2001-01-01T00:00:00Z", generation: 7}}
-    each: [{code: 201, want: {metadata: {generation: 1}}}, {code: 200}]
-  - {do: GET <v1>/a, fails: 404 NotFound}
+    each: [{code: 201, want: {metadata: {generation: 1, deletionTimestamp: null}}}, {fails: 422 Invalid}]
 
 - name: a number beyond 64 bits is no change when it is sent again
   steps:

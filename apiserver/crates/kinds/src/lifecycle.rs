@@ -81,12 +81,11 @@ impl Resource {
     }
 
     /// Gives a new object, which has its name, what the server owns.
-    ///
-    /// The marks of a deletion stay. A create has dropped them by now, and the reference keeps those of an object that
-    /// an apply or an update makes.
     pub fn prepare_create(&self, object: &mut Value, uid: &str, context: &Context<'_>) -> Result<(), Rejection> {
         let mut editor = Editor::new(object, &self.stored_ty);
-        editor.remove("metadata.selfLink");
+        for field in ["metadata.selfLink", "metadata.deletionTimestamp", "metadata.deletionGracePeriodSeconds"] {
+            editor.remove(field);
+        }
         editor.set("metadata.uid", uid);
         editor.set("metadata.creationTimestamp", coracle_schema::time::format(context.now));
         self.strategy.prepare_create(&mut editor, context);

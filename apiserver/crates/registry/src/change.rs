@@ -151,8 +151,12 @@ impl View<'_> {
     fn with_writer<T>(&self, call: &Call, write: impl FnOnce(managed::Write<'_>) -> T) -> T {
         let versions = Versions(self.endpoint.map_or(&[], |endpoint| &endpoint.served.versions), self.conversions);
         let writer = managed::Write::new(self.ownership, self.api_version, &call.field_manager, jiff::Timestamp::now());
-        let writer =
-            writer.ignoring(self.reset_fields).ignoring_elsewhere(!self.is_custom() || call.subresource == "status");
+        // For a custom kind the reference looks to other versions only on a subresource, and only to those that have it.
+        let is_ignored_in = |api_version: &str| {
+            let mut with_it = versions.0.iter().filter(|version| version.subresource(&call.subresource).is_some());
+            !self.is_custom() || with_it.any(|version| version.api_version == api_version)
+        };
+        let writer = writer.ignoring(self.reset_fields).ignoring_elsewhere(&is_ignored_in);
         write(writer.subresource(&call.subresource).converting(&versions))
     }
 

@@ -2,9 +2,8 @@
 
 use coracle_schema::Cursor;
 
+use crate::rules::names::MANIFEST_SUFFIX;
 use crate::{Feature, FieldErrors};
-
-pub const MANIFEST_SUFFIX: &str = ".static.k8s.io";
 
 fn objection(object: &Cursor<'_>) -> Option<String> {
     object.get("metadata.name").str().ends_with(MANIFEST_SUFFIX).then(|| {

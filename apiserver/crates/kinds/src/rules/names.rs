@@ -1,5 +1,8 @@
 //! The forms that names, keys and label values must have. Each rule returns its problems: none for good text.
 
+/// Ends the names of the webhook configurations, policies and bindings that a server reads from files.
+pub const MANIFEST_SUFFIX: &str = ".static.k8s.io";
+
 /// The rule for a kind's `metadata.name`. With `prefix`, the text is a `generateName` that will get a suffix.
 pub type NameRule = fn(name: &str, prefix: bool) -> Vec<String>;
 

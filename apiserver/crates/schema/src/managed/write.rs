@@ -25,7 +25,7 @@ pub struct Write<'a> {
     now: Timestamp,
     subresource: &'a str,
     ignored: &'a [&'a str],
-    ignored_elsewhere: bool,
+    is_ignored_in: &'a dyn Fn(&str) -> bool,
     converter: Option<&'a dyn Convert>,
 }
 
@@ -33,7 +33,16 @@ impl<'a> Write<'a> {
     /// A write by `manager` of an object that has the type `ty` in `api_version`.
     pub fn new(ty: &'a Type, api_version: &'a str, manager: &'a str, now: Timestamp) -> Self {
         let manager = if manager.is_empty() { "unknown" } else { manager };
-        Write { ty, api_version, manager, now, subresource: "", ignored: &[], ignored_elsewhere: true, converter: None }
+        Write {
+            ty,
+            api_version,
+            manager,
+            now,
+            subresource: "",
+            ignored: &[],
+            is_ignored_in: &|_| true,
+            converter: None,
+        }
     }
 
     /// The subresource that is written, such as `status`.
@@ -48,10 +57,10 @@ impl<'a> Write<'a> {
         Write { ignored, ..self }
     }
 
-    /// Whether the ignored paths keep their owners in other versions too. In the reference, a custom resource's do not.
+    /// Says in which other versions the ignored paths keep their owners too. Without it, they do in all.
     #[must_use]
-    pub fn ignoring_elsewhere(self, ignored_elsewhere: bool) -> Self {
-        Write { ignored_elsewhere, ..self }
+    pub fn ignoring_elsewhere(self, is_ignored_in: &'a dyn Fn(&str) -> bool) -> Self {
+        Write { is_ignored_in, ..self }
     }
 
     /// Keeps track of managers that write other versions of the kind.
@@ -140,7 +149,7 @@ impl<'a> Write<'a> {
             } else {
                 let seen_there = elsewhere.entry(entry.api_version.clone()).or_insert_with_key(|version| {
                     let ((old, ty), (new, _)) = (self.view(old, version)?, self.view(new, version)?);
-                    let there = if self.ignored_elsewhere { *self } else { self.ignoring(&[]) };
+                    let there = if (self.is_ignored_in)(version) { *self } else { self.ignoring(&[]) };
                     Some((ty, there.changes(ty, &old, &new)))
                 });
                 let Some((ty, changes)) = seen_there else { return false };

@@ -69,6 +69,7 @@ pub(super) const SELECT: &[Parameter] = &[
     query("resourceVersion", "string", "The version to read at, or to watch from. Unset means the present."),
     query("resourceVersionMatch", "string", "Whether resourceVersion is 'Exact' or a lower bound ('NotOlderThan')."),
     query("sendInitialEvents", "boolean", "Starts a watch with the present state and a bookmark that marks its end."),
+    query("shardSelector", "string", "Has no effect while the gate ShardedListAndWatch is off."),
     query("timeoutSeconds", "integer", "Ends the request after this long."),
 ];
 

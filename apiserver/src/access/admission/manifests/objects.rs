@@ -3,14 +3,13 @@
 use std::collections::BTreeMap;
 use std::path::Path;
 
+use coracle_kinds::rules::names::MANIFEST_SUFFIX;
 use coracle_kinds::{Release, Resource};
 use coracle_registry::meta;
 use coracle_schema::{Type, Value, json, yaml};
 
 use super::files::Files;
 use crate::base::values::{items, text};
-
-const MANIFEST_SUFFIX: &str = ".static.k8s.io";
 
 /// The rules of a kind, but for the one that keeps clients from using the names of manifests. That has a gate.
 pub(super) fn rules_for(resource: &Resource) -> Resource {
