@@ -127,3 +127,52 @@ cases:
     concurrently: true
     tally: {"201": 5, "403": 19}
   - {do: GET <quotas>/q, want: {status: {used: {count/leases.coordination.k8s.io: "5"}}}}
+
+- name: a claim on devices counts as extended resources, unless its pod has paid
+  since: "1.36"
+  steps:
+  - {do: POST /apis/resource.k8s.io/v1/deviceclasses, body: {metadata: {name: <ns>}, spec: {extendedResourceName: <ns>.example.com/gpu}}}
+  - {do: POST <quotas>, body: {metadata: {name: q}}}
+  - do: PATCH <quotas>/q/status
+    body:
+      status:
+        hard: {requests.<ns>.example.com/gpu: 2, requests.deviceclass.resource.kubernetes.io/<ns>: 9}
+        used: {requests.<ns>.example.com/gpu: 0, requests.deviceclass.resource.kubernetes.io/<ns>: 0}
+  - do: POST /apis/resource.k8s.io/v1/namespaces/<ns>/resourceclaims?dryRun=All
+    body: {metadata: {name: a}, spec: {devices: {requests: [{name: r, exactly: {deviceClassName: <ns>, count: 3}}]}}}
+    eventually: true
+    fails: 403 Forbidden
+    message: "...: exceeded quota: q, requested: requests.<ns>.example.com/gpu=3, ..."
+  - do: POST <pods>
+    from: <pod>
+    body: {spec: {containers: [{name: c, image: i, resources: {limits: {<ns>.example.com/gpu: 2}}}]}}
+    as: owner
+  - do: POST /apis/resource.k8s.io/v1/namespaces/<ns>/resourceclaims
+    body: &for-pod
+      metadata:
+        generateName: a-
+        annotations: {resource.kubernetes.io/extended-resource-claim: "true"}
+        ownerReferences: [{apiVersion: v1, kind: Pod, name: a, uid: <owner.uid>, controller: true}]
+      spec: {devices: {requests: [{name: r, exactly: {deviceClassName: <ns>, count: 2}}]}}
+    eventually: true
+  - do: GET <quotas>/q
+    want: {status: {used: {requests.<ns>.example.com/gpu: "2", requests.deviceclass.resource.kubernetes.io/<ns>: "2"}}}
+  - {do: POST /apis/resource.k8s.io/v1/namespaces/<ns>/resourceclaims?dryRun=All, body: *for-pod, eventually: true, fails: 403 Forbidden}
+
+- name: a resize that moves CPU between containers is free
+  steps:
+  - do: POST <pods>
+    from: <pod>
+    body: {spec: {containers: [<small>, {name: d, image: i, resources: {requests: {cpu: 300m}}}]}}
+  - do: PATCH <pods>/a/status
+    body: {status: {containerStatuses: [{name: c, resources: {requests: {cpu: 100m}}}, {name: d, resources: {requests: {cpu: 300m}}}]}}
+  - {do: POST <quotas>, body: {metadata: {name: q}}}
+  - {do: PATCH <quotas>/q/status, body: {status: {hard: {cpu: 400m}, used: {cpu: 400m}}}}
+  - do: PATCH <pods>/a/resize?dryRun=All
+    type: strategic
+    body: {spec: {containers: [{name: c, resources: {requests: {cpu: 300m}}}]}}
+    eventually: true
+    fails: 403 Forbidden
+  - do: PATCH <pods>/a/resize
+    type: strategic
+    body: {spec: {containers: [{name: c, resources: {requests: {cpu: 300m}}}, {name: d, resources: {requests: {cpu: 100m}}}]}}

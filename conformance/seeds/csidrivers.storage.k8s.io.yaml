@@ -20,3 +20,5 @@ spec:
   requiresRepublish: true
   seLinuxMount: true
   nodeAllocatableUpdatePeriodSeconds: 60
+  serviceAccountTokenInSecrets: true
+  preventPodSchedulingIfMissing: true

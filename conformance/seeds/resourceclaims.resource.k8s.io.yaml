@@ -36,6 +36,7 @@ spec:
       - {name: small, deviceClassName: small.example.com, allocationMode: All}
     constraints:
     - requests: [gpu/large]
+      matchAttribute: example.com/numa
       distinctAttribute: example.com/bus
 ---
 apiVersion: resource.k8s.io/v1
@@ -58,6 +59,7 @@ spec:
         capacity:
           requests: {memory: 1Gi}
         adminAccess: false
+        derivedAttributes: [{name: example.com/socket, expression: '1'}]
     constraints:
     - requests: [gpu]
       matchAttribute: example.com/numa
@@ -81,6 +83,7 @@ status:
         bindingFailureConditions: [Failed]
         shareID: 11111111-2222-3333-4444-555555555555
         consumedCapacity: {memory: 1Gi}
+        skipNodeOperations: ['*']
       config:
       - source: FromClaim
         requests: [gpu]

@@ -33,6 +33,7 @@ spec:
           capacity:
             requests: {memory: 1Gi}
           adminAccess: false
+          derivedAttributes: [{name: example.com/socket, expression: '1'}]
       constraints:
       - requests: [gpu]
         matchAttribute: example.com/numa
@@ -66,4 +67,5 @@ spec:
         - {name: small, deviceClassName: small.example.com, allocationMode: All}
       constraints:
       - requests: [gpu/large]
+        matchAttribute: example.com/numa
         distinctAttribute: example.com/bus

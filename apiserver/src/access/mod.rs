@@ -5,6 +5,7 @@ pub(crate) mod audit;
 mod authenticate;
 mod authorize;
 mod digest_cache;
+pub(crate) mod signers;
 
 use std::sync::{Arc, OnceLock, Weak};
 

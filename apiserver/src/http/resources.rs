@@ -262,6 +262,7 @@ async fn read_patch(exchange: &mut Exchange, custom: bool) -> Result<Change, Api
         _ => {}
     }
     exchange.read_write_options("PatchOptions", errors)?;
+    exchange.call.is_patch = true;
     let body = body::read(exchange).await?;
     let decode = async move {
         if body.len() > LARGE_BYTES {

@@ -5,7 +5,11 @@ spec:
   devices:
     requests:
     - name: gpu
-      exactly: {deviceClassName: gpu.example.com, capacity: {requests: {memory: 1Gi}}}
+      exactly:
+        deviceClassName: gpu.example.com
+        capacity: {requests: {memory: 1Gi}}
+        tolerations: [{key: worn, operator: Exists}]
+    constraints: [{distinctAttribute: example.com/socket}]
 status:
   allocation:
     allocationTimestamp: "2025-01-01T00:00:00Z"

@@ -6,4 +6,8 @@ spec:
     devices:
       requests:
       - name: gpu
-        exactly: {deviceClassName: gpu.example.com, capacity: {requests: {memory: 1Gi}}}
+        exactly:
+          deviceClassName: gpu.example.com
+          capacity: {requests: {memory: 1Gi}}
+          tolerations: [{key: worn, operator: Exists}]
+      constraints: [{distinctAttribute: example.com/socket}]

@@ -5,8 +5,6 @@ spec:
   driver: gpu.example.com
   pool: {name: rack, generation: 1, resourceSliceCount: 1}
   perDeviceNodeSelection: true
-  sharedCounters:
-  - {name: card, counters: {memory: {value: 16Gi}}}
   devices:
   - name: half-0
     nodeName: node-1
@@ -33,3 +31,13 @@ spec:
     capacity:
       memory: {value: 16Gi, requestPolicy: {default: 2Gi, validRange: {min: 1Gi, max: 8Gi, step: 1Gi}}}
       lanes: {value: 16, requestPolicy: {default: 4, validValues: [1, 4, 8]}}
+---
+apiVersion: resource.k8s.io/v1
+kind: ResourceSlice
+metadata: {name: counters}
+spec:
+  driver: gpu.example.com
+  pool: {name: rack, generation: 1, resourceSliceCount: 2}
+  nodeName: node-1
+  sharedCounters:
+  - {name: card, counters: {memory: {value: 16Gi}}}

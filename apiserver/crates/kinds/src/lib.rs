@@ -39,6 +39,7 @@ mod policy;
 mod rbac;
 mod scheduling;
 mod storage;
+mod storage_migration;
 mod workload;
 
 pub use crate::core::binding::validate_bound_annotations;
@@ -69,7 +70,7 @@ pub fn built_in(release: Release) -> Vec<Resource> {
         networking::resources(release),
         policy::resources(),
         rbac::resources(),
-        storage::resources(),
+        storage::resources(release),
         admission_registration::resources(),
         api_extensions::resources(),
         scheduling::resources(),
@@ -78,6 +79,7 @@ pub fn built_in(release: Release) -> Vec<Resource> {
         discovery::resources(),
         dynamic_resources::resources(),
         flow_control::resources(),
+        storage_migration::resources(),
     ];
     let in_release = |resource: Resource| Resource {
         release,

@@ -32,6 +32,8 @@ pub struct Call {
     pub subresource: String,
     pub dry_run: bool,
 
+    /// Whether the request's verb is `patch`, which an apply's is too.
+    pub is_patch: bool,
     /// Set by the registry, while it carries out an apply.
     pub is_apply: bool,
     pub field_manager: String,

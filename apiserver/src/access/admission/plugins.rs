@@ -63,7 +63,7 @@ const PLUGINS: &[(&str, Availability)] = &[
     ("RuntimeClass", On(|_| ready(RuntimeClass))),
     ("CertificateApproval", On(|given| ready(SignerRights::approval(given.authorizer)))),
     ("CertificateSigning", On(|given| ready(SignerRights::signing(given.authorizer)))),
-    ("ClusterTrustBundleAttest", Inert),
+    ("ClusterTrustBundleAttest", On(|given| ready(ClusterTrustBundleAttest(given.authorizer.clone())))),
     ("CertificateSubjectRestriction", On(|_| ready(CertificateSubjectRestriction))),
     ("DefaultIngressClass", On(|_| ready(DefaultClass::INGRESS))),
     ("DenyServiceExternalIPs", Off(|_| ready(DenyServiceExternalIps))),

@@ -2,9 +2,11 @@
 
 mod authentication;
 mod component_status;
+mod device_claim;
 mod namespace;
-mod namespace_gate;
 mod pod;
+mod pod_certificate_request;
+mod trial;
 
 use std::sync::Arc;
 
@@ -20,8 +22,9 @@ pub(crate) fn built_in(access: &AccessHandle, exemption: Exemption) -> Behaviour
     all.add("tokenreviews.authentication.k8s.io", Arc::new(authentication::TokenReview(access.clone())));
     all.add("selfsubjectreviews.authentication.k8s.io", Arc::new(authentication::SelfSubjectReview));
     all.add("namespaces", Arc::new(namespace::Namespace));
-    all.add("resourceclaims.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
-    all.add("resourceclaimtemplates.resource.k8s.io", Arc::new(namespace_gate::NamespaceGated));
+    all.add("resourceclaims.resource.k8s.io", Arc::new(device_claim::DeviceClaim));
+    all.add("resourceclaimtemplates.resource.k8s.io", Arc::new(device_claim::DeviceClaim));
+    all.add("podcertificaterequests.certificates.k8s.io", Arc::new(pod_certificate_request::PodCertificateRequest));
     crate::access::add_behaviours(&mut all, access);
     all.add("pods", Arc::new(pod::PodActions(exemption)));
     let param_access = Arc::new(crate::access::admission::ParamAccess);

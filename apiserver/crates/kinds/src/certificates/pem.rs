@@ -9,7 +9,7 @@ use crate::pem::{Decoded, decode};
 
 /// OpenSSL queues errors per thread, also in calls that return normally. The next TLS connection that this thread
 /// serves would take them for its own, and close.
-fn clear_errors() {
+pub(super) fn clear_errors() {
     drop(ErrorStack::get());
 }
 
@@ -17,11 +17,28 @@ fn parse_request(pem: &[u8]) -> Result<X509Req, &'static str> {
     let text = String::from_utf8_lossy(pem);
     let block = decode(&text).into_iter().next().filter(|block| block.label == "CERTIFICATE REQUEST");
     let der = block.ok_or("PEM block type must be CERTIFICATE REQUEST")?.der;
-    let request = X509Req::from_der(&der).map_err(|_| "x509: malformed certificate request")?;
+    request_from_der(&der)
+}
+
+pub(super) fn request_from_der(der: &[u8]) -> Result<X509Req, &'static str> {
+    let request = X509Req::from_der(der).map_err(|_| "x509: malformed certificate request")?;
     if !request.to_der().is_ok_and(|whole| whole.len() == der.len()) {
         return Err("asn1: syntax error: trailing data");
     }
     Ok(request)
+}
+
+/// `None` unless the bytes are one certificate and nothing more.
+pub(super) fn certificate_from_der(der: &[u8]) -> Option<X509> {
+    let certificate = X509::from_der(der).ok().filter(|it| it.to_der().is_ok_and(|whole| whole.len() == der.len()));
+    clear_errors();
+    certificate
+}
+
+pub(super) fn is_signed_by_its_key(request: &X509Req) -> bool {
+    let verified = request.public_key().and_then(|key| request.verify(&key)).unwrap_or(false);
+    clear_errors();
+    verified
 }
 
 /// Who a certificate that is made from this request, in PEM, would authenticate as.
@@ -36,10 +53,7 @@ pub fn requested_user(pem: &[u8]) -> Result<User, &'static str> {
 
 /// The first block must be a request that is signed by the key that it holds.
 pub(super) fn check_request(pem: &[u8]) -> Result<(), &'static str> {
-    let request = parse_request(pem)?;
-    let verified = request.public_key().and_then(|key| request.verify(&key)).unwrap_or(false);
-    clear_errors();
-    if verified { Ok(()) } else { Err("x509: signature verification failure") }
+    if is_signed_by_its_key(&parse_request(pem)?) { Ok(()) } else { Err("x509: signature verification failure") }
 }
 
 /// There must be certificates and nothing else. Who signed them is the reader's concern.

@@ -5,8 +5,8 @@ use std::collections::HashSet;
 use coracle_schema::{Cursor, Editor, Value, json};
 use jiff::Timestamp;
 
-use super::pem;
 use super::signing_status::{Writer, conditions_of_type};
+use super::{API_VERSION, pem};
 use crate::columns::{self, Column};
 use crate::rules::signer_name;
 use crate::{Context, FieldErrors, Resource, Strategy, Subresource};
@@ -47,8 +47,7 @@ const COLUMNS: &[Column] = &[
 ];
 
 pub(super) fn resource() -> Resource {
-    let resource =
-        Resource::cluster("certificates.k8s.io/v1", "CertificateSigningRequest", "certificatesigningrequests", Request);
+    let resource = Resource::cluster(API_VERSION, "CertificateSigningRequest", "certificatesigningrequests", Request);
     // Kubelets put a hash in base64 into the name.
     Resource { name_rule: |_, _| Vec::new(), ..resource }
         .short_names(&["csr"])

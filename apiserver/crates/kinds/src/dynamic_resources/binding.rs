@@ -4,6 +4,7 @@ use std::collections::HashSet;
 
 use coracle_schema::Cursor;
 
+use super::identifiers;
 use crate::FieldErrors;
 use crate::rules::names;
 
@@ -15,13 +16,10 @@ pub(super) fn validate(device: &Cursor<'_>, errors: &mut FieldErrors) {
     let [good, bad] = LISTS;
     for (own, other) in [(good, bad), (bad, good)] {
         let (conditions, mut seen) = (device.get(own), HashSet::new());
-        errors.max_items(&conditions, MAX_CONDITIONS);
-        for condition in conditions.items() {
+        for condition in identifiers::at_most(&conditions, MAX_CONDITIONS, errors) {
             errors.check(&condition, names::qualified_name);
-            if !seen.insert(condition.str()) {
-                errors.duplicate(&condition);
-            }
         }
+        conditions.items().filter(|it| !seen.insert(it.str())).for_each(|condition| errors.duplicate(&condition));
         if conditions.is_empty() && !device.get(other).is_empty() {
             errors.invalid(&conditions, format_args!("{own} are required to use {other}"));
         }

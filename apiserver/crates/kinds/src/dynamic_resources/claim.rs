@@ -4,8 +4,9 @@ use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
 use super::claim_status::Status;
-use super::{API_VERSION, requests};
+use super::{API_VERSION, requests, taints};
 use crate::columns::{self, Column};
+use crate::rules::declared;
 use crate::{Context, FieldErrors, NamespaceGate, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] =
@@ -20,19 +21,18 @@ struct Claim;
 impl Strategy for Claim {
     fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
         object.with("spec.devices", requests::set_defaults);
-        object.each("status.allocation.devices.results", requests::set_toleration_defaults);
+        object.each("status.allocation.devices.results", taints::set_toleration_defaults);
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
         object.remove("status");
-        object.with("spec.devices", requests::drop_gated_fields);
+        object.with("spec.devices", |devices| requests::drop_gated_fields(devices, None, context.release));
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
         object.copy("status", old);
-        if !super::claim_status::shares_capacity(old) {
-            object.with("spec.devices", requests::drop_gated_fields);
-        }
+        let stored = old.get("spec.devices");
+        object.with("spec.devices", |devices| requests::drop_gated_fields(devices, Some(&stored), context.release));
     }
 
     fn reset_fields(&self) -> &[&str] {
@@ -40,12 +40,11 @@ impl Strategy for Claim {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        requests::validate(&object.get("spec.devices"), errors);
+        requests::validate(&object.get("spec.devices"), false, errors);
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        errors.immutable(&object.get("spec"), &old.get("spec"));
-        self.validate(object, errors);
+        declared::immutable(&object.get("spec"), &old.get("spec"), errors);
     }
 
     fn namespace_gate(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Option<NamespaceGate> {

@@ -2,23 +2,25 @@
 
 use std::collections::HashSet;
 
-use coracle_schema::{Cursor, Editor};
+use coracle_schema::{Cursor, Editor, Value};
 
 use super::identifiers::{self, device_id};
 use super::requests::{self, RequestNames};
-use super::{binding, selection};
-use crate::gate::Gate;
-use crate::rules::{conditions, metadata, network, node_selector};
+use super::{binding, selection, taints};
+use crate::gate::{self, Gate};
+use crate::rules::{conditions, declared, metadata, network, node_selector};
 use crate::{Context, Feature, FieldErrors, NamespaceGate, Strategy};
 
 const RESULTS: &str = "status.allocation.devices.results";
-const BINDING: Gate = Gate(
-    Feature::DRADeviceBindingConditions,
-    &[
-        "status.allocation.allocationTimestamp",
-        "status.allocation.devices.results[].bindingConditions|bindingFailureConditions",
-    ],
-);
+const GATES: &[Gate] = &[
+    Gate(Feature::DRAResourceClaimDeviceStatus, &["status.devices"]),
+    Gate(
+        Feature::DRADeviceBindingConditions,
+        &["status.allocation.devices.results[].bindingConditions|bindingFailureConditions"],
+    ),
+    Gate(Feature::DRAOptionalNodeOperations, &["status.allocation.devices.results[].skipNodeOperations"]),
+];
+const ADMIN_ACCESS: Gate = Gate(Feature::DRAAdminAccess, &["status.allocation.devices.results[].adminAccess"]);
 const SHARES: Gate = Gate(
     Feature::DRAConsumableCapacity,
     &["status.allocation.devices.results[].shareID|consumedCapacity", "status.devices[].shareID"],
@@ -39,20 +41,26 @@ impl Strategy for Status {
         let kept = allocated(&object.view());
         let released: Vec<_> = allocated(old).into_iter().filter(|id| !kept.contains(id)).collect();
         object.retain("status.devices", |report| !released.contains(&device_id(report)));
-        BINDING.apply(object, Some(old), context.release);
-        if !shares_capacity(old) {
-            SHARES.drop_fields(object);
+        gate::apply_all(GATES, object, Some(old), context.release);
+        for (gate, in_spec) in [(ADMIN_ACCESS, requests::ADMIN_ACCESS), (SHARES, requests::CAPACITY)] {
+            if !in_spec.is_used_by(&old.get("spec.devices")) {
+                gate.apply(object, Some(old), context.release);
+            }
         }
     }
 
     fn reset_fields(&self) -> &[&str] {
-        &["spec"]
+        &["metadata", "spec"]
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         validate_consumers(object, old, errors);
         validate_reports(object, errors);
         match (object.get("status.allocation").present(), old.get("status.allocation").present()) {
+            (Some(allocation), Some(earlier)) if allocation.same(&earlier) => {}
+            (Some(allocation), Some(_)) if declared::apply(errors) => {
+                errors.invalid_value(&allocation, Value::Null, "field cannot be modified once set");
+            }
             (Some(allocation), Some(earlier)) => errors.immutable(&allocation, &earlier),
             (Some(allocation), None) => {
                 validate_allocation(&allocation, &RequestNames::of(&object.get("spec.devices")), errors);
@@ -68,21 +76,11 @@ impl Strategy for Status {
     }
 }
 
-/// Whether a stored claim has opened the gate for sharing a device's capacity.
-pub(super) fn shares_capacity(claim: &Cursor<'_>) -> bool {
-    SHARES.is_used_by(claim) || requests::shares_capacity(&claim.get("spec.devices"))
-}
-
 fn validate_consumers(claim: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
     let consumers = claim.get("status.reservedFor");
-    errors.max_items(&consumers, 256);
-    let mut seen = HashSet::new();
-    for consumer in consumers.items() {
+    for consumer in identifiers::distinct(&consumers, 256, "uid", errors) {
         for field in ["resource", "name", "uid"] {
             errors.require(&consumer.get(field));
-        }
-        if !seen.insert(consumer.get("uid").str()) {
-            errors.duplicate(&consumer.get("uid"));
         }
     }
     if !consumers.is_empty() && !claim.get("status.allocation").exists() {
@@ -98,15 +96,14 @@ fn validate_consumers(claim: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldEr
 
 fn validate_allocation(allocation: &Cursor<'_>, known: &RequestNames<'_>, errors: &mut FieldErrors) {
     let (results, config) = (allocation.get("devices.results"), allocation.get("devices.config"));
-    errors.max_items(&results, 32);
-    for result in results.items() {
+    for result in identifiers::at_most(&results, 32, errors) {
         known.validate(&result.get("request"), errors);
-        identifiers::validate_device_id(&result, errors);
+        identifiers::validate_allocated_id(&result, errors);
+        result.get("tolerations").items().for_each(|it| taints::validate_copied_toleration(&it, errors));
         binding::validate(&result, errors);
     }
     // As many from classes as from the claim.
-    errors.max_items(&config, 64);
-    for entry in config.items() {
+    for entry in identifiers::at_most(&config, 64, errors) {
         if errors.require(&entry.get("source")) {
             errors.one_of(&entry.get("source"), &["FromClaim", "FromClass"]);
         }
@@ -125,7 +122,7 @@ fn validate_reports(claim: &Cursor<'_>, errors: &mut FieldErrors) {
         let id = device_id(&report);
         identifiers::validate_device_id(&report, errors);
         if !allocated.contains(&id) {
-            errors.invalid_value(&report, id[..3].join("/"), "must be an allocated device in the claim");
+            errors.invalid(&report, "must be an allocated device in the claim");
         }
         errors.max_items(&report.get("conditions"), 8);
         conditions::validate(&report.get("conditions"), errors);
@@ -134,7 +131,7 @@ fn validate_reports(claim: &Cursor<'_>, errors: &mut FieldErrors) {
         }
         validate_network(&report.get("networkData"), errors);
         if !seen.insert(id) {
-            errors.duplicate_value(report.path().child("deviceID"), id[..3].join("/"));
+            errors.duplicate(&report);
         }
     }
 }
@@ -142,9 +139,8 @@ fn validate_reports(claim: &Cursor<'_>, errors: &mut FieldErrors) {
 fn validate_network(data: &Cursor<'_>, errors: &mut FieldErrors) {
     errors.max_length(&data.get("interfaceName"), 256);
     errors.max_length(&data.get("hardwareAddress"), 128);
-    errors.max_items(&data.get("ips"), 16);
     let mut seen = HashSet::new();
-    for address in data.get("ips").items() {
+    for address in identifiers::at_most(&data.get("ips"), 16, errors) {
         errors.check(&address, network::interface_address);
         if !seen.insert(address.str()) {
             errors.duplicate(&address);

@@ -21,24 +21,21 @@ impl Strategy for Template {
         object.with(DEVICES, requests::set_defaults);
     }
 
-    fn prepare_create(&self, object: &mut Editor<'_>, _: &Context<'_>) {
-        object.with(DEVICES, requests::drop_gated_fields);
+    fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
+        object.with(DEVICES, |devices| requests::drop_gated_fields(devices, None, context.release));
     }
 
-    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, _: &Context<'_>) {
-        if !requests::shares_capacity(&old.get(DEVICES)) {
-            object.with(DEVICES, requests::drop_gated_fields);
-        }
+    fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
+        object.with(DEVICES, |devices| requests::drop_gated_fields(devices, Some(&old.get(DEVICES)), context.release));
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        metadata::validate_of_claim_template(&object.get("spec.metadata"), errors);
-        requests::validate(&object.get(DEVICES), errors);
+        validate_spec(object, false, errors);
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.immutable(&object.get("spec"), &old.get("spec"));
-        self.validate(object, errors);
+        validate_spec(object, object.get(DEVICES).same(&old.get(DEVICES)), errors);
     }
 
     fn namespace_gate(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>) -> Option<NamespaceGate> {
@@ -52,4 +49,9 @@ impl Strategy for Template {
     fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         vec![columns::name(object), columns::age(object, now)]
     }
+}
+
+fn validate_spec(template: &Cursor<'_>, has_stored_devices: bool, errors: &mut FieldErrors) {
+    metadata::validate_of_claim_template(&template.get("spec.metadata"), errors);
+    requests::validate(&template.get(DEVICES), has_stored_devices, errors);
 }

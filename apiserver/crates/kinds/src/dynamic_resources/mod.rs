@@ -1,5 +1,6 @@
 //! `resource.k8s.io`: devices, and the claims that pods have on them.
 
+mod attributes;
 mod binding;
 mod capacity;
 mod claim;
@@ -12,13 +13,20 @@ mod placement;
 mod requests;
 mod selection;
 mod slice;
+mod taint_rule;
+mod taints;
 
 use crate::Resource;
 
 const API_VERSION: &str = "resource.k8s.io/v1";
 
 pub(crate) fn resources() -> Vec<Resource> {
-    [device_class::resource(), claim::resource(), claim_template::resource(), slice::resource()]
-        .map(|resource| Resource { returns_deleted: true, ..resource })
-        .into()
+    let returning = |resource| Resource { returns_deleted: true, ..resource };
+    vec![
+        returning(device_class::resource()),
+        taint_rule::resource(),
+        returning(claim::resource()),
+        returning(claim_template::resource()),
+        returning(slice::resource()),
+    ]
 }

@@ -4,14 +4,15 @@ use std::collections::{HashMap, HashSet};
 
 use coracle_schema::{Cursor, Editor, Path, Value};
 
-use super::{identifiers, selection};
-use crate::gate::Gate;
-use crate::rules::names;
-use crate::{Feature, FieldErrors, NamespaceGate};
+use super::{attributes, identifiers, selection, taints};
+use crate::gate::{self, Gate};
+use crate::rules::{declared, names};
+use crate::{Feature, FieldErrors, NamespaceGate, Release};
 
 /// The most requests, constraints or configurations in one claim.
 const MAX_ENTRIES: usize = 32;
 const MAX_ALTERNATIVES: usize = 8;
+const MODES: &[&str] = &["All", "ExactCount"];
 
 /// Edits the parts of the requests that name a class: `exactly`, and each alternative in `firstAvailable`.
 fn each_demand(devices: &mut Editor<'_>, change: fn(&mut Editor<'_>)) {
@@ -27,26 +28,29 @@ pub(super) fn set_defaults(devices: &mut Editor<'_>) {
         if demand.get("allocationMode").str() == "ExactCount" {
             demand.default("count", 1);
         }
-        set_toleration_defaults(demand);
+        taints::set_toleration_defaults(demand);
     });
 }
 
-pub(super) fn set_toleration_defaults(holder: &mut Editor<'_>) {
-    holder.each("tolerations", |toleration| toleration.default("operator", "Equal"));
-}
+const GATES: &[Gate] = &[
+    Gate(Feature::DRAPrioritizedList, &["requests[].firstAvailable"]),
+    Gate(Feature::DRADeviceTaints, &["requests[].exactly.tolerations", "requests[].firstAvailable[].tolerations"]),
+    Gate(
+        Feature::DRADerivedAttributes,
+        &["requests[].exactly.derivedAttributes", "requests[].firstAvailable[].derivedAttributes"],
+    ),
+];
+// These two gates have fields in a claim's status too.
+pub(super) const ADMIN_ACCESS: Gate = Gate(Feature::DRAAdminAccess, &["requests[].exactly.adminAccess"]);
+pub(super) const CAPACITY: Gate = Gate(
+    Feature::DRAConsumableCapacity,
+    &["requests[].exactly.capacity", "requests[].firstAvailable[].capacity", "constraints[].distinctAttribute"],
+);
 
-/// The gate for sharing a device's capacity has fields in the requests, and in a claim's status.
-const CAPACITY: Gate =
-    Gate(Feature::DRAConsumableCapacity, &["requests[].exactly.capacity", "requests[].firstAvailable[].capacity"]);
-/// This opens that gate too. The reference never drops it, nor the gated `tolerations`.
-const DISTINCT: Gate = Gate(Feature::DRAConsumableCapacity, &["constraints[].distinctAttribute"]);
-
-pub(super) fn shares_capacity(devices: &Cursor<'_>) -> bool {
-    CAPACITY.is_used_by(devices) || DISTINCT.is_used_by(devices)
-}
-
-pub(super) fn drop_gated_fields(devices: &mut Editor<'_>) {
-    CAPACITY.drop_fields(devices);
+/// `old` is the stored `devices`, on an update.
+pub(super) fn drop_gated_fields(devices: &mut Editor<'_>, old: Option<&Cursor<'_>>, release: Release) {
+    gate::apply_all(GATES, devices, old, release);
+    gate::apply_all(&[ADMIN_ACCESS, CAPACITY], devices, old, release);
 }
 
 /// Admin access reaches devices that others are using, so the namespace has to opt in.
@@ -59,76 +63,91 @@ pub(super) fn gate(devices: &Cursor<'_>) -> Option<NamespaceGate> {
     Some(admin_gate(&Path::from("spec.devices.requests").index(index)))
 }
 
-pub(super) fn validate(devices: &Cursor<'_>, errors: &mut FieldErrors) {
+/// `are_stored` is for `devices` that an update leaves alone.
+pub(super) fn validate(devices: &Cursor<'_>, are_stored: bool, errors: &mut FieldErrors) {
     let [requests, constraints, config] = ["requests", "constraints", "config"].map(|field| devices.get(field));
-    identifiers::validate_named_list(&requests, MAX_ENTRIES, errors);
-    requests.items().for_each(|request| validate_request(&request, errors));
-
-    let known = RequestNames::of(devices);
-    errors.max_items(&constraints, MAX_ENTRIES);
-    for constraint in constraints.items() {
-        known.validate_list(&constraint.get("requests"), errors);
-        let attributes = ["matchAttribute", "distinctAttribute"].map(|field| constraint.get(field));
-        match attributes.iter().find(|attribute| attribute.exists()) {
-            None => errors.required(&attributes[0], ""),
-            Some(attribute) => {
-                identifiers::validate_attribute(attribute, attribute.str(), errors);
-                if !attribute.is_empty() && !attribute.str().contains('/') {
-                    errors.invalid(attribute, "must include a domain");
-                }
-            }
-        }
+    for request in identifiers::distinct(&requests, MAX_ENTRIES, "name", errors) {
+        validate_request(&request, are_stored, errors);
     }
-    errors.max_items(&config, MAX_ENTRIES);
-    for entry in config.items() {
+    let known = RequestNames::of(devices);
+    for constraint in identifiers::at_most(&constraints, MAX_ENTRIES, errors) {
+        known.validate_list(&constraint.get("requests"), errors);
+        validate_constraint(&constraint, errors);
+    }
+    for entry in identifiers::at_most(&config, MAX_ENTRIES, errors) {
         known.validate_list(&entry.get("requests"), errors);
         selection::validate_configuration(&entry, errors);
     }
 }
 
-fn validate_request(request: &Cursor<'_>, errors: &mut FieldErrors) {
-    const UNION: &str = "exactly one of `exactly` or `firstAvailable` is required";
-    let (exactly, alternatives) = (request.get("exactly"), request.get("firstAvailable"));
-    match (exactly.exists(), !alternatives.is_empty()) {
-        (false, false) => errors.required(request, UNION),
-        (true, true) => {
-            errors.invalid_value(request, Value::Null, format_args!("{UNION}, but multiple fields are set"))
-        }
-        _ => {}
+fn validate_constraint(constraint: &Cursor<'_>, errors: &mut FieldErrors) {
+    let given =
+        Vec::from_iter(["matchAttribute", "distinctAttribute"].iter().filter_map(|it| constraint.get(it).present()));
+    for attribute in given.iter().take(if declared::apply(errors) { 2 } else { 1 }) {
+        attributes::validate_reference(attribute, errors);
     }
-    identifiers::validate_named_list(&alternatives, MAX_ALTERNATIVES, errors);
-    alternatives.items().chain(exactly.present()).for_each(|demand| validate_demand(&demand, errors));
+    if given.is_empty() && errors.release().has(Feature::DRAConsumableCapacity) {
+        let rule = r#"exactly one of "matchAttribute" or "distinctAttribute" is required, but multiple fields are set"#;
+        errors.required(constraint, rule);
+    } else if given.is_empty() {
+        errors.required(constraint.get("matchAttribute"), "");
+    }
 }
 
-fn validate_demand(demand: &Cursor<'_>, errors: &mut FieldErrors) {
+fn validate_request(request: &Cursor<'_>, is_stored: bool, errors: &mut FieldErrors) {
+    const UNION: &str = "exactly one of `exactly` or `firstAvailable` is required";
+    errors.check(&request.get("name"), names::dns_label);
+    let (exactly, alternatives) = (request.get("exactly"), request.get("firstAvailable"));
+    match (exactly.exists(), alternatives.exists()) {
+        (false, false) => errors.required(request, UNION),
+        (true, false) => validate_demand(&exactly, is_stored, names::dns_subdomain, errors),
+        (false, true) => {
+            for alternative in identifiers::distinct(&alternatives, MAX_ALTERNATIVES, "name", errors) {
+                errors.check(&alternative.get("name"), names::dns_label);
+                validate_demand(&alternative, is_stored, declared::dns_subdomain(errors), errors);
+            }
+        }
+        (true, true) => {
+            errors.invalid_value(request, Value::Null, format_args!("{UNION}, but multiple fields are set"));
+            if declared::apply(errors) {
+                validate_ambiguous(&exactly, &alternatives, errors);
+            }
+        }
+    }
+}
+
+/// The rules that the reference holds a request to even if it has both forms.
+fn validate_ambiguous(exactly: &Cursor<'_>, alternatives: &Cursor<'_>, errors: &mut FieldErrors) {
+    let alternatives = identifiers::distinct(alternatives, MAX_ALTERNATIVES, "name", errors);
+    for class in alternatives.iter().map(|alternative| alternative.get("deviceClassName")) {
+        if errors.require(&class) {
+            errors.check(&class, declared::dns_subdomain(errors));
+        }
+    }
+    for demand in alternatives.iter().chain([exactly]) {
+        errors.one_of(&demand.get("allocationMode"), MODES);
+        demand.get("tolerations").items().for_each(|it| taints::validate_copied_toleration(&it, errors));
+    }
+}
+
+fn validate_demand(
+    demand: &Cursor<'_>,
+    is_stored: bool,
+    class_rule: fn(&str) -> Vec<String>,
+    errors: &mut FieldErrors,
+) {
     let [class, mode, count] = ["deviceClassName", "allocationMode", "count"].map(|field| demand.get(field));
     if errors.require(&class) {
-        errors.check(&class, names::dns_subdomain);
+        errors.check(&class, class_rule);
     }
-    selection::validate_selectors(&demand.get("selectors"), errors);
+    selection::validate_selectors(&demand.get("selectors"), is_stored, errors);
     match (mode.str(), count.int()) {
         ("All", 0) | ("ExactCount", 1..) => {}
         ("All", _) => errors.invalid(&count, "must not be specified when allocationMode is 'All'"),
         ("ExactCount", _) => errors.invalid(&count, "must be greater than zero"),
-        _ => errors.not_supported(&mode, &["All", "ExactCount"]),
+        _ => errors.not_supported(&mode, MODES),
     }
-    demand.get("tolerations").items().for_each(|toleration| validate_toleration(&toleration, errors));
-}
-
-fn validate_toleration(toleration: &Cursor<'_>, errors: &mut FieldErrors) {
-    let [key, operator, value, effect] = ["key", "operator", "value", "effect"].map(|field| toleration.get(field));
-    if !key.is_empty() {
-        errors.check(&key, names::qualified_name);
-    }
-    match operator.str() {
-        "Equal" => errors.check(&value, names::label_value),
-        "Exists" if value.is_empty() => {}
-        "Exists" => errors.invalid(&value, "must be empty for operator `Exists`"),
-        _ => errors.not_supported(&operator, &["Equal", "Exists"]),
-    }
-    if !effect.is_empty() {
-        errors.one_of(&effect, &["NoExecute", "NoSchedule"]);
-    }
+    demand.get("tolerations").items().for_each(|toleration| taints::validate_toleration(&toleration, errors));
 }
 
 /// What other parts of a claim may refer to: `request`, or `request/alternative`.
@@ -161,9 +180,8 @@ impl<'a> RequestNames<'a> {
     }
 
     pub(super) fn validate_list(&self, references: &Cursor<'_>, errors: &mut FieldErrors) {
-        errors.max_items(references, MAX_ENTRIES);
         let mut seen = HashSet::new();
-        for reference in references.items() {
+        for reference in identifiers::at_most(references, MAX_ENTRIES, errors) {
             self.validate(&reference, errors);
             if !seen.insert(reference.str()) {
                 errors.duplicate(&reference);

@@ -2,16 +2,16 @@
 
 use coracle_schema::Cursor;
 
+use super::attributes::MAX_PROPERTIES;
 use super::identifiers;
-use crate::FieldErrors;
-use crate::rules::cel::Environment;
+use crate::rules::cel::{Environment, stored_expressions};
+use crate::rules::declared;
+use crate::{Feature, FieldErrors};
 
 const MAX_SELECTORS: usize = 32;
 const MAX_EXPRESSION_BYTES: usize = 10 * 1024;
 const MAX_COST: u64 = 1_000_000;
 const MAX_OPAQUE_BYTES: usize = 10 * 1024;
-/// The most attributes and capacities that one device has.
-pub(super) const MAX_PROPERTIES: usize = 32;
 
 const DEVICE: &str = "
     device: kubernetes.DRADevice
@@ -20,10 +20,19 @@ const DEVICE: &str = "
     kubernetes.DRADevice/capacity: map(string, map(string, kubernetes.Quantity))
 ";
 
-pub(super) fn validate_selectors(selectors: &Cursor<'_>, errors: &mut FieldErrors) {
-    errors.max_items(selectors, MAX_SELECTORS);
-    let environment = Environment::default().declare(DEVICE).with_bindings().with_budget(MAX_COST, MAX_PROPERTIES);
-    for selector in selectors.items() {
+/// Known only where devices can be shared.
+const SHARING: &str = "kubernetes.DRADevice/allowMultipleAllocations: bool";
+
+/// `are_stored` is for selectors that an update leaves alone. They may come from a release that knows more.
+pub(super) fn validate_selectors(selectors: &Cursor<'_>, are_stored: bool, errors: &mut FieldErrors) {
+    let mut environment = Environment::default().declare(DEVICE).with_bindings().with_budget(MAX_COST, MAX_PROPERTIES);
+    if are_stored {
+        environment = environment.with_stored(stored_expressions(selectors.value(), &["expression"]));
+    }
+    if are_stored || errors.release().has(Feature::DRAConsumableCapacity) {
+        environment = environment.declare(SHARING);
+    }
+    for selector in identifiers::at_most(selectors, MAX_SELECTORS, errors) {
         let expression = selector.get("cel.expression");
         if !selector.get("cel").exists() {
             errors.required(selector.get("cel"), "");
@@ -41,7 +50,7 @@ pub(super) fn validate_selectors(selectors: &Cursor<'_>, errors: &mut FieldError
 pub(super) fn validate_configuration(entry: &Cursor<'_>, errors: &mut FieldErrors) {
     let Some(opaque) = entry.get("opaque").present() else { return errors.required(entry.get("opaque"), "") };
     let (driver, parameters) = (opaque.get("driver"), opaque.get("parameters"));
-    identifiers::validate_driver(&driver, driver.str(), errors);
+    declared::validate_driver_name(&driver, errors);
     if parameters.exists() {
         validate_driver_data(&parameters, errors);
     } else {

@@ -9,6 +9,7 @@ use crate::rules::{generation, names, wildcard};
 use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const MAX_PRECEDENCE: i64 = 10_000;
+const METHODS: &[&str] = &["ByNamespace", "ByUser"];
 const VERBS: &[&str] = &["create", "delete", "deletecollection", "get", "list", "patch", "proxy", "update", "watch"];
 /// Each kind of subject, and the field that describes it.
 const SUBJECTS: [(&str, &str); 3] = [("Group", "group"), ("ServiceAccount", "serviceAccount"), ("User", "user")];
@@ -57,8 +58,10 @@ impl Strategy for FlowSchema {
             1..=MAX_PRECEDENCE => {}
             _ => errors.invalid(&precedence, format_args!("must not be greater than {MAX_PRECEDENCE}")),
         }
-        if let Some(method) = object.get("spec.distinguisherMethod").present() {
-            errors.one_of(&method.get("type"), &["ByNamespace", "ByUser"]);
+        if let Some(method) = object.get("spec.distinguisherMethod").present()
+            && !METHODS.contains(&method.get("type").str())
+        {
+            errors.not_supported(&method.at(method.get("type")), METHODS);
         }
         let level = object.get("spec.priorityLevelConfiguration.name");
         if errors.require_with(&level, "must reference a priority level") {

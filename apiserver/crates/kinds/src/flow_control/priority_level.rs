@@ -5,7 +5,7 @@ use jiff::Timestamp;
 
 use super::{API_VERSION, require_fixed_spec};
 use crate::columns::{self, Column};
-use crate::rules::generation;
+use crate::rules::{declared, generation};
 use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const MAX_QUEUES: i64 = 10_000_000;
@@ -63,22 +63,26 @@ impl Strategy for PriorityLevel {
         if (name == "exempt") != (kind.str() == "Exempt") {
             errors.invalid(&kind, "must be 'Exempt' if and only if `name` is 'exempt'");
         }
-        match kind.str() {
-            "Exempt" => {
-                if limited.exists() {
-                    errors.forbidden(&limited, "must be nil if the type is not Limited");
-                }
-                validate_shares(&exempt, errors);
+        let is_known = validate_type(&kind, &["Exempt", "Limited"], errors);
+        let is_limited = kind.str() == "Limited";
+        if is_known || declared::apply(errors) {
+            if limited.exists() && !is_limited {
+                errors.forbidden(&limited, detail("must be nil if the type is not Limited", errors));
+            } else if !limited.exists() && is_limited {
+                errors.required(&limited, detail("must not be empty when type is Limited", errors));
             }
-            "Limited" => {
-                if exempt.exists() {
-                    errors.forbidden(&exempt, "must be nil if the type is Limited");
-                }
-                if errors.require_with(&limited, "must not be empty when type is Limited") {
-                    validate_limited(&limited, errors);
-                }
+            if exempt.exists() && kind.str() != "Exempt" {
+                errors.forbidden(&exempt, detail("must be nil if the type is Limited", errors));
             }
-            _ => errors.not_supported(&kind, &["Exempt", "Limited"]),
+        }
+        if kind.str() == "Exempt" {
+            validate_shares(&exempt, errors);
+        }
+        if limited.exists() && is_limited {
+            validate_limited(&limited, errors);
+        } else if limited.exists() && declared::apply(errors) {
+            errors.require(&limited.get("limitResponse.type"));
+            validate_queue_presence(&limited.get("limitResponse"), errors);
         }
 
         if name == "catch-all" {
@@ -126,13 +130,38 @@ fn validate_limited(limited: &Cursor<'_>, errors: &mut FieldErrors) {
     if borrowing.int() < 0 {
         errors.invalid(&borrowing, "if specified, must be a non-negative integer");
     }
-    let (response, queuing) = (limited.get("limitResponse.type"), limited.get("limitResponse.queuing"));
-    match (response.str(), queuing.exists()) {
-        ("Reject", false) => {}
-        ("Reject", true) => errors.forbidden(queuing, "must be nil if limited.limitResponse.type is not Limited"),
-        ("Queue", false) => errors.required(queuing, "must not be empty if limited.limitResponse.type is Limited"),
-        ("Queue", true) => validate_queuing(&queuing, errors),
-        _ => errors.not_supported(&response, &["Queue", "Reject"]),
+    let response = limited.get("limitResponse");
+    if validate_type(&response.get("type"), &["Queue", "Reject"], errors) || declared::apply(errors) {
+        validate_queue_presence(&response, errors);
+    }
+    if let Some(queuing) = response.get("queuing").present().filter(|_| response.get("type").str() == "Queue") {
+        validate_queuing(&queuing, errors);
+    }
+}
+
+/// Returns whether it is one of `types`.
+fn validate_type(field: &Cursor<'_>, types: &[&str], errors: &mut FieldErrors) -> bool {
+    if errors.require(field) {
+        errors.one_of(field, types);
+    }
+    types.contains(&field.str())
+}
+
+/// The declared rules of a union give no reason.
+fn detail(text: &'static str, errors: &FieldErrors) -> &'static str {
+    if declared::apply(errors) { "" } else { text }
+}
+
+fn validate_queue_presence(response: &Cursor<'_>, errors: &mut FieldErrors) {
+    let queuing = response.get("queuing");
+    match (response.get("type").str() == "Queue", queuing.exists()) {
+        (false, true) => {
+            errors.forbidden(queuing, detail("must be nil if limited.limitResponse.type is not Limited", errors))
+        }
+        (true, false) => {
+            errors.required(queuing, detail("must not be empty if limited.limitResponse.type is Limited", errors))
+        }
+        _ => {}
     }
 }
 

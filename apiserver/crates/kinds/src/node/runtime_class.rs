@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use crate::columns::{self, Column};
 use crate::rules::resources::Requirements;
-use crate::rules::{labels, names, node_selector, tolerations};
+use crate::rules::{declared, labels, names, node_selector, tolerations};
 use crate::{FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] =
@@ -26,23 +26,12 @@ struct RuntimeClass;
 
 impl Strategy for RuntimeClass {
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        errors.check(&object.get("handler"), names::dns_label);
-        Requirements::CONTAINER.validate_as_limits(&object.get("overhead.podFixed").at("overhead"), errors);
-        labels::validate(&object.get("scheduling.nodeSelector"), errors);
-
-        let list = object.get("scheduling.tolerations");
-        tolerations::validate(&list.at(list.path().child("tolerations")), errors);
-        let mut seen = HashSet::new();
-        for toleration in list.items() {
-            if !seen.insert(["key", "operator", "value", "effect"].map(|field| toleration.get(field).str())) {
-                errors.duplicate(&toleration);
-            }
-        }
+        validate_class(object, declared::dns_label(errors), errors);
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        self.validate(object, errors);
-        errors.immutable(&object.get("handler"), &old.get("handler"));
+        validate_class(object, names::dns_label, errors);
+        declared::immutable(&object.get("handler"), &old.get("handler"), errors);
     }
 
     fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {
@@ -56,5 +45,22 @@ impl Strategy for RuntimeClass {
 
     fn cells(&self, object: &Cursor<'_>, now: Timestamp) -> Vec<Value> {
         vec![columns::name(object), object.get("handler").str().into(), columns::age(object, now)]
+    }
+}
+
+fn validate_class(object: &Cursor<'_>, handler_rule: fn(&str) -> Vec<String>, errors: &mut FieldErrors) {
+    if errors.require(&object.get("handler")) {
+        errors.check(&object.get("handler"), handler_rule);
+    }
+    Requirements::CONTAINER.validate_as_limits(&object.get("overhead.podFixed").at("overhead"), errors);
+    labels::validate(&object.get("scheduling.nodeSelector"), errors);
+
+    let list = object.get("scheduling.tolerations");
+    tolerations::validate(&list, errors);
+    let mut seen = HashSet::new();
+    for toleration in list.items() {
+        if !seen.insert(["key", "operator", "value", "effect"].map(|field| toleration.get(field).str())) {
+            errors.duplicate(&toleration);
+        }
     }
 }

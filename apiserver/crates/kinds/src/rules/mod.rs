@@ -2,6 +2,7 @@
 
 pub mod cel;
 pub(crate) mod conditions;
+pub(crate) mod declared;
 pub mod domain_path;
 pub(crate) mod file_paths;
 pub(crate) mod generation;

@@ -30,9 +30,10 @@ pub(crate) fn validate_class_name(name: &Cursor<'_>, errors: &mut FieldErrors) {
 
 /// The name of a CSI driver: a short DNS subdomain in any case of letters.
 pub(crate) fn validate_driver_name(name: &Cursor<'_>, errors: &mut FieldErrors) {
-    errors.require(name);
-    errors.max_length(name, 63);
-    errors.check(name, |name| names::dns_subdomain(&name.to_lowercase()));
+    if errors.require(name) {
+        errors.max_length(name, 63);
+        errors.check(name, |name| names::dns_subdomain(&name.to_lowercase()));
+    }
 }
 
 pub(crate) fn validate_size(size: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -7,12 +7,18 @@ use jiff::Timestamp;
 
 use super::API_VERSION;
 use crate::columns::{self, Column};
-use crate::gate::Gate;
-use crate::rules::generation;
+use crate::gate::{self, Gate};
+use crate::rules::{generation, names};
 use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const UPDATE_PERIOD: &str = "spec.nodeAllocatableUpdatePeriodSeconds";
-const GATE: Gate = Gate(Feature::MutableCSINodeAllocatableCount, &[UPDATE_PERIOD]);
+const TOKEN_IN_SECRETS: &str = "spec.serviceAccountTokenInSecrets";
+const PREVENT_SCHEDULING: &str = "spec.preventPodSchedulingIfMissing";
+const GATES: &[Gate] = &[
+    Gate(Feature::MutableCSINodeAllocatableCount, &[UPDATE_PERIOD]),
+    Gate(Feature::CSIServiceAccountTokenSecrets, &[TOKEN_IN_SECRETS]),
+    Gate(Feature::VolumeLimitScaling, &[PREVENT_SCHEDULING]),
+];
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -25,11 +31,12 @@ const COLUMNS: &[Column] = &[
     columns::AGE,
 ];
 
-pub(super) fn resource() -> Resource {
+pub(super) fn resource(release: Release) -> Resource {
     Resource {
         names_on_update: false,
         unconditional_update: false,
         returns_deleted: true,
+        defaults_on_read: release.has(Feature::VolumeLimitScaling),
         ..Resource::cluster(API_VERSION, "CSIDriver", "csidrivers", Driver)
     }
 }
@@ -37,7 +44,10 @@ pub(super) fn resource() -> Resource {
 struct Driver;
 
 impl Strategy for Driver {
-    fn set_defaults(&self, object: &mut Editor<'_>, _: Release) {
+    fn set_defaults(&self, object: &mut Editor<'_>, release: Release) {
+        if release.has(Feature::VolumeLimitScaling) {
+            object.default(PREVENT_SCHEDULING, false);
+        }
         let mut spec = object.edit("spec");
         spec.default("attachRequired", true);
         for flag in ["podInfoOnMount", "storageCapacity", "requiresRepublish", "seLinuxMount"] {
@@ -48,11 +58,11 @@ impl Strategy for Driver {
     }
 
     fn prepare_create(&self, object: &mut Editor<'_>, context: &Context<'_>) {
-        GATE.apply(object, None, context.release);
+        gate::apply_all(GATES, object, None, context.release);
     }
 
     fn prepare_update(&self, object: &mut Editor<'_>, old: &Cursor<'_>, context: &Context<'_>) {
-        GATE.apply(object, Some(old), context.release);
+        gate::apply_all(GATES, object, Some(old), context.release);
         generation::raise_on_change(object, old, &["spec"]);
     }
 
@@ -60,6 +70,10 @@ impl Strategy for Driver {
         errors.one_of(&object.get("spec.fsGroupPolicy"), &["File", "None", "ReadWriteOnceWithFSType"]);
         if object.get(UPDATE_PERIOD).opt_int().is_some_and(|seconds| seconds < 10) {
             errors.invalid(&object.get(UPDATE_PERIOD), "must be greater than or equal to 10 seconds");
+        }
+        if object.get(TOKEN_IN_SECRETS).exists() && object.get("spec.tokenRequests").is_empty() {
+            let problem = "serviceAccountTokenInSecrets is set but no tokenRequests are specified";
+            errors.invalid(&object.get(TOKEN_IN_SECRETS), problem);
         }
         let mut audiences = HashSet::new();
         for request in object.get("spec.tokenRequests").items() {
@@ -82,6 +96,19 @@ impl Strategy for Driver {
         let attach = object.get("spec.attachRequired").at("spec.attachedRequired");
         errors.immutable(&attach, &old.get("spec.attachRequired"));
         errors.immutable(&object.get("spec.volumeLifecycleModes"), &old.get("spec.volumeLifecycleModes"));
+    }
+
+    fn warnings(&self, object: &Cursor<'_>, old: Option<&Cursor<'_>>, release: Release) -> Vec<String> {
+        let tokens = object.get("spec.tokenRequests");
+        let is_settled = tokens.is_empty()
+            || object.get(TOKEN_IN_SECRETS).exists()
+            || old.is_some_and(|old| object.get("spec").same(&old.get("spec")));
+        names::unless(is_settled || !release.has(Feature::CSIServiceAccountTokenSecrets), || {
+            format!(
+                "{TOKEN_IN_SECRETS} is unset; if supported by this CSI driver, set to true to prevent possible logging \
+                 of tokens in volume attributes"
+            )
+        })
     }
 
     fn columns(&self) -> &[Column] {

@@ -8,13 +8,13 @@ mod storage_class;
 mod volume_attachment;
 mod volume_attributes_class;
 
-use crate::Resource;
+use crate::{Release, Resource};
 
 const API_VERSION: &str = "storage.k8s.io/v1";
 
-pub(crate) fn resources() -> Vec<Resource> {
+pub(crate) fn resources(release: Release) -> Vec<Resource> {
     vec![
-        csi_driver::resource(),
+        csi_driver::resource(release),
         csi_node::resource(),
         csi_storage_capacity::resource(),
         storage_class::resource(),

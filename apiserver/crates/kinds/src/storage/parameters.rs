@@ -29,10 +29,3 @@ pub(super) fn validate_total_size(map: &Cursor<'_>, errors: &mut FieldErrors) {
         errors.too_long(map, MAX_BYTES);
     }
 }
-
-/// Volumes that exist were made by the class as it was.
-pub(super) fn forbid_updates(class: &Cursor<'_>, old: &Cursor<'_>, fields: &[&str], errors: &mut FieldErrors) {
-    for field in fields.iter().filter(|field| !class.has_identical(field, old)) {
-        errors.forbidden(*field, format_args!("updates to {field} are forbidden."));
-    }
-}

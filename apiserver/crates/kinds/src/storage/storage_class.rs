@@ -7,7 +7,7 @@ use jiff::Timestamp;
 
 use super::{API_VERSION, parameters};
 use crate::columns::{self, Column};
-use crate::rules::{names, node_selector};
+use crate::rules::{declared, names, node_selector};
 use crate::{FieldErrors, Release, Resource, Strategy};
 
 const DEFAULT_MARKS: [&str; 2] =
@@ -53,8 +53,9 @@ impl Strategy for StorageClass {
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         self.validate(object, errors);
-        parameters::forbid_updates(object, old, &["parameters", "provisioner", "reclaimPolicy"], errors);
-        errors.immutable(&object.get("volumeBindingMode"), &old.get("volumeBindingMode"));
+        for field in ["parameters", "provisioner", "reclaimPolicy", "volumeBindingMode"] {
+            declared::immutable(&object.get(field), &old.get(field), errors);
+        }
     }
 
     fn warnings(&self, object: &Cursor<'_>, _: Option<&Cursor<'_>>, _: Release) -> Vec<String> {

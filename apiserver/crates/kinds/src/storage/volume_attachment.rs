@@ -7,7 +7,7 @@ use super::{API_VERSION, parameters};
 use crate::columns::{self, Column};
 use crate::core::volume_spec;
 use crate::gate::{self, Gate};
-use crate::rules::{metadata, names, storage};
+use crate::rules::{declared, metadata, names, storage};
 use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
 
 const MAX_MESSAGE_BYTES: usize = 1024;
@@ -43,17 +43,14 @@ impl Strategy for Attachment {
     }
 
     fn validate(&self, object: &Cursor<'_>, errors: &mut FieldErrors) {
-        storage::validate_driver_name(&object.get("spec.attacher"), errors);
-        if let Some(volume) = object.get("spec.source.persistentVolumeName").present() {
-            errors.check(&volume, names::dns_subdomain);
-        }
+        declared::validate_driver_name(&object.get("spec.attacher"), errors);
         validate_target(&object.get("spec"), errors);
     }
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
-        errors.require(&object.get("spec.attacher"));
+        storage::validate_driver_name(&object.get("spec.attacher"), errors);
         validate_target(&object.get("spec"), errors);
-        errors.immutable(&object.get("spec"), &old.get("spec"));
+        declared::immutable(&object.get("spec"), &old.get("spec"), errors);
     }
 
     fn reset_fields(&self) -> &[&str] {
@@ -85,6 +82,9 @@ fn validate_target(spec: &Cursor<'_>, errors: &mut FieldErrors) {
         (Some(name), None) if name.is_empty() => errors.required(name, "must specify non empty persistentVolumeName"),
         (Some(_), None) => {}
         (None, Some(inline)) => volume_spec::validate_inline(&inline, errors),
+    }
+    if let Some(volume) = source.get("persistentVolumeName").present() {
+        errors.check(&volume, names::dns_subdomain);
     }
     errors.check(&spec.get("nodeName"), names::dns_subdomain);
 }

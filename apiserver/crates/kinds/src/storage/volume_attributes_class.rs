@@ -27,7 +27,10 @@ impl Strategy for Class {
 
     fn validate_update(&self, object: &Cursor<'_>, old: &Cursor<'_>, errors: &mut FieldErrors) {
         self.validate(object, errors);
-        parameters::forbid_updates(object, old, &["driverName", "parameters"], errors);
+        // Volumes that exist were made by the class as it was.
+        for field in ["driverName", "parameters"].into_iter().filter(|field| !object.has_identical(field, old)) {
+            errors.forbidden(field, format_args!("updates to {field} are forbidden."));
+        }
     }
 
     fn columns(&self) -> &[Column] {

@@ -62,3 +62,10 @@ fn a_status_write_changes_nothing_else() {
     expected["status"] = status;
     assert_eq!(schema().updated("status", json!({}), change), expected);
 }
+
+#[test]
+fn the_members_of_a_union_are_checked_without_its_type_from_1_36() {
+    let untyped = json!({"spec": {"type": null}});
+    level().check_create(untyped.clone(), &["Required spec.type", "Forbidden spec.limited"]);
+    level().at("1.35").check_create(untyped, &["Required spec.type"]);
+}

@@ -11,7 +11,7 @@ fn causes_have_the_paths_of_a_pod() {
     kind().check_create(json!({"overhead": {"podFixed": {"cpu": "-1"}}}), &["Invalid overhead.limits[cpu]"]);
     kind().check_create(
         json!({"scheduling": {"tolerations": [{}, {"key": "a"}, {"key": "a"}]}}),
-        &["Invalid scheduling.tolerations.tolerations[0].operator", "Duplicate scheduling.tolerations[2]"],
+        &["Invalid scheduling.tolerations[0].operator", "Duplicate scheduling.tolerations[2]"],
     );
     kind().check_update("", json!({}), json!({"handler": "other"}), &["Invalid handler"]);
 }

@@ -18,7 +18,7 @@ fn a_storage_class_keeps_how_it_provisions() {
         "",
         json!({}),
         json!({"parameters": {"a": "b"}, "volumeBindingMode": "WaitForFirstConsumer", "allowVolumeExpansion": true}),
-        &["Forbidden parameters", "Invalid volumeBindingMode"],
+        &["Invalid parameters", "Invalid volumeBindingMode"],
     );
     let marked = json!({"metadata": {"annotations": {"storageclass.kubernetes.io/is-default-class": "true"}}});
     assert_eq!(class.cells(marked), json!(["a (default)", "A.b/C", "Delete", "Immediate", false, "90s"]));
@@ -33,7 +33,7 @@ fn an_attributes_class_needs_parameters() {
 
 #[test]
 fn a_driver_counts_generations_from_its_first_change() {
-    let driver = kind("CSIDriver", json!({}));
+    let driver = kind("CSIDriver", json!({})).at("1.34");
     let generation = |spec| driver.updated("", json!({}), json!({"spec": spec}))["metadata"]["generation"].clone();
     assert_eq!(generation(json!({"nodeAllocatableUpdatePeriodSeconds": 10})), Value::Null);
     assert_eq!(generation(json!({"podInfoOnMount": true})), 1);
@@ -56,6 +56,35 @@ fn a_node_swaps_drivers_but_does_not_edit_them() {
     node.check_create(driver("A_", ""), &["Invalid spec.drivers[0].name", "Required spec.drivers[0].nodeID"]);
     node.check_update("", json!({}), driver("b", "2"), &[]);
     node.check_update("", json!({}), driver("a", "2"), &["Invalid spec.drivers"]);
+    let limited = json!({"spec": {"drivers": [{"name": "a", "nodeID": "1", "allocatable": {"count": 4}}]}});
+    node.check_update("", json!({}), limited.clone(), &[]);
+    node.at("1.34").check_update("", json!({}), limited, &["Invalid spec.drivers"]);
+}
+
+#[test]
+fn the_health_of_a_node_is_dropped_unless_it_is_stored() {
+    let node = kind("CSINode", json!({}));
+    let health = json!({"status": {"storageHealth": [{"name": "a"}]}});
+    assert_eq!(node.updated("status", json!({}), health.clone())["status"], json!({}));
+    assert_eq!(node.updated("status", health.clone(), json!({}))["status"], health["status"]);
+}
+
+#[test]
+fn a_driver_gets_the_fields_of_its_minor() {
+    let driver = || kind("CSIDriver", json!({"spec": {"tokenRequests": [{"audience": "a"}]}}));
+    let in_secrets = json!({"spec": {"serviceAccountTokenInSecrets": true}});
+    let fields = |driver: Kind| {
+        let spec = driver.created(in_secrets.clone())["spec"].take();
+        json!([spec["serviceAccountTokenInSecrets"], spec["preventPodSchedulingIfMissing"]])
+    };
+    assert_eq!(fields(driver()), json!([true, false]));
+    assert_eq!(fields(driver().at("1.36")), json!([true, null]));
+    assert_eq!(fields(driver().at("1.34")), json!([null, null]));
+    assert_eq!([json!({}), in_secrets].map(|change| driver().warnings(change).len()), [1, 0]);
+    driver().check_create(
+        json!({"spec": {"serviceAccountTokenInSecrets": false, "tokenRequests": null}}),
+        &["Invalid spec.serviceAccountTokenInSecrets"],
+    );
 }
 
 #[test]
@@ -68,7 +97,7 @@ fn only_the_amounts_of_a_capacity_change() {
 #[test]
 fn an_attachment_has_one_source_and_a_status_that_leaves_metadata_alone() {
     let spec = json!({"attacher": "a", "nodeName": "a", "source": {"persistentVolumeName": "a"}});
-    let attachment = kind("VolumeAttachment", json!({"spec": spec}));
+    let attachment = kind("VolumeAttachment", json!({"spec": spec})).at("1.34");
     let inline = json!({"accessModes": ["ReadWriteOnce"], "hostPath": {"path": "/a"}, "claimRef": {}});
     attachment.check_create(json!({"spec": {"source": {"inlineVolumeSpec": inline}}}), &["Forbidden spec.source"]);
     attachment.check_create(

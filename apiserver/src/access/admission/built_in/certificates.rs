@@ -1,14 +1,16 @@
-//! CertificateApproval, CertificateSigning and CertificateSubjectRestriction: who may get which certificate made.
+//! CertificateApproval, CertificateSigning, CertificateSubjectRestriction and ClusterTrustBundleAttest: who may get which
+//! certificate made, and who may speak for a signer.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
 use coracle_kinds::requested_user;
-use coracle_registry::{AccessRequest, ApiError, MASTERS, Operation, Request, ResourceAttributes};
+use coracle_registry::{ApiError, MASTERS, Operation, Request};
 use coracle_schema::Value;
 
-use crate::access::AuthorizerChain;
 use crate::access::admission::Plugin;
+use crate::access::{AuthorizerChain, signers};
+use crate::base::values::text;
 
 pub(super) const SIGNING_REQUESTS: &str = "certificatesigningrequests.certificates.k8s.io";
 const CLIENT_SIGNER: &str = "kubernetes.io/kube-apiserver-client";
@@ -41,17 +43,42 @@ impl Plugin for SignerRights {
         if self.subresource == "status" && object["status"] == old["status"] {
             return Ok(());
         }
-        let signer = old["spec"]["signerName"].as_str().unwrap_or_default();
-        let whole_domain = format!("{}/*", signer.split('/').next().unwrap_or_default());
-        for name in [signer, &whole_domain] {
-            let (group, version, resource) = ("certificates.k8s.io", "*", "signers");
-            let about = ResourceAttributes { group, version, resource, name, ..Default::default() };
-            if self.authorizer.decide(&AccessRequest::resource(&request.call.user, self.verb, about)).await.allowed() {
-                return Ok(());
-            }
+        let signer = text(&old["spec"]["signerName"]);
+        if signers::permit(&*self.authorizer, &request.call.user, self.verb, signer).await {
+            return Ok(());
         }
         Err(request.forbid(object, format!("user not permitted to {} requests with signerName {signer:?}", self.verb)))
     }
+}
+
+/// A trust bundle that names a signer needs the verb `attest` on it.
+pub(crate) struct ClusterTrustBundleAttest(pub(crate) Arc<AuthorizerChain>);
+
+#[async_trait]
+impl Plugin for ClusterTrustBundleAttest {
+    fn handles(&self, request: &Request<'_>) -> bool {
+        request.writes() && request.target() == ("clustertrustbundles.certificates.k8s.io", "")
+    }
+
+    async fn validate(&self, request: &Request<'_>, object: &Value) -> Result<(), ApiError> {
+        let signer = text(&object["spec"]["signerName"]);
+        if signer.is_empty()
+            || request.old.is_some_and(|old| less_collector_fields(old) == less_collector_fields(object))
+            || signers::permit(&*self.0, &request.call.user, "attest", signer).await
+        {
+            return Ok(());
+        }
+        Err(request.forbid(object, format!("user not permitted to attest for signerName {signer:?}")))
+    }
+}
+
+/// The garbage collector speaks for no signer, and has to write these.
+fn less_collector_fields(object: &Value) -> Value {
+    let mut rest = object.clone();
+    for field in ["finalizers", "ownerReferences", "managedFields"] {
+        rest["metadata"][field] = Value::Null;
+    }
+    rest
 }
 
 /// A certificate for `system:masters` could never be revoked, so none can be asked for.

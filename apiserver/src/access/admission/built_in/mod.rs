@@ -30,7 +30,7 @@ mod settings;
 mod topology_labels;
 
 pub(super) use always_pull::AlwaysPullImages;
-pub(super) use certificates::{CertificateSubjectRestriction, SignerRights};
+pub(super) use certificates::{CertificateSubjectRestriction, ClusterTrustBundleAttest, SignerRights};
 pub(super) use claim_resize::PersistentVolumeClaimResize;
 pub(super) use default_class::DefaultClass;
 pub(super) use default_tolerations::DefaultTolerationSeconds;

@@ -3,13 +3,14 @@
 //! The charge is a compare-and-swap on the quota, so no number of racing writes, on any number of servers, exceeds it.
 //! Nothing is refunded: the quota controller may have counted again in between, and a refund would then free too much.
 
+mod extended_resources;
 mod pod_usage;
 mod scopes;
 mod usage;
 mod verdict;
 
 use async_trait::async_trait;
-use coracle_kinds::Verb;
+use coracle_kinds::{Feature, Verb};
 use coracle_registry::{ApiError, Call, Endpoint, Exemption, Object, Operation, Request, Turns, meta};
 use coracle_schema::{Cursor, Value, managed};
 use jiff::Timestamp;
@@ -40,9 +41,15 @@ impl ResourceQuota {
     }
 
     /// What is still to pay. Fails unless every quota can bear it.
-    fn plan(&self, request: &Request<'_>, object: &Value, quotas: &[Value]) -> Result<Vec<Charge>, String> {
+    fn plan(
+        &self,
+        request: &Request<'_>,
+        object: &Value,
+        extended: Option<Amounts>,
+        quotas: &[Value],
+    ) -> Result<Vec<Charge>, String> {
         let (object, old) = (request.read(object), request.old.map(|old| request.read(old)));
-        let write = Write { collection: request.target().0, object, old, now: Timestamp::now() };
+        let write = Write { collection: request.target().0, object, old, extended, now: Timestamp::now() };
         let views: Vec<Cursor<'_>> = quotas.iter().map(Cursor::untyped).collect();
         let (paid, mut charges) = (request.call.charges.0.lock(), Vec::new());
         for (index, cost) in write.costs(&views, &self.limited)?.into_iter().enumerate() {
@@ -84,7 +91,11 @@ impl Plugin for ResourceQuota {
             }
             let quotas = entries.iter().map(|entry| endpoint.value(&Object::Stored(entry.clone())));
             let quotas: Vec<Value> = quotas.collect::<Result<_, _>>()?;
-            let charges = self.plan(request, object, &quotas).map_err(|why| request.forbid(object, why))?;
+            let counts_as_extended = request.target().0 == usage::DEVICE_CLAIMS
+                && request.endpoint.resource().release.has(Feature::DRAExtendedResource);
+            let extended =
+                if counts_as_extended { Some(extended_resources::of_claim(request, object).await?) } else { None };
+            let charges = self.plan(request, object, extended, &quotas).map_err(|why| request.forbid(object, why))?;
             if charges.is_empty() || call.dry_run {
                 return Ok(());
             }

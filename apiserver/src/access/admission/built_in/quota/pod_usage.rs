@@ -2,27 +2,30 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 
-use coracle_schema::{Cursor, Editor, Value};
+use coracle_schema::{Cursor, Editor};
 use jiff::Timestamp;
 
+use super::extended_resources::CLASS_PREFIX;
 use crate::access::admission::built_in::amounts::{self, Amounts, LIMITS, REQUESTS};
 
 const COMPUTE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
+const ALLOCATED: &str = "allocatedResources";
 const CONTAINER_LISTS: [(&str, &str); 2] =
     [("spec.containers", "status.containerStatuses"), ("spec.initContainers", "status.initContainerStatuses")];
 
-fn is_extended(name: &str) -> bool {
-    name.contains('/') && !name.contains("kubernetes.io/")
+/// Whether this entry of a quota is for an extended resource.
+pub(super) fn is_extended(entry: &str) -> bool {
+    let name = entry.strip_prefix("requests.").unwrap_or_default();
+    name.starts_with(CLASS_PREFIX) || (name.contains('/') && !name.contains("kubernetes.io/"))
 }
 
 /// Whether pods count towards this entry of a quota.
 pub(super) fn tracks(entry: &str) -> bool {
-    let requested = entry.strip_prefix("requests.");
-    let name = requested.unwrap_or(entry);
+    let name = entry.strip_prefix("requests.").unwrap_or(entry);
     entry == "pods"
         || COMPUTE.contains(&name)
         || name.starts_with("hugepages-")
-        || requested.is_some_and(is_extended)
+        || is_extended(entry)
         || entry.strip_prefix("limits.").is_some_and(|name| COMPUTE.contains(&name))
 }
 
@@ -35,9 +38,9 @@ pub(super) fn add(usage: &mut Amounts, pod: &Cursor<'_>, now: Timestamp) {
         return;
     }
     usage.insert("pods".to_owned(), 1.into());
-    let held = with_held_resources(pod);
-    let spec = Cursor::new(held.as_ref().unwrap_or(pod.value()), pod.ty()).get("spec");
-    let (mut requests, mut limits) = (amounts::of_pod(&spec, REQUESTS), amounts::of_pod(&spec, LIMITS));
+    let spec = pod.get("spec");
+    let mut requests = most_held(pod, REQUESTS, &[&[REQUESTS, ALLOCATED], &[ALLOCATED]]);
+    let mut limits = most_held(pod, LIMITS, &[&[LIMITS]]);
     for (name, overhead) in amounts::read(&spec.get("overhead")) {
         if limits.get(&name).is_some_and(|limit| !limit.is_zero()) {
             amounts::add(&mut limits, &name, overhead.clone());
@@ -49,31 +52,30 @@ pub(super) fn add(usage: &mut Amounts, pod: &Cursor<'_>, now: Timestamp) {
     usage.extend(requested.chain(limited).filter(|(entry, _)| tracks(entry)));
 }
 
-/// During a resize a container counts with the more of what it asks for and what it holds. If the node has refused
-/// the resize, only what it holds counts. `None` if no container reports what it holds.
-fn with_held_resources(pod: &Cursor<'_>) -> Option<Value> {
+/// During a resize a pod counts with the most of what its containers ask for together, and what they hold together by
+/// each of the `reports`. If the node has refused the resize, only what they hold counts.
+fn most_held(pod: &Cursor<'_>, list: &str, reports: &[&[&str]]) -> Amounts {
     let statuses = CONTAINER_LISTS.iter().flat_map(|(_, statuses)| pod.get(statuses).items());
-    let statuses: BTreeMap<&str, Cursor<'_>> =
-        statuses.filter(|status| status.get("resources").exists()).map(|it| (it.get("name").str(), it)).collect();
-    if statuses.is_empty() {
-        return None;
-    }
+    let statuses: BTreeMap<&str, Cursor<'_>> = statuses.map(|status| (status.get("name").str(), status)).collect();
     let mut conditions = pod.get("status.conditions").items();
     let refused =
         conditions.any(|it| it.get("type").str() == "PodResizePending" && it.get("reason").str() == "Infeasible");
-    let mut copy = pod.value().clone();
-    for (containers, _) in CONTAINER_LISTS {
-        Editor::new(&mut copy, pod.ty()).each(containers, |container| {
-            let keeps_running = containers == "spec.containers" || container.get("restartPolicy").str() == "Always";
-            let Some(status) = statuses.get(container.get("name").str()).filter(|_| keeps_running) else { return };
-            for (list, sources) in [(REQUESTS, &[REQUESTS, "allocatedResources"][..]), (LIMITS, &[LIMITS])] {
-                let mut most = if refused { Amounts::new() } else { amounts::read(&container.get(list)) };
-                sources.iter().for_each(|source| amounts::raise(&mut most, amounts::read(&status.get(source))));
-                container.set(list, Value::from_iter(most.into_iter().map(|(name, it)| (name, it.to_string()))));
-            }
-        });
+    let mut most = if refused { Amounts::new() } else { amounts::of_pod(&pod.get("spec"), list) };
+    for fields in reports.iter().filter(|_| refused || !statuses.is_empty()) {
+        let mut held = pod.value().clone();
+        for (containers, _) in CONTAINER_LISTS {
+            Editor::new(&mut held, pod.ty()).each(containers, |container| {
+                let status = statuses.get(container.get("name").str());
+                match status.and_then(|status| fields.iter().find_map(|field| status.get(field).present())) {
+                    Some(amounts) => container.set(list, amounts.value().clone()),
+                    None if refused => drop(container.remove(list)),
+                    None => {}
+                }
+            });
+        }
+        amounts::raise(&mut most, amounts::of_pod(&Cursor::new(&held, pod.ty()).get("spec"), list));
     }
-    Some(copy)
+    most
 }
 
 /// Under a quota on CPU or memory, every container must say how much it wants, unless the pod as a whole does.

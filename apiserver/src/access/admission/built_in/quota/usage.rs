@@ -8,10 +8,10 @@ use crate::access::admission::built_in::DefaultClass;
 use crate::access::admission::built_in::amounts::{self, Amounts};
 
 const CLAIMS: &str = "persistentvolumeclaims";
-const DEVICE_CLAIMS: &str = "resourceclaims.resource.k8s.io";
+pub(super) const DEVICE_CLAIMS: &str = "resourceclaims.resource.k8s.io";
 const STORAGE: &str = "requests.storage";
 const STORAGE_CLASS: &str = ".storageclass.storage.k8s.io/";
-const DEVICES: &str = ".deviceclass.resource.k8s.io/devices";
+pub(super) const DEVICES: &str = ".deviceclass.resource.k8s.io/devices";
 /// The most devices that one claim can be given, which is what a request for all of them counts as.
 const ALL_DEVICES: i64 = 32;
 /// Collections that are also counted under their bare name.

@@ -27,14 +27,19 @@ pub(super) struct Write<'a> {
     pub(super) collection: &'a str,
     pub(super) object: Cursor<'a>,
     pub(super) old: Option<Cursor<'a>>,
+    /// Set for a claim on devices that also counts as extended resources.
+    pub(super) extended: Option<Amounts>,
     pub(super) now: Timestamp,
 }
 
 impl Write<'_> {
     /// What the write adds to each of `quotas`, in their order.
     pub(super) fn costs(&self, quotas: &[Cursor<'_>], limited: &[LimitedResource]) -> Result<Vec<Amounts>, String> {
-        let Write { collection, object, now, .. } = self;
-        let whole = usage::of(collection, object, *now);
+        let Write { collection, object, extended, now, .. } = self;
+        let mut whole = usage::of(collection, object, *now);
+        whole.extend(extended.clone().unwrap_or_default());
+        let tracks =
+            |entry: &str| usage::tracks(collection, entry) || (extended.is_some() && pod_usage::is_extended(entry));
         let growth = beyond(&whole, &self.old.as_ref().map(|old| usage::of(collection, old, *now)).unwrap_or_default());
         let (mut costs, mut covered_entries, mut covered_scopes) = (Vec::new(), BTreeSet::new(), Vec::new());
         let mut grows = !growth.is_empty();
@@ -44,8 +49,7 @@ impl Write<'_> {
             covered_scopes.extend(scopes.iter().filter(|it| it.matches(collection, object)).map(|it| it.scope_name));
             let is_in_scope = |object: &Cursor<'_>| scopes.iter().all(|scope| scope.matches(collection, object));
             // The status is what counts. The quota controller copies the limits there once it has added up the usage.
-            let entries: Vec<&str> =
-                quota.get("status.hard").keys().filter(|it| usage::tracks(collection, it)).collect();
+            let entries: Vec<&str> = quota.get("status.hard").keys().filter(|it| tracks(it)).collect();
             if entries.is_empty() || !is_in_scope(object) {
                 costs.push(Amounts::new());
                 continue;

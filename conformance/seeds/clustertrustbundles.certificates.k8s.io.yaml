@@ -1,0 +1,34 @@
+apiVersion: certificates.k8s.io/v1
+kind: ClusterTrustBundle
+metadata:
+  name: plain
+spec:
+  trustBundle: |
+    -----BEGIN CERTIFICATE-----
+    MIIBezCCASGgAwIBAgIUHTl6u9fRvWq03YXy45G5QrmgHUUwCgYIKoZIzj0EAwIw
+    EjEQMA4GA1UEAwwHZXhhbXBsZTAgFw0yNjEyMjUwOTM3MzdaGA8yMTI2MTIwMTA5
+    MzczN1owEjEQMA4GA1UEAwwHZXhhbXBsZTBZMBMGByqGSM49AgEGCCqGSM49AwEH
+    A0IABLzKU6UPLaN2v0LrPKnO0EAcoODByiYT1nkU2Ym1obKBIHpDDrvRniu23c8L
+    7DMy5+Yxi4WV5qdObnvmD0R2m0+jUzBRMB0GA1UdDgQWBBT0Oa6f8DhB/2koeV2Q
+    C8NqGOpopzAfBgNVHSMEGDAWgBT0Oa6f8DhB/2koeV2QC8NqGOpopzAPBgNVHRMB
+    Af8EBTADAQH/MAoGCCqGSM49BAMCA0gAMEUCIQCtc2AwSF3LMDvqMRroUmYGOw+g
+    7mM2xKfXCZmPe2UD4AIgfzOyO0bCf+owTp4mosSax79lNeWjP1Ic2i+Sqi2ixVA=
+    -----END CERTIFICATE-----
+---
+apiVersion: certificates.k8s.io/v1
+kind: ClusterTrustBundle
+metadata:
+  name: "example.com:signer:live"
+spec:
+  signerName: example.com/signer
+  trustBundle: |
+    -----BEGIN CERTIFICATE-----
+    MIIBezCCASGgAwIBAgIUHTl6u9fRvWq03YXy45G5QrmgHUUwCgYIKoZIzj0EAwIw
+    EjEQMA4GA1UEAwwHZXhhbXBsZTAgFw0yNjEyMjUwOTM3MzdaGA8yMTI2MTIwMTA5
+    MzczN1owEjEQMA4GA1UEAwwHZXhhbXBsZTBZMBMGByqGSM49AgEGCCqGSM49AwEH
+    A0IABLzKU6UPLaN2v0LrPKnO0EAcoODByiYT1nkU2Ym1obKBIHpDDrvRniu23c8L
+    7DMy5+Yxi4WV5qdObnvmD0R2m0+jUzBRMB0GA1UdDgQWBBT0Oa6f8DhB/2koeV2Q
+    C8NqGOpopzAfBgNVHSMEGDAWgBT0Oa6f8DhB/2koeV2QC8NqGOpopzAPBgNVHRMB
+    Af8EBTADAQH/MAoGCCqGSM49BAMCA0gAMEUCIQCtc2AwSF3LMDvqMRroUmYGOw+g
+    7mM2xKfXCZmPe2UD4AIgfzOyO0bCf+owTp4mosSax79lNeWjP1Ic2i+Sqi2ixVA=
+    -----END CERTIFICATE-----
