@@ -80,8 +80,7 @@ cases:
     - {do: "GET <pods>/none:80/proxy/a/b", fails: 404 NotFound, message: 'pods "none" not found'}
     - {do: GET /api/v1/nodes/<ns>/proxy/, fails: 404 NotFound, message: 'nodes "<ns>" not found'}
     - {do: "GET <core>/services/web:81/proxy/", fails: 503 ServiceUnavailable, message: 'no service port 81 found for service "web"'}
-    - {do: GET <core>/services/none/proxy/, fails: 404 NotFound, message: '... "none" not found'}
-  - {do: POST <core>/endpoints, body: {metadata: {name: web}}}
+    - {do: GET <core>/services/none/proxy/, fails: 503 ServiceUnavailable, message: 'no endpoints available for service "none"'}
   - {do: "GET <core>/services/web:80/proxy/", fails: 503 ServiceUnavailable, message: 'no endpoints available for service "web"'}
 
 - name: admission sees the options

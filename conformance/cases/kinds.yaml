@@ -93,7 +93,7 @@ cases:
   - do: PATCH <nodes>/<ns>
     each:
     - {body: {spec: {podCIDR: 10.2.0.0/24, podCIDRs: [10.2.0.0/24]}}, invalid: [Forbidden spec.podCIDRs]}
-    - {body: {spec: {providerID: "example://b"}}, invalid: [Forbidden spec.providerID]}
+    - {body: {spec: {providerID: "example://b"}}, invalid: [Invalid spec.providerID]}
     - {body: {spec: {taints: [{key: k}]}}, invalid: ["Required metadata.taints[0].effect"]}
     - {body: {spec: {taints: [{key: k, effect: NoSchedule}, {key: k, effect: NoSchedule}]}}, invalid: ["Duplicate metadata.taints[1]"]}
     - {do: PATCH <nodes>/<ns>/status, body: {status: {capacity: {cpu: "-1"}}}, invalid: [Invalid status.capacity.cpu, Invalid status.allocatable.cpu]}
@@ -115,7 +115,7 @@ cases:
 - name: columns
   variants:
     ConfigMap: {path: <maps>, extra: {data: {a: v}, binaryData: {b: ""}}, columns: [{name: Name}, {name: Data}, {name: Age}], cells: [a, 2, ...s]}
-    ServiceAccount: {path: <core>/serviceaccounts, extra: {}, columns: [{name: Name}, {name: Secrets}, {name: Age}], cells: [a, 0, ...s]}
+    ServiceAccount: {path: <core>/serviceaccounts, extra: {}, columns: [{name: Name}, {name: Age}], cells: [a, ...s]}
     Lease: {path: <leases>, extra: {spec: {holderIdentity: me}}, columns: [{name: Name}, {name: Holder}, {name: Age}], cells: [a, me, ...s]}
   steps:
   - {do: POST <path>, from: <named>, body: <extra>}

@@ -117,6 +117,8 @@ cases:
       path: /apis/autoscaling/v2/namespaces/<ns>/horizontalpodautoscalers
       object: {spec: {maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}
       change: {spec: {maxReplicas: 2}}
+      # It has one from 1.37.
+      generation: [{$oneOf: [null, 1]}, {$oneOf: [null, 1]}, {$oneOf: [null, 1]}, {$oneOf: [null, 2]}]
     CronJob:
       path: /apis/batch/v1/namespaces/<ns>/cronjobs
       object: {spec: {schedule: "@yearly", suspend: true, jobTemplate: {spec: {template: {spec: <pod>}}}}}

@@ -51,12 +51,12 @@ cases:
       warnings: [...ownerReferences contains duplicate entries...]
     - body: {metadata: {name: a, ownerReferences: [{}]}}
       invalid:
-      - Invalid metadata.ownerReferences.apiVersion
-      - Invalid metadata.ownerReferences.kind
-      - Invalid metadata.ownerReferences.name
-      - Invalid metadata.ownerReferences.uid
+      - Required metadata.ownerReferences[0].apiVersion
+      - Required metadata.ownerReferences[0].kind
+      - Required metadata.ownerReferences[0].name
+      - Required metadata.ownerReferences[0].uid
     - body: {metadata: {name: a, ownerReferences: [{apiVersion: v1, kind: Event, name: o, uid: u}]}}
-      invalid: [Invalid metadata.ownerReferences]
+      invalid: ["Invalid metadata.ownerReferences[0]"]
     - body:
         metadata:
           name: a

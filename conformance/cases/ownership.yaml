@@ -40,4 +40,4 @@ cases:
         template: {metadata: {labels: {app: a}}, spec: {containers: [{name: a, image: "example.com/app:1"}]}}
   - {do: PATCH <deployment>?dryRun=All, type: strategic, text: '{"spec": {"replicas": 2.0}}', want: {spec: {replicas: 2}}}
   - {do: PATCH <deployment>/scale, body: {metadata: {uid: other}, spec: {replicas: 1}}, fails: 409 Conflict}
-  - {do: PATCH <deployment>/scale, body: {metadata: {labels: {"a b": c}}}, invalid: [Invalid metadata.labels]}
+  - {do: PATCH <deployment>/scale, body: {metadata: {labels: {"a b": c}}}, want: {metadata: {labels: null}}}

@@ -36,7 +36,7 @@ cases:
       - "...\n# TYPE apiserver_request_duration_seconds histogram\n..."
       - ...apiserver_longrunning_requests{component="apiserver",group="",resource="configmaps",scope="namespace",subresource="",verb="WATCH",version="v1"} ...
       - "...\n# TYPE apiserver_current_inflight_requests gauge\n..."
-      - "...\n# TYPE apiserver_storage_objects gauge\n..."
+      - "...\n# TYPE apiserver_resource_objects gauge\n..."
       - "...\nprocess_resident_memory_bytes ..."
 
 - name: the health checks have a short page of metrics

@@ -89,7 +89,7 @@ func launchSharedEtcd(t *testing.T) *sharedEtcd {
 
 	reference := kubernetes.NewForConfigOrDie(loadConfig(t, kubeconfig))
 	e := &sharedEtcd{url: fmt.Sprint("http://127.0.0.1:", port+1), reference: reference.RESTClient()}
-	e.coracle = kubernetes.NewForConfigOrDie(launch(t, "--etcd-servers", e.url, "--controllers=").config()).RESTClient()
+	e.coracle = kubernetes.NewForConfigOrDie(launch(t, "--etcd-servers", e.url, "--controllers=", "--emulated-version=1.37").config()).RESTClient()
 	e.resources = map[string]metav1.APIResource{}
 	for _, list := range must(reference.ServerPreferredResources()) {
 		version := must(schema.ParseGroupVersion(list.GroupVersion))
@@ -170,9 +170,6 @@ func makeComparable(value reflect.Value) {
 		}
 	case reflect.Struct:
 		switch name := value.Type().String(); {
-		case strings.HasPrefix(name, "v2beta1.ContainerResourceMetric"):
-			// kube-apiserver loses it.
-			value.FieldByName("Container").SetZero()
 		case strings.HasSuffix(name, ".DeviceTaint"):
 			// It is always stored. Without it, kube-apiserver gives the time of the read.
 			value.FieldByName("TimeAdded").Set(reflect.ValueOf(ptr.To(metav1.Unix(1, 0))))

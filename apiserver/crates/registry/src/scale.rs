@@ -1,8 +1,7 @@
 //! The `scale` subresource: an `autoscaling/v1` Scale as a view of a workload's replica count.
 
 use coracle_kinds::custom::ScalePaths;
-use coracle_kinds::rules::metadata;
-use coracle_kinds::{FieldErrors, Resource, SubresourceHandler};
+use coracle_kinds::{FieldErrors, SubresourceHandler};
 use coracle_schema::{Cursor, Editor, Type, Value, json, managed, normalize};
 
 use super::change::{View, match_url};
@@ -100,7 +99,7 @@ impl Endpoint {
         match_url(resource, call, &mut scale)?;
         // A custom object's own rules cover its count.
         if resource.custom.is_none() {
-            validate(resource, call, &scale)?;
+            validate(call, &scale)?;
         }
         let (given, actual) = (meta(&scale, "uid"), meta(live, "uid"));
         if !["", actual].contains(&given) {
@@ -126,10 +125,9 @@ impl Endpoint {
     }
 }
 
-fn validate(resource: &Resource, call: &Call, scale: &Value) -> Result<(), ApiError> {
+fn validate(call: &Call, scale: &Value) -> Result<(), ApiError> {
     let mut errors = FieldErrors::default();
     let scale = Cursor::new(scale, scale_type());
-    metadata::validate(&scale.get("metadata"), resource, &mut errors);
     errors.non_negative(&scale.get(REPLICAS));
     let subject = Subject { group: "autoscaling", kind: "Scale", name: &call.name };
     if errors.is_empty() { Ok(()) } else { Err(ApiError::invalid(subject, &errors)) }

@@ -12,7 +12,7 @@ use coracle_schema::Value;
 
 use super::{Nodes, port, read};
 use crate::base::values::{items, text};
-use crate::net::outbound::Direct;
+use crate::net::outbound::{Direct, ready_endpoints};
 
 const CONNECT_TIMEOUT: Duration = Duration::from_secs(30);
 
@@ -125,25 +125,17 @@ async fn service(registry: &Arc<Registry>, namespace: &str, id: &Id<'_>) -> Resu
             text(&exposed.ok_or_else(missing)?["name"]).to_owned()
         }
     };
-    let endpoints = read(registry, "endpoints", namespace, id.name).await?;
-    let mut candidates = Vec::new();
-    for subset in items(&endpoints["subsets"]) {
-        let named = items(&subset["ports"]).find(|one| text(&one["name"]) == port_name);
-        if let Some(port) = named.and_then(|named| port(&named["port"])) {
-            let local = items(&subset["addresses"]).filter(|address| address["targetRef"]["namespace"] == namespace);
-            candidates.extend(local.map(|address| (address, port)));
-        }
-    }
+    let mut candidates = ready_endpoints(registry, namespace, id.name, &port_name).await?.unwrap_or_default();
+    candidates.retain(|endpoint| endpoint.target["namespace"] == namespace);
     fastrand::shuffle(&mut candidates);
     let pods = registry.endpoint("v1", "pods")?;
-    for (address, port) in candidates {
-        if let Some(ip) = routable(&address["ip"])
-            && let Some(pod) = pods.find(namespace, text(&address["targetRef"]["name"])).await?
-            && items(&pod["status"]["podIPs"]).any(|own| own["ip"] == address["ip"])
+    for endpoint in candidates {
+        if let Some(ip) = routable(&endpoint.address.as_str().into())
+            && let Some(pod) = pods.find(namespace, text(&endpoint.target["name"])).await?
+            && items(&pod["status"]["podIPs"]).any(|own| own["ip"] == endpoint.address.as_str())
         {
-            return Ok((ip, port));
+            return Ok((ip, endpoint.port));
         }
     }
-    let asked = if items(&endpoints["subsets"]).next().is_some() { id.whole } else { id.name };
-    Err(unavailable(format!("no endpoints available for service {asked:?}")))
+    Err(unavailable(format!("no endpoints available for service {:?}", id.name)))
 }

@@ -86,7 +86,8 @@ impl Resolver {
         }
 
         let ready = ready_endpoints(&registry, namespace, name, exposed).await?.unwrap_or_default();
-        fastrand::choice(ready).ok_or_else(|| missing(format!("no endpoints available for service {name:?}")))
+        let chosen = fastrand::choice(ready).map(|endpoint| joined(&endpoint.address, endpoint.port));
+        chosen.ok_or_else(|| missing(format!("no endpoints available for service {name:?}")))
     }
 }
 
@@ -96,13 +97,20 @@ pub(crate) fn port_name(service: &Value, port: u16) -> Option<&str> {
     Some(exposed["name"].as_str().unwrap_or_default())
 }
 
-/// The `host:port` of each ready endpoint behind a Service's port, or `None` if the Service has no EndpointSlice.
+pub(crate) struct ReadyEndpoint {
+    pub(crate) address: String,
+    pub(crate) port: u16,
+    /// The reference to its pod, if it has one.
+    pub(crate) target: Value,
+}
+
+/// Each ready endpoint behind a Service's port, or `None` if the Service has no EndpointSlice.
 pub(crate) async fn ready_endpoints(
     registry: &Arc<Registry>,
     namespace: &str,
     service: &str,
     port_name: &str,
-) -> Result<Option<Vec<String>>, ApiError> {
+) -> Result<Option<Vec<ReadyEndpoint>>, ApiError> {
     let labels: LabelSelector =
         format!("kubernetes.io/service-name={service}").parse().map_err(ApiError::bad_request)?;
     let slices = registry.endpoint("discovery.k8s.io/v1", "endpointslices")?;
@@ -111,11 +119,15 @@ pub(crate) async fn ready_endpoints(
     for slice in &found {
         let slice = slices.value(slice)?;
         let same_name = |other: &&Value| other["name"].as_str().unwrap_or_default() == port_name;
-        let Some(port) = items(&slice["ports"]).find(same_name).and_then(|port| port["port"].as_u64()) else {
+        let Some(port) = items(&slice["ports"]).find(same_name).and_then(|port| port["port"].as_u64()?.try_into().ok())
+        else {
             continue;
         };
         let endpoints = items(&slice["endpoints"]).filter(|endpoint| endpoint["conditions"]["ready"] != false);
-        ready.extend(endpoints.filter_map(|endpoint| Some(joined(endpoint["addresses"][0].as_str()?, port))));
+        ready.extend(endpoints.filter_map(|endpoint| {
+            let address = endpoint["addresses"][0].as_str()?.to_owned();
+            Some(ReadyEndpoint { address, port, target: endpoint["targetRef"].clone() })
+        }));
     }
     Ok((!found.is_empty()).then_some(ready))
 }

@@ -112,27 +112,6 @@ kind: PriorityLevelConfiguration
 metadata: {annotations: {flowcontrol.k8s.io/v1beta3-preserve-zero-concurrency-shares: ""}}
 spec: {type: Limited, limited: {}}
 ---
-apiVersion: autoscaling/v2beta2
-kind: HorizontalPodAutoscaler
-metadata:
-  annotations:
-    autoscaling.alpha.kubernetes.io/scale-up-tolerance: "0.2"
-    autoscaling.alpha.kubernetes.io/scale-down-tolerance: 50m
-spec: {behavior: {scaleUp: {selectPolicy: Min}}}
----
-apiVersion: autoscaling/v2beta1
-kind: HorizontalPodAutoscaler
-metadata:
-  annotations:
-    autoscaling.alpha.kubernetes.io/scale-up-tolerance: "0.2"
-    autoscaling.alpha.kubernetes.io/scale-down-tolerance: 50m
-    autoscaling.alpha.kubernetes.io/behavior: '{"ScaleUp":{"SelectPolicy":"Min"}}'
-spec:
-  metrics:
-  - {type: Resource, resource: {name: cpu, targetAverageUtilization: 50}}
-  - {type: Object, object: {metricName: a, averageValue: 2}}
-  - {type: External, external: {metricName: a, targetAverageValue: 2}}
----
 apiVersion: autoscaling/v1
 kind: HorizontalPodAutoscaler
 metadata:

@@ -26,7 +26,9 @@ const COLUMNS: &[Column] = &[
 
 pub(super) fn resource() -> Resource {
     let resource = Resource::namespaced("batch/v1", "Job", "jobs", Job);
-    Resource { propagation: Propagation::Orphan, ..resource }.categories(&["all"]).status(Status)
+    Resource { propagation: Propagation::Orphan, names_on_update: false, ..resource }
+        .categories(&["all"])
+        .status(Status)
 }
 
 struct Job;

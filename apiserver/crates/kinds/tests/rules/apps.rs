@@ -29,8 +29,7 @@ fn a_selector_is_fixed_and_selects_lasting_pods() {
         let deadline = pod(json!({"activeDeadlineSeconds": 1}));
         kind.check_create(deadline, &["Forbidden spec.template.spec.activeDeadlineSeconds"]);
         let narrower = spec(json!({"selector": {"matchExpressions": [{"key": "app", "operator": "Exists"}]}}));
-        let cause = if name == "StatefulSet" { "Forbidden spec" } else { "Invalid spec.selector" };
-        kind.check_update("", json!({}), narrower, &[cause]);
+        kind.check_update("", json!({}), narrower, &["Invalid spec.selector"]);
     }
 }
 

@@ -86,8 +86,8 @@ fn a_job_starts_anew_only_as_it_resumes() {
     let status = |suspended: &str, start: &str| json!({"status": {"conditions": [{"type": "Suspended", "status": suspended}], "startTime": start}});
     let (first, second) = ("2025-01-01T00:00:00Z", "2025-01-01T00:01:00Z");
     job().check_update("status", status("True", first), status("False", second), &[]);
-    job().check_update("status", status("True", first), status("True", second), &["Required status.startTime"]);
-    job().check_update("status", status("False", first), status("False", second), &["Required status.startTime"]);
+    job().check_update("status", status("True", first), status("True", second), &["Invalid status.startTime"]);
+    job().check_update("status", status("False", first), status("False", second), &["Invalid status.startTime"]);
 }
 
 #[test]
@@ -106,4 +106,20 @@ fn time_zones_are_spelt_exactly() {
         let causes: &[&str] = if valid { &[] } else { &["Invalid spec.timeZone"] };
         cron_job().check_create(json!({"spec": {"timeZone": zone}}), causes);
     }
+}
+
+#[test]
+fn from_1_36_a_job_at_rest_is_moved_and_resized() {
+    let suspended = |active: i32| {
+        let conditions = json!([{"type": "Suspended", "status": "True"}]);
+        json!({"spec": {"suspend": true}, "status": {"startTime": "2025-01-01T00:00:00Z", "active": active, "conditions": conditions}})
+    };
+    let change = |image: &str| {
+        let containers = json!([{"name": "c", "image": image, "resources": {"requests": {"cpu": "1"}}}]);
+        json!({"spec": {"template": {"spec": {"nodeSelector": {"a": "b"}, "containers": containers}}}})
+    };
+    job().check_update("", suspended(0), change("i"), &[]);
+    job().check_update("", suspended(0), change("other"), &["Invalid spec.template.spec"]);
+    job().check_update("", suspended(1), change("i"), &["Invalid spec.template"]);
+    job().at("1.35").check_update("", suspended(0), change("i"), &["Invalid spec.template"]);
 }

@@ -24,8 +24,8 @@ fn a_subset_needs_reachable_addresses_and_named_ports() {
 fn addresses_are_of_the_type_of_their_slice() {
     let item = &["Invalid endpoints[0].addresses[0]"][..];
     for (address_type, address, causes) in [
-        ("IPv4", "01.1.1.1", &[][..]),
-        ("IPv4", "::ffff:1.2.3.4", &[]),
+        ("IPv4", "01.1.1.1", item),
+        ("IPv4", "::ffff:1.2.3.4", item),
         ("IPv4", "2001:db8::1", &["Invalid endpoints[0].addresses"]),
         ("IPv4", "169.254.1.1", item),
         ("IPv6", "2001:db8::1", &[]),

@@ -18,7 +18,7 @@ fn every_bad_field_is_reported() {
             "Invalid metadata.labels",
             "Invalid metadata.annotations",
             "Invalid metadata.finalizers[0]",
-            "Invalid metadata.ownerReferences.uid",
+            "Required metadata.ownerReferences[0].uid",
         ],
     );
     kind().check_create(json!({"metadata": {"name": null}}), &["Required metadata.name"]);

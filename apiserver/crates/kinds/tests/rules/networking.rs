@@ -59,7 +59,7 @@ fn a_policy_names_ranges_and_ports() {
         ],
     );
     assert_eq!(
-        policy.warnings(egress(json!({"to": [{"ipBlock": {"cidr": "10.0.0.1/8"}}]}))),
+        policy.at("1.35").warnings(egress(json!({"to": [{"ipBlock": {"cidr": "10.0.0.1/8"}}]}))),
         [concat!(
             r#"spec.egress[0].to[0].ipBlock.cidr: CIDR value "10.0.0.1/8" is ambiguous in this context "#,
             r#"(should be "10.0.0.0/8" or "10.0.0.1/32"?)"#

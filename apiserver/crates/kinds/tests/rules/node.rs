@@ -20,7 +20,7 @@ fn the_single_pod_range_wins_over_the_list() {
 fn ranges_and_provider_are_set_once() {
     let set = || json!({"spec": {"podCIDR": "10.0.0.0/24", "providerID": "a"}});
     kind().check_update("", json!({}), set(), &[]);
-    kind().check_update("", set(), json!({"spec": null}), &["Forbidden spec.podCIDRs", "Forbidden spec.providerID"]);
+    kind().check_update("", set(), json!({"spec": null}), &["Forbidden spec.podCIDRs", "Invalid spec.providerID"]);
 }
 
 #[test]
@@ -66,4 +66,17 @@ fn the_row_shows_readiness_and_roles() {
     }));
     let status = "NotReady,SchedulingDisabled";
     assert_eq!(cells, json!(["a", status, "a,b", "90s", "", "<none>", "<none>", "o", "<unknown>", "<unknown>"]));
+}
+
+#[test]
+fn declared_features_are_sorted_names() {
+    let declaring = |features: &[&str]| json!({"status": {"declaredFeatures": features}});
+    kind().check_create(declaring(&["A", "B/c"]), &[]);
+    let causes = [
+        "Invalid status.declaredFeatures[1]",
+        "Duplicate status.declaredFeatures[2]",
+        "Invalid status.declaredFeatures[3]",
+    ];
+    kind().check_create(declaring(&["B", "A", "A", "b"]), &causes);
+    assert!(kind().at("1.35").created(declaring(&["b"]))["status"]["declaredFeatures"].is_null());
 }

@@ -25,7 +25,7 @@ fn the_class_follows_cpu_and_memory() {
         (resources(json!({"limits": {"cpu": 1, "memory": 1}})), "Guaranteed"),
         (resources(json!({"limits": {"cpu": 2, "memory": 1}, "requests": {"cpu": 1}})), "Burstable"),
         (json!({"spec": {"resources": {"limits": {"cpu": 1, "memory": 1}}}}), "Guaranteed"),
-        (json!({"status": {"qosClass": "Burstable", "phase": "Running"}}), "Burstable"),
+        (json!({"status": {"qosClass": "Burstable", "phase": "Running"}}), "BestEffort"),
     ] {
         assert_eq!(kind().created(patch.clone())["status"], json!({"phase": "Pending", "qosClass": class}), "{patch}");
     }
@@ -121,6 +121,18 @@ fn an_ended_container_stays_so_unless_it_restarts() {
     {
         let ended = json!([{"name": "c", "state": {"terminated": {"exitCode": code}}}]);
         let old = json!({"spec": {"restartPolicy": policy}, "status": {"containerStatuses": ended}});
+        kind().check_update("status", old, json!({"status": {"containerStatuses": [{"name": "c"}]}}), causes);
+    }
+}
+
+#[test]
+fn a_containers_own_rule_restarts_it() {
+    let refused = &["Forbidden status.containerStatuses[0].state"][..];
+    for (action, code, causes) in [("Restart", 42, &[][..]), ("Restart", 1, refused), ("RestartAllContainers", 1, &[])]
+    {
+        let rule = json!({"action": action, "exitCodes": {"operator": "In", "values": [42]}});
+        let mut old = container(json!({"restartPolicy": "Never", "restartPolicyRules": [rule]}));
+        old["status"] = json!({"containerStatuses": [{"name": "c", "state": {"terminated": {"exitCode": code}}}]});
         kind().check_update("status", old, json!({"status": {"containerStatuses": [{"name": "c"}]}}), causes);
     }
 }

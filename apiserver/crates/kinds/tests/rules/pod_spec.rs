@@ -73,7 +73,7 @@ fn gated_fields_are_dropped() {
     }));
     patch["spec"]["volumes"] = json!([{"name": "v", "image": {"reference": "data"}}]);
     patch["spec"]["hostnameOverride"] = "other".into();
-    assert_eq!(kind().created(patch)["spec"], kind().created(json!({}))["spec"]);
+    assert_eq!(kind().at("1.34").created(patch)["spec"], kind().created(json!({}))["spec"]);
 }
 
 #[test]
@@ -174,8 +174,9 @@ fn fields_of_the_pod_must_fit_together() {
 fn the_gated_selinux_policy_is_open_to_a_template_that_has_a_policy() {
     let policy = |name: &str| json!({"template": {"spec": {"securityContext": {"seLinuxChangePolicy": name}}}});
     let refused = ["NotSupported template.spec.securityContext.seLinuxChangePolicy"];
-    template().check_update("", json!({}), policy("MountOption"), &refused);
-    template().check_update("", policy("Recursive"), policy("MountOption"), &[]);
+    template().check_update("", json!({}), policy("MountOption"), &[]);
+    template().at("1.36").check_update("", json!({}), policy("MountOption"), &refused);
+    template().at("1.36").check_update("", policy("Recursive"), policy("MountOption"), &[]);
 }
 
 #[test]

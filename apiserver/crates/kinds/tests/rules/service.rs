@@ -53,7 +53,10 @@ fn fields_must_suit_the_type() {
             &["Forbidden spec.LoadBalancerSourceRanges", "Invalid spec.LoadBalancerSourceRanges[0]"],
         ),
         (json!({"externalTrafficPolicy": "Local"}), &["Invalid spec.externalTrafficPolicy"]),
-        (json!({"externalIPs": ["127.0.0.1", "010.0.0.1"]}), &["Invalid spec.externalIPs[0]"]),
+        (
+            json!({"externalIPs": ["127.0.0.1", "010.0.0.1"]}),
+            &["Invalid spec.externalIPs[0]", "Invalid spec.externalIPs[1]"],
+        ),
         (json!({"clusterIPs": ["10.96.0.5"]}), &["Invalid spec.clusterIPs"]),
     ] {
         kind().check_create(spec(patch), causes);
@@ -134,4 +137,13 @@ fn only_the_policy_releases_the_second_family() {
     let old = dual("RequireDualStack", &both);
     check_families(&[V4, V6], Some(&old), dual("SingleStack", &both), json!(["SingleStack", ["IPv4"], 1]));
     check_families(&[V4, V6], Some(&old), dual("RequireDualStack", &both[..1]), json!(["spec.ipFamilyPolicy"]));
+}
+
+#[test]
+fn a_legacy_address_may_stay_and_no_other_may_join_it() {
+    let external = |addresses: &[&str]| spec(json!({"externalIPs": addresses}));
+    let stored = || external(&["010.0.0.1"]);
+    kind().check_update("", stored(), external(&["10.0.0.2", "010.0.0.1"]), &[]);
+    kind().check_update("", stored(), external(&["010.0.0.1", "010.0.0.2"]), &["Invalid spec.externalIPs[1]"]);
+    kind().with_gates("1.37", &[("StrictIPCIDRValidation", false)]).check_create(stored(), &[]);
 }

@@ -8,5 +8,5 @@ fn only_the_names_of_secrets_are_kept() {
     let secrets = || json!({"secrets": [{"name": "a", "namespace": "b"}]});
     assert_eq!(kind.created(secrets())["secrets"], json!([{"name": "a"}]));
     assert_eq!(kind.updated("", json!({}), secrets())["secrets"], json!([{"name": "a"}]));
-    assert_eq!(kind.cells(secrets()), json!(["a", 1, "90s"]));
+    assert_eq!(kind.cells(secrets()), json!(["a", "90s"]));
 }

@@ -13,6 +13,7 @@ fn pod_spec(extra: Value) -> Value {
 fn workload(kind: &str) -> Kind {
     let template = json!({"metadata": {"labels": {"app": "a"}}, "spec": pod_spec(json!({}))});
     Kind::new("apps/v1", kind, json!({"spec": {"selector": {"matchLabels": {"app": "a"}}, "template": template}}))
+        .at("1.34")
 }
 
 fn in_template(spec: Value) -> Value {
@@ -62,7 +63,7 @@ fn gated_specs() -> Vec<(Value, &'static str)> {
 
 #[test]
 fn a_gated_field_in_use_stays_through_every_endpoint() {
-    let pod = Kind::new("v1", "Pod", json!({"spec": pod_spec(json!({}))}));
+    let pod = Kind::new("v1", "Pod", json!({"spec": pod_spec(json!({}))})).at("1.34");
     for (spec, field) in gated_specs() {
         for kind in ["Deployment", "DaemonSet", "ReplicaSet", "StatefulSet"] {
             let updated = workload(kind).updated("", in_template(spec.clone()), label());
@@ -87,7 +88,8 @@ fn one_gate_in_use_opens_no_other() {
 
 #[test]
 fn the_health_of_devices_stays_once_it_is_reported() {
-    let pod = Kind::new("v1", "Pod", json!({"spec": pod_spec(json!({}))}));
+    let containers = container(json!({"resources": {"limits": {"example.com/gpu": 1}}}));
+    let pod = Kind::new("v1", "Pod", json!({"spec": {"containers": containers}})).at("1.34");
     let report = json!([{"name": "example.com/gpu", "resources": [{"resourceID": "0", "health": "Healthy"}]}]);
     let status = json!({"status": {"containerStatuses": [{"name": "app", "allocatedResourcesStatus": report}]}});
     let reported = |old: Value| {
