@@ -77,7 +77,7 @@ pub fn built_in(release: Release) -> Vec<Resource> {
         coordination::resources(),
         node::resources(),
         discovery::resources(),
-        dynamic_resources::resources(),
+        dynamic_resources::resources(release),
         flow_control::resources(),
         storage_migration::resources(),
     ];

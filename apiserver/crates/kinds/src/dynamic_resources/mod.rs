@@ -16,15 +16,15 @@ mod slice;
 mod taint_rule;
 mod taints;
 
-use crate::Resource;
+use crate::{Release, Resource};
 
 const API_VERSION: &str = "resource.k8s.io/v1";
 
-pub(crate) fn resources() -> Vec<Resource> {
+pub(crate) fn resources(release: Release) -> Vec<Resource> {
     let returning = |resource| Resource { returns_deleted: true, ..resource };
     vec![
         returning(device_class::resource()),
-        taint_rule::resource(),
+        taint_rule::resource(release),
         returning(claim::resource()),
         returning(claim_template::resource()),
         returning(slice::resource()),

@@ -20,11 +20,11 @@ const COLUMNS: &[Column] = &[
     columns::AGE,
 ];
 
-pub(super) fn resource() -> Resource {
+pub(super) fn resource(release: Release) -> Resource {
     let resource = Resource::cluster(API_VERSION, "DeviceTaintRule", "devicetaintrules", Rule);
-    Resource { names_on_update: false, unconditional_update: false, ..resource }
-        .status(Status)
-        .behind(Feature::DRADeviceTaintRules)
+    let resource = Resource { names_on_update: false, unconditional_update: false, ..resource }.status(Status);
+    // Where it is generally available, the reference serves it even with the gate off.
+    if release.is_at_least(37) { resource } else { resource.behind(Feature::DRADeviceTaintRules) }
 }
 
 struct Rule;

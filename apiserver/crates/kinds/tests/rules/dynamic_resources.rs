@@ -178,3 +178,10 @@ fn alpha_fields_are_dropped_unless_they_are_stored() {
         assert_eq!(kept["spec"][field], alpha["spec"][field]);
     }
 }
+
+#[test]
+fn rules_are_served_from_1_37_whatever_their_gate_says() {
+    let rule = || Kind::new(RESOURCE, "DeviceTaintRule", json!({}));
+    assert!(rule().with_gates("1.37", &[("DRADeviceTaintRules", false)]).resource.served);
+    assert!(!rule().at("1.36").resource.served);
+}
