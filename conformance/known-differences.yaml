@@ -53,6 +53,16 @@
   requests: [apply scale]
   differences: ['left 500 "...invalid group/version: autoscaling/v1", right ...']
 
+- reason: The reference fails a write to the scale with 500 if the way to the replicas leads through what is no object.
+  subjects: [custom resources]
+  requests: [update scale..., merge patch scale..., JSON patch scale...]
+  differences: ['left 500 "value cannot be set because ... is not a map[string]interface{}", right 200 null']
+
+- reason: In a warning about an embedded resource's metadata, the reference puts the keys of maps on the way in brackets.
+  subjects: [custom resources]
+  requests: [create..., update..., merge patch..., JSON patch...]
+  differences: ['/warnings/unknown field "spec...metadata...": left ...']
+
 - reason: The reference's handler panics on some tests of a null in a JSON patch.
   subjects: [custom resources]
   requests: [a test with a null]

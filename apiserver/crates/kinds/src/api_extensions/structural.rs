@@ -82,7 +82,7 @@ fn validate_node(node: &Cursor<'_>, place: &str, errors: &mut FieldErrors) {
     let is_only = |schema: Cursor<'_>, ty: &str| {
         let counts = |keyword: &str| match keyword {
             "type" => false,
-            LIST_KEYS | "required" => true,
+            LIST_KEYS | "required" | "properties" | "x-kubernetes-validations" => true,
             _ => schema.get(keyword).exists(),
         };
         schema.get("type").str() == ty && !given_fields(&schema).any(counts)
