@@ -71,7 +71,7 @@ pub fn built_in(release: Release) -> Vec<Resource> {
         policy::resources(),
         rbac::resources(),
         storage::resources(release),
-        admission_registration::resources(),
+        admission_registration::resources(release),
         api_extensions::resources(),
         scheduling::resources(),
         coordination::resources(),

@@ -9,7 +9,7 @@ use super::expressions::{self, Scope};
 use super::{API_VERSION, FAILURE_POLICIES, matching, mutation, reserved_names};
 use crate::columns::{self, Column};
 use crate::rules::{cel, conditions, generation, json_path, metadata, names};
-use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const MAX_AUDIT_ANNOTATIONS: usize = 20;
 const MAX_VALUE_EXPRESSION_BYTES: usize = 5 * 1024;
@@ -27,7 +27,6 @@ pub(super) fn validating() -> Resource {
 
 pub(super) fn mutating() -> Resource {
     Resource::cluster(API_VERSION, "MutatingAdmissionPolicy", "mutatingadmissionpolicies", Policy { mutating: true })
-        .behind(Feature::MutatingAdmissionPolicy)
 }
 
 /// A mutating one has no status.

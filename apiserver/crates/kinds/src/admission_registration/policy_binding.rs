@@ -8,7 +8,7 @@ use jiff::Timestamp;
 use super::{API_VERSION, matching, mutation, reserved_names};
 use crate::columns::{self, Column};
 use crate::rules::{generation, labels, names};
-use crate::{Context, Feature, FieldErrors, Release, Resource, Strategy};
+use crate::{Context, FieldErrors, Release, Resource, Strategy};
 
 const COLUMNS: &[Column] = &[
     columns::NAME,
@@ -25,7 +25,6 @@ pub(super) fn validating() -> Resource {
 pub(super) fn mutating() -> Resource {
     let strategy = Binding { mutating: true };
     Resource::cluster(API_VERSION, "MutatingAdmissionPolicyBinding", "mutatingadmissionpolicybindings", strategy)
-        .behind(Feature::MutatingAdmissionPolicy)
 }
 
 struct Binding {

@@ -158,3 +158,10 @@ fn a_webhook_for_reviews_is_warned_of_while_it_cannot_see_them() {
     assert_eq!(kind.warnings(json!({})), [format!("webhooks[0].rules[0]: {why}")]);
     assert_eq!(kind.at("1.36").warnings(json!({})), [""; 0]);
 }
+
+#[test]
+fn mutating_policies_are_served_from_1_36_whatever_their_gate_says() {
+    let policy = || Kind::new(ADMISSION, "MutatingAdmissionPolicy", json!({}));
+    assert!(policy().with_gates("1.36", &[("MutatingAdmissionPolicy", false)]).resource.served);
+    assert!(!policy().at("1.35").resource.served);
+}
