@@ -91,7 +91,7 @@ impl Running {
             advertise::follow(config.bind_address, config.advertise_address, address.port());
 
         // The registry. Whatever may write without admission once it serves is given `exemption` below.
-        let first_start = store.stats().collections.iter().all(|it| it.objects == 0 || &*it.name == etcd::paths::OWN);
+        let first_start = store.stored_collections().iter().all(|name| name == etcd::paths::OWN);
         let resources = config.settle_release(&store, first_start).await?;
         let (exemption, access_handle) = (Exemption::grant(), AccessHandle::default());
         let mut behaviours = behaviours::built_in(&access_handle, exemption);

@@ -27,7 +27,6 @@ features! {
     AllowUnsafeMalformedObjectDeletion: ALWAYS,
     AtomicWriteVolumeUserFields: NEVER,
     AuthorizePodWebsocketUpgradeCreatePermission: ALWAYS,
-    CRDObservedGenerationTracking: ALWAYS,
     CSIServiceAccountTokenSecrets: ALWAYS,
     CSIVolumeHealth: NEVER,
     ClearingNominatedNodeNameAfterBinding: ALWAYS,

@@ -20,16 +20,12 @@ const EXTENSIONS: &str = "extensions/v1beta1";
 const ANNOTATIONS: &str = "metadata.annotations";
 
 /// In the minor in which a kind becomes stable, it is stored in its beta version, which the minor before can read too.
-pub(crate) fn written(resource: &Resource, minor: Minor) -> &str {
-    let (stable_in, beta) = match (resource.group(), resource.kind.as_str()) {
-        (_, "DeviceTaintRule") => (37, "resource.k8s.io/v1beta2"),
-        ("resource.k8s.io", _) => (34, "resource.k8s.io/v1beta2"),
-        (_, "VolumeAttributesClass") => (34, "storage.k8s.io/v1beta1"),
-        (_, "MutatingAdmissionPolicy" | "MutatingAdmissionPolicyBinding") => {
-            (36, "admissionregistration.k8s.io/v1beta1")
-        }
-        (_, "ClusterTrustBundle" | "PodCertificateRequest") => (37, "certificates.k8s.io/v1beta1"),
-        (_, "StorageVersionMigration") => (37, "storagemigration.k8s.io/v1beta1"),
+pub(super) fn written(resource: &Resource, minor: Minor) -> &str {
+    let (stable_in, beta) = match resource.kind.as_str() {
+        "DeviceTaintRule" => (37, "resource.k8s.io/v1beta2"),
+        "MutatingAdmissionPolicy" | "MutatingAdmissionPolicyBinding" => (36, "admissionregistration.k8s.io/v1beta1"),
+        "ClusterTrustBundle" | "PodCertificateRequest" => (37, "certificates.k8s.io/v1beta1"),
+        "StorageVersionMigration" => (37, "storagemigration.k8s.io/v1beta1"),
         _ => return &resource.api_version,
     };
     if minor.number() <= stable_in { beta } else { &resource.api_version }
