@@ -137,3 +137,17 @@ cases:
   - {do: POST <core>-b/secrets, body: {metadata: {name: a}}}
   - {do: DELETE <secrets>, names: [a]}
   - {do: GET <core>-b/secrets, names: [a]}
+
+- name: an unsafe deletion is only for what cannot be read
+  since: "1.37"
+  steps:
+  - {do: POST <core>/secrets, body: {metadata: {name: readable}}}
+  - each:
+    - {do: DELETE <core>/secrets/readable, body: {ignoreStoreReadErrorWithClusterBreakingPotential: true}, fails: 409 Conflict}
+    - do: DELETE <core>/secrets/readable
+      body: {ignoreStoreReadErrorWithClusterBreakingPotential: true, gracePeriodSeconds: 0}
+      invalid: [Invalid ignoreStoreReadErrorWithClusterBreakingPotential]
+    - do: DELETE <core>/secrets
+      body: {ignoreStoreReadErrorWithClusterBreakingPotential: true}
+      invalid: [Invalid ignoreStoreReadErrorWithClusterBreakingPotential]
+  - do: GET <core>/secrets/readable

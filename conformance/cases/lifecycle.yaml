@@ -113,12 +113,6 @@ cases:
       object: {spec: {replicas: 0, selector: <selector>, template: <template>}}
       change: {spec: {minReadySeconds: 1}}
       generation: [1, 1, 1, 2]
-    HorizontalPodAutoscaler:
-      path: /apis/autoscaling/v2/namespaces/<ns>/horizontalpodautoscalers
-      object: {spec: {maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}
-      change: {spec: {maxReplicas: 2}}
-      # It has one from 1.37.
-      generation: [{$oneOf: [null, 1]}, {$oneOf: [null, 1]}, {$oneOf: [null, 1]}, {$oneOf: [null, 2]}]
     CronJob:
       path: /apis/batch/v1/namespaces/<ns>/cronjobs
       object: {spec: {schedule: "@yearly", suspend: true, jobTemplate: {spec: {template: {spec: <pod>}}}}}
@@ -261,6 +255,18 @@ cases:
       change: {spec: {validationActions: [Warn]}}
       generation: [1, 1, 1, 2]
       blind: 422
+
+- name: an autoscaler counts the changes of its spec
+  since: "1.37"
+  steps:
+  - do: POST /apis/autoscaling/v2/namespaces/<ns>/horizontalpodautoscalers
+    body: {metadata: {name: a}, spec: {maxReplicas: 1, scaleTargetRef: {apiVersion: apps/v1, kind: Deployment, name: d}}}
+    want: {metadata: {generation: 1}}
+  - do: PATCH /apis/autoscaling/v2/namespaces/<ns>/horizontalpodautoscalers/a
+    each:
+    - {body: {metadata: {annotations: {k: v}}}, want: {metadata: {generation: 1}}}
+    - {body: {spec: {maxReplicas: 2}}, want: {metadata: {generation: 2}}}
+  - {do: DELETE /apis/autoscaling/v2/namespaces/<ns>/horizontalpodautoscalers/a, want: {kind: Status}}
 
 - name: status is written through its subresource
   steps:

@@ -57,7 +57,7 @@ async fn an_undecodable_record_is_named_until_an_administrator_deletes_it() {
     let path = "/api/v1/namespaces/default/configmaps/damaged";
     let forced = "?ignoreStoreReadErrorWithClusterBreakingPotential=true";
     for (first, second, code) in
-        [("", "", 500), (forced, "&uid=1", 422), (forced, "&dryRun=All", 200), (forced, "", 200), (forced, "", 404)]
+        [("", "", 500), (forced, "&uid=1", 409), (forced, "&dryRun=All", 200), (forced, "", 200), (forced, "", 404)]
     {
         assert_eq!(ask(&server, Method::DELETE, &format!("{path}{first}{second}")).await, code, "{first}{second}");
     }

@@ -28,6 +28,11 @@ func waitUntil(t *testing.T, what string, condition func() bool) {
 	}
 }
 
+// pagedSource keeps a reflector from streaming its lists.
+type pagedSource struct{ *cache.ListWatch }
+
+func (pagedSource) IsWatchListSemanticsUnSupported() bool { return true }
+
 func TestAReflectorWhoseVersionIsCompactedRelistsInPagesAndConverges(t *testing.T) {
 	ctx, config := deadline(t), launch(t, "--etcd-compaction-interval=200ms").config()
 	configMaps := kubernetes.NewForConfigOrDie(config).CoreV1().ConfigMaps("default")
@@ -77,7 +82,7 @@ func TestAReflectorWhoseVersionIsCompactedRelistsInPagesAndConverges(t *testing.
 		},
 	}
 	store := cache.NewStore(cache.MetaNamespaceKeyFunc)
-	reflector := cache.NewReflector(source, &corev1.ConfigMap{}, store, 0)
+	reflector := cache.NewReflector(pagedSource{source}, &corev1.ConfigMap{}, store, 0)
 	reflector.WatchListPageSize = 4
 	go reflector.RunWithContext(ctx)
 	converged := func() bool {

@@ -173,6 +173,9 @@ func makeComparable(value reflect.Value) {
 		case strings.HasSuffix(name, ".DeviceTaint"):
 			// It is always stored. Without it, kube-apiserver gives the time of the read.
 			value.FieldByName("TimeAdded").Set(reflect.ValueOf(ptr.To(metav1.Unix(1, 0))))
+		case name == "v1.ImageVolumeSource":
+			// No valid one is stored without it.
+			value.FieldByName("PullPolicy").SetString("Never")
 		case name == "v1beta1.DeviceRequest":
 			// No valid request has the other fields of an exact one without it.
 			value.FieldByName("DeviceClassName").SetString("class")

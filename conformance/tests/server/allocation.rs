@@ -141,8 +141,9 @@ async fn every_ready_range_is_used() -> Result<()> {
         create(client, format!("s{index}"), json!({})).await?.expect(201)?;
     }
     let not_ready = json!({"conditions": [{"type": "Ready", "status": "False"}]});
-    let range = json!({"metadata": {"name": "more"}, "spec": {"cidrs": ["10.1.0.0/30"]}, "status": not_ready});
+    let range = json!({"metadata": {"name": "more"}, "spec": {"cidrs": ["10.1.0.0/30"]}});
     client.post(RANGES).json(&range).send().await?.expect(201)?;
+    patch(client, format!("{RANGES}/more/status"), json!({"status": not_ready})).await?;
     create(client, "a".into(), json!({})).await?.expect(500)?;
     patch(client, format!("{RANGES}/more/status"), json!({"status": null})).await?;
     create(client, "a".into(), json!({"clusterIP": "10.1.0.1"})).await?.expect(201)?;

@@ -25,7 +25,7 @@ var lacks = []struct{ test, failure, why string }{
 	{`^\[sig-network\] Services should be able to change the type from \w+ to ExternalName`, `context deadline exceeded|out of time at: changing`, lacksExec},
 	{`^\[sig-apps\] Job `, `job completed while waiting for its failure`, lacksProgram},
 	{`^\[sig-apps\] Job .*(DisruptionTarget condition|sometimes fail and are locally restarted)`, ``, lacksProgram},
-	{`^\[sig-node\] (Probing container (should be restarted|should have|with readiness)|Container Runtime|InitContainer|Variable Expansion)|should have an terminated reason|should support sysctls|Should recreate evicted statefulset`, ``, lacksKubelet},
+	{`^\[sig-node\] (Probing container (should be restarted|should have|with readiness)|Container Runtime|InitContainer|Variable Expansion)|should have an terminated reason|should support sysctls|Should recreate evicted statefulset|should prevent a pod from starting if`, ``, lacksKubelet},
 }
 
 // cause gives "" for a failure that the simulation does not explain.

@@ -108,7 +108,7 @@ fn iscsi_name(text: &str) -> Vec<String> {
         Some(("iqn", _)) => ends_in_qualified_name(text),
         Some(("eui", rest)) => is_identifier(rest, 16),
         Some(("naa", rest)) => is_identifier(rest, 32),
-        _ => return vec!["must be valid format".to_owned()],
+        _ => false,
     };
     names::unless(valid, || "must be valid format".to_owned())
 }

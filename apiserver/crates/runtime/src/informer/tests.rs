@@ -26,8 +26,9 @@ impl Damaged {
         let path = directory.path().join("store");
         damage(&path).await;
         let store = Store::open(&path, Default::default()).await.unwrap();
-        let registry =
-            Registry::new(store, coracle_kinds::built_in(Default::default()), &Behaviours::default(), Duration::ZERO);
+        // In this release the repair needs no authorizer.
+        let resources = coracle_kinds::built_in(coracle_kinds::Release::of(coracle_kinds::Minor::OLDEST));
+        let registry = Registry::new(store, resources, &Behaviours::default(), Duration::ZERO);
         let runtime = Runtime::new(registry.store(), &InformerOptions { failure_window, on_error });
         Damaged { runtime, registry, _directory: directory }
     }

@@ -4,8 +4,16 @@ use coracle_schema::Editor;
 
 use super::rename;
 
-const EXACT: [&str; 7] =
-    ["deviceClassName", "selectors", "allocationMode", "count", "adminAccess", "tolerations", "capacity"];
+const EXACT: [&str; 8] = [
+    "deviceClassName",
+    "selectors",
+    "allocationMode",
+    "count",
+    "adminAccess",
+    "tolerations",
+    "capacity",
+    "derivedAttributes",
+];
 
 /// What a request asks for exactly stands beside its name and its alternatives.
 pub(super) fn convert_requests(devices: &mut Editor<'_>) {

@@ -77,7 +77,7 @@ pub(super) fn convert(api_version: &str, kind: &str, object: &mut Value) {
             rename(object, "runtimeHandler", "handler");
         }
         ("Service", _) => core::complete_service(&mut object.edit("spec")),
-        ("ValidatingAdmissionPolicyBinding", "v1alpha1") => {
+        ("MutatingAdmissionPolicyBinding" | "ValidatingAdmissionPolicyBinding", "v1alpha1") => {
             object.with("spec.paramRef", |parameters| parameters.default("parameterNotFoundAction", "Deny"));
         }
         _ => {}
