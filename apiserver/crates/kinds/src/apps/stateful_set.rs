@@ -142,8 +142,8 @@ fn validate_changeable(spec: &Cursor<'_>, errors: &mut FieldErrors) {
         if errors.waives(Ratchet::StatefulSetTemplate) {
             pod_spec::validate_template_metadata(&effective, errors);
         }
-        workload::validate_lasts(&effective, "StatefulSet", errors);
     }
+    workload::validate_lasts(&spec.get("template"), "StatefulSet", errors);
 }
 
 fn validate_rolling_update(rolling: &Cursor<'_>, errors: &mut FieldErrors) {

@@ -28,7 +28,7 @@ pub(super) fn validate_pod_context(spec: &Cursor<'_>, errors: &mut FieldErrors) 
     let context = spec.get("securityContext");
     ["fsGroup", "runAsUser", "runAsGroup"].iter().for_each(|id| validate_id(&context.get(id), errors));
     context.get("supplementalGroups").items().for_each(|id| validate_id(&id, errors));
-    let shared = spec.at(&context).get("shareProcessNamespace");
+    let shared = spec.get("shareProcessNamespace");
     if shared.bool() && spec.get("hostPID").bool() {
         errors.invalid(&shared, "ShareProcessNamespace and HostPID cannot both be enabled");
     }

@@ -36,7 +36,7 @@ pub(super) fn validate<'a>(pod: &Cursor<'a>, holder: Holder, errors: &mut FieldE
     for volume in list.items() {
         let before = errors.len();
         let name = volume.get("name");
-        validate_sources(&volume, holder, errors);
+        validate_sources(&volume, errors);
         if let Some(claim) = claim_name(&volume) {
             for problem in names::dns_subdomain(&claim) {
                 errors.invalid(&name, format_args!("PVC name {claim:?}: {problem}"));
@@ -59,15 +59,11 @@ pub(super) fn validate<'a>(pod: &Cursor<'a>, holder: Holder, errors: &mut FieldE
     sound
 }
 
-fn validate_sources(volume: &Cursor<'_>, holder: Holder, errors: &mut FieldErrors) {
+fn validate_sources(volume: &Cursor<'_>, errors: &mut FieldErrors) {
     let sources = set_members(volume, SOURCES);
     let Some(((member, source), surplus)) = sources.split_first() else {
         return errors.required(volume, "must specify a volume type");
     };
-    // A template may leave the image to whatever makes pods from it.
-    if *member == "image" && holder == Holder::Pod {
-        errors.require(&source.get("reference"));
-    }
     validate_source(member, source, volume, errors);
     for (member, _) in surplus {
         let spelling = match *member {
@@ -102,6 +98,7 @@ fn validate_source(member: &str, source: &Cursor<'_>, volume: &Cursor<'_>, error
         "downwardAPI" => projections::validate_downward_volume(source, errors),
         "projected" => projections::validate_projected_volume(source, errors),
         "image" => {
+            errors.require(&source.get("reference"));
             if errors.require(&source.get("pullPolicy")) {
                 errors.one_of(&source.get("pullPolicy"), &["Always", "IfNotPresent", "Never"]);
             }

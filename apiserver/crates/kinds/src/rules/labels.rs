@@ -31,7 +31,10 @@ pub fn validate_annotations(annotations: &Cursor<'_>, errors: &mut FieldErrors) 
 pub(crate) fn validate_user_annotations(annotations: &Cursor<'_>, errors: &mut FieldErrors) {
     validate_annotations(annotations, errors);
     for key in annotations.keys().filter(|key| !key.contains('/')) {
-        errors.invalid_value(annotations, key, r#"must be a domain-prefixed key (such as "acme.io/foo")"#);
+        match key {
+            "" => errors.required(annotations, ""),
+            _ => errors.invalid_value(annotations, key, r#"must be a domain-prefixed key (such as "acme.io/foo")"#),
+        }
     }
 }
 

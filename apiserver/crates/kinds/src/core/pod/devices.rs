@@ -78,7 +78,7 @@ fn validate_claims(statuses: &Cursor<'_>, spec: &Cursor<'_>, errors: &mut FieldE
             errors.duplicate(&name);
         }
         if let Some(claim) = status.get("resourceClaimName").present() {
-            errors.check(&claim.at(&name), names::dns_subdomain);
+            errors.check(&claim, names::dns_subdomain);
         }
     }
 }
