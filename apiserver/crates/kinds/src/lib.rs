@@ -2,6 +2,7 @@
 //!
 //! A kind's file holds a [`Strategy`] and the [`Resource`] that describes how it is served. Nothing here does I/O.
 
+pub mod amounts;
 pub mod columns;
 pub mod custom;
 mod errors;
@@ -9,6 +10,7 @@ mod gate;
 mod lifecycle;
 mod namespace_gate;
 pub mod pem;
+pub mod quota;
 mod ratchet;
 mod release;
 mod resource;
@@ -44,6 +46,8 @@ mod workload;
 
 pub use crate::core::binding::validate_bound_annotations;
 pub use crate::core::service::{IpFamily, ServiceShape, settle_ip_families};
+pub use admission_registration::policy_warnings;
+pub use batch::{Indexes, Schedule};
 pub use certificates::requested_user;
 pub use errors::{CauseType, FieldError, FieldErrors};
 pub use lifecycle::Rejection;
@@ -51,6 +55,7 @@ pub use namespace_gate::NamespaceGate;
 pub use pod_spec::resources::container_totals;
 pub use release::{BadGates, Feature, Minor, Release, UnknownMinor};
 pub use resource::{Propagation, Resource, Subresource, SubresourceHandler};
+pub use rules::storage::storage_class;
 pub use strategy::{Context, Conversion, Strategy, User};
 pub use verb::Verb;
 

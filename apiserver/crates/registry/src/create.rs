@@ -85,8 +85,7 @@ impl Endpoint {
         let name = meta(&object, "name").to_owned();
         let _definition_held = self.admit_custom(&name).await?;
         // NamespaceLifecycle takes its last look at the namespace while this is held.
-        let _in_flight =
-            if self.resource().namespaced { Some(self.registry.creates.enter(&call.namespace).await) } else { None };
+        let _in_flight = self.resource().namespaced.then(|| self.registry.creates.enter(&call.namespace));
         let transaction = self.begin(call, &mut object, None).await?;
         let outcome = self.commit_new(call, &name, object).await;
         if let Some(transaction) = transaction.filter(|_| is_known(&outcome)) {

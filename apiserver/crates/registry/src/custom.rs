@@ -238,7 +238,7 @@ impl Endpoint {
         if self.custom().is_none() {
             return Ok(None);
         }
-        let guard = self.registry.creates.enter(self.collection_name()).await;
+        let guard = self.registry.creates.enter(self.collection_name());
         let present = self.registry.collection(self.collection_name()).ok_or_else(ApiError::no_route)?;
         if present.custom().is_some_and(|custom| custom.terminating) {
             let why = "create not allowed while custom resource definition is terminating";

@@ -207,6 +207,10 @@ impl ApiError {
         self
     }
 
+    pub fn has_cause(&self, reason: &str) -> bool {
+        self.details.iter().flat_map(|details| details["causes"].items()).any(|cause| cause["reason"] == reason)
+    }
+
     pub fn with_retry_after(mut self, seconds: u32) -> Self {
         self.details.get_or_insert_default()["retryAfterSeconds"] = seconds.into();
         self

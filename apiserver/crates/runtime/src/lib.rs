@@ -1,9 +1,11 @@
 //! What long-lived work runs on: tasks that stop with the server, health checks, metrics, informers and work queues.
 
 mod backoff;
+pub mod clock;
 pub mod conditions;
 pub mod health;
 pub mod informer;
+pub mod leadership;
 pub mod metrics;
 mod queue;
 pub mod version;
@@ -16,6 +18,7 @@ use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::backoff::Backoff;
+use self::clock::{Clock, SystemClock};
 use self::health::Health;
 use self::informer::{InformerOptions, Monitor};
 use self::metrics::Metrics;
@@ -24,6 +27,7 @@ pub use self::queue::{Queue, SETTLE};
 /// Owns the tasks of one server, and is where they report. Cheap to clone.
 #[derive(Clone)]
 pub struct Runtime {
+    pub clock: Arc<dyn Clock>,
     pub health: Health,
     pub metrics: Arc<Metrics>,
     pub stopping: CancellationToken,
@@ -36,7 +40,7 @@ impl Runtime {
         let stopping = CancellationToken::new();
         let (health, metrics) = (Health::new(store, &stopping), Arc::new(Metrics::default()));
         let informers = Arc::new(Monitor::new(informers, &metrics));
-        Runtime { health, metrics, stopping, tasks: TaskTracker::new(), informers }
+        Runtime { clock: Arc::new(SystemClock), health, metrics, stopping, tasks: TaskTracker::new(), informers }
     }
 
     /// For tasks that can be stopped before the server is.

@@ -9,8 +9,6 @@ use coracle_storage::{Entry, Error as StorageError, Selection, Start};
 
 use coracle_controllers::Context;
 use coracle_runtime::Runtime;
-use coracle_runtime::metrics::Labels;
-use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::time::{Instant, sleep, sleep_until, timeout_at};
 use tokio_util::sync::DropGuard;
@@ -29,9 +27,7 @@ struct Term {
 impl Replica {
     /// If nobody leads, the controllers have started when this returns.
     pub(super) async fn lead(self: &Arc<Self>, runtime: &Runtime, controllers: Context, first_start: bool) {
-        let leading: Family<Labels, Gauge> =
-            runtime.metrics.register("leader_election_master_status", "1 on the replica that runs the controllers");
-        let leading = leading.get_or_create(&vec![("name", "coracle-controllers".to_owned())]).clone();
+        let leading = runtime.metrics.leader_status("coracle-controllers");
         let mut term = None;
         if let Ok(Some(since)) = self.claim().await {
             term = Some(begin(runtime, since, &controllers, first_start, &leading).await);

@@ -85,6 +85,15 @@ impl Scope {
         }
     }
 
+    /// Gives variables the type of a kind, in place of `dyn`.
+    pub(super) fn declare_typed(&mut self, variables: &[&str], kind: &str, shape: &cel::shape::Shape) {
+        self.decisions.declare_shaped(variables, kind, shape);
+    }
+
+    pub(super) fn problem(&self, text: &str) -> Option<String> {
+        self.decisions.problem(text)
+    }
+
     pub(super) fn validate_result(&self, field: &Cursor<'_>, text: &str, result: &str, errors: &mut FieldErrors) {
         validate(&self.decisions, field, text, &[result], errors);
     }

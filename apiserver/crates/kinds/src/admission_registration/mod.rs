@@ -7,7 +7,10 @@ mod mutation;
 mod policy;
 mod policy_binding;
 mod reserved_names;
+mod type_check;
 mod webhook;
+
+pub use type_check::policy_warnings;
 
 pub(crate) use self::client_config::validate as validate_client_config;
 use crate::{Feature, Release, Resource};

@@ -8,7 +8,11 @@ mod job_selector;
 mod job_spec;
 mod job_status;
 mod job_template;
+mod occurrences;
 mod schedule;
+
+pub use indexes::Indexes;
+pub use occurrences::Schedule;
 
 use crate::Resource;
 

@@ -75,6 +75,10 @@ impl CustomVersion {
         self.schema.get_or_init(|| Schema::root(&self.source()))
     }
 
+    pub(crate) fn shape(&self) -> Option<Arc<crate::rules::cel::shape::Shape>> {
+        self.schema().shape().cloned()
+    }
+
     /// Whether the schema has been read, which takes long for a large one.
     pub fn is_ready(&self) -> bool {
         self.schema.get().is_some()

@@ -82,3 +82,9 @@ pub(crate) mod cells {
         field.opt_str().unwrap_or("<unset>").into()
     }
 }
+
+/// The class of a claim or a volume, which an older annotation may name too. An empty name asks for no class at all.
+pub fn storage_class<'a>(object: &Cursor<'a>) -> Option<&'a str> {
+    let annotated = object.get("metadata.annotations").key("volume.beta.kubernetes.io/storage-class").opt_str();
+    annotated.or(object.get("spec.storageClassName").opt_str())
+}

@@ -3,6 +3,7 @@
 mod admission;
 mod live;
 mod manifests;
+pub(crate) mod queues;
 mod sampled;
 
 use std::sync::OnceLock;
@@ -69,6 +70,8 @@ pub struct Metrics {
     watch_events: Family<Labels, Counter>,
     sampled: sampled::Sampled,
     pub admission: admission::Admission,
+    pub(crate) queues: queues::Queues,
+    leaders: Family<Labels, Gauge>,
     manifests: OnceLock<manifests::ManifestMetrics>,
 }
 
@@ -122,6 +125,8 @@ impl Default for Metrics {
             watch_events: registered(&mut registry, "apiserver_watch_events", "Events sent to watchers"),
             sampled: sampled::Sampled::new(&mut registry),
             admission: admission::Admission::new(&mut registry),
+            queues: queues::Queues::new(&mut registry),
+            leaders: registered(&mut registry, "leader_election_master_status", "1 while this server leads"),
             manifests: OnceLock::new(),
             registry: RwLock::new(registry),
         }
@@ -132,6 +137,10 @@ impl Metrics {
     /// Adds a metric that another part of the server keeps. A counter's name gains `_total`.
     pub fn register<M: Metric + Clone + Default>(&self, name: &str, help: &str) -> M {
         registered(&mut self.registry.write(), name, help)
+    }
+
+    pub fn leader_status(&self, election: &str) -> Gauge {
+        self.leaders.get_or_create_owned(&vec![("name", election.to_owned())])
     }
 
     pub fn manifests(&self) -> &manifests::ManifestMetrics {
@@ -180,6 +189,7 @@ impl Metrics {
     /// Prometheus' text format 0.0.4.
     pub fn render(&self, store: &Store, health: &Health) -> Result<String, std::fmt::Error> {
         self.sampled.refresh(store, health);
+        self.queues.refresh();
         encode(&self.registry.read())
     }
 

@@ -3,7 +3,6 @@
 //! They read the present state of the store, so an object counts from the moment its write is acknowledged.
 
 mod always_pull;
-mod amounts;
 mod certificates;
 mod claim_resize;
 mod default_class;

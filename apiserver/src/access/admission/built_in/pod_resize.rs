@@ -5,8 +5,8 @@ use coracle_kinds::Feature;
 use coracle_registry::{ApiError, Request, meta};
 use coracle_schema::{Cursor, Quantity, Value};
 
-use super::amounts;
 use crate::access::admission::Plugin;
+use coracle_kinds::amounts;
 
 pub(crate) struct NodeDeclaredFeatureValidator;
 

@@ -88,6 +88,17 @@ impl Environment {
         self.objects.entry(object.to_owned()).or_default().insert(field.to_owned(), ty);
     }
 
+    pub(crate) fn declare_shaped(&mut self, variables: &[&str], type_name: &str, shape: &shape::Shape) {
+        let ty = shape.declare(type_name, self);
+        self.variables.extend(variables.iter().map(|name| ((*name).to_owned(), ty.clone())));
+    }
+
+    /// Why a stored expression does not compile here.
+    pub(crate) fn problem(&self, text: &str) -> Option<String> {
+        let checked = syntax::with_tree(text, |tree, source| checker::check(self, u8::MAX, tree, source));
+        checked.err().map(|refusal| refusal.to_string())
+    }
+
     pub(crate) fn with_bindings(self) -> Self {
         Environment { bindings: true, ..self }
     }

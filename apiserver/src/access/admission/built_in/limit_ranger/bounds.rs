@@ -2,7 +2,7 @@
 
 use coracle_schema::{Cursor, Quantity};
 
-use crate::access::admission::built_in::amounts::{self, Amounts};
+use coracle_kinds::amounts::{self, Amounts};
 
 pub(super) fn of_pod(pod: &Cursor<'_>, item: &Cursor<'_>) -> Vec<String> {
     let spec = pod.get("spec");

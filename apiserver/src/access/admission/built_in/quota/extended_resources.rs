@@ -8,13 +8,10 @@ use coracle_registry::{ApiError, Request, meta};
 use coracle_schema::{Cursor, Value};
 use jiff::Timestamp;
 
-use super::usage::{self, DEVICE_CLAIMS, DEVICES};
-use super::verdict::beyond;
-use crate::access::admission::built_in::amounts::{self, Amounts};
 use crate::base::values::items;
+use coracle_kinds::amounts::{self, Amounts, beyond};
+use coracle_kinds::quota::usage::{self, DEVICE_CLAIMS, DEVICES};
 
-/// Every class can be asked for under this prefix and its own name.
-pub(super) const CLASS_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
 const MADE_FOR_POD: &str = "resource.kubernetes.io/extended-resource-claim";
 const API_VERSION: &str = "resource.k8s.io/v1";
 
@@ -24,10 +21,9 @@ pub(super) async fn of_claim(request: &Request<'_>, claim: &Value) -> Result<Amo
     for (entry, count) in by_class {
         let Some(class) = entry.strip_suffix(DEVICES) else { continue };
         let stored = request.find((API_VERSION, "deviceclasses"), class).await?.unwrap_or_default();
-        if let Some(name) = stored["spec"]["extendedResourceName"].as_str() {
-            amounts::add(&mut extended, &format!("requests.{name}"), count.clone());
+        for entry in usage::extended_entries(class, stored["spec"]["extendedResourceName"].as_str()) {
+            amounts::add(&mut extended, &entry, count.clone());
         }
-        extended.insert(format!("requests.{CLASS_PREFIX}{class}"), count);
     }
     let Some(pod) = paying_pod(request, claim).await? else { return Ok(extended) };
     let pods = request.source(("v1", "pods"))?;

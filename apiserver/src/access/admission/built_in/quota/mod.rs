@@ -4,9 +4,6 @@
 //! Nothing is refunded: the quota controller may have counted again in between, and a refund would then free too much.
 
 mod extended_resources;
-mod pod_usage;
-mod scopes;
-mod usage;
 mod verdict;
 
 use async_trait::async_trait;
@@ -16,9 +13,10 @@ use coracle_schema::{Cursor, Value, managed};
 use jiff::Timestamp;
 
 pub(super) use self::verdict::LimitedResource;
-use self::verdict::{Write, beyond, used_after};
-use super::amounts::{self, Amounts};
+use self::verdict::{Write, used_after};
 use crate::access::admission::Plugin;
+use coracle_kinds::amounts::{self, Amounts, beyond};
+use coracle_kinds::quota::usage;
 
 pub(crate) struct ResourceQuota {
     limited: Vec<LimitedResource>,

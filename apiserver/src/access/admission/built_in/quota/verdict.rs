@@ -6,9 +6,9 @@ use coracle_schema::Cursor;
 use jiff::Timestamp;
 use serde::Deserialize;
 
-use super::scopes::Scope;
-use super::{pod_usage, usage};
-use crate::access::admission::built_in::amounts::{self, Amounts};
+use coracle_kinds::amounts::{self, Amounts, beyond};
+use coracle_kinds::quota::scopes::{Scope, Traits};
+use coracle_kinds::quota::{pod_usage, usage};
 
 /// Something that may be used only where a quota covers it.
 #[derive(Debug, Clone, Deserialize)]
@@ -42,12 +42,14 @@ impl Write<'_> {
             |entry: &str| usage::tracks(collection, entry) || (extended.is_some() && pod_usage::is_extended(entry));
         let growth = beyond(&whole, &self.old.as_ref().map(|old| usage::of(collection, old, *now)).unwrap_or_default());
         let (mut costs, mut covered_entries, mut covered_scopes) = (Vec::new(), BTreeSet::new(), Vec::new());
+        let traits = Traits::of(collection, object);
         let mut grows = !growth.is_empty();
         for quota in quotas {
             let name = quota.get("metadata.name").str();
             let scopes = Scope::of_quota(quota).map_err(|error| format!("failed quota: {name}: {error}"))?;
-            covered_scopes.extend(scopes.iter().filter(|it| it.matches(collection, object)).map(|it| it.scope_name));
-            let is_in_scope = |object: &Cursor<'_>| scopes.iter().all(|scope| scope.matches(collection, object));
+            covered_scopes.extend(scopes.iter().filter(|it| it.matches(&traits)).map(|it| it.scope_name));
+            let is_in_scope =
+                |object: &Cursor<'_>| scopes.iter().all(|scope| scope.matches(&Traits::of(collection, object)));
             // The status is what counts. The quota controller copies the limits there once it has added up the usage.
             let entries: Vec<&str> = quota.get("status.hard").keys().filter(|it| tracks(it)).collect();
             if entries.is_empty() || !is_in_scope(object) {
@@ -80,22 +82,13 @@ impl Write<'_> {
         if !uncovered.is_empty() {
             return Err(format!("insufficient quota to consume: {}", uncovered.join(",")));
         }
-        let scopes = limited.iter().flat_map(|it| &it.match_scopes).filter(|scope| scope.matches(collection, object));
+        let scopes = limited.iter().flat_map(|it| &it.match_scopes).filter(|scope| scope.matches(&traits));
         let uncovered = scopes.filter(|scope| !covered_scopes.contains(&scope.scope_name));
         match uncovered.map(Scope::to_string).collect::<Vec<_>>().join(" ").as_str() {
             "" => Ok(costs),
             scopes => Err(format!("insufficient quota to match these scopes: [{scopes}]")),
         }
     }
-}
-
-/// The entries in which `amounts` has more than `base`, and by how much.
-pub(super) fn beyond(amounts: &Amounts, base: &Amounts) -> Amounts {
-    let excess = amounts.iter().map(|(entry, amount)| match base.get(entry) {
-        Some(less) => (entry.clone(), amount.clone() - less.clone()),
-        None => (entry.clone(), amount.clone()),
-    });
-    excess.filter(|(_, amount)| amount.is_positive()).collect()
 }
 
 /// The quota's `status.used` with `cost` added, if that is within its limits.

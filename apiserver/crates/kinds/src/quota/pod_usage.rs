@@ -5,22 +5,23 @@ use std::collections::{BTreeMap, BTreeSet};
 use coracle_schema::{Cursor, Editor};
 use jiff::Timestamp;
 
-use super::extended_resources::CLASS_PREFIX;
-use crate::access::admission::built_in::amounts::{self, Amounts, LIMITS, REQUESTS};
+use crate::amounts::{self, Amounts, LIMITS, REQUESTS};
 
+/// Every class of devices can be asked for under this prefix and its own name.
+pub const CLASS_PREFIX: &str = "deviceclass.resource.kubernetes.io/";
 const COMPUTE: [&str; 3] = ["cpu", "memory", "ephemeral-storage"];
 const ALLOCATED: &str = "allocatedResources";
 const CONTAINER_LISTS: [(&str, &str); 2] =
     [("spec.containers", "status.containerStatuses"), ("spec.initContainers", "status.initContainerStatuses")];
 
 /// Whether this entry of a quota is for an extended resource.
-pub(super) fn is_extended(entry: &str) -> bool {
+pub fn is_extended(entry: &str) -> bool {
     let name = entry.strip_prefix("requests.").unwrap_or_default();
     name.starts_with(CLASS_PREFIX) || (name.contains('/') && !name.contains("kubernetes.io/"))
 }
 
 /// Whether pods count towards this entry of a quota.
-pub(super) fn tracks(entry: &str) -> bool {
+pub fn tracks(entry: &str) -> bool {
     let name = entry.strip_prefix("requests.").unwrap_or(entry);
     entry == "pods"
         || COMPUTE.contains(&name)
@@ -29,11 +30,15 @@ pub(super) fn tracks(entry: &str) -> bool {
         || entry.strip_prefix("limits.").is_some_and(|name| COMPUTE.contains(&name))
 }
 
+/// When a deleted pod stops counting. That of a lost node is never confirmed gone, and must not block its replacement.
+pub fn overdue_at(pod: &Cursor<'_>) -> Option<Timestamp> {
+    let (deleted, grace) =
+        (pod.get("metadata.deletionTimestamp").time()?, pod.get("metadata.deletionGracePeriodSeconds"));
+    Timestamp::from_second(deleted.as_second().saturating_add(grace.opt_int()?).saturating_add(1)).ok()
+}
+
 pub(super) fn add(usage: &mut Amounts, pod: &Cursor<'_>, now: Timestamp) {
-    // The pod of a lost node is never confirmed gone, and must not block its replacement.
-    let grace = pod.get("metadata.deletionGracePeriodSeconds").opt_int();
-    let deleted = pod.get("metadata.deletionTimestamp").time().zip(grace);
-    let overdue = deleted.is_some_and(|(at, grace)| now.as_second() > at.as_second().saturating_add(grace));
+    let overdue = overdue_at(pod).is_some_and(|at| now >= at);
     if overdue || matches!(pod.get("status.phase").str(), "Succeeded" | "Failed") {
         return;
     }
@@ -79,7 +84,7 @@ fn most_held(pod: &Cursor<'_>, list: &str, reports: &[&[&str]]) -> Amounts {
 }
 
 /// Under a quota on CPU or memory, every container must say how much it wants, unless the pod as a whole does.
-pub(super) fn check_stated(pod: &Cursor<'_>, entries: &[&str]) -> Result<(), String> {
+pub fn check_stated(pod: &Cursor<'_>, entries: &[&str]) -> Result<(), String> {
     if [REQUESTS, LIMITS].iter().any(|list| !pod.get("spec").get(list).is_empty()) {
         return Ok(());
     }

@@ -4,21 +4,21 @@ use coracle_schema::{Cursor, Quantity};
 use jiff::Timestamp;
 
 use super::{pod_usage, scopes};
-use crate::access::admission::built_in::DefaultClass;
-use crate::access::admission::built_in::amounts::{self, Amounts};
+use crate::amounts::{self, Amounts};
+use crate::storage_class;
 
 const CLAIMS: &str = "persistentvolumeclaims";
-pub(super) const DEVICE_CLAIMS: &str = "resourceclaims.resource.k8s.io";
+pub const DEVICE_CLAIMS: &str = "resourceclaims.resource.k8s.io";
 const STORAGE: &str = "requests.storage";
 const STORAGE_CLASS: &str = ".storageclass.storage.k8s.io/";
-pub(super) const DEVICES: &str = ".deviceclass.resource.k8s.io/devices";
+pub const DEVICES: &str = ".deviceclass.resource.k8s.io/devices";
 /// The most devices that one claim can be given, which is what a request for all of them counts as.
 const ALL_DEVICES: i64 = 32;
 /// Collections that are also counted under their bare name.
 const ALIASED: [&str; 6] = ["configmaps", CLAIMS, "replicationcontrollers", "resourcequotas", "secrets", "services"];
 
 /// Whether the objects of a collection count towards this entry of a quota.
-pub(super) fn tracks(collection: &str, entry: &str) -> bool {
+pub fn tracks(collection: &str, entry: &str) -> bool {
     entry.strip_prefix("count/") == Some(collection)
         || (entry == collection && ALIASED.contains(&collection))
         || match collection {
@@ -30,8 +30,29 @@ pub(super) fn tracks(collection: &str, entry: &str) -> bool {
         }
 }
 
+/// The collections that may count towards this entry of a quota.
+pub fn sources(entry: &str) -> Vec<&str> {
+    let mut known = vec!["pods", DEVICE_CLAIMS];
+    known.extend(ALIASED);
+    known.retain(|collection| {
+        tracks(collection, entry) || (*collection == DEVICE_CLAIMS && pod_usage::is_extended(entry))
+    });
+    entry.strip_prefix("count/").map_or(known, |collection| vec![collection])
+}
+
+/// Whether the objects of a collection count for more than their number.
+pub fn depends_on_content(collection: &str) -> bool {
+    ["pods", "services", CLAIMS, DEVICE_CLAIMS].contains(&collection)
+}
+
+/// The entries under which the devices of a class count as an extended resource.
+pub fn extended_entries(class: &str, extended_name: Option<&str>) -> impl Iterator<Item = String> {
+    let implicit = format!("requests.{}{class}", pod_usage::CLASS_PREFIX);
+    extended_name.map(|name| format!("requests.{name}")).into_iter().chain([implicit])
+}
+
 /// Whether an update can make an object count for more, or under another scope.
-pub(super) fn may_grow(target: (&str, &str), new: &Cursor<'_>, old: &Cursor<'_>) -> bool {
+pub fn may_grow(target: (&str, &str), new: &Cursor<'_>, old: &Cursor<'_>) -> bool {
     match target {
         ("pods", "") => scopes::is_terminating(new) != scopes::is_terminating(old),
         (CLAIMS, "status") => {
@@ -42,7 +63,7 @@ pub(super) fn may_grow(target: (&str, &str), new: &Cursor<'_>, old: &Cursor<'_>)
     }
 }
 
-pub(super) fn of(collection: &str, object: &Cursor<'_>, now: Timestamp) -> Amounts {
+pub fn of(collection: &str, object: &Cursor<'_>, now: Timestamp) -> Amounts {
     let mut usage = Amounts::from([(format!("count/{collection}"), 1.into())]);
     if ALIASED.contains(&collection) {
         usage.insert(collection.to_owned(), 1.into());
@@ -80,7 +101,7 @@ fn add_claim(usage: &mut Amounts, claim: &Cursor<'_>) {
     let size = allocated_storage(claim).max(requested).unwrap_or_default();
     let whole_bytes = Quantity::from(size.value());
     let size = if whole_bytes > size { whole_bytes } else { size };
-    if let Some(class) = DefaultClass::STORAGE.of(claim).filter(|class| !class.is_empty()) {
+    if let Some(class) = storage_class(claim).filter(|class| !class.is_empty()) {
         usage.insert(format!("{class}{STORAGE_CLASS}{CLAIMS}"), 1.into());
         usage.insert(format!("{class}{STORAGE_CLASS}{STORAGE}"), size.clone());
     }

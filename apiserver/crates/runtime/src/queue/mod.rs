@@ -1,6 +1,8 @@
 //! A controller's list of things to look at. A key is in it at most once, so it is no longer than the store is full.
 
-use std::collections::{BTreeSet, HashMap, HashSet, VecDeque};
+mod timers;
+
+use std::collections::{HashMap, HashSet, VecDeque};
 use std::fmt::Debug;
 use std::hash::Hash;
 use std::panic::AssertUnwindSafe;
@@ -12,12 +14,15 @@ use coracle_storage::Watch;
 use futures_util::future::select_all;
 use futures_util::stream::FuturesUnordered;
 use futures_util::{FutureExt, StreamExt};
+use jiff::Timestamp;
 use parking_lot::Mutex;
 use tokio::sync::Notify;
 use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
+use self::timers::Timers;
 use crate::health::{Health, Severity};
+use crate::metrics::queues::{Backlog, QueueMetrics};
 use crate::{Backoff, Runtime};
 
 /// How many keys of one lane run at once. Writes in flight together share one synced write.
@@ -28,6 +33,8 @@ const MAX_STUCK: usize = 1024;
 const BACKOFF: Backoff = Backoff::doubling(Duration::from_millis(10), Duration::from_secs(30));
 /// Fewer failures in a row than this are the ordinary races between controllers.
 const FAILURES_TO_REPORT: u32 = 5;
+/// How often a queue that waits for a time of day looks whether the clock has been set.
+const CLOCK_CHECK: Duration = Duration::from_secs(60);
 /// Lets a burst of changes pass before a key that waited for them runs.
 pub const SETTLE: Duration = Duration::from_millis(100);
 
@@ -41,12 +48,16 @@ struct State<K> {
     /// Only those that have a key waiting or running.
     lanes: HashMap<String, Lane<K>>,
     /// Those that wait in a lane, and those that must run again when their present run ends.
-    wanted: HashSet<K>,
-    running: HashSet<K>,
+    /// Both have the time since which that is so.
+    wanted: HashMap<K, Instant>,
+    running: HashMap<K, Instant>,
     /// Those that run, and have given up their place.
     stuck: HashSet<K>,
     failing: HashMap<K, Failure>,
-    retries: BTreeSet<(Instant, K)>,
+    delays: Timers<Instant, K>,
+    dates: Timers<Timestamp, K>,
+    /// Set once the queue has started.
+    metrics: Option<QueueMetrics>,
     /// The tasks of [`Queue::add_when`].
     waits: HashMap<K, DropGuard>,
 }
@@ -69,7 +80,6 @@ struct Failure {
     count: u32,
     backoff: Backoff,
     error: String,
-    retry: Instant,
 }
 
 impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
@@ -83,10 +93,12 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
             lane_of,
             lanes: HashMap::new(),
             stuck: HashSet::new(),
-            wanted: HashSet::new(),
-            running: HashSet::new(),
+            wanted: HashMap::new(),
+            running: HashMap::new(),
             failing: HashMap::new(),
-            retries: BTreeSet::new(),
+            delays: Timers::new(),
+            dates: Timers::new(),
+            metrics: None,
             waits: HashMap::new(),
         };
         Arc::new(Queue { state: Mutex::new(state), wake: Notify::new() })
@@ -95,6 +107,21 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
     pub fn add(&self, key: K) {
         self.state.lock().add(key);
         self.wake.notify_one();
+    }
+
+    /// Adds `key` after a delay, unless it runs before that.
+    pub fn add_after(&self, key: K, delay: Duration) {
+        let Some(due) = Instant::now().checked_add(delay) else { return };
+        if self.state.lock().delays.set(key, due) {
+            self.wake.notify_one();
+        }
+    }
+
+    /// Adds `key` once the wall clock shows `time`, unless it runs before that.
+    pub fn add_at(&self, key: K, time: Timestamp) {
+        if self.state.lock().dates.set(key, time) {
+            self.wake.notify_one();
+        }
     }
 
     /// Adds `key` when one of the watches has an event, unless it runs before that. Waiting costs nothing.
@@ -136,12 +163,16 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
                 None => Ok(()),
             }
         });
-        let (queue, check) = (self.clone(), Registered(runtime.health.clone(), check));
+        let (queue, check, clock) = (self.clone(), Registered(runtime.health.clone(), check), runtime.clock.clone());
+        let metrics = runtime.metrics.queues.register(name, Arc::downgrade(self) as _);
+        let mut state = self.state.lock();
+        state.metrics.insert(metrics).adds.clone().inc_by(state.wanted.len() as u64);
+        drop(state);
         runtime.spawn(async move {
             let _check = check;
             let mut running = FuturesUnordered::new();
             loop {
-                let (keys, retry) = queue.state.lock().take();
+                let (keys, retry) = queue.state.lock().take(clock.now().wall);
                 for key in keys {
                     running.push(queue.run(key.clone(), Box::pin(AssertUnwindSafe(work(key)).catch_unwind())));
                 }
@@ -168,9 +199,21 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
     }
 }
 
+impl<K: Send + Sync> Backlog for Queue<K> {
+    fn backlog(&self) -> (usize, Vec<Duration>) {
+        let state = self.state.lock();
+        (state.wanted.len(), state.running.values().map(Instant::elapsed).collect())
+    }
+}
+
 impl<K: Clone + Ord + Hash + Debug> State<K> {
     fn add(&mut self, key: K) {
-        if self.wanted.insert(key.clone()) && !self.running.contains(&key) {
+        if self.wanted.contains_key(&key) {
+            return;
+        }
+        self.wanted.insert(key.clone(), Instant::now());
+        self.metrics.iter().for_each(|metrics| _ = metrics.adds.inc());
+        if !self.running.contains_key(&key) {
             self.lane(&key).waiting.push_back(key);
         }
     }
@@ -186,11 +229,10 @@ impl<K: Clone + Ord + Hash + Debug> State<K> {
         }
     }
 
-    /// The keys to run now, and the time of the next retry.
-    fn take(&mut self) -> (Vec<K>, Option<Instant>) {
-        while self.retries.first().is_some_and(|(due, _)| *due <= Instant::now())
-            && let Some((_, key)) = self.retries.pop_first()
-        {
+    /// The keys to run now, and when to ask again.
+    fn take(&mut self, date: Timestamp) -> (Vec<K>, Option<Instant>) {
+        let now = Instant::now();
+        while let Some(key) = self.delays.pop_due(now).or_else(|| self.dates.pop_due(date)) {
             self.add(key);
         }
         let mut keys = Vec::new();
@@ -201,32 +243,37 @@ impl<K: Clone + Ord + Hash + Debug> State<K> {
             lane.running > 0
         });
         for key in &keys {
-            self.wanted.remove(key);
+            if let Some((since, metrics)) = self.wanted.remove(key).zip(self.metrics.as_ref()) {
+                metrics.waits.observe((now - since).as_secs_f64());
+            }
             self.waits.remove(key);
-            self.running.insert(key.clone());
+            self.delays.clear(key);
+            self.dates.clear(key);
+            self.running.insert(key.clone(), now);
         }
-        (keys, self.retries.first().map(|(due, _)| *due))
+        let next_date = self.dates.next().map(|next| now + next.duration_since(date).unsigned_abs().min(CLOCK_CHECK));
+        (keys, self.delays.next().into_iter().chain(next_date).min())
     }
 
     fn finish(&mut self, controller: &str, key: K, outcome: Result<(), ApiError>) {
-        self.running.remove(&key);
+        if let Some((since, metrics)) = self.running.remove(&key).zip(self.metrics.as_ref()) {
+            metrics.runs.observe(since.elapsed().as_secs_f64());
+            metrics.retries.inc_by(outcome.is_err().into());
+        }
         if !self.stuck.remove(&key) {
             self.lane(&key).running -= 1;
         }
-        if self.wanted.contains(&key) {
+        if self.wanted.contains_key(&key) {
             self.lane(&key).waiting.push_back(key.clone());
         }
-        let (earlier, mut backoff) = self.failing.remove(&key).map_or((0, BACKOFF), |failure| {
-            self.retries.remove(&(failure.retry, key.clone()));
-            (failure.count, failure.backoff)
-        });
+        let (earlier, mut backoff) =
+            self.failing.remove(&key).map_or((0, BACKOFF), |failure| (failure.count, failure.backoff));
         let Err(error) = outcome else { return };
         let count = earlier.saturating_add(1);
         if count == FAILURES_TO_REPORT || (count == 1 && error.reason == Reason::InternalError) {
             tracing::warn!(controller, ?key, error = error.message, "a controller is failing, and keeps trying");
         }
-        let retry = Instant::now() + backoff.next_pause();
-        self.retries.insert((retry, key.clone()));
-        self.failing.insert(key, Failure { count, backoff, error: error.message, retry });
+        self.delays.set(key.clone(), Instant::now() + backoff.next_pause());
+        self.failing.insert(key, Failure { count, backoff, error: error.message });
     }
 }

@@ -2,20 +2,20 @@
 
 use std::fmt;
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, Text};
 use serde::Deserialize;
 
 #[derive(Debug, Clone, Deserialize)]
 #[serde(rename_all = "camelCase", deny_unknown_fields)]
-pub(crate) struct Scope {
-    pub(super) scope_name: ScopeName,
+pub struct Scope {
+    pub scope_name: ScopeName,
     operator: Operator,
     #[serde(default)]
     values: Vec<String>,
 }
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, Deserialize)]
-pub(super) enum ScopeName {
+pub enum ScopeName {
     Terminating,
     NotTerminating,
     BestEffort,
@@ -34,6 +34,37 @@ enum Operator {
     NotIn,
 }
 
+/// What scopes tell objects apart by.
+#[derive(Debug, Clone, PartialEq, Eq, Hash)]
+pub enum Traits {
+    Pod {
+        is_terminating: bool,
+        is_best_effort: bool,
+        crosses_namespaces: bool,
+        class: Text,
+    },
+    Claim {
+        classes: [Text; 3],
+    },
+    /// No scope covers it.
+    Other,
+}
+
+impl Traits {
+    pub fn of(collection: &str, object: &Cursor<'_>) -> Self {
+        match collection {
+            "pods" => Traits::Pod {
+                is_terminating: is_terminating(object),
+                is_best_effort: object.get("status.qosClass").str() == "BestEffort",
+                crosses_namespaces: looks_across_namespaces(object),
+                class: object.get("spec.priorityClassName").str().into(),
+            },
+            "persistentvolumeclaims" => Traits::Claim { classes: attributes_classes(object).map(Text::from) },
+            _ => Traits::Other,
+        }
+    }
+}
+
 impl fmt::Display for Scope {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         write!(out, "{{{:?} {:?} [{}]}}", self.scope_name, self.operator, self.values.join(" "))
@@ -42,7 +73,7 @@ impl fmt::Display for Scope {
 
 impl Scope {
     /// All that an object must match to count against the quota.
-    pub(super) fn of_quota(quota: &Cursor<'_>) -> Result<Vec<Scope>, serde_json::Error> {
+    pub fn of_quota(quota: &Cursor<'_>) -> Result<Vec<Scope>, serde_json::Error> {
         let named = quota.get("spec.scopes").items().map(|name| {
             Ok(Scope {
                 scope_name: ScopeName::deserialize(name.value())?,
@@ -55,23 +86,23 @@ impl Scope {
         named.chain(selected).collect()
     }
 
-    pub(super) fn matches(&self, collection: &str, object: &Cursor<'_>) -> bool {
-        match (collection, self.scope_name) {
-            ("pods", ScopeName::Terminating) => is_terminating(object),
-            ("pods", ScopeName::NotTerminating) => !is_terminating(object),
-            ("pods", ScopeName::BestEffort) => object.get("status.qosClass").str() == "BestEffort",
-            ("pods", ScopeName::NotBestEffort) => object.get("status.qosClass").str() != "BestEffort",
-            ("pods", ScopeName::CrossNamespacePodAffinity) => looks_across_namespaces(object),
-            ("pods", ScopeName::PriorityClass) => self.selects(&[object.get("spec.priorityClassName").str()]),
-            ("persistentvolumeclaims", ScopeName::VolumeAttributesClass) => self.selects(&attributes_classes(object)),
+    pub fn matches(&self, traits: &Traits) -> bool {
+        match (traits, self.scope_name) {
+            (Traits::Pod { is_terminating, .. }, ScopeName::Terminating) => *is_terminating,
+            (Traits::Pod { is_terminating, .. }, ScopeName::NotTerminating) => !is_terminating,
+            (Traits::Pod { is_best_effort, .. }, ScopeName::BestEffort) => *is_best_effort,
+            (Traits::Pod { is_best_effort, .. }, ScopeName::NotBestEffort) => !is_best_effort,
+            (Traits::Pod { crosses_namespaces, .. }, ScopeName::CrossNamespacePodAffinity) => *crosses_namespaces,
+            (Traits::Pod { class, .. }, ScopeName::PriorityClass) => self.selects(std::slice::from_ref(class)),
+            (Traits::Claim { classes }, ScopeName::VolumeAttributesClass) => self.selects(classes),
             _ => false,
         }
     }
 
     /// Whether any of an object's classes is selected. An empty name stands for none.
-    fn selects(&self, classes: &[&str]) -> bool {
+    fn selects(&self, classes: &[Text]) -> bool {
         let mut classes = classes.iter().filter(|class| !class.is_empty()).peekable();
-        let is_listed = |class: &&str| self.values.iter().any(|value| value == class);
+        let is_listed = |class: &Text| self.values.iter().any(|value| class == value);
         match self.operator {
             Operator::Exists => classes.peek().is_some(),
             Operator::DoesNotExist => classes.peek().is_none(),

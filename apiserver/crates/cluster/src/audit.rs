@@ -1,0 +1,19 @@
+//! How writes that come through no listener reach the audit log.
+
+use async_trait::async_trait;
+use coracle_registry::{AccessRequest, ApiError, Call};
+use coracle_schema::Value;
+
+pub trait Audit: Send + Sync {
+    /// `None` if the policy does not want the request. Admission's annotations reach the trail through `call`.
+    fn open(&self, request: &AccessRequest<'_>, call: &mut Call) -> Option<Box<dyn AuditTrail>>;
+}
+
+#[async_trait]
+pub trait AuditTrail: Send + Sync {
+    /// An error refuses the request.
+    async fn begin(&self) -> Result<(), ApiError>;
+
+    /// `outcome` has the HTTP code and the object of a success.
+    async fn end(&self, sent: Option<Value>, outcome: Result<(u16, Option<Value>), &ApiError>);
+}
