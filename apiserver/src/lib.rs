@@ -36,7 +36,7 @@ pub use access::{AuthenticationConfig, FrontProxyConfig, OidcConfig, ServiceAcco
 pub use access::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
 pub use apis::node::KubeletConfig;
 pub use base::StartError;
-pub use coracle_controllers::{Controller, Controllers, UnknownController};
+pub use coracle_controllers::{Controller, ControllerOptions, Controllers, UnknownController};
 pub use coracle_runtime::informer::{InformerError, InformerErrorCallback, InformerOptions};
 pub use operations::certificates::{Component, TlsConfig};
 pub use operations::diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};

@@ -1,6 +1,6 @@
 //! The HTTP surface. [`pipeline`] lists what happens to a request, in order.
 
-mod audit;
+pub(crate) mod audit;
 mod authenticate;
 mod authorize;
 mod body;

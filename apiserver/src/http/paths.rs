@@ -48,6 +48,7 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
         ["debug", "status"] => {
             let mut status = ServerStatus::gather(&state.registry, &state.health, &state.clients);
             status.count_keys(state.registry.store(), state.keyring.as_deref()).await;
+            status.check_managers(&state.managers, &state.registry).await;
             indented(&json!(status))
         }
         ["metrics"] => {

@@ -87,6 +87,7 @@ pub(super) struct WatchOutcome {
     probation: Option<Instant>,
     /// What passing the probation ended, in case the watch fails after all.
     ended: Option<Box<FailureRun>>,
+    _of_manager: Option<Arc<()>>,
 }
 
 impl WatchOutcome {
@@ -94,7 +95,9 @@ impl WatchOutcome {
         exchange.read_goes_on = true;
         let (state, client) = (exchange.state.clone(), client(exchange));
         let probation = state.clients.began(&client).then(|| Instant::now() + PROBATION);
-        WatchOutcome { state, client: Some(client), probation, ended: None }
+        let plural = exchange.info.target.as_ref().map_or("", |target| &target.plural);
+        let _of_manager = state.managers.note_watch(&exchange.header(header::USER_AGENT), plural);
+        WatchOutcome { state, client: Some(client), probation, ended: None, _of_manager }
     }
 
     /// When [`Self::still_open`] has something to decide.

@@ -22,7 +22,7 @@ use crate::access::audit::Auditor;
 use crate::apis::aggregation::Aggregator;
 use crate::apis::custom::Definition;
 use crate::apis::node::Nodes;
-use crate::operations::diagnostics::StuckClients;
+use crate::operations::diagnostics::{Managers, StuckClients};
 use crate::persistence::encryption::Keyring;
 
 const LONGEST_BOOKMARK_INTERVAL: Duration = Duration::from_secs(60);
@@ -45,6 +45,7 @@ pub(crate) struct Parts {
     pub(crate) aggregator: Aggregator,
     pub(crate) auditor: Option<Arc<Auditor>>,
     pub(crate) nodes: Nodes,
+    pub(crate) managers: Managers,
     pub(crate) keyring: Option<Arc<Keyring>>,
     pub(crate) advertised: watch::Receiver<SocketAddr>,
 }
@@ -62,6 +63,7 @@ pub(crate) struct State {
     pub(super) discovery: Discovery,
     pub(super) openapi: OpenApi,
     pub(super) recent: Recent,
+    pub(super) managers: Managers,
     pub(super) keyring: Option<Arc<Keyring>>,
     pub(super) health: Health,
     pub(super) clients: StuckClients,
@@ -75,7 +77,7 @@ pub(crate) struct State {
 
 impl State {
     pub(crate) fn new(config: &Settings, runtime: &Runtime, parts: Parts) -> Self {
-        let Parts { registry, access, definitions, aggregator, auditor, nodes, keyring, advertised } = parts;
+        let Parts { registry, access, definitions, aggregator, auditor, nodes, managers, keyring, advertised } = parts;
         let Runtime { health, metrics, stopping, .. } = runtime.clone();
         let bookmark_interval = match config.compaction_interval {
             Duration::ZERO => LONGEST_BOOKMARK_INTERVAL,
@@ -94,6 +96,7 @@ impl State {
             access,
             definitions,
             aggregator,
+            managers,
             keyring,
             nodes,
             health,

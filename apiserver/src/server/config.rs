@@ -48,7 +48,12 @@ pub struct Config {
     /// Zero keeps Events for ever.
     pub event_ttl: Duration,
     pub audit: crate::AuditConfig,
+    /// Whether the server also does the work of kube-controller-manager and kube-scheduler.
+    pub control_plane: bool,
+    /// Nodes that run nothing, and on which pods become ready. They need `control_plane`.
+    pub simulated_nodes: u16,
     pub controllers: Controllers,
+    pub controller_options: crate::ControllerOptions,
     /// Whether webhooks and aggregated APIs are reached at their endpoints instead of their cluster IP.
     pub enable_aggregator_routing: bool,
     pub front_proxy: crate::FrontProxyConfig,
@@ -98,7 +103,10 @@ impl Config {
             snapshots: Default::default(),
             event_ttl: coracle_registry::DEFAULT_EVENT_TTL,
             audit: Default::default(),
+            control_plane: false,
+            simulated_nodes: 0,
             controllers: Controllers::default(),
+            controller_options: Default::default(),
             enable_aggregator_routing: false,
             front_proxy: Default::default(),
             kubelet: Default::default(),

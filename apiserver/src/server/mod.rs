@@ -1,6 +1,7 @@
 //! The configuration of a server, its handle and its wiring. Only this folder sees the whole [`Config`].
 
 mod config;
+mod control_plane;
 #[cfg(test)]
 mod diagnosis_tests;
 #[cfg(test)]

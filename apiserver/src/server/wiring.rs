@@ -13,6 +13,7 @@ use coracle_storage::Store;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
+use super::control_plane::{self, ControlPlane};
 use crate::Config;
 use crate::access::admission::{self, Chain};
 use crate::access::audit::Auditor;
@@ -50,6 +51,10 @@ impl Running {
             tracing::warn!("anonymous requests are refused, since the authorizer AlwaysAllow is in use");
             config.anonymous_auth = false;
         }
+        if config.control_plane {
+            config.controllers = coracle_controllers::on_control_plane(&config.controllers);
+        }
+        control_plane::check(&config)?;
         config.emulated_minor()?;
         config.admission.check()?;
         services::check(&config.service_cluster_ip_range, &config.service_node_port_range)?;
@@ -173,10 +178,15 @@ impl Running {
             root_ca,
             exemption,
         };
-        tokio::join!(registered, replicas::start_controllers(replica.as_ref(), &runtime, controllers, first_start));
+        let auditor = Auditor::start(&config.audit, &runtime)?;
+        tokio::join!(
+            registered,
+            replicas::start_controllers(replica.as_ref(), &runtime, controllers.clone(), first_start)
+        );
+        let control_plane =
+            ControlPlane::start(config, &runtime, &controllers, &access, &authority, auditor.as_ref()).await?;
 
         // The listener, and the stop.
-        let auditor = Auditor::start(&config.audit, &runtime)?;
         let parts = http::Parts {
             registry: registry.clone(),
             access: access.clone(),
@@ -184,6 +194,7 @@ impl Running {
             aggregator,
             auditor,
             nodes,
+            managers: diagnostics::Managers::new(controllers.enabled),
             keyring,
             advertised,
         };
@@ -195,6 +206,7 @@ impl Running {
         supervisor.spawn(async move {
             serving.await;
             runtime.end_tasks().await;
+            control_plane.step_down().await;
             if let Some(replica) = replica {
                 replica.leave().await;
             }

@@ -108,6 +108,8 @@ kinds! {
     }
     "storage.k8s.io/v1" {
         CSI_DRIVERS: "CSIDriver" "csidrivers",
+        CSI_NODES: "CSINode" "csinodes",
+        STORAGE_CAPACITIES: "CSIStorageCapacity" "csistoragecapacities",
         STORAGE_CLASSES: "StorageClass" "storageclasses",
         VOLUME_ATTACHMENTS: "VolumeAttachment" "volumeattachments",
     }

@@ -6,6 +6,7 @@ mod aggregated;
 mod defaults;
 mod garbage;
 mod namespace;
+mod options;
 mod protection;
 
 mod role_aggregation;
@@ -18,10 +19,13 @@ use coracle_registry::{Call, Exemption, MASTERS, Registry};
 use coracle_runtime::Runtime;
 use tokio::sync::watch;
 
-pub use aggregated::{AggregatedApi, AggregatedApis};
+pub use aggregated::{AggregatedApi, AggregatedApis, Place};
 pub use defaults::{RootCa, SYSTEM_NAMESPACES};
+pub use options::ControllerOptions;
 pub use protection::PROTECTIONS;
-pub use selection::{Controller, Controllers, UnknownController, need_a_leader, without};
+pub use selection::{
+    Controller, Controllers, UnknownController, need_a_leader, on_control_plane, replace_the_manager, without,
+};
 
 /// What the controllers work with. Cheap to clone.
 #[derive(Clone)]

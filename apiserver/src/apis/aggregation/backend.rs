@@ -9,6 +9,7 @@ use coracle_kinds::User;
 use coracle_registry::{ApiError, MASTERS, Reason};
 use coracle_runtime::Runtime;
 use coracle_schema::Value;
+use http_body_util::BodyExt;
 use hyper::body::Incoming;
 use hyper::header::HOST;
 use hyper::{Method, Request, Response, StatusCode};
@@ -190,6 +191,22 @@ impl Backend {
         self.front_proxy.identify(request.headers_mut(), user).map_err(bad_config)?;
         let (head, body) = clients.own.fetch_here(request, TIMEOUT).await?.into_parts();
         if head.status.is_success() { Ok(body) } else { Err(refused(head.status)) }
+    }
+
+    /// Waits for the first bytes of the answer to a watch, and says whether any came before its end.
+    pub(super) async fn begins_to_answer(&self, user: &User, path: &str) -> Result<bool, OutboundError> {
+        let clients = self.clients.as_ref().map_err(Clone::clone)?;
+        let mut request = outbound::request(Method::GET, &self.url(path).await?, "application/json", None)?;
+        self.front_proxy.identify(request.headers_mut(), user).map_err(bad_config)?;
+        let (head, mut body) =
+            clients.lasting.send(request.map(|body| outbound::whole_body(body.into()))).await?.into_parts();
+        if !head.status.is_success() {
+            return Err(refused(head.status));
+        }
+        Ok(body
+            .frame()
+            .await
+            .is_some_and(|frame| frame.is_ok_and(|frame| frame.data_ref().is_some_and(|data| !data.is_empty()))))
     }
 }
 

@@ -41,6 +41,10 @@ impl Nodes {
 
     pub(crate) async fn kubelet(&self, registry: &Arc<Registry>, node: &str, verify: bool) -> Result<Direct, ApiError> {
         let node = read(registry, "nodes", "", node).await?;
+        if node["metadata"]["labels"]["coracle.dev/simulated"] == "true" {
+            let name = text(&node["metadata"]["name"]);
+            return Err(ApiError::bad_request(format_args!("the node {name} is simulated, and nothing runs there")));
+        }
         let addresses = || items(&node["status"]["addresses"]);
         let mut preferred = self.config.preferred_address_types.iter();
         let Some(address) = preferred.find_map(|wanted| addresses().find(|address| address["type"] == *wanted)) else {

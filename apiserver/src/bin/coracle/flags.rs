@@ -4,6 +4,7 @@ mod admission;
 mod audit;
 mod authentication;
 mod authorization;
+mod control_plane;
 mod diagnostics;
 mod etcd;
 mod front_proxy;
@@ -21,7 +22,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args, Parser, Subcommand};
-use coracle::{Config, Controllers};
+use coracle::Config;
 use ipnet::IpNet;
 
 pub use self::diagnostics::{Output, Status};
@@ -106,11 +107,6 @@ pub struct Serve {
     /// How long Events are kept. 0 keeps them for ever.
     #[arg(long, value_name = "DURATION", default_value = "1h", value_parser = duration)]
     event_ttl: Duration,
-    /// The built-in controllers to run: * for all, NAME to add one, -NAME to take one out, nothing for none.
-    /// The names are garbagecollector, namespace, serviceaccount, root-ca-cert-publisher, clusterrole-aggregation and
-    /// event-expiry.
-    #[arg(long, value_name = "LIST", default_value = "*", allow_hyphen_values = true)]
-    controllers: Controllers,
     /// Reach webhooks and aggregated APIs at their endpoints instead of their cluster IP, which needs no kube-proxy.
     #[arg(long, value_name = "BOOL", default_value = "false", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
@@ -140,6 +136,8 @@ pub struct Serve {
     pub verbosity: u8,
     #[command(flatten)]
     release: release::ReleaseFlags,
+    #[command(flatten)]
+    control_plane: control_plane::ControlPlaneFlags,
     #[command(flatten)]
     authentication: authentication::AuthenticationFlags,
     #[command(flatten)]
@@ -183,7 +181,7 @@ impl Serve {
         self.snapshots.apply(&mut config.snapshots);
         config.event_ttl = self.event_ttl;
         self.audit.apply(&mut config.audit);
-        config.controllers = self.controllers;
+        self.control_plane.apply(&mut config);
         config.enable_aggregator_routing = self.enable_aggregator_routing;
         config.front_proxy = self.front_proxy.into_config();
         config.kubelet = self.kubelet.into_config();

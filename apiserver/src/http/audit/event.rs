@@ -15,16 +15,21 @@ const MAX_FORWARDED: usize = 16;
 
 pub(super) fn new(exchange: &Exchange, access_request: &AccessRequest<'_>, level: Level) -> Value {
     let agent = exchange.header(header::USER_AGENT);
-    let mut event = without_empty(json!({
-        "kind": "Event",
-        "apiVersion": "audit.k8s.io/v1",
-        "level": level,
+    let origin = json!({
         "auditID": String::from_utf8_lossy(exchange.audit_id.as_bytes()),
         "requestURI": exchange.request.uri().path_and_query().map(|uri| uri.as_str()),
         "sourceIPs": sources(exchange),
         "userAgent": agent[..agent.floor_char_boundary(MAX_AGENT_BYTES)],
-        "requestReceivedTimestamp": coracle_schema::time::format_micro(jiff::Timestamp::now()),
-    }));
+    });
+    from_origin(origin, access_request, level)
+}
+
+/// `origin` has the fields that tell how the request came.
+pub(super) fn from_origin(origin: Value, access_request: &AccessRequest<'_>, level: Level) -> Value {
+    let mut event = without_empty(origin);
+    event.set_type("audit.k8s.io/v1", "Event");
+    event["level"] = json!(level);
+    event["requestReceivedTimestamp"] = coracle_schema::time::format_micro(jiff::Timestamp::now()).into();
     event["verb"] = access_request.verb.into();
     event["user"] = user(access_request.user);
     if let About::Resource(target) = access_request.about {

@@ -1,13 +1,15 @@
 //! Follows one request through its stages, and hands each to the audit log.
 
 mod event;
+#[cfg(feature = "control-plane")]
+pub(crate) mod in_process;
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeMap;
 use std::rc::Rc;
 use std::sync::Arc;
 
-use coracle_registry::{About, ApiError, ResourceAttributes, meta};
+use coracle_registry::{About, AccessRequest, ApiError, Call, ResourceAttributes, meta};
 use coracle_schema::{Type, Value, json, protobuf};
 use futures_util::future::OptionFuture;
 use parking_lot::Mutex;
@@ -39,26 +41,33 @@ pub(super) fn open(exchange: &mut Exchange) {
     let selected = super::authorize::selected_name(exchange);
     let access_request = super::authorize::access_request(exchange, selected.as_deref());
     let Some(detail) = auditor.detail(&access_request) else { return };
-    let confidential = matches!(
+    let event = event::new(exchange, &access_request, detail.level);
+    let (confidential, call) = (is_confidential(&access_request), &mut exchange.call);
+    exchange.trail = Some(Rc::new(Trail::new(auditor, detail, event, confidential, call)));
+}
+
+fn is_confidential(access_request: &AccessRequest<'_>) -> bool {
+    matches!(
         access_request.about,
         About::Resource(
             ResourceAttributes { group: "", resource: "secrets", .. }
                 | ResourceAttributes { group: "", resource: "serviceaccounts", subresource: "token", .. }
                 | ResourceAttributes { group: "authentication.k8s.io", resource: "tokenreviews", .. }
         )
-    );
-    let event = RefCell::new(event::new(exchange, &access_request, detail.level));
-    let annotations = exchange.call.annotations.get_or_insert_default().clone();
-    exchange.trail =
-        Some(Rc::new(Trail { auditor, detail, event, annotations, confidential, ended: Cell::new(false) }));
+    )
 }
 
 impl Trail {
-    pub(super) async fn received(&self) -> Result<(), ApiError> {
-        if self.write(Stage::RequestReceived).await || self.auditor.mode != AuditMode::BlockingStrict {
-            return Ok(());
+    fn new(auditor: Arc<Auditor>, detail: Detail, event: Value, confidential: bool, call: &mut Call) -> Self {
+        let annotations = call.annotations.get_or_insert_default().clone();
+        Trail { auditor, detail, event: RefCell::new(event), annotations, confidential, ended: Cell::new(false) }
+    }
+
+    pub(super) fn received(&self) -> impl Future<Output = Result<(), ApiError>> + use<> {
+        let (written, is_strict) = (self.write(Stage::RequestReceived), self.auditor.mode == AuditMode::BlockingStrict);
+        async move {
+            if written.await || !is_strict { Ok(()) } else { Err(ApiError::internal("failed to store audit event")) }
         }
-        Err(ApiError::internal("failed to store audit event"))
     }
 
     pub(super) fn impersonated(&self, other: &Impersonated) {

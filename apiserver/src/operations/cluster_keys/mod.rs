@@ -127,7 +127,10 @@ pub(crate) async fn check(given: GivenKeys, registry: &Arc<Registry>, pki_dir: &
 impl KeyCheck {
     /// Those of the `wanted` controllers that may run.
     pub(crate) fn restrict(&self, wanted: &Controllers) -> Controllers {
-        if self.is_stranger { without(wanted, Controller::RootCaPublisher) } else { wanted.clone() }
+        let spreading =
+            [Controller::RootCaPublisher, Controller::TrustBundlePublisher, Controller::ServiceAccountToken];
+        let left_out = spreading.into_iter().filter(|_| self.is_stranger);
+        left_out.fold(wanted.clone(), |enabled, controller| without(&enabled, controller))
     }
 
     pub(crate) fn report_to(self, health: &Health) {

@@ -1,6 +1,7 @@
 //! `/debug/status`: what the server knows about itself, with the reasons that `/readyz` withholds.
 
-use std::time::Instant;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use coracle_kinds::Minor;
 use coracle_registry::Registry;
@@ -8,9 +9,9 @@ use coracle_runtime::health::Health;
 use coracle_storage::Store;
 use serde::{Deserialize, Serialize};
 
-use super::StuckClients;
 use super::stuck::StuckClient;
 use super::text::clipped;
+use super::{Managers, StuckClients};
 use crate::persistence::encryption::{self, KeyUse, Keyring};
 
 const MAX_ERROR_BYTES: usize = 1024;
@@ -58,6 +59,12 @@ impl ServerStatus {
             Ok(uses) => self.encryption = uses,
             Err(error) => self.failing_checks.push(Failure { name: "encryption".to_owned(), error: error.to_string() }),
         }
+    }
+
+    pub(crate) async fn check_managers(&mut self, managers: &Managers, registry: &Arc<Registry>) {
+        // A store that does not answer has its own check.
+        let problem = tokio::time::timeout(Duration::from_secs(2), managers.problem(registry)).await;
+        self.failing_controllers.extend(problem.ok().flatten());
     }
 
     pub(crate) fn gather(registry: &Registry, health: &Health, clients: &StuckClients) -> Self {

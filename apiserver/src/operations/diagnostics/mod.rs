@@ -6,6 +6,7 @@ mod diagnosis;
 pub(crate) mod disk;
 mod document;
 mod groups;
+mod managers;
 mod screen;
 mod stuck;
 
@@ -13,5 +14,6 @@ mod text;
 
 pub use diagnosis::{Diagnosis, DiagnosisError, DiagnosisOptions};
 pub(crate) use document::ServerStatus;
+pub(crate) use managers::Managers;
 pub(crate) use stuck::{Cause, Client, FailureRun, StuckClients};
 pub(crate) use text::{ascii_json, inert};

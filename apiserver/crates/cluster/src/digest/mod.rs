@@ -11,7 +11,7 @@ use coracle_storage::Entry;
 
 pub use self::interner::Interner;
 pub use self::meta::{Labels, Meta, Owner};
-pub use self::node::{Node, Readiness};
+pub use self::node::{Node, Readiness, SIMULATED};
 pub use self::outline::Outline;
 pub use self::pod::{DeviceClaim, JOB_TRACKING, JobRun, Phase, Pod, PodSpec, VolumeClaim};
 use crate::{Document, Kind};

@@ -9,6 +9,8 @@ use super::{Digest, Interner, Meta};
 use crate::Document;
 use crate::taints::Taint;
 
+/// The label of a node that runs nothing.
+pub const SIMULATED: &str = "coracle.dev/simulated";
 const ZONE: &str = "topology.kubernetes.io/zone";
 
 /// The status of the condition `Ready`.
@@ -47,6 +49,10 @@ impl Deref for Node {
 impl Node {
     pub fn zone(&self) -> Option<&str> {
         self.labels.get(ZONE).filter(|zone| !zone.is_empty())
+    }
+
+    pub fn is_simulated(&self) -> bool {
+        self.labels.get(SIMULATED) == Some("true")
     }
 
     pub fn is_ready(&self) -> bool {

@@ -48,6 +48,8 @@ pub struct Pod {
     pub disruption_marked: Option<Timestamp>,
     /// Whether it is deleted, and has no grace period left.
     pub has_shut_down: bool,
+    /// By its kubelet, for want of resources.
+    pub was_evicted: bool,
     pub volume_claims: Box<[VolumeClaim]>,
     pub device_claims: Box<[DeviceClaim]>,
     /// Set for a pod that is, or was, a Job's.
@@ -255,6 +257,7 @@ impl Digest for Pod {
             deletion_cost: cost.unwrap_or_default(),
             disruption_marked: is_marked.then(|| disruption.get("lastTransitionTime").time().unwrap_or_default()),
             has_shut_down: pod.get("metadata.deletionGracePeriodSeconds").opt_int() == Some(0),
+            was_evicted: pod.get("status.reason").str() == "Evicted",
             volume_claims: volume_claims(pod),
             device_claims: device_claims(pod),
             run: JobRun::read(pod, phase),

@@ -3,16 +3,17 @@
 use std::time::Duration;
 
 use coracle_kinds::Verb;
-use coracle_registry::{ApiError, Call, DeleteOptions, Endpoint, Object, Reason, meta, unless_gone};
+use coracle_registry::{ApiError, Endpoint, Reason};
 use coracle_schema::Value;
 use futures_util::{StreamExt, stream};
 
 use super::Collector;
 use super::graph::{FOREGROUND, Item, Node, ORPHAN, Owner};
-use crate::{AggregatedApi, call_as};
+use super::home::{Home, collector_user};
+use crate::AggregatedApi;
 
 const CONCURRENT_ORPHANS: usize = 32;
-/// Owners in aggregated APIs are not watched, but looked up this often.
+/// An owner in an aggregated API that cannot be watched is looked up this often.
 const REMOTE_OWNER_INTERVAL: Duration = Duration::from_secs(10);
 
 #[derive(Clone, Copy, PartialEq, Eq)]
@@ -32,17 +33,6 @@ impl OwnerState {
             Some(_) => OwnerState::Present,
         }
     }
-}
-
-fn call(item: &Item) -> Call {
-    let (namespace, name) = item.namespace_and_name();
-    call_as("generic-garbage-collector", namespace, name)
-}
-
-async fn read(endpoint: &Endpoint, key: &str) -> Result<Option<(Node, String)>, ApiError> {
-    let Some(entry) = endpoint.stored().get(key, None).await? else { return Ok(None) };
-    let resource_version = entry.revision().to_string();
-    Ok(Some((Object::Stored(entry).metadata()?, resource_version)))
 }
 
 impl Collector {
@@ -69,9 +59,14 @@ impl Collector {
         self.registry.endpoint_in(&owner.api_version, Some(&owner.kind))
     }
 
+    fn home_of(&self, item: &Item) -> Option<Home> {
+        let remote = || self.remotes.lock().get(&item.collection).cloned().map(Home::Remote);
+        self.registry.collection(&item.collection).map(Home::Local).or_else(remote)
+    }
+
     async fn decide(&self, item: &Item) -> Result<(), ApiError> {
-        let Some(endpoint) = self.registry.collection(&item.collection) else { return Ok(()) };
-        let Some((node, resource_version)) = read(&endpoint, &item.key).await? else { return Ok(()) };
+        let Some(home) = self.home_of(item) else { return Ok(()) };
+        let Some((node, resource_version)) = home.read(&item.key).await? else { return Ok(()) };
         if node.awaits(ORPHAN) {
             return self.orphan_dependents(item, &node).await;
         }
@@ -112,14 +107,7 @@ impl Collector {
             (_, true, _) => "Orphan",
             _ => "Background",
         };
-        // With the version as a precondition, an object that has been adopted or orphaned meanwhile stays.
-        let options = DeleteOptions {
-            uid: Some(node.uid.to_string()),
-            resource_version: Some(resource_version),
-            propagation_policy: Some(policy.to_owned()),
-            ..DeleteOptions::default()
-        };
-        unless_gone(endpoint.delete(&call(item), &options).await)
+        home.delete(&item.key, &node.uid, resource_version, policy).await
     }
 
     /// An owner that cannot be looked up is an error, and so keeps its dependent alive.
@@ -143,7 +131,7 @@ impl Collector {
             (true, namespace) => format!("{namespace}/{name}"),
             (false, _) => name.to_string(),
         };
-        Ok(OwnerState::of(read(&endpoint, &key).await?.map(|(node, _)| node), uid))
+        Ok(OwnerState::of(Home::Local(endpoint).read(&key).await?.map(|(node, _)| node), uid))
     }
 
     async fn remote_owner_state(
@@ -163,13 +151,23 @@ impl Collector {
             let why = format_args!("its owner's kind {:?} is not served in {}", owner.kind, owner.api_version);
             ApiError::new(Reason::ServiceUnavailable, why)
         })?;
-        let Call { user, namespace, .. } = call(dependent);
-        let metadata = backend.metadata(&user, resource, &namespace, &owner.name).await?;
+        let metadata =
+            backend.metadata(&collector_user(), resource, dependent.namespace_and_name().0, &owner.name).await?;
         let owner_state = OwnerState::of(
             metadata.as_ref().map(serde::Deserialize::deserialize).transpose().map_err(ApiError::internal)?,
             &owner.uid,
         );
-        if owner_state == OwnerState::Present {
+        let key = if resource.namespaced {
+            format!("{}/{}", dependent.namespace_and_name().0, owner.name)
+        } else {
+            owner.name.to_string()
+        };
+        let is_watched = self
+            .remotes
+            .lock()
+            .get(&*format!("{}/{}", backend.group(), resource.plural))
+            .is_some_and(|it| it.has(&key, &owner.uid));
+        if owner_state == OwnerState::Present && !is_watched {
             look_again();
         }
         Ok(owner_state)
@@ -211,7 +209,6 @@ impl Collector {
         self.edit_list(item, &node.uid, "finalizers", |finalizers| finalizers.retain(|other| other != finalizer)).await
     }
 
-    /// Changes a list in an object's metadata, unless a namesake has taken the object's place.
     async fn edit_list(
         &self,
         item: &Item,
@@ -219,13 +216,7 @@ impl Collector {
         field: &str,
         change: impl Fn(&mut coracle_schema::Items) + Send + Sync,
     ) -> Result<(), ApiError> {
-        let Some(endpoint) = self.registry.collection(&item.collection) else { return Ok(()) };
-        let edit = |object: &mut Value| {
-            if meta(object, "uid") == uid {
-                object["metadata"][field].as_array_mut().map(&change);
-            }
-            Ok(())
-        };
-        unless_gone(endpoint.edit(&call(item), edit).await)
+        let Some(home) = self.home_of(item) else { return Ok(()) };
+        home.edit_list(&item.key, uid, field, change).await
     }
 }

@@ -4,6 +4,8 @@
 
 mod collect;
 mod graph;
+mod home;
+mod remote;
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
@@ -27,6 +29,7 @@ struct Collector {
     queue: Arc<Queue<Item>>,
     /// By the name of their collection.
     informers: Mutex<BTreeMap<Arc<str>, Informer<Node>>>,
+    remotes: Mutex<BTreeMap<Arc<str>, Arc<remote::Remote>>>,
 }
 
 pub(super) fn start(runtime: &Runtime, context: &Context) {
@@ -38,6 +41,7 @@ pub(super) fn start(runtime: &Runtime, context: &Context) {
         // A kind whose webhook is silent holds up only its own objects.
         queue: Queue::in_lanes(|item| &item.collection),
         informers: Mutex::default(),
+        remotes: Mutex::default(),
     });
     let mut changes = context.registry.resource_changes();
     context.registry.collections().for_each(|endpoint| collector.watch(endpoint));
@@ -48,6 +52,7 @@ pub(super) fn start(runtime: &Runtime, context: &Context) {
         async move { collector.collect(&item).await }
     });
 
+    runtime.spawn(collector.clone().follow_remotes());
     runtime.spawn(async move {
         loop {
             let names = match changes.next().await {
@@ -117,6 +122,7 @@ impl Collector {
             let unwatched = || ApiError::internal(format_args!("{} is not watched yet", endpoint.collection_name()));
             informer.ok_or_else(unwatched)?.synced().await?;
         }
+        self.catch_up_with_remotes().await;
         Ok(())
     }
 }

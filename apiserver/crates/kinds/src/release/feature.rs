@@ -80,6 +80,7 @@ features! {
     MutableSchedulingDirectivesForSuspendedJobs: ALWAYS,
     MutatingAdmissionPolicy: 36,
     NodeDeclaredFeatures: ALWAYS,
+    PersistentVolumeClaimUnusedSinceTime: ALWAYS,
     PodCertificateRequest: 37,
     PodLevelResourcesFixDefaulting: ALWAYS,
     PodLevelResourcesFixKubeletQOSClass: ALWAYS,

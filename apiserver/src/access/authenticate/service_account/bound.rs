@@ -91,8 +91,7 @@ impl ServiceAccounts {
             binding,
             user: OnceLock::new(),
         };
-        let token = self.signing_key.sign(&serde_json::to_vec(&claims).map_err(ApiError::internal)?);
-        let token = token.map_err(|why| ApiError::internal(format_args!("failed to generate token: {why}")))?;
+        let token = self.sign(&serde_json::to_vec(&claims).map_err(ApiError::internal)?)?;
         call.annotate("authentication.kubernetes.io/issued-credential-id", &format!("JTI={}", claims.jti));
         Ok((token, seconds))
     }

@@ -13,7 +13,7 @@ use std::time::Duration;
 
 use coracle_kinds::User;
 use coracle_registry::account::{self, user_name};
-use coracle_registry::{Call, Exemption, Registry};
+use coracle_registry::{ApiError, Call, Exemption, Registry};
 use openssl::pkey::{PKey, Private};
 use serde::Deserialize;
 
@@ -47,6 +47,11 @@ enum Claims {
 }
 
 impl ServiceAccounts {
+    /// `claims` are JSON.
+    pub(crate) fn sign(&self, claims: &[u8]) -> Result<String, ApiError> {
+        self.signing_key.sign(claims).map_err(|why| ApiError::internal(format_args!("failed to generate token: {why}")))
+    }
+
     pub(super) fn load(
         server: &AuthenticationSettings<'_>,
         pki: &Path,

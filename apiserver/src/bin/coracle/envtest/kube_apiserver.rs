@@ -12,6 +12,8 @@ use crate::flags::Cli;
 
 /// The built-in controllers to run, none of which kube-apiserver has.
 const CONTROLLERS: &str = "CORACLE_CONTROLLERS";
+/// How many nodes to simulate, on a server that is a whole control plane.
+const SIMULATED_NODES: &str = "CORACLE_SIMULATED_NODES";
 
 pub(super) fn arguments(flags: &[Flag]) -> Result<Vec<OsString>, Box<dyn Error>> {
     let mut words = vec!["coracle".to_owned(), "serve".to_owned()];
@@ -29,7 +31,14 @@ pub(super) fn arguments(flags: &[Flag]) -> Result<Vec<OsString>, Box<dyn Error>>
         words.push(format!("--tls-cert-file={}", cert_dir.join("apiserver.crt").display()));
         words.push(format!("--tls-private-key-file={}", cert_dir.join("apiserver.key").display()));
     }
-    words.push(format!("--controllers=event-expiry,{}", std::env::var(CONTROLLERS).unwrap_or_default()));
+    let nodes = std::env::var(SIMULATED_NODES).ok().filter(|count| !count.is_empty());
+    let is_control_plane = nodes.is_some()
+        || flags.iter().any(|(name, value)| name == "control-plane" && value.as_deref() != Some("false"));
+    words.extend(
+        nodes.into_iter().flat_map(|count| ["--control-plane".to_owned(), format!("--simulated-nodes={count}")]),
+    );
+    let base = if is_control_plane { "*" } else { "event-expiry" };
+    words.push(format!("--controllers={base},{}", std::env::var(CONTROLLERS).unwrap_or_default()));
     words.push("--enable-bootstrap-token-auth=false".to_owned());
     let enables = |(name, value): &Flag| {
         name == "enable-admission-plugins" && value.as_ref().is_some_and(|names| names.contains("NodeRestriction"))
