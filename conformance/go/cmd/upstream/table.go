@@ -8,6 +8,7 @@ import (
 	"io"
 	"maps"
 	"os"
+	"path/filepath"
 	"slices"
 	"strings"
 )
@@ -42,7 +43,19 @@ func writeTable(ctx context.Context, flags *flag.FlagSet, arguments []string) er
 	if err := os.WriteFile(*output, []byte(perTest(rows)), 0o644); err != nil {
 		return err
 	}
-	return summarize(os.Stdout, rows)
+	return summarizeApart(os.Stdout, filepath.Base(*coracle), rows)
+}
+
+// summarizeApart keeps the other tests out of the counts of the conformance tests.
+func summarizeApart(out io.Writer, server string, rows []row) error {
+	bySet := map[bool][]row{}
+	for _, r := range rows {
+		bySet[r.test.conformance()] = append(bySet[r.test.conformance()], r)
+	}
+	fmt.Fprintf(out, "\nConformance tests on %s:\n\n", server)
+	err := summarize(out, bySet[true])
+	fmt.Fprintf(out, "\nOther tests on %s:\n\n", server)
+	return errors.Join(err, summarize(out, bySet[false]))
 }
 
 func perTest(rows []row) string {

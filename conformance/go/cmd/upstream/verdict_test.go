@@ -49,6 +49,25 @@ func TestCountsAreBySIG(t *testing.T) {
 	}
 }
 
+func TestOtherTestsAreCountedApartAndCanFailTheRun(t *testing.T) {
+	var out strings.Builder
+	err := summarizeApart(&out, "coracle", []row{{"[sig-apps] a [Conformance]", good, good}, {"[sig-apps] b", bad, good}})
+	conformance, others, _ := strings.Cut(out.String(), "Other tests")
+	if !errors.Is(err, errFailed) || !strings.Contains(conformance, "| all | 1 | 1 | 0 |") || !strings.Contains(others, "| all | 1 | 0 | 1 |") {
+		t.Errorf("the run ends with %v:\n%s", err, &out)
+	}
+}
+
+func TestAnOtherTestMustExist(t *testing.T) {
+	listing := "a.go:1: [sig-apps] a\na.go:2: [sig-apps] b c\n"
+	if got, err := otherTests("# Apps\n\n[sig-apps] a\n", listing); err != nil || !slices.Equal(got, []test{"[sig-apps] a"}) {
+		t.Errorf("got %q, %v", got, err)
+	}
+	if got, err := otherTests("[sig-apps] b\n", listing); err == nil {
+		t.Errorf("a part of a name gives %q", got)
+	}
+}
+
 func TestOnlyAKnownLackOfTheRigSettlesAFailure(t *testing.T) {
 	here, there := results(t.TempDir()), results(t.TempDir())
 	if err := errors.Join(
