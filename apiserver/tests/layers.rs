@@ -62,11 +62,13 @@ fn each_folder_imports_only_those_before_it() {
 
 #[test]
 fn controllers_reach_objects_only_through_the_registry() {
-    sources(&root().join("crates/controllers/src"), 0, &mut |path, _, source| {
-        for way_around in ["Exemption::grant", ".store()", ".raw("] {
-            assert!(!source.contains(way_around), "{} has {way_around}", path.display());
-        }
-    });
+    for name in ["controllers", "cluster", "control-plane", "scheduler"] {
+        sources(&root().join("crates").join(name).join("src"), 0, &mut |path, _, source| {
+            for way_around in ["Exemption::grant", ".store()", ".raw("] {
+                assert!(!source.contains(way_around), "{} has {way_around}", path.display());
+            }
+        });
+    }
 }
 
 #[test]
