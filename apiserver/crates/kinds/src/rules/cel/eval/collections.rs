@@ -87,6 +87,8 @@ pub(super) type Entries<'a> = BTreeMap<Key, (Value<'a>, Value<'a>)>;
 pub(super) enum Map<'a> {
     Json(&'a coracle_schema::Members, Option<&'a Shape>),
     Built(Arc<Built<Entries<'a>>>),
+    /// A device's properties by their domain. Looking up a domain that it lacks gives an empty map.
+    Domains(Arc<Built<Entries<'a>>>),
 }
 
 impl<'a> Map<'a> {
@@ -95,10 +97,15 @@ impl<'a> Map<'a> {
         Value::Map(Map::Built(Arc::new(Built { content, nesting })))
     }
 
+    /// Each value is a map of scalars.
+    pub(super) fn of_domains(content: Entries<'a>) -> Value<'a> {
+        Value::Map(Map::Domains(Arc::new(Built { content, nesting: 2 })))
+    }
+
     pub(super) fn len(&self) -> usize {
         match self {
             Map::Json(members, _) => members.len(),
-            Map::Built(built) => built.content.len(),
+            Map::Built(built) | Map::Domains(built) => built.content.len(),
         }
     }
 
@@ -118,7 +125,9 @@ impl<'a> Map<'a> {
         match (self, key) {
             (Map::Json(members, shape), Value::Str(name)) => Some(read_member(name, members.get(name)?, *shape)),
             (Map::Json(..), _) => None,
-            (Map::Built(built), _) => built.content.get(&Key::of(key).ok()?).map(|(_, value)| Ok(value.clone())),
+            (Map::Built(built) | Map::Domains(built), _) => {
+                built.content.get(&Key::of(key).ok()?).map(|(_, value)| Ok(value.clone()))
+            }
         }
     }
 
@@ -129,7 +138,9 @@ impl<'a> Map<'a> {
                     .iter()
                     .map(move |(name, member)| (Value::Str(Text::Borrowed(name)), read_member(name, member, shape))),
             ),
-            Map::Built(built) => Box::new(built.content.values().map(|(key, value)| (key.clone(), Ok(value.clone())))),
+            Map::Built(built) | Map::Domains(built) => {
+                Box::new(built.content.values().map(|(key, value)| (key.clone(), Ok(value.clone()))))
+            }
         }
     }
 }

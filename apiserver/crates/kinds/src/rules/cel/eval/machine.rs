@@ -130,6 +130,7 @@ impl<'m, 'a> Machine<'m, 'a> {
         };
         let owner = if let Value::Object(object) = owner { &object.1 } else { owner };
         let found = match (owner, key) {
+            (Value::Map(map @ Map::Domains(_)), _) => map.get(key).or_else(|| Some(Ok(Map::of(Default::default())))),
             (Value::Map(map), _) => map.get(key),
             (Value::List(list), _) => match Key::of(key) {
                 Ok(Key::Whole(index)) => usize::try_from(index).ok().and_then(|index| list.get(index)),

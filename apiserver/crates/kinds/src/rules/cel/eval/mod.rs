@@ -5,6 +5,7 @@
 
 mod collections;
 mod compare;
+mod device;
 mod functions;
 mod loops;
 mod machine;

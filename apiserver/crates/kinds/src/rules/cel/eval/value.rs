@@ -160,7 +160,7 @@ impl<'a> Value<'a> {
     pub(super) fn nesting(&self) -> usize {
         match self {
             Value::List(List::Built(built)) => built.nesting,
-            Value::Map(Map::Built(built)) => built.nesting,
+            Value::Map(Map::Built(built) | Map::Domains(built)) => built.nesting,
             Value::Object(object) => 1 + object.1.nesting(),
             Value::Optional(Some(value)) => 1 + value.nesting(),
             _ => 0,
