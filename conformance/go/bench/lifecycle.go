@@ -31,12 +31,11 @@ func (t *trial) measureStart(ctx context.Context) (err error) {
 	if err := disk(t.scratch).flush(); err != nil {
 		return err
 	}
-	began := time.Now()
 	if err := t.start(ctx, t.options); err != nil {
 		return err
 	}
 	if t.column == t.name {
-		t.record(map[string]float64{"start": milliseconds(time.Since(began))})
+		t.record(map[string]float64{"start": milliseconds(time.Since(t.spawned))})
 	}
 	fmt.Fprintln(t.log, "  pid", t.pids)
 	return nil
@@ -134,18 +133,23 @@ func (t *trial) measureQuiet(ctx context.Context) error {
 	return nil
 }
 
+const oneNamespace = "/api/v1/namespaces?limit=1"
+
+func (t *trial) presentRevision(ctx context.Context) (int64, error) {
+	var list core.NamespaceList
+	if err := t.admin.call(ctx, request{path: oneNamespace}, &list); err != nil {
+		return 0, err
+	}
+	return strconv.ParseInt(list.ResourceVersion, 10, 64)
+}
+
 // checkCompacted wants the revision before the present to be gone.
 func (t *trial) checkCompacted(ctx context.Context) error {
-	const path = "/api/v1/namespaces?limit=1"
-	var list core.NamespaceList
-	if err := t.admin.call(ctx, request{path: path}, &list); err != nil {
-		return err
-	}
-	present, err := strconv.ParseInt(list.ResourceVersion, 10, 64)
+	present, err := t.presentRevision(ctx)
 	if err != nil {
 		return err
 	}
-	err = t.admin.call(ctx, request{path: fmt.Sprintf("%s&resourceVersionMatch=Exact&resourceVersion=%d", path, present-1)}, nil)
+	err = t.admin.call(ctx, request{path: fmt.Sprintf("%s&resourceVersionMatch=Exact&resourceVersion=%d", oneNamespace, present-1)}, nil)
 	if isRefusal(err, http.StatusGone) {
 		return nil
 	}

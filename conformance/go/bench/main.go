@@ -51,7 +51,7 @@ func benchmark(ctx context.Context, arguments []string, output, log io.Writer) (
 	}
 	// A wrong path must show before the long run, not after it.
 	if o.publish != "" {
-		if _, _, err := readPage(o.publish); err != nil {
+		if err := checkPage(o); err != nil {
 			return false, err
 		}
 	}

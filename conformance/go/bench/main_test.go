@@ -40,6 +40,7 @@ func TestBadInputIsAFailedMeasurement(t *testing.T) {
 		"-coracle false -idle soon":       "from 0 to 86400 seconds",
 		"-coracle false -publish main.go": "lacks the lines",
 		"-coracle false -json .":          "not a regular file",
+		"-coracle false -nodes 2":         "-nodes are too few",
 		"-kubeconfig admin":               "go together",
 		"-coracle false -phases create":   "ended with exit status 1",
 	} {
@@ -67,7 +68,7 @@ func earlier(t *testing.T) (saved, page string) {
 		coracle: {"start": {100}}, reference: {"start": {3000}}, kine: {"start": {4000}}, small: {"get-cpu/json": {1}},
 	}}
 	check(t, r.save(saved))
-	check(t, os.WriteFile(page, []byte(beginMark+endMark), 0o644))
+	check(t, os.WriteFile(page, []byte(mainSection.begin()+mainSection.end()), 0o644))
 	return saved, page
 }
 
@@ -119,6 +120,7 @@ func TestSamplesOfOtherSizesAreRefused(t *testing.T) {
 
 // The run is too small, and the build too slow, for its verdicts to mean anything.
 func TestASmallRunGetsRightAnswersAndEveryFigure(t *testing.T) {
+	t.Parallel()
 	binary, directory := os.Getenv("CORACLE_BIN"), t.TempDir()
 	if binary == "" {
 		t.Fatal("CORACLE_BIN is not set")
@@ -127,6 +129,7 @@ func TestASmallRunGetsRightAnswersAndEveryFigure(t *testing.T) {
 	check(t, os.WriteFile(program, []byte("#!/bin/sh\necho 12.5; echo 40\n"), 0o755))
 	code, printed := run(t, append(strings.Fields("-rounds 1 -pods 100 -growth 3 -definitions 2 -gets 20 -lists 1 -selections 2 "+
 		"-watchers 5 -updates 2 -renewals 5 -writes 4 -applies 10 -secrets 1 -custom-size 5 -in-flight 2 -cache-budget 1 -idle 250ms -row-time 1ms -rows small"),
+		"-phases", strings.Join(slices.DeleteFunc(slices.Clone(allPhases), func(phase string) bool { return phase == cluster }), ","),
 		"-coracle", binary, "-embedded", program, "-dir", directory, "-json", saved)...)
 	if code > 1 {
 		t.Fatal(printed)

@@ -25,17 +25,18 @@ const (
 	growth   = "growth"
 	custom   = "custom"
 	width    = "width"
+	cluster  = "cluster"
 )
 
 func isInRound(phase string) bool {
-	return !slices.Contains([]string{width, embedded, growth, custom}, phase)
+	return !slices.Contains([]string{width, embedded, growth, custom, cluster}, phase)
 }
 
 var (
 	allServers     = []string{coracle, reference, kine}
 	podWritePhases = []string{"status", "update", "label", "delete"}
 	allPhases      = slices.Concat([]string{"idle", "create", "get", "list", "watch", "lease", "restart", "plane"}, podWritePhases,
-		[]string{"apply", "reapply", "secret", "quiet", width, embedded, custom, growth})
+		[]string{"apply", "reapply", "secret", "quiet", width, cluster, embedded, custom, growth})
 )
 
 // sizes say how much work a round is. Only samples of the same sizes can be compared.
@@ -50,6 +51,7 @@ type growthSizes struct{ Growth, Definitions, Selections, CacheMiB int }
 type options struct {
 	sizes
 	growthSizes
+	clusterSizes
 	binary, flags, script, embedded string
 	kubeconfig                      string
 	pid                             int
@@ -99,7 +101,7 @@ func parseOptions(arguments []string, log io.Writer) (*options, error) {
 		preset, most int
 		usage        string
 	}{
-		{&o.rounds, "rounds", 3, 100, "runs of each server; width, custom and growth run once"},
+		{&o.rounds, "rounds", 3, 100, "runs of each server; width, custom and growth run once, and cluster repeats only its start"},
 		{&o.Pods, "pods", 5000, maxPods, "pods, a multiple of 100"},
 		{&o.InFlight, "in-flight", 64, 1000, "gets or writes at a time"},
 		{&o.Connections, "connections", 4, 1000, "HTTP/2 connections that carry them"},
@@ -112,10 +114,14 @@ func parseOptions(arguments []string, log io.Writer) (*options, error) {
 		{&o.Applies, "applies", 1000, 1e5, "applies of a Deployment in each encoding, for apply and for reapply"},
 		{&o.Secrets, "secrets", 100, 1000, "Secrets of 500 KB in each encoding"},
 		{&o.customKB, "custom-size", 2800, 3000, "the KB of the large custom object"},
-		{&o.Growth, "growth", 10, 100, "how many times as many pods and nodes the grown server has"},
+		{&o.Growth, "growth", 10, 100, "how many times as many pods and nodes the grown server has, in growth and in cluster"},
 		{&o.Definitions, "definitions", 200, 10000, "its custom resource definitions"},
 		{&o.Selections, "selections", 50, 1e6, "lists and watches of one node or namespace, of each kind"},
 		{&o.CacheMiB, "cache-budget", 128, 1 << 20, "the budget of coracle's cache in MiB, to outgrow and to judge its memory by"},
+		{&o.Nodes, "nodes", 20, 500, "nodes for the work of cluster"},
+		{&o.Deployments, "deployments", 20, 500, "its Deployments, each with a Service"},
+		{&o.Replicas, "replicas", 50, 500, "the pods of each"},
+		{&o.BindingNodes, "binding-nodes", 1000, 5000, "nodes on which cluster measures the scheduler"},
 	}
 	for _, count := range counts {
 		set.IntVar(count.value, count.name, count.preset, count.usage)
@@ -187,6 +193,8 @@ func (o *options) validate() error {
 		return errors.New("-phases and -encodings cannot be empty")
 	case o.Pods%podsPerNamespace != 0 || o.has(growth) && o.Pods*o.Growth > maxPods:
 		return fmt.Errorf("-pods must be a multiple of %d, and grow to at most %d", podsPerNamespace, maxPods)
+	case o.has(cluster) && o.Deployments*o.Replicas > o.Nodes*nodeCapacity*3/4:
+		return fmt.Errorf("-nodes are too few: each holds %d pods, and a rolling update needs a quarter of that", nodeCapacity)
 	case o.Growth < 2:
 		return errors.New("-growth must be 2 or more")
 	case (o.kubeconfig == "") != (o.pid <= 0):
@@ -198,7 +206,7 @@ func (o *options) validate() error {
 		// These need a start of the server, or an empty one once more.
 		o.rounds = 1
 		o.phases = slices.DeleteFunc(o.phases, func(phase string) bool {
-			return phase == "restart" || phase == "quiet" || phase == custom || (phase == growth || phase == width) && len(o.phases) > 1
+			return phase == "restart" || phase == "quiet" || phase == custom || (phase == growth || phase == width || phase == cluster) && len(o.phases) > 1
 		})
 	}
 	return nil

@@ -1,4 +1,4 @@
-// The whole control plane: the server with stock kube-controller-manager and kube-scheduler.
+// Stock kube-controller-manager and kube-scheduler beside a server.
 
 package main
 
@@ -8,6 +8,7 @@ import (
 	"fmt"
 	"os/exec"
 	"path/filepath"
+	"slices"
 	"syscall"
 
 	core "k8s.io/api/core/v1"
@@ -15,19 +16,47 @@ import (
 	"coracle.dev/conformance/launch"
 )
 
-func (t *trial) measureControlPlane(ctx context.Context) error {
-	var components []*launch.Process
+// startComponents runs both as the server's administrator.
+func (s *server) startComponents(flags ...string) error {
 	for _, arguments := range [][]string{
-		{"kube-controller-manager", "--flex-volume-plugin-dir", filepath.Join(t.scratch, "flex")},
+		{"kube-controller-manager", "--flex-volume-plugin-dir", filepath.Join(s.scratch, "flex")},
 		{"kube-scheduler"},
 	} {
-		flags := append(arguments[1:], "--kubeconfig", t.adminFile, "--leader-elect=false", "--secure-port=0")
-		component, err := launch.StartTied(exec.Command(arguments[0], flags...), syscall.SIGKILL, filepath.Join(t.scratch, arguments[0]+".log"))
+		all := slices.Concat(arguments[1:], []string{"--kubeconfig", s.adminFile, "--leader-elect=false", "--secure-port=0"}, flags)
+		component, err := launch.StartTied(exec.Command(arguments[0], all...), syscall.SIGKILL, filepath.Join(s.scratch, arguments[0]+".log"))
 		if err != nil {
 			return err
 		}
-		defer component.Stop()
-		components = append(components, component)
+		s.components = append(s.components, component)
+	}
+	return nil
+}
+
+func (s *server) stopComponents() {
+	for _, component := range s.components {
+		component.Stop()
+	}
+	s.components = nil
+}
+
+func (s *server) componentPids() (pids processes) {
+	for _, component := range s.components {
+		pids = append(pids, component.Pid())
+	}
+	return pids
+}
+
+func (s *server) checkComponents() (err error) {
+	for _, component := range s.components {
+		err = errors.Join(err, component.CheckRunning())
+	}
+	return err
+}
+
+func (t *trial) measureControlPlane(ctx context.Context) error {
+	defer t.stopComponents()
+	if err := t.startComponents(); err != nil {
+		return err
 	}
 	deployment := post("/apis/apps/v1/namespaces/default/deployments", `{"metadata": {"name": "probe"}, "spec": {
 		"selector": {"matchLabels": {"app": "probe"}}, "template": {"metadata": {"labels": {"app": "probe"}},
@@ -35,15 +64,15 @@ func (t *trial) measureControlPlane(ctx context.Context) error {
 	if err := t.admin.call(ctx, deployment, nil); err != nil {
 		return err
 	}
-	if err := await(ctx, "the stock components", func() error { return t.checkUnschedulable(ctx) }, components...); err != nil {
+	if err := await(ctx, "the stock components", func() error { return t.checkUnschedulable(ctx) }, t.components...); err != nil {
 		return err
 	}
 	if err := pause(ctx, t.Idle); err != nil {
 		return err
 	}
 	own, ownErr := t.pids.memory("VmRSS")
-	stock, stockErr := processes{components[0].Pid(), components[1].Pid()}.memory("VmRSS")
-	if err := errors.Join(components[0].CheckRunning(), components[1].CheckRunning(), ownErr, stockErr); err != nil {
+	stock, stockErr := t.componentPids().memory("VmRSS")
+	if err := errors.Join(t.checkComponents(), ownErr, stockErr); err != nil {
 		return err
 	}
 	t.record(map[string]float64{"plane-memory": own + stock, "components-memory": stock})

@@ -14,7 +14,8 @@ import (
 
 type report struct {
 	*results
-	tables []table
+	// Those of the phase cluster are published apart from the others.
+	tables, clusterTables []table
 	// What the chart shows.
 	ratios []ratio
 	misses int
@@ -37,9 +38,14 @@ func (r ratio) isMet() bool { return r.value >= r.must }
 // judge leaves out what was not measured, and gives no verdict where the other side of a comparison is missing.
 func judge(results *results) *report {
 	r := &report{results: results}
-	r.tables = slices.DeleteFunc([]table{r.judgeRatios(), r.showFloors(), r.showListFloors(), r.judgeWidth(), r.showOthers(), r.judgeGrowth(), r.judgeCeilings()},
-		func(t table) bool { return len(t.rows) == 0 })
+	r.tables = withRows(r.judgeRatios(), r.showFloors(), r.showListFloors(), r.judgeWidth(), r.showOthers(), r.judgeGrowth(),
+		r.judgeCeilings("Limits", r.ceilings()))
+	r.clusterTables = withRows(r.judgeCluster(), r.judgeClusterGrowth(), r.judgeCeilings("coracle while no lease is renewed", silenceCeilings))
 	return r
+}
+
+func withRows(tables ...table) []table {
+	return slices.DeleteFunc(tables, func(t table) bool { return len(t.rows) == 0 })
 }
 
 func (r *report) isMet() bool { return r.misses == 0 }
@@ -147,21 +153,26 @@ func (r *report) judgeGrowth() table {
 	t := table{title: "Growth", header: []string{
 		"CPU per", fmt.Sprint(r.Sizes.Pods, " pods"), fmt.Sprint(r.Sizes.Pods*r.GrowthSizes.Growth, " pods"), "Ratio", "Limit", "Verdict",
 	}}
-	for _, operation := range growthFigures {
-		for _, f := range r.measured(operation, small, grown) {
-			factor := r.quotient(f.key, grown, small)
-			t.rows = append(t.rows, []string{
-				f.title, summarise(r.Samples[small][f.key], f.unit), summarise(r.Samples[grown][f.key], f.unit),
+	t.rows = r.compareGrowth(growthFigures, small, grown)
+	return t
+}
+
+func (r *report) compareGrowth(figures []figure, before, after string) (rows [][]string) {
+	for _, operation := range figures {
+		for _, f := range r.measured(operation, before, after) {
+			factor := r.quotient(f.key, after, before)
+			rows = append(rows, []string{
+				f.title, summarise(r.Samples[before][f.key], f.unit), summarise(r.Samples[after][f.key], f.unit),
 				times(factor), fmt.Sprintf("%gx", growthLimit), r.verdict(factor <= growthLimit, factor/growthLimit),
 			})
 		}
 	}
-	return t
+	return rows
 }
 
-func (r *report) judgeCeilings() table {
-	t := table{title: "Limits", header: []string{"Figure", "Median", "Worst", "Limit", "Verdict"}}
-	for _, c := range r.ceilings() {
+func (r *report) judgeCeilings(title string, ceilings []ceiling) table {
+	t := table{title: title, header: []string{"Figure", "Median", "Worst", "Limit", "Verdict"}}
+	for _, c := range ceilings {
 		if samples := r.Samples[c.column][c.key]; len(samples) > 0 {
 			worst := slices.Max(samples)
 			t.rows = append(t.rows, []string{
@@ -174,7 +185,7 @@ func (r *report) judgeCeilings() table {
 }
 
 func (r *report) print(output io.Writer) {
-	for _, t := range r.tables {
+	for _, t := range slices.Concat(r.tables, r.clusterTables) {
 		fmt.Fprintf(output, "\n%s\n", t.title)
 		aligned := tabwriter.NewWriter(output, 0, 0, 2, ' ', 0)
 		for _, row := range t.filled() {

@@ -84,7 +84,7 @@ func TestTheFloorStandsBesideWhatTheTargetsAllow(t *testing.T) {
 func TestSavedResultsArePublishedBetweenTheMarks(t *testing.T) {
 	directory := t.TempDir()
 	page, saved := filepath.Join(directory, "page.md"), filepath.Join(directory, "results.json")
-	check(t, os.WriteFile(page, []byte("above\n"+beginMark+"stale\n"+endMark+"below\n"), 0o644))
+	check(t, os.WriteFile(page, []byte("above\n"+mainSection.begin()+"stale\n"+mainSection.end()+"below\n"), 0o644))
 	for _, c := range []struct {
 		start float64
 		code  int
@@ -99,7 +99,7 @@ func TestSavedResultsArePublishedBetweenTheMarks(t *testing.T) {
 		text, err := os.ReadFile(page)
 		check(t, err)
 		written := string(text)
-		if code != c.code || !strings.HasPrefix(written, "above\n"+beginMark) || !strings.HasSuffix(written, c.row+"\n"+endMark+"below\n") ||
+		if code != c.code || !strings.HasPrefix(written, "above\n"+mainSection.begin()) || !strings.HasSuffix(written, c.row+"\n"+mainSection.end()+"below\n") ||
 			strings.Contains(written, "stale") || strings.Count(written, "First start") != 1 {
 			t.Errorf("exit code %d after\n%s\nand the page is\n%s", code, printed, written)
 		}

@@ -10,23 +10,34 @@ import (
 	"regexp"
 	"runtime"
 	"slices"
+	"strings"
 
 	"golang.org/x/sys/unix"
 )
 
 type results struct {
-	Machine     string
-	Sizes       sizes
-	GrowthSizes growthSizes
-	CustomKB    int
-	// By column, which is a server, a stage of growth, the custom objects or the embedded starts, and by figure. Times
-	// are in milliseconds, memory in MiB, and pods and written bytes in KiB.
+	Machine       string
+	Sizes         sizes
+	GrowthSizes   growthSizes
+	CustomKB      int
+	ClusterSizes  clusterSizes
+	ClusterGrowth int
+	// That of the all-stock control plane.
+	StockVersion string
+	// By column, which is a server, a control plane, a stage of growth, the custom objects or the embedded starts, and
+	// by figure. Times are in milliseconds, memory in MiB, and pods and written bytes in KiB.
 	Samples  map[string]map[string][]float64
 	Failures []failure
 }
 
 // failure is a task that ended early. The samples that it had taken by then stand.
 type failure struct{ Server, Title, Reason string }
+
+// phase is the title, without the part that a task of cluster has after a colon.
+func (f failure) phase() string {
+	phase, _, _ := strings.Cut(f.Title, ":")
+	return phase
+}
 
 func (f failure) Error() string { return fmt.Sprintf("%s, %s: %s", f.Server, f.Title, f.Reason) }
 
@@ -56,13 +67,30 @@ func newResults(o *options) (*results, error) {
 func (r *results) forgetRounds(server string) {
 	delete(r.Samples, server)
 	r.Failures = slices.DeleteFunc(r.Failures, func(f failure) bool {
-		return f.Server == server && isInRound(f.Title)
+		return f.Server == server && isInRound(f.phase())
 	})
 }
 
 func (r *results) forgetWidth(server string) {
 	delete(r.Samples, widthColumn(server))
 	r.Failures = slices.DeleteFunc(r.Failures, func(f failure) bool { return f.Server == server && f.Title == width })
+}
+
+// forgetCluster forgets the other side too if that had other sizes.
+func (r *results) forgetCluster(server string, o *options) {
+	servers := []string{server}
+	if r.ClusterSizes != o.clusterSizes {
+		servers = allServers
+	}
+	for _, server := range servers {
+		delete(r.Samples, clusterColumn(server))
+		if server == coracle {
+			delete(r.Samples, grownCluster)
+			r.ClusterGrowth = o.Growth
+		}
+		r.Failures = slices.DeleteFunc(r.Failures, func(f failure) bool { return f.Server == server && f.phase() == cluster })
+	}
+	r.ClusterSizes = o.clusterSizes
 }
 
 // forget is for a phase that is no part of a round.

@@ -30,6 +30,11 @@ type server struct {
 	admin *client
 	// Flags that this trial gives to whichever server it has.
 	ownFlags []string
+	// Whether it is a whole control plane, with controllers and a scheduler.
+	isWhole bool
+	// Stock kube-controller-manager and kube-scheduler, if they run.
+	components []*launch.Process
+	spawned    time.Time
 }
 
 func (s *server) data() string { return filepath.Join(s.scratch, "data") }
@@ -38,7 +43,11 @@ func (s *server) data() string { return filepath.Join(s.scratch, "data") }
 func (s *server) start(ctx context.Context, o *options, flags ...string) (err error) {
 	port, log := strconv.Itoa(s.port), filepath.Join(s.scratch, "server.log")
 	pidFiles := []string{"kube-apiserver.pid", "etcd.pid"}
+	s.spawned = time.Now()
 	if s.name == coracle {
+		if s.isWhole {
+			flags = append(flags, "--control-plane")
+		}
 		flags = slices.Concat(strings.Fields(o.flags), s.ownFlags, flags)
 		s.child, err = launch.StartTied(launch.Serve(o.binary, s.data(), port, flags...), syscall.SIGKILL, log)
 	} else {
@@ -66,12 +75,21 @@ func (s *server) start(ctx context.Context, o *options, flags ...string) (err er
 		s.pids = processes{s.child.Pid()}
 		return nil
 	}
-	return s.readPids(pidFiles)
+	if err := s.readPids(pidFiles); err != nil || !s.isWhole {
+		return err
+	}
+	// Their clients' rate limits would hide every other cost.
+	err = s.startComponents("--kube-api-qps=100000", "--kube-api-burst=100000")
+	s.pids = append(s.pids, s.componentPids()...)
+	return err
 }
 
 // preload reads the server's programs into the page cache, so that no start waits for the disk to deliver them.
 func (s *server) preload(o *options) {
 	programs := map[string][]string{coracle: {o.binary}, reference: {"kube-apiserver", "etcd"}, kine: {"kube-apiserver", "kine"}}
+	if s.isWhole {
+		programs[reference] = append(programs[reference], "kube-controller-manager", "kube-scheduler")
+	}
 	for _, program := range programs[s.name] {
 		// A program that cannot be found or read is for the start to report.
 		path, _ := exec.LookPath(program)
@@ -123,6 +141,7 @@ func (s *server) readPids(files []string) error {
 
 // kill is kill -9 for a server that the benchmark started.
 func (s *server) kill() {
+	s.stopComponents()
 	if s.child != nil {
 		s.child.Stop()
 	}

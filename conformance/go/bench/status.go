@@ -39,7 +39,7 @@ func (s sizes) newStatus(pod int, h health) core.PodStatus {
 	}
 	started := meta.NewTime(time.Date(2025, 1, 1, 0, 0, pod, 0, time.UTC))
 	node := s.nodeOf(pod)
-	hostIP, podIP := fmt.Sprintf("172.16.%d.%d", node>>8, node&255), fmt.Sprintf("10.%d.%d.%d", 128+pod>>16, pod>>8&255, pod&255)
+	hostIP, podIP := hostAddress(node), fmt.Sprintf("10.%d.%d.%d", 128+pod>>16, pod>>8&255, pod&255)
 	status := core.PodStatus{
 		ObservedGeneration: 1, Phase: core.PodRunning, QOSClass: core.PodQOSBurstable, StartTime: &started,
 		HostIP: hostIP, HostIPs: []core.HostIP{{IP: hostIP}}, PodIP: podIP, PodIPs: []core.PodIP{{IP: podIP}},

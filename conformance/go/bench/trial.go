@@ -96,6 +96,9 @@ func schedule(o *options, r *results, log io.Writer) (tasks []task) {
 			}})
 		}
 	}
+	if o.has(cluster) {
+		tasks = append(tasks, scheduleCluster(o, r, newTrial)...)
+	}
 	if !slices.Contains(o.servers, coracle) {
 		return tasks
 	}
@@ -161,7 +164,7 @@ func (t *trial) run(ctx context.Context, steps []step) (err error) {
 	}
 	defer func() {
 		if err != nil && t.child != nil {
-			err = errors.Join(err, t.child.CheckRunning())
+			err = errors.Join(err, t.child.CheckRunning(), t.checkComponents())
 		}
 		t.kill()
 		t.clients.close()
