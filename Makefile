@@ -31,7 +31,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
 	@scripts/with any-kubectl -- sh -c 'echo "kubectl is $$(command -v kubectl)" >&2' || true
-	@exec "$(TARGET)/release/coracle" serve --data-dir "$(DATA_DIR)" $(FLAGS)
+	@exec "$(TARGET)/release/coracle" serve --data-dir "$(DATA_DIR)" --control-plane $(FLAGS)
 
 ## target/release/coracle, linked to a prebuilt RocksDB on this machine.
 build:

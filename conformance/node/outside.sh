@@ -22,6 +22,7 @@ stop_outside() {
 serve_outside() {
   launch "$coracle" serve --data-dir "$scratch/outside/data" --bind-address 0.0.0.0 --advertise-address 10.0.2.2 \
     --service-cluster-ip-range 10.96.0.0/16 --kubelet-preferred-address-types InternalIP \
+    --kubelet-certificate-authority "$scratch/outside/data/pki/ca.crt" --kubelet-approve-serving-certificates \
     --audit-policy-file "$scratch/outside/audit.yaml" --audit-log-path "$scratch/outside/audit.log" \
     --component-credentials kube-controller-manager,kube-scheduler
   # shellcheck disable=SC2034

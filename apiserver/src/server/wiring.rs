@@ -126,6 +126,7 @@ impl Running {
         let certificates =
             Certificates::load(&config.for_certificates(), data_dir, authority.clone(), address, advertised.clone())?;
         let tls = http::tls_acceptor(certificates.serving())?;
+        let own_certificate = certificates.serving();
         let nodes = Nodes::load(&config.kubelet, &authority)?;
         let own_listener = OwnListener { address, authority: authority.clone() };
         let resolver = Resolver::new(&registry, config.enable_aggregator_routing, own_listener);
@@ -183,8 +184,16 @@ impl Running {
             registered,
             replicas::start_controllers(replica.as_ref(), &runtime, controllers.clone(), first_start)
         );
-        let control_plane =
-            ControlPlane::start(config, &runtime, &controllers, &access, &authority, auditor.as_ref()).await?;
+        let control_plane = ControlPlane::start(control_plane::Parts {
+            config,
+            runtime: &runtime,
+            context: &controllers,
+            access: &access,
+            authority: &authority,
+            serving: own_certificate,
+            auditor: auditor.as_ref(),
+        });
+        let control_plane = control_plane.await?;
 
         // The listener, and the stop.
         let parts = http::Parts {

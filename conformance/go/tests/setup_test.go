@@ -36,6 +36,29 @@ func TestSetupCanBeRunAgainAndKeepsItsChoices(t *testing.T) {
 	}
 }
 
+func TestSetupTakesBothFamiliesAndDropsNoFlagsOfTheStockComponents(t *testing.T) {
+	t.Parallel()
+	root := t.TempDir()
+	setup := func(code int, flags ...string) string {
+		return coracleSays(t, code, append([]string{"setup", "--root", root, "--node-name=one"}, flags...)...)
+	}
+	read := func(name string) string { return string(must(os.ReadFile(filepath.Join(root, "etc", name)))) }
+	pods, services := "--cluster-cidr=10.1.0.0/16,fd00:1::/56", "--service-cluster-ip-range=10.2.0.0/16,fd00:2::/112"
+	expectParts(t, setup(1, pods), "one IP family")
+	expectParts(t, setup(0, pods, services), "--now coracle coracle-kubelet coracle-proxy\n")
+	expectParts(t, read("coracle/setup.env"), "--control-plane", "--bind-address=::", pods, services)
+	expectParts(t, read("cni/net.d/90-coracle.conflist"), "10.1.0.0/24", "fd00:1::/64")
+
+	check(t, os.MkdirAll(filepath.Join(root, "etc/default"), 0o755))
+	check(t, os.WriteFile(filepath.Join(root, "etc/default/coracle"), []byte("SCHEDULER_FLAGS=--config=/etc/own.yaml\n"), 0o644))
+	expectParts(t, setup(1), "SCHEDULER_FLAGS", "--stock-components")
+	setup(0, "--stock-components")
+	expectParts(t, setup(0), "--now coracle coracle-controller-manager coracle-scheduler coracle-kubelet coracle-proxy\n")
+	if environment := read("coracle/setup.env"); strings.Contains(environment, "--control-plane") || !strings.Contains(environment, pods) {
+		t.Errorf("the stock components get:\n%s", environment)
+	}
+}
+
 func TestSetupJoinsWithTheOutputOfTokenCreate(t *testing.T) {
 	t.Parallel()
 	b, root := setUpBox(t), t.TempDir()

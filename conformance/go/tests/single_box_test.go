@@ -1,8 +1,12 @@
-// Runs the server and the stock control plane with the command lines of deploy/systemd, as `coracle setup` fills them in.
+// Runs the server, alone and with the stock control plane, with the command lines of deploy/systemd, as `coracle setup` fills them in.
 
 package tests
 
 import (
+	"crypto/ecdsa"
+	"crypto/elliptic"
+	"crypto/rand"
+	"crypto/x509/pkix"
 	"fmt"
 	"net"
 	"os"
@@ -13,11 +17,13 @@ import (
 	"testing"
 
 	appsv1 "k8s.io/api/apps/v1"
+	certificatesv1 "k8s.io/api/certificates/v1"
 	corev1 "k8s.io/api/core/v1"
 	"k8s.io/apimachinery/pkg/api/resource"
 	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/types"
 	"k8s.io/client-go/kubernetes"
+	"k8s.io/client-go/util/cert"
 	"k8s.io/utils/ptr"
 )
 
@@ -32,10 +38,10 @@ type box struct {
 	programs string
 }
 
-func setUpBox(t *testing.T) *box { return setUpBoxIn(t, t.TempDir()) }
+func setUpBox(t *testing.T) *box { return setUpBoxIn(t, t.TempDir(), "--stock-components") }
 
-func setUpBoxIn(t *testing.T, root string) *box {
-	coracleSays(t, 0, "setup", "--root", root, "--node-name", boxName)
+func setUpBoxIn(t *testing.T, root string, flags ...string) *box {
+	coracleSays(t, 0, append([]string{"setup", "--root", root, "--node-name", boxName}, flags...)...)
 	b := &box{&process{t: t, directory: filepath.Join(root, "var/lib/coracle")}, root, map[string]string{}, ""}
 	b.start("0", append(b.commandLine("coracle")[2:], "--bind-address=127.0.0.1"))
 	return b
@@ -125,6 +131,46 @@ func (b *box) rollOut() {
 	}
 }
 
+func TestABoxRollsOutADeploymentByItself(t *testing.T) {
+	t.Parallel()
+	setUpBoxIn(t, t.TempDir()).rollOut()
+}
+
+func TestAKubeletGetsAServingCertificateOnlyForItsOwnNode(t *testing.T) {
+	t.Parallel()
+	b := setUpBoxIn(t, t.TempDir())
+	b.playNode()
+	kubelet := kubernetes.NewForConfigOrDie(loadConfig(t, b.componentKubeconfig("kubelet")))
+	addresses := `{"status":{"addresses":[{"type":"InternalIP","address":"192.0.2.7"},{"type":"ExternalIP","address":"10.96.0.1"}]}}`
+	must(kubelet.CoreV1().Nodes().PatchStatus(t.Context(), boxName, []byte(addresses)))
+	admin := kubernetes.NewForConfigOrDie(b.config())
+	ask := func(asker kubernetes.Interface, name, address string) {
+		subject := &pkix.Name{CommonName: "system:node:" + boxName, Organization: []string{"system:nodes"}}
+		key := must(ecdsa.GenerateKey(elliptic.P256(), rand.Reader))
+		request := &certificatesv1.CertificateSigningRequest{ObjectMeta: metav1.ObjectMeta{Name: name}}
+		request.Spec.Request = must(cert.MakeCSR(key, subject, []string{boxName}, []net.IP{net.ParseIP(address)}))
+		request.Spec.SignerName = certificatesv1.KubeletServingSignerName
+		request.Spec.Usages = []certificatesv1.KeyUsage{certificatesv1.UsageDigitalSignature, certificatesv1.UsageServerAuth}
+		must(asker.CertificatesV1().CertificateSigningRequests().Create(t.Context(), request, metav1.CreateOptions{}))
+	}
+	ask(kubelet, "own", "192.0.2.7")
+	ask(kubelet, "foreign", "192.0.2.8")
+	ask(kubelet, "service", "10.96.0.1")
+	ask(admin, "stranger", "192.0.2.7")
+	awaitState(t, "foreign refused, own issued, service refused, stranger refused", func() string {
+		var outcomes []string
+		for _, request := range must(admin.CertificatesV1().CertificateSigningRequests().List(t.Context(), metav1.ListOptions{})).Items {
+			refusals := metav1.ListOptions{FieldSelector: "reason=NotApproved,involvedObject.name=" + request.Name}
+			if len(request.Status.Certificate) > 0 {
+				outcomes = append(outcomes, request.Name+" issued")
+			} else if len(must(admin.CoreV1().Events("").List(t.Context(), refusals)).Items) > 0 {
+				outcomes = append(outcomes, request.Name+" refused")
+			}
+		}
+		return strings.Join(outcomes, ", ")
+	})
+}
+
 func TestTheStockControlPlaneRollsOutADeployment(t *testing.T) {
 	t.Parallel()
 	b := setUpBox(t)
@@ -145,7 +191,7 @@ func TestTheOldestControlPlaneRollsOutOnAReleasedDataDirectory(t *testing.T) {
 		t.Fatal("OLD_KUBERNETES is not set; scripts/with old-kubernetes sets it")
 	}
 	check(t, os.CopyFS(filepath.Join(root, "var/lib/coracle/store"), os.DirFS("../../tests/fixtures/format-1/store")))
-	b := setUpBoxIn(t, root)
+	b := setUpBoxIn(t, root, "--stock-components")
 	b.programs = programs
 	b.run("coracle-controller-manager")
 	b.run("coracle-scheduler")

@@ -74,7 +74,7 @@ survives_crash() {
   local before renewals
   eventually informers_have_settled
   before=$(what_must_stay)
-  # A kubelet that joins watches its request only until it has the certificate.
+  # A kubelet watches its request only until it has the certificate.
   watches 1 | grep -v '^kubelet /apis/certificates' >"$scratch/watches"
   prints 4 awk '!seen[$1]++ { programs++ } END { print programs }' "$scratch/watches"
 

@@ -1,23 +1,56 @@
-# shellcheck shell=bash disable=SC2154
+# shellcheck shell=bash disable=SC2154,SC2016
 # "What runs" of docs/edge.md.
 
-components=(coracle-controller-manager coracle-scheduler coracle-kubelet coracle-proxy)
+# The units beside the server.
+components=(coracle-kubelet coracle-proxy)
 
 unit_property() { guest systemctl show --value --property "$@" | xargs; }
 
 check_units() {
-  prints 'active active active active active' unit_property ActiveState coracle "${components[@]}"
-  prints '0 0 0 0 0' unit_property NRestarts coracle "${components[@]}"
-  # The kernel's word that the sandboxes are on.
   local unit pid
-  for unit in coracle coracle-controller-manager coracle-scheduler; do
+  for unit in coracle "${components[@]}"; do
+    prints 'active 0' echo "$(unit_property ActiveState "$unit")" "$(unit_property NRestarts "$unit")"
+    [[ $unit != coracle-kubelet && $unit != coracle-proxy ]] || continue
+    # The kernel's word that the sandboxes are on.
     pid=$(unit_property MainPID "$unit")
     prints 'coracle CapBnd: 0000000000000000 NoNewPrivs: 1 Seccomp: 2' \
       guest "echo \$(stat -c %U /proc/$pid; grep -E '^(CapBnd|NoNewPrivs|Seccomp):' /proc/$pid/status)"
     fails_with 1 'Read-only file system' guest touch "/proc/$pid/root/etc/written"
+    [[ $unit != coracle-scheduler ]] || prints components guest "ls /proc/$pid/root/var/lib/coracle"
   done
-  prints components guest "ls /proc/$pid/root/var/lib/coracle"
   guest KUBECONFIG=/var/lib/coracle/admin.kubeconfig coracle status >/dev/null
+}
+
+# The proportional set size of each program, with all its processes.
+check_memory() {
+  local report
+  report=$(guest 'for process in /proc/[0-9]*; do echo $(cat $process/comm) $(grep -s ^Pss: $process/smaps_rollup); done 2>/dev/null' |
+    awk '$2 == "Pss:" { used[$1] += $3; used["all"] += $3 } END { for (name in used) printf "%7.1f MiB %s\n", used[name] / 1024, name }' | sort -rn)
+  mentions ' coracle' echo "$report"
+  echo "$report"
+}
+
+# move SETUP-FLAG STATE-OF-THE-STOCK-UNITS: no container may notice, and the controllers that take over have to work.
+move() {
+  local before
+  before=$(containers)
+  guest coracle setup "$1" >/dev/null
+  prints "$2 $2" unit_property ActiveState coracle-controller-manager coracle-scheduler
+  kubectl create job moved --image "$(kubectl get pod client-0 --output 'jsonpath={.spec.containers[0].image}')" -- sh -c true >/dev/null
+  eventually prints 1 kubectl get job moved --output 'jsonpath={.status.succeeded}'
+  kubectl delete job moved --cascade=foreground >/dev/null
+  eventually prints "$before" containers
+}
+
+check_stock_components() {
+  components=(coracle-controller-manager coracle-scheduler coracle-kubelet coracle-proxy)
+  move --stock-components active
+  check_units
+}
+
+check_built_in() {
+  components=(coracle-kubelet coracle-proxy)
+  move --stock-components=false inactive
 }
 
 check_watchdog() {

@@ -53,6 +53,9 @@ pub(crate) struct Writer {
 type Written = Mutex<HashMap<Text, u64>>;
 
 impl Identity {
+    /// The account for what is the API server's own doing, and no stock controller's.
+    pub const SERVER: &str = "system:apiserver";
+
     pub const fn controller(queue: &'static str, account: &'static str, component: &'static str) -> Self {
         Identity { queue, account, component, field_manager: "kube-controller-manager" }
     }
@@ -67,6 +70,7 @@ impl Identity {
             true => User::new(self.account, Vec::<String>::new()),
             false => account::user("kube-system", self.account),
         };
+        user.groups.extend((self.account == Identity::SERVER).then(|| coracle_registry::MASTERS.to_owned()));
         user.groups.push("system:authenticated".to_owned());
         user
     }

@@ -24,7 +24,7 @@ use coracle_runtime::clock::Now;
 use ipnet::IpNet;
 use tokio::sync::watch;
 
-pub use self::identity::{Authority, TokenSigner};
+pub use self::identity::{Authority, OwnMachine, TokenSigner, approve_kubelet_serving_certificates};
 
 /// What the controllers work with.
 pub struct Resources {

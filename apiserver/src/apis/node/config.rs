@@ -22,6 +22,8 @@ pub struct KubeletConfig {
     pub client_key: Option<PathBuf>,
     /// Without it, kubelets' certificates are not checked.
     pub certificate_authority: Option<PathBuf>,
+    /// Whether a request for a serving certificate is approved if it names only the Node that made it.
+    pub approve_serving_certificates: bool,
     /// The first of these that a Node has is used.
     pub preferred_address_types: Vec<String>,
     /// For a Node whose status names none.
@@ -38,6 +40,7 @@ impl Default for KubeletConfig {
             client_certificate: None,
             client_key: None,
             certificate_authority: None,
+            approve_serving_certificates: false,
             preferred_address_types: NODE_ADDRESS_TYPES.map(str::to_owned).into(),
             port: 10250,
             timeout: Duration::from_secs(5),

@@ -27,7 +27,7 @@ use ipnet::IpNet;
 
 pub use self::diagnostics::{Output, Status};
 pub use self::kubeconfig::Kubeconfig;
-pub use self::setup::{Choices, Cni, Setup};
+pub use self::setup::{Choices, Cni, Setup, listed};
 pub use self::token::{Token, TokenAction};
 use crate::logging::LogFormat;
 

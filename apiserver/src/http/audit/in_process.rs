@@ -55,7 +55,7 @@ impl AuditTrail for InProcessTrail {
                 trail.identify(&sent);
                 trail.request_body(|| Some(sent));
             }
-            let code = outcome.as_ref().map_or_else(|error| error.code, |(code, _)| *code);
+            let code = outcome.as_ref().map_or_else(|error| error.reason.code(), |(code, _)| *code);
             match outcome {
                 Ok((_, Some(answer))) => trail.attach("responseObject", Level::RequestResponse, || Some(answer)),
                 Ok((_, None)) => {}

@@ -56,6 +56,12 @@ impl Serving {
         Ok(Serving { policy, names, generated: generated.into(), generated_validity, given: given.into() })
     }
 
+    /// Those of the generated certificate.
+    #[cfg(feature = "control-plane")]
+    pub(crate) fn all_names(&self) -> Vec<String> {
+        self.generated.read().1.iter().cloned().collect()
+    }
+
     pub(crate) fn install(&self, connection: &mut SslRef) -> Result<(), ErrorStack> {
         let wants_own = connection.servername_raw(NameType::HOST_NAME) == Some(OWN_NAME.as_bytes());
         if let Some(given) = self.given.read().as_ref().filter(|_| !wants_own) {

@@ -14,13 +14,27 @@ use crate::access::Access;
 use crate::access::audit::Auditor;
 use crate::base::StartError;
 use crate::base::pki::Identity;
+use crate::operations::certificates::Serving;
 
 pub(super) struct ControlPlane {
     held: Vec<Arc<Lease>>,
 }
 
+/// The parts of the server that it works with.
+#[cfg_attr(not(feature = "control-plane"), expect(dead_code))]
+pub(super) struct Parts<'a> {
+    pub(super) config: &'a Config,
+    pub(super) runtime: &'a Runtime,
+    pub(super) context: &'a Context,
+    pub(super) access: &'a Arc<Access>,
+    pub(super) authority: &'a Identity,
+    pub(super) serving: Arc<Serving>,
+    pub(super) auditor: Option<&'a Arc<Auditor>>,
+}
+
 fn is_wanted(config: &Config) -> bool {
     config.control_plane
+        || config.kubelet.approve_serving_certificates
         || replace_the_manager(&config.controllers)
         || config.controllers.contains(Controller::Scheduler)
 }
@@ -44,15 +58,8 @@ pub(super) fn check(config: &Config) -> Result<(), StartError> {
 
 impl ControlPlane {
     /// A Lease that an earlier run has left behind, and that is not needed, is given up.
-    #[cfg_attr(not(feature = "control-plane"), expect(unused_variables))]
-    pub(super) async fn start(
-        config: &Config,
-        runtime: &Runtime,
-        context: &Context,
-        access: &Arc<Access>,
-        authority: &Identity,
-        auditor: Option<&Arc<Auditor>>,
-    ) -> Result<Self, StartError> {
+    pub(super) async fn start(parts: Parts<'_>) -> Result<Self, StartError> {
+        let Parts { config, context, .. } = parts;
         let needs = [
             ("kube-controller-manager", config.control_plane || replace_the_manager(&context.enabled)),
             ("kube-scheduler", context.enabled.contains(Controller::Scheduler)),
@@ -68,12 +75,7 @@ impl ControlPlane {
         }
         #[cfg(feature = "control-plane")]
         if is_wanted(config) {
-            terms::begin(
-                &leases,
-                runtime,
-                terms::resources(config, runtime, context, access, authority, auditor)?,
-                config.simulated_nodes,
-            );
+            terms::begin(&parts, &leases)?;
         }
         Ok(ControlPlane { held: leases.into_iter().flatten().collect() })
     }

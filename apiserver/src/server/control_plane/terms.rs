@@ -3,14 +3,12 @@
 use std::sync::Arc;
 
 use coracle_cluster::Cluster;
-use coracle_control_plane::{Authority, Resources};
-use coracle_controllers::{Context, ControllerOptions};
-use coracle_runtime::Runtime;
+use coracle_control_plane::{Authority, OwnMachine, Resources};
+use coracle_controllers::ControllerOptions;
 use coracle_runtime::leadership::Lease;
 
-use crate::Config;
-use crate::access::Access;
-use crate::access::audit::Auditor;
+use super::Parts;
+use crate::Component;
 use crate::base::StartError;
 use crate::base::config_file::ConfigFile;
 use crate::base::pki::{Identity, pem};
@@ -31,14 +29,8 @@ fn signing_authority(options: &ControllerOptions, own: &Identity) -> Result<Auth
     }
 }
 
-pub(super) fn resources(
-    config: &Config,
-    runtime: &Runtime,
-    context: &Context,
-    access: &Arc<Access>,
-    authority: &Identity,
-    auditor: Option<&Arc<Auditor>>,
-) -> Result<Resources, StartError> {
+fn resources(parts: &Parts<'_>) -> Result<Resources, StartError> {
+    let Parts { config, runtime, context, access, authority, auditor, .. } = *parts;
     let (audit, signing) = (auditor.map(|auditor| Arc::new(InProcessAudit(auditor.clone())) as _), access.clone());
     Ok(Resources {
         enabled: context.enabled.clone(),
@@ -54,8 +46,18 @@ pub(super) fn resources(
 }
 
 /// `leases` are those of the controller manager and of the scheduler, where they are wanted.
-pub(super) fn begin(leases: &[Option<Arc<Lease>>; 2], runtime: &Runtime, resources: Resources, simulated_nodes: u16) {
-    let ([manager, scheduler], cluster) = (leases, resources.cluster.clone());
+pub(super) fn begin(parts: &Parts<'_>, [manager, scheduler]: &[Option<Arc<Lease>>; 2]) -> Result<(), StartError> {
+    let (config, runtime, resources) = (parts.config, parts.runtime, resources(parts)?);
+    let (cluster, simulated_nodes) = (resources.cluster.clone(), config.simulated_nodes);
+    if config.kubelet.approve_serving_certificates {
+        let node = config.component_credentials.iter().find_map(|component| match component {
+            Component::Kubelet(node) => Some(node.clone()),
+            _ => None,
+        });
+        let serving = parts.serving.clone();
+        let own = OwnMachine { names: Box::new(move || serving.all_names()), node };
+        coracle_control_plane::approve_kubelet_serving_certificates(&cluster, runtime, own);
+    }
     if let Some(lease) = scheduler {
         lease.lead(runtime, move |term| coracle_scheduler::start(&cluster, term));
     }
@@ -65,4 +67,5 @@ pub(super) fn begin(leases: &[Option<Arc<Lease>>; 2], runtime: &Runtime, resourc
             coracle_scheduler::simulation::start(&resources.cluster, term, simulated_nodes);
         });
     }
+    Ok(())
 }

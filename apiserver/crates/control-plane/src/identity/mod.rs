@@ -3,6 +3,7 @@
 pub(crate) mod account_tokens;
 pub(crate) mod approval;
 pub(crate) mod bootstrap_tokens;
+mod kubelet_serving;
 mod request;
 pub(crate) mod request_expiry;
 pub(crate) mod signing;
@@ -16,6 +17,7 @@ use base64::prelude::BASE64_STANDARD;
 use coracle_cluster::{Trigger, Worker};
 use coracle_schema::Value;
 
+pub use self::kubelet_serving::{OwnMachine, approve_kubelet_serving_certificates};
 pub use self::signing::Authority;
 use crate::Context;
 

@@ -1,5 +1,7 @@
 //! What a CertificateSigningRequest asks for, and whether Kubernetes' own signers may grant that.
 
+use std::net::IpAddr;
+
 use coracle_cluster::{Document, Identity, Write};
 use coracle_kinds::{User, requested_user};
 use coracle_runtime::clock::Now;
@@ -10,7 +12,7 @@ use openssl::x509::{GeneralName, X509, X509Req};
 pub(super) const IDENTITY: Identity =
     Identity::controller("certificate", "certificate-controller", "certificate-controller");
 pub(super) const KUBELET_CLIENT: &str = "kubernetes.io/kube-apiserver-client-kubelet";
-const KUBELET_SERVING: &str = "kubernetes.io/kubelet-serving";
+pub(super) const KUBELET_SERVING: &str = "kubernetes.io/kubelet-serving";
 const CLIENT: &str = "kubernetes.io/kube-apiserver-client";
 pub(super) const SIGNERS: [&str; 4] = [KUBELET_CLIENT, KUBELET_SERVING, CLIENT, "kubernetes.io/legacy-unknown"];
 
@@ -18,6 +20,11 @@ pub(super) struct Request {
     pub(super) parsed: X509Req,
     pub(super) subject: User,
     pub(super) other_names: Vec<GeneralName>,
+}
+
+pub(super) fn address(bytes: &[u8]) -> Option<IpAddr> {
+    let short = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
+    short.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
 }
 
 /// Whether it may yet get a certificate.

@@ -1,6 +1,5 @@
 //! Signs the approved requests that are addressed to Kubernetes' own signers.
 
-use std::net::IpAddr;
 use std::sync::Arc;
 use std::time::Duration;
 
@@ -17,7 +16,7 @@ use openssl::x509::extension::{
 };
 use openssl::x509::{GeneralName, X509, X509Extension};
 
-use super::request::{self, IDENTITY, Request, SIGNERS};
+use super::request::{self, IDENTITY, Request, SIGNERS, address};
 use crate::Context;
 
 /// For a client whose clock is behind.
@@ -109,10 +108,6 @@ fn usage_extensions(usages: &[&str]) -> Result<Vec<X509Extension>, ErrorStack> {
 
 /// `None` if there is no name of a kind that is passed on.
 fn alternative_names(names: &[GeneralName]) -> Option<SubjectAlternativeName> {
-    let address = |bytes: &[u8]| {
-        let short = <[u8; 4]>::try_from(bytes).map(IpAddr::from);
-        short.or_else(|_| <[u8; 16]>::try_from(bytes).map(IpAddr::from)).ok()
-    };
     let (mut extension, mut count) = (SubjectAlternativeName::new(), 0);
     for name in names {
         count += name.dnsname().map(|name| extension.dns(name)).iter().len();

@@ -22,7 +22,7 @@ pub(crate) fn start(context: &Context) {
     let period = context.options.legacy_service_account_token_clean_up_period.as_secs().try_into().unwrap_or(i64::MAX);
     let (cleaner, secrets) = (context.worker(identity), context.cluster.outlines(&kinds::SECRETS));
     let tracker =
-        context.worker(Identity { account: "system:apiserver", ..identity.with_queue("legacy_token_tracking") });
+        context.worker(Identity { account: Identity::SERVER, ..identity.with_queue("legacy_token_tracking") });
     let to_track = tracker.trigger.clone();
     cleaner.on_either(&context.cluster.outlines(&kinds::CONFIG_MAPS), move |trigger, map| {
         if map.key == TRACKING {

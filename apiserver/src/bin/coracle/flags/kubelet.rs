@@ -3,7 +3,7 @@
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::Args;
+use clap::{ArgAction, Args};
 use coracle::KubeletConfig;
 
 #[derive(Args)]
@@ -18,6 +18,10 @@ pub(super) struct KubeletFlags {
     /// The authorities of kubelets' serving certificates [default: they are not checked]
     #[arg(long, value_name = "FILE")]
     kubelet_certificate_authority: Option<PathBuf>,
+    /// Approve a kubelet's request for a serving certificate if it names only its own Node.
+    #[arg(long, value_name = "BOOL", default_value = "false", value_parser = super::boolean, action = ArgAction::Set)]
+    #[arg(num_args = 0..=1, default_missing_value = "true")]
+    kubelet_approve_serving_certificates: bool,
     /// Which of a Node's addresses to use, best first.
     #[arg(long, value_name = "TYPES", value_delimiter = ',')]
     #[arg(default_value = "Hostname,InternalDNS,InternalIP,ExternalDNS,ExternalIP")]
@@ -39,6 +43,7 @@ impl KubeletFlags {
         config.client_certificate = self.kubelet_client_certificate;
         config.client_key = self.kubelet_client_key;
         config.certificate_authority = self.kubelet_certificate_authority;
+        config.approve_serving_certificates = self.kubelet_approve_serving_certificates;
         config.preferred_address_types = self.kubelet_preferred_address_types;
         config.port = self.kubelet_port;
         config.timeout = self.kubelet_timeout;

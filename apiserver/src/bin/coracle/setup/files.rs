@@ -3,6 +3,7 @@
 use coracle_schema::{Value, json};
 
 use super::plan::Plan;
+use crate::flags::listed;
 
 pub const BOOTSTRAP: &str = "/etc/coracle/bootstrap.kubeconfig";
 pub const JOINED_AUTHORITY: &str = "/etc/coracle/ca.crt";
@@ -12,6 +13,7 @@ pub const BRIDGE: &str = "/etc/cni/net.d/90-coracle.conflist";
 pub const UPSTREAM_RESOLVERS: &str = "/run/systemd/resolve/resolv.conf";
 /// The kubelet writes it once it has its certificate.
 const JOINED_KUBECONFIG: &str = "/var/lib/kubelet/kubeconfig";
+const OWN_AUTHORITY: &str = "/var/lib/coracle/pki/ca.crt";
 const NOTICE: &str = "# Written by `coracle setup`, which replaces it on each run.";
 
 fn kubeconfig(plan: &Plan, component: &str) -> String {
@@ -31,17 +33,19 @@ pub fn environment(plan: &Plan) -> String {
     if plan.joins {
         return format!("{notice}\nSETUP_KUBELET=\"{kubelet} --bootstrap-kubeconfig={BOOTSTRAP}\"\n");
     }
-    let wildcard = if services.addr().is_ipv4() { "0.0.0.0" } else { "::" };
-    let components = format!("kube-controller-manager,kube-scheduler,kube-proxy,kubelet:{node_name}");
-    let (range, advertised) = (format!("--service-cluster-ip-range={services}"), address("advertise-address"));
-    let version = plan.minor.map(|minor| format!(" --emulated-version={minor}")).unwrap_or_default();
+    let wildcard = if services.iter().all(|range| range.addr().is_ipv4()) { "0.0.0.0" } else { "::" };
+    let (pods, range) =
+        (format!("--cluster-cidr={}", listed(pods)), format!("--service-cluster-ip-range={}", listed(services)));
+    let mut server = format!("--bind-address={wildcard}{} {range}", address("advertise-address"));
+    server += &format!(" --kubelet-certificate-authority={OWN_AUTHORITY} --kubelet-approve-serving-certificates");
+    server += &format!(" --component-credentials=kube-proxy,kubelet:{node_name}");
+    server += &match plan.has_stock_components {
+        true => ",kube-controller-manager,kube-scheduler".to_owned(),
+        false => format!(" --control-plane --allocate-node-cidrs {pods}"),
+    };
+    server += &plan.minor.map(|minor| format!(" --emulated-version={minor}")).unwrap_or_default();
     format!(
-        "\
-{notice}
-SETUP_CORACLE=\"--bind-address={wildcard}{advertised} {range} --component-credentials={components}{version}\"
-SETUP_CONTROLLER_MANAGER=\"--cluster-cidr={pods} {range}\"
-SETUP_KUBELET=\"{kubelet}\"
-"
+        "{notice}\nSETUP_CORACLE=\"{server}\"\nSETUP_CONTROLLER_MANAGER=\"{pods} {range}\"\nSETUP_KUBELET=\"{kubelet}\"\n"
     )
 }
 
@@ -50,7 +54,7 @@ fn yaml(document: &Value) -> String {
 }
 
 pub fn kubelet(plan: &Plan, has_resolved: bool) -> String {
-    let authority = if plan.joins { JOINED_AUTHORITY } else { "/var/lib/coracle/pki/ca.crt" };
+    let authority = if plan.joins { JOINED_AUTHORITY } else { OWN_AUTHORITY };
     yaml(&json!({
         "apiVersion": "kubelet.config.k8s.io/v1beta1",
         "kind": "KubeletConfiguration",
@@ -68,6 +72,7 @@ pub fn kubelet(plan: &Plan, has_resolved: bool) -> String {
         "resolvConf": if has_resolved { UPSTREAM_RESOLVERS } else { "/etc/resolv.conf" },
         // On the server's own machine coracle renews it, which also works after it has expired.
         "rotateCertificates": plan.joins,
+        "serverTLSBootstrap": true,
     }))
 }
 
@@ -76,14 +81,15 @@ pub fn proxy(plan: &Plan) -> String {
         "apiVersion": "kubeproxy.config.k8s.io/v1alpha1",
         "kind": "KubeProxyConfiguration",
         "clientConnection": {"kubeconfig": kubeconfig(plan, "kube-proxy")},
-        "clusterCIDR": plan.pods.to_string(),
+        "clusterCIDR": listed(&plan.pods),
         "hostnameOverride": plan.node_name,
         "mode": "iptables",
     }))
 }
 
 pub fn bridge(plan: &Plan) -> Option<String> {
-    let addresses = json!({"type": "host-local", "ranges": [[{"subnet": plan.bridge?.to_string()}]]});
+    let ranges: Vec<_> = plan.bridge.as_ref()?.iter().map(|share| json!([{"subnet": share.to_string()}])).collect();
+    let addresses = json!({"type": "host-local", "ranges": ranges});
     let network = json!({
         "cniVersion": "1.0.0",
         "name": "coracle",

@@ -1,4 +1,4 @@
-//! `coracle setup`: configures the stock components on this machine, and starts them.
+//! `coracle setup`: configures the server and the stock programs on this machine, and starts them.
 //!
 //! It makes no keys. The server does at its first start, so an image that was prepared under `--root` shares none.
 
@@ -33,10 +33,13 @@ pub fn run(flags: Setup) -> Result<(), Box<dyn Error>> {
     // Remembered, so that a new host name does not make a second Node.
     choices.node_name = Some(choices.node_name.map_or_else(plan::host_name, Ok)?);
     let mut plan = Plan::new(&choices, has_joined || invitation.is_some())?;
-    let services = Services::of(plan.joins);
+    let services = Services::of(&plan);
+    if !plan.joins && choices.stock_components.is_none() {
+        refuse_stock_flags(&root)?;
+    }
     if is_live {
         services.check_installed()?;
-        plan.minor = (!plan.joins).then(services::stock_minor).transpose()?;
+        plan.minor = (!plan.joins).then(|| services::stock_minor(&plan)).transpose()?;
     }
 
     if let Some(invitation) = invitation {
@@ -55,6 +58,22 @@ pub fn run(flags: Setup) -> Result<(), Box<dyn Error>> {
         services.start()?;
     }
     let _ = writeln!(std::io::stdout(), "{last_words}");
+    Ok(())
+}
+
+/// A move to the built-in controllers would drop them in silence.
+fn refuse_stock_flags(root: &Root) -> Result<(), String> {
+    const FILE: &str = "/etc/default/coracle";
+    let content = root.read(FILE)?.unwrap_or_default();
+    for line in String::from_utf8_lossy(&content).lines() {
+        if let Some((name @ ("CONTROLLER_MANAGER_FLAGS" | "SCHEDULER_FLAGS"), flags)) = line.trim().split_once('=')
+            && flags.contains('-')
+        {
+            return Err(format!(
+                "{FILE} sets {name}; give --stock-components to keep that program, or move its flags to CORACLE_FLAGS"
+            ));
+        }
+    }
     Ok(())
 }
 

@@ -5,22 +5,24 @@ use std::process::Command;
 
 use coracle_kinds::Minor;
 
-/// Each unit with its program. A node that joins has only the last two.
-const ALL: [(&str, &str); 5] = [
-    ("coracle", "coracle"),
-    ("coracle-controller-manager", "kube-controller-manager"),
-    ("coracle-scheduler", "kube-scheduler"),
-    ("coracle-kubelet", "kubelet"),
-    ("coracle-proxy", "kube-proxy"),
-];
+use super::plan::Plan;
+
+/// Each unit with its program.
+type Unit = (&'static str, &'static str);
+
+const SERVER: [Unit; 1] = [("coracle", "coracle")];
+const STOCK: [Unit; 2] =
+    [("coracle-controller-manager", "kube-controller-manager"), ("coracle-scheduler", "kube-scheduler")];
+const NODE: [Unit; 2] = [("coracle-kubelet", "kubelet"), ("coracle-proxy", "kube-proxy")];
 /// Where systemd looks for a program that a unit names without a path.
 const SEARCHED: [&str; 4] = ["/usr/local/sbin", "/usr/local/bin", "/usr/sbin", "/usr/bin"];
 
-pub struct Services(&'static [(&'static str, &'static str)]);
+pub struct Services(Vec<Unit>);
 
 impl Services {
-    pub fn of(joins: bool) -> Self {
-        Services(if joins { &ALL[3..] } else { &ALL })
+    pub fn of(plan: &Plan) -> Self {
+        let stock = STOCK.iter().filter(|_| plan.has_stock_components);
+        Services(SERVER.iter().chain(stock).filter(|_| !plan.joins).chain(&NODE).copied().collect())
     }
 
     pub fn units(&self) -> Vec<&'static str> {
@@ -35,6 +37,10 @@ impl Services {
     /// A restart makes them read their new configuration, and leaves pods running.
     pub fn start(&self) -> Result<(), String> {
         systemctl("daemon-reload", &[])?;
+        // They end before the built-in controllers begin.
+        if !self.0.contains(&STOCK[0]) {
+            systemctl("disable", &["--now", STOCK[0].0, STOCK[1].0])?;
+        }
         systemctl("enable", &self.units())?;
         self.units().into_iter().try_for_each(|unit| systemctl("restart", &[unit]))
     }
@@ -44,9 +50,10 @@ fn find(program: &str) -> Option<PathBuf> {
     SEARCHED.iter().map(|directory| Path::new(directory).join(program)).find(|path| path.is_file())
 }
 
-/// That of the installed controller manager, which works only with a server of its own minor or the next.
-pub fn stock_minor() -> Result<Minor, String> {
-    let program = find(ALL[1].1).unwrap_or_default();
+/// That of the installed controller manager, which works only with a server of its own minor or the next. Where that is
+/// built in, the kubelet's, which may not be newer than the server.
+pub fn stock_minor(plan: &Plan) -> Result<Minor, String> {
+    let program = find(if plan.has_stock_components { STOCK[0].1 } else { NODE[0].1 }).unwrap_or_default();
     let output = Command::new(&program).arg("--version").output();
     let output = output.map_err(|error| format!("cannot run {program:?}: {error}"))?;
     minor_in(&String::from_utf8_lossy(&output.stdout)).map_err(|error| format!("the version of {program:?}: {error}"))
