@@ -18,6 +18,8 @@ mod scheduler;
 mod scores;
 pub mod simulation;
 mod spreading;
+#[cfg(test)]
+mod tests;
 mod volumes;
 mod writes;
 
