@@ -41,12 +41,15 @@ pub use self::worker::{Trigger, Worker};
 #[derive(Clone)]
 pub struct Cluster(Arc<Parts>);
 
+/// By the type of their digest, and the resource.
+type Informers = HashMap<(TypeId, &'static str), Box<dyn Any + Send + Sync>>;
+
 struct Parts {
     /// The informers run on this, so that they outlast one leader's term while another still needs them.
     runtime: Runtime,
     registry: Arc<Registry>,
     audit: Option<Arc<dyn Audit>>,
-    informers: Mutex<HashMap<(TypeId, &'static str), Box<dyn Any + Send + Sync>>>,
+    informers: Mutex<Informers>,
 }
 
 impl Cluster {

@@ -45,7 +45,9 @@ struct Context<'a> {
     runtime: &'a Runtime,
 }
 
-const CONTROLLERS: &[(Controller, fn(&Context))] = &[
+type Start = fn(&Context);
+
+const CONTROLLERS: &[(Controller, Start)] = &[
     (Controller::Deployment, workloads::deployment::start),
     (Controller::ReplicaSet, workloads::replica_set::start),
     (Controller::ReplicationController, workloads::replica_set::start_for_replication_controllers),
