@@ -44,4 +44,21 @@ pub struct Request<'a> {
 /// What a request has paid so far, by the uid of the quota. A write that starts again, after a lost race or with
 /// another generated name, pays only the rest.
 #[derive(Debug, Clone, Default)]
-pub struct Charges(pub Arc<Mutex<BTreeMap<String, BTreeMap<String, Quantity>>>>);
+pub struct Charges(pub Arc<Mutex<Paid>>);
+
+#[derive(Debug, Default)]
+pub struct Paid {
+    pub by_quota: BTreeMap<String, BTreeMap<String, Quantity>>,
+    in_flight: Option<tokio::sync::OwnedRwLockReadGuard<()>>,
+}
+
+impl Request<'_> {
+    /// Comes before a charge, so that [`crate::Registry::settle_creates`] waits for an update as it does for a create.
+    /// Else a quota could be counted again, without this write, between the charge and the commit.
+    pub fn announce_charge(&self) {
+        if self.operation == Operation::Update {
+            let enter = || self.endpoint.registry.creates.enter(&self.call.namespace);
+            self.call.charges.0.lock().in_flight.get_or_insert_with(enter);
+        }
+    }
+}

@@ -4,7 +4,7 @@
 use coracle_cluster::{Client, Document, Identity, Plan, Write, kinds};
 use coracle_kinds::Feature;
 use coracle_registry::{ApiError, Endpoint, Object, Reason, Selectors, split_key, unless_gone};
-use coracle_runtime::clock::Now;
+use coracle_runtime::clock::{Now, seconds_after};
 use coracle_runtime::conditions;
 use coracle_schema::{Text, Value};
 use coracle_storage::At;
@@ -14,6 +14,8 @@ use crate::Context;
 
 const ACCOUNT: &str = "storage-version-migrator-controller";
 const MIGRATING: &str = "StorageMigrating";
+/// A resource may be defined just after its migration is.
+const PATIENCE_SECONDS: i64 = 60;
 const CONCURRENCY: usize = 16;
 
 pub(crate) fn start(context: &Context) {
@@ -23,6 +25,7 @@ pub(crate) fn start(context: &Context) {
             ..Identity::controller("storage_version_migrator", ACCOUNT, ACCOUNT)
         });
         let client = worker.client.clone();
+        super::on_resource_changes(context, &worker, &kinds::MIGRATIONS);
         worker.on_each(&kinds::MIGRATIONS).start(move |_, key| advance(client.clone(), key));
     }
 }
@@ -41,6 +44,10 @@ async fn advance(client: Client, key: Text) -> Result<Plan, ApiError> {
         .find(is_named)
         .and_then(|it| cluster.registry().collection(it.collection_name()));
     let Some(endpoint) = collection else {
+        let mut plan = Plan::default();
+        if !plan.is_past(seconds_after(migration.created, PATIENCE_SECONDS), cluster.now()) {
+            return Ok(plan);
+        }
         return Ok(finish(&migration, None, Err("resource does not exist in discovery".to_owned()), cluster.now()));
     };
     let definition = cluster.get(&kinds::DEFINITIONS, &name).await?;

@@ -1,6 +1,6 @@
 //! Counts what each ResourceQuota's namespace uses. Admission only ever adds to that figure.
 //!
-//! The quota is read, then the creates that it may have been charged for are waited out, then the objects are counted,
+//! The quota is read, then the writes that it may have been charged for are waited out, then the objects are counted,
 //! and the result is stored only if the quota has not been charged again. So a count never undoes a charge that holds.
 
 use std::collections::{BTreeMap, BTreeSet};

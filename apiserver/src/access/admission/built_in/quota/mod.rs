@@ -51,7 +51,7 @@ impl ResourceQuota {
         let views: Vec<Cursor<'_>> = quotas.iter().map(Cursor::untyped).collect();
         let (paid, mut charges) = (request.call.charges.0.lock(), Vec::new());
         for (index, cost) in write.costs(&views, &self.limited)?.into_iter().enumerate() {
-            let cost = beyond(&cost, paid.get(meta(&quotas[index], "uid")).unwrap_or(&Amounts::new()));
+            let cost = beyond(&cost, paid.by_quota.get(meta(&quotas[index], "uid")).unwrap_or(&Amounts::new()));
             if !cost.is_empty() {
                 charges.push(Charge { index, used: used_after(&views[index], &cost)?, cost });
             }
@@ -101,13 +101,14 @@ impl Plugin for ResourceQuota {
                 turn = Some(self.turns.take(&call.namespace).await);
                 continue;
             }
+            request.announce_charge();
             for Charge { index, cost, used } in charges {
                 let own = Call::system(&call.namespace, meta(&quotas[index], "name"));
                 let charged = with_used(&endpoint, &own, &quotas[index], &used);
                 if endpoint.exempt(self.exemption).swap(&own, &entries[index], charged).await?.is_none() {
                     continue 'judge;
                 }
-                let mut paid = call.charges.0.lock();
+                let paid = &mut call.charges.0.lock().by_quota;
                 let paid = paid.entry(meta(&quotas[index], "uid").to_owned()).or_default();
                 cost.into_iter().for_each(|(entry, amount)| amounts::add(paid, &entry, amount));
             }
