@@ -73,16 +73,22 @@ impl Amounts {
 
     /// What a pod holds of its node, and the CPU and memory that it counts as in scores.
     pub fn of_pod(pod: &Value) -> (Amounts, [i128; 2]) {
-        let held = total(pod, [0, 0]);
+        let held = total(pod, [0, 0], true);
         let has_own = entries(&pod["spec"]["resources"]["requests"]).next().is_some();
         let nominal = [CPU, MEMORY].map(|it| if has_own && held.common[it] > 0 { 0 } else { NOMINAL[it] });
-        let scored = total(pod, nominal).common;
+        let scored = total(pod, nominal, true).common;
         (held, [scored[CPU], scored[MEMORY]])
+    }
+
+    /// What a pod counts as while its own node is being chosen. kube-scheduler leaves pod-level requests out of that.
+    pub fn of_newcomer(pod: &Value) -> [i128; 2] {
+        let scored = total(pod, NOMINAL, false).common;
+        [scored[CPU], scored[MEMORY]]
     }
 }
 
 /// While a resize is under way, a pod holds the most of what it asks for, was granted and has.
-fn total(pod: &Value, unstated: [i128; 2]) -> Amounts {
+fn total(pod: &Value, unstated: [i128; 2], with_pod_level: bool) -> Amounts {
     let (spec, status) = (&pod["spec"], &pod["status"]);
     let is_refused = conditions::find(pod, "PodResizePending")["reason"] == "Infeasible";
     let reported = |container: &Value| {
@@ -90,7 +96,8 @@ fn total(pod: &Value, unstated: [i128; 2]) -> Amounts {
         statuses.find(|status| status["name"] == container["name"]).unwrap_or_default()
     };
     let mut total = Amounts::default();
-    for stage in usize::from(is_refused)..if status["containerStatuses"].is_null() && !is_refused { 1 } else { 3 } {
+    let last = if status["containerStatuses"].is_null() && !is_refused { 0 } else { 2 };
+    for stage in usize::from(is_refused)..=last {
         total.raise(&peak(spec, |container| {
             let known = stages(container, reported(container));
             let mut amounts = Amounts { common: [unstated[CPU], unstated[MEMORY], 0], others: Vec::new() };
@@ -102,7 +109,7 @@ fn total(pod: &Value, unstated: [i128; 2]) -> Amounts {
     let mut own_total = Amounts::default();
     let skipped = usize::from(is_refused && !own[2].is_null());
     own.iter().skip(skipped).for_each(|list| own_total.raise(&Amounts::read(list)));
-    entries(own[0]).for_each(|(name, _)| *total.slot(name) = *own_total.slot(name));
+    entries(own[0]).filter(|_| with_pod_level).for_each(|(name, _)| *total.slot(name) = *own_total.slot(name));
     total.add(&Amounts::read(&spec["overhead"]));
     total
 }

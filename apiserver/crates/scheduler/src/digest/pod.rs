@@ -7,7 +7,7 @@ use coracle_runtime::conditions;
 use coracle_schema::Text;
 use jiff::Timestamp;
 
-use super::{Needs, text};
+use super::{Amounts, Needs, text};
 
 pub const SCHEDULER_NAME: &str = "default-scheduler";
 
@@ -32,6 +32,8 @@ pub struct Request {
     /// Why its status says that it cannot be placed.
     pub complaint: Text,
     pub device_claims: Box<[DeviceClaim]>,
+    /// The CPU and memory that it counts as in its own scores.
+    pub scored_requests: [i128; 2],
 }
 
 #[derive(Debug, PartialEq)]
@@ -92,6 +94,7 @@ impl Request {
             nominated: text(pod.get("status.nominatedNodeName").value()),
             complaint: if is_current { text(&scheduled["message"]) } else { Text::new() },
             device_claims: device_claims.collect(),
+            scored_requests: Amounts::of_newcomer(&pod.value),
         }
     }
 }

@@ -6,7 +6,7 @@ use crate::digest::{CPU, MEMORY};
 use crate::placement::Attempt;
 
 pub fn score(attempt: &Attempt<'_>, hosts: &[&Host]) -> Option<Vec<i64>> {
-    let wanted = attempt.pod.needs.scored_requests;
+    let wanted = attempt.pod.request.as_ref()?.scored_requests;
     let score = |host: &&Host| {
         let shares = [CPU, MEMORY].map(|resource| {
             let allocatable = host.node.offer.allocatable.common[resource];

@@ -44,12 +44,11 @@ async fn reconcile(cluster: Cluster, name: Text, count: u16) -> Result<Plan, Api
     let wanted = number(&name).filter(|number| *number <= count);
     Ok(match (cluster.get(&kinds::NODES, &name).await?, wanted) {
         (None, Some(number)) => create(number, cluster.release().minor().number(), cluster.now()).into(),
-        (None, None) => Plan::default(),
         (Some(node), _) if node.labels.get(SIMULATED) != Some("true") => Plan::default(),
         (Some(node), Some(_)) => Plan::of(untaint(&node)),
-        (Some(node), None) => {
+        (node, None) => {
             let pods = cluster.pods().synced().await?.find(Index::Node, &name);
-            let mut plan = Plan::of((!node.is_deleted()).then(|| Write::delete(&node)));
+            let mut plan = Plan::of(node.filter(|node| !node.is_deleted()).map(|node| Write::delete(&node)));
             plan.write_all(pods.iter().filter(|pod| !pod.has_shut_down).map(|pod| remove_at_once(pod)));
             plan
         }

@@ -155,3 +155,46 @@ fn container_status(pod: &Document, container: &Value, old: &Value, fate: Fate, 
         ("allocatedResources", container["resources"]["requests"].clone()),
     ])
 }
+
+#[cfg(test)]
+mod tests {
+    use std::time::Duration;
+
+    use coracle_cluster::Action;
+    use coracle_runtime::clock::{Clock, SystemClock};
+
+    use super::*;
+
+    /// The phase, and how many writes it takes until a look writes nothing.
+    fn settle(annotation: (&str, &str), restart_policy: &str) -> (String, i64) {
+        let mut value = json!({
+            "metadata": {"name": "pod", "uid": "uid", "annotations": {annotation.0: annotation.1}},
+            "spec": {"restartPolicy": restart_policy, "containers": [{"name": "main", "image": "none"}]},
+        });
+        let mut now = SystemClock.now();
+        for writes in 0..100 {
+            now = now.after(Duration::from_secs(1));
+            let plan = plan(&Document::new(&kinds::PODS, value.clone()), "240.0.1.1", "240.0.1.2", now);
+            let Some(Action::Edit(_, change)) = plan.writes().next().map(|write| &write.action) else {
+                return (string(&value["status"]["phase"]).to_owned(), writes);
+            };
+            change(&mut value);
+        }
+        panic!("the status never settles");
+    }
+
+    #[test]
+    fn every_fate_comes_to_rest() {
+        let cases = [
+            ((READY, "false"), "Always", "Running", 1),
+            ((EXIT_CODE, "never"), "Never", "Running", 1),
+            ((EXIT_CODE, "0"), "OnFailure", "Succeeded", 1),
+            ((EXIT_CODE, "3"), "Never", "Failed", 1),
+            ((EXIT_CODE, "3"), "OnFailure", "Running", MAX_RESTARTS),
+            ((EXIT_CODE, "0"), "Always", "Running", MAX_RESTARTS),
+        ];
+        for (annotation, restart_policy, phase, writes) in cases {
+            assert_eq!(settle(annotation, restart_policy), (phase.to_owned(), writes), "{annotation:?}");
+        }
+    }
+}

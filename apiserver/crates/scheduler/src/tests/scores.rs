@@ -31,3 +31,11 @@ fn a_large_cluster_is_searched_in_turns() {
     decide(&world.scheduler.cache, &pod, &mut cursor, world.now.wall);
     assert_eq!(cursor, 420);
 }
+
+#[test]
+fn pod_level_requests_do_not_count_in_the_pods_own_share() {
+    let pod = merged(cpu("1"), &json!({"spec": {"resources": {"requests": {"cpu": "3"}}}}));
+    let pod = World::of(&[]).read_pod("new", &pod);
+    assert_eq!(pod.request.as_ref().map(|request| request.scored_requests[0]), Some(1000));
+    assert_eq!(pod.needs.scored_requests[0], 3000);
+}
