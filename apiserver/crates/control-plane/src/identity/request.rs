@@ -72,8 +72,17 @@ impl Request {
             _ => return Ok(()),
         };
         let is_allowed = |usage: &&str| [required[0], "digital signature", "key encipherment"].contains(usage);
-        if !usages.iter().all(is_allowed) || !required.iter().all(|usage| usages.contains(usage)) {
-            return Err(format!("usages did not match {required:?}"));
+        let (excess, missing) =
+            (usages.iter().find(|usage| !is_allowed(usage)), required.iter().find(|usage| !usages.contains(usage)));
+        match (excess, missing) {
+            (None, None) => {}
+            (Some(usage), _) if signer == CLIENT => {
+                return Err(format!("invalid usage for client certificate: {usage}"));
+            }
+            (_, Some(usage)) if signer == CLIENT => {
+                return Err(format!("missing required usage for client certificate: {usage}"));
+            }
+            _ => return Err(format!("usages did not match {required:?}")),
         }
         let is_host = |name: &GeneralName| name.dnsname().is_some() || name.ipaddress().is_some();
         let problem = match signer {

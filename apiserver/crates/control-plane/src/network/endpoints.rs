@@ -14,19 +14,33 @@ const MANAGER: &str = "endpoint-controller";
 const OVER_CAPACITY: &str = "endpoints.kubernetes.io/over-capacity";
 const CAPACITY: usize = 1000;
 
+/// The uid of the Endpoints that each Service had when it was deleted.
+type Deleted = Arc<parking_lot::Mutex<foldhash::HashMap<Text, Text>>>;
+
 pub(crate) fn start(context: &Context) {
     let worker = context.worker(Identity::controller("endpoint", MANAGER, MANAGER));
     backends::follow(&worker);
     worker.on_change(&context.cluster.outlines(&kinds::ENDPOINTS), |trigger, old, new| {
         old.xor(new).into_iter().for_each(|made_or_gone| trigger.soon(&made_or_gone.key));
     });
-    worker.start(gather);
+    let (deleted, endpoints) = (Deleted::default(), context.cluster.outlines(&kinds::ENDPOINTS));
+    let noted = deleted.clone();
+    worker.on_change(&context.cluster.outlines(&kinds::SERVICES), move |trigger, old, new| {
+        if let Some(own) = old.filter(|_| new.is_none()).and_then(|service| endpoints.get(&service.key)) {
+            noted.lock().insert(own.key.clone(), own.uid.clone());
+            trigger.now(&own.key);
+        }
+    });
+    worker.start(move |cluster, key| gather(cluster, deleted.lock().remove(&key), key));
 }
 
-async fn gather(cluster: Cluster, key: Text) -> Result<Plan, ApiError> {
+/// Endpoints that somebody else has written go only with a Service, since they may be made before it.
+async fn gather(cluster: Cluster, of_deleted: Option<Text>, key: Text) -> Result<Plan, ApiError> {
     let stored = cluster.get(&kinds::ENDPOINTS, &key).await?;
     let Some(service) = cluster.get(&kinds::SERVICES, &key).await? else {
-        let left_behind = stored.filter(|it| it.labels.get(MANAGED_BY) == Some(MANAGER) && !it.is_deleted());
+        let left_behind = stored.filter(|it| {
+            (it.labels.get(MANAGED_BY) == Some(MANAGER) || of_deleted.as_ref() == Some(&it.uid)) && !it.is_deleted()
+        });
         return Ok(Plan::of(left_behind.map(|endpoints| Write::delete(&endpoints).pinned())));
     };
     let pods = backends::of(&cluster, &service).await?;

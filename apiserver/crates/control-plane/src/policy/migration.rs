@@ -119,7 +119,12 @@ fn finish(migration: &Document, definition: Option<&Document>, outcome: Result<(
     }));
     let said = [
         conditions::new("Running", false, "MigrationCompleted", "Migration completed"),
-        conditions::new(kind, true, &format!("StorageVersionMigration{kind}"), &outcome.err().unwrap_or_default()),
+        conditions::new(
+            kind,
+            true,
+            &format!("StorageVersionMigration{kind}"),
+            outcome.as_ref().err().map_or("Migration completed", String::as_str),
+        ),
     ];
     plan.write_all(Write::status(migration, with(migration, said, now)));
     plan

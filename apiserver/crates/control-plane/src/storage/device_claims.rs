@@ -97,6 +97,7 @@ fn new_claim(pod: &Document, name: &str, template: &Document) -> Value {
     let [first, second] = [pod.name(), name]
         .map(|part| part[..part.floor_char_boundary(part.len() * ROOM / total)].trim_end_matches(['-', '.']));
     let mut claim = from_template(pod, &template.value["spec"]);
+    claim["metadata"]["ownerReferences"][0].make_object().remove("blockOwnerDeletion");
     claim["metadata"]["generateName"] = format!("{first}-{second}-").into();
     claim["metadata"]["annotations"][MADE_FOR] = name.into();
     claim

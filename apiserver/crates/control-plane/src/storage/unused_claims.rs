@@ -20,17 +20,18 @@ pub(crate) fn start(context: &Context) {
         changed.flat_map(Pod::volume_claim_keys).for_each(|claim| trigger.soon(&claim));
     });
     worker.on_each(&kinds::CLAIMS).start(|cluster, key| async move {
-        let claim = cluster.get(&kinds::CLAIMS, &key).await?.filter(|claim| !claim.is_deleted());
+        let claim = cluster
+            .get(&kinds::CLAIMS, &key)
+            .await?
+            .filter(|claim| !claim.is_deleted() && claim.get("status.phase").str() == "Bound");
         let is_unused = cluster.pods().synced().await?.find(Index::Claim, &key).iter().all(|pod| pod.has_ended());
         let Some(claim) = claim.filter(|claim| claim.holds(UNUSED) != is_unused) else { return Ok(Plan::default()) };
         let (reason, message) = match is_unused {
             true => ("NoPodsUsingPVC", "No pods are currently referencing this PVC"),
             false => ("PodUsingPVC", "A pod is currently referencing this PVC"),
         };
-        let (mut next, now) = (claim.value.clone(), cluster.now());
-        let mut condition = conditions::new(UNUSED, is_unused, reason, message);
-        condition["lastProbeTime"] = now.text().into();
-        conditions::put_at(&mut next, condition, now.wall);
+        let mut next = claim.value.clone();
+        conditions::put_at(&mut next, conditions::new(UNUSED, is_unused, reason, message), cluster.now().wall);
         Ok(Plan::of(Write::status(&claim, next)))
     });
 }
