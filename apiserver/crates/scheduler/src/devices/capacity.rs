@@ -25,7 +25,7 @@ pub fn consumption<'a>(device: &'a Value, request: &Value) -> Option<Vec<(&'a Te
     amounts.collect()
 }
 
-/// The least that the capacity's policy allows, and that is enough. To ask for nothing is to ask for the default, or all.
+/// The least that the capacity's policy allows, and that is enough. No request means the default, or all.
 fn granted(wanted: &Value, capacity: &Value) -> Option<Value> {
     let policy = &capacity["requestPolicy"];
     if wanted.is_null() {

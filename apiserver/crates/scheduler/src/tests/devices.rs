@@ -43,7 +43,10 @@ impl World {
 
 #[test]
 fn requests_get_the_devices_that_they_select() {
-    let gpu = |name: &str, bus: i64, memory: &str| json!({"name": name, "attributes": {"bus": {"int": bus}}, "capacity": {"memory": {"value": memory}}});
+    let gpu = |name: &str, bus: i64, memory: &str| {
+        let capacity = json!({"memory": {"value": memory}});
+        json!({"name": name, "attributes": {"bus": {"int": bus}}, "capacity": capacity})
+    };
     let mut tainted = gpu("t", 3, "1Gi");
     tainted["taints"] = json!([{"key": "broken", "effect": "NoSchedule"}]);
     let mut world =
@@ -68,7 +71,10 @@ fn requests_get_the_devices_that_they_select() {
 
 #[test]
 fn partitions_share_counters() {
-    let part = |name: &str, size: &str| json!({"name": name, "consumesCounters": [{"counterSet": "card", "counters": {"memory": {"value": size}}}]});
+    let part = |name: &str, size: &str| {
+        let counters = json!({"memory": {"value": size}});
+        json!({"name": name, "consumesCounters": [{"counterSet": "card", "counters": counters}]})
+    };
     let counters = json!({"sharedCounters": [{"name": "card", "counters": {"memory": {"value": "8Gi"}}}]});
     let mut world =
         World::with_devices(json!([part("whole", "8Gi"), part("left", "4Gi"), part("right", "4Gi")]), counters);
@@ -79,7 +85,8 @@ fn partitions_share_counters() {
 #[test]
 fn shares_are_rounded_up_and_add_up() {
     let policy = json!({"default": "1G", "validRange": {"min": "1G", "step": "2G"}});
-    let device = json!({"name": "nic", "allowMultipleAllocations": true, "capacity": {"rate": {"value": "7G", "requestPolicy": policy}}});
+    let capacity = json!({"rate": {"value": "7G", "requestPolicy": policy}});
+    let device = json!({"name": "nic", "allowMultipleAllocations": true, "capacity": capacity});
     let mut world = World::with_devices(json!([device]), json!({}));
     for (name, rate, expected) in
         [("a", "2G", "nic"), ("b", "4G", NONE), ("c", "3G", "nic"), ("d", "1", "nic"), ("e", "1", NONE)]

@@ -47,7 +47,10 @@ fn huge_requests_do_not_wrap_around() {
 
 #[test]
 fn host_ports_clash_by_protocol_and_address() {
-    let port = |protocol: &str, address: &str| json!({"spec": {"containers": [{"ports": [{"hostPort": 80, "protocol": protocol, "hostIP": address}]}]}});
+    let port = |protocol: &str, address: &str| {
+        let port = json!({"hostPort": 80, "protocol": protocol, "hostIP": address});
+        json!({"spec": {"containers": [{"ports": [port]}]}})
+    };
     let mut world = World::of(&["a1"]);
     world.pod("old", on("a1", port("TCP", "10.0.0.1")));
     world.check(&port("TCP", "0.0.0.0"), "didn't have free ports");
