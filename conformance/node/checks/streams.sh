@@ -37,7 +37,9 @@ check_exec() {
     SHELL=$BASH mentions /dev/pts/ script --quiet --return --command \
       "$(declare -p patience; declare -f over); over $protocol exec --stdin --tty client-0 -- tty" /dev/null </dev/null
   done
-  KUBECTL_REMOTE_COMMAND_WEBSOCKETS=false fails_with 1 'cannot create resource' kubectl --as websocket exec client-0 -- true
+  kubectl create role reader --verb get --resource pods,pods/exec >/dev/null
+  kubectl create rolebinding reader --role reader --user reader >/dev/null
+  fails_with 1 'cannot create resource' kubectl --as reader exec client-0 -- true
 }
 
 check_attach() {
