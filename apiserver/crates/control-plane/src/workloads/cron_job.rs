@@ -126,8 +126,7 @@ fn start_due_job(
     let Some(due) = due.filter(|due| jobs.iter().all(|job| job.name() != job_name(cron, *due))) else { return };
     let deadline = cron.get("spec.startingDeadlineSeconds").opt_int();
     if deadline.is_some_and(|seconds| seconds_after(due, seconds) < now.wall) {
-        let message = format!("Missed scheduled time to start a job: {}", due.strftime("%a, %d %b %Y %H:%M:%S %z"));
-        return plan.event(Event::warning(cron, "MissSchedule", message));
+        return;
     }
     let missed = std::iter::successors(schedule.next_after(since), |time| schedule.next_after(*time));
     if deadline.is_none() && missed.take_while(|time| *time <= due).nth(MANY_MISSED).is_some() {

@@ -32,7 +32,9 @@ fn start_for(context: &Context, kind: &'static Kind, identity: Identity) {
 
 async fn gather(cluster: Cluster, kind: &'static Kind, key: Text) -> Result<Plan, ApiError> {
     let Some(set) = cluster.get(kind, &key).await? else { return Ok(Plan::default()) };
-    let mut pods = match ownership::members(&set, &cluster.pods(), |_| true).await? {
+    // A pod that has ended is not adopted, so it does not go with the set.
+    let fits = |pod: &Pod| !pod.has_ended() || pod.controller.is_some();
+    let mut pods = match ownership::members(&set, &cluster.pods(), fits).await? {
         Ok(pods) => pods,
         Err(first) => return Ok(first),
     };

@@ -89,11 +89,36 @@ impl<'a> Metric<'a> {
             ("ContainerResource", Some(_)) => format!("{name} container resource utilization (percentage of request)"),
             ("Resource" | "ContainerResource", None) => format!("{name} resource"),
             ("Pods", _) => format!("pods metric {name}"),
-            ("Object", _) => format!("{} metric {name}", text(&self.source["describedObject"]["kind"])),
-            _ => format!(
-                "external metric {name}({})",
-                Some(self.selector()).filter(|it| !it.is_empty()).unwrap_or("nil".to_owned())
-            ),
+            // With an average as its target, the stock controller calls an object's metric external.
+            ("Object", _) if self.source["target"]["type"] == "Value" => {
+                format!("{} metric {name}", text(&self.source["describedObject"]["kind"]))
+            }
+            _ => format!("external metric {name}({})", self.shown_selector()),
+        }
+    }
+
+    fn shown_selector(&self) -> String {
+        Some(self.selector()).filter(|it| !it.is_empty()).unwrap_or("nil".to_owned())
+    }
+
+    /// Says which metric could not be fetched.
+    fn unavailable(&self, namespace: &str, why: &str) -> String {
+        let (name, object) = (self.name(), &self.source["describedObject"]);
+        let (kind, object) = (text(&object["kind"]), text(&object["name"]));
+        match self.kind {
+            "Resource" | "ContainerResource" => format!("unable to get metrics for resource {name}: {why}"),
+            "Pods" => format!("unable to get metric {name}: {why}"),
+            "Object" => format!("unable to get metric {name} on {kind} {namespace}/{object}: {why}"),
+            _ => format!("unable to get external metric {namespace}/{name}/{}: {why}", self.shown_selector()),
+        }
+    }
+
+    /// Why the metric gives no size, as its Event and the condition have it.
+    pub(super) fn failure(&self, why: String) -> String {
+        let figure = if self.utilization().is_some() { "utilization" } else { "usage" };
+        match self.kind {
+            "Resource" | "ContainerResource" => format!("failed to get {} {figure}: {why}", self.name()),
+            _ => why,
         }
     }
 
@@ -119,14 +144,20 @@ impl<'a> Metric<'a> {
 }
 
 impl Source<'_> {
-    async fn fetch(&self, versions: &[&str], noun: &str, place: Place) -> Result<Vec<Value>, String> {
+    async fn fetch(&self, metric: &Metric<'_>, place: Place) -> Result<Vec<Value>, String> {
+        let (versions, noun) = match metric.kind {
+            "Resource" | "ContainerResource" => (RESOURCE_API, "resource"),
+            "Pods" | "Object" => (CUSTOM_API, "custom"),
+            _ => (EXTERNAL_API, "external"),
+        };
+        let unavailable = |why: String| metric.unavailable(self.namespace, &why);
         let backend: Option<Arc<dyn AggregatedApi>> =
             versions.iter().find_map(|version| self.aggregator.backend(version));
-        let failed = |why: &str| format!("unable to fetch metrics from {noun} metrics API: {why}");
+        let failed = |why: &str| unavailable(format!("unable to fetch metrics from {noun} metrics API: {why}"));
         let backend = backend.ok_or_else(|| failed(&format!("no APIService serves {}", group_of(versions[0]))))?;
         let list = backend.get(self.client.user(), &place).await.map_err(|error| failed(&error.message))?;
         let items = Some(list["items"].items().to_vec()).filter(|items| !items.is_empty());
-        items.ok_or_else(|| format!("no metrics returned from {noun} metrics API"))
+        items.ok_or_else(|| unavailable(format!("no metrics returned from {noun} metrics API")))
     }
 
     pub(super) async fn read(&self, metric: &Metric<'_>, pods: &[Arc<Pod>]) -> Result<Reading, String> {
@@ -137,19 +168,14 @@ impl Source<'_> {
         match metric.kind {
             "Resource" | "ContainerResource" => {
                 let place = Place::namespaced(namespace, &["pods"]).with("labelSelector", self.selector);
-                let samples = self
-                    .fetch(RESOURCE_API, "resource", place)
-                    .await?
-                    .iter()
-                    .filter_map(|item| usage(metric, item))
-                    .collect();
+                let samples = self.fetch(metric, place).await?.iter().filter_map(|item| usage(metric, item)).collect();
                 let requests =
                     if metric.utilization().is_some() { Some(self.requests(metric, pods).await?) } else { None };
                 Ok(Reading::PerPod { samples, requests })
             }
             "Pods" => {
                 let place = Place::namespaced(namespace, &["pods", "*", name]).with("labelSelector", self.selector);
-                let items = self.fetch(CUSTOM_API, "custom", place.with("metricLabelSelector", &own_selector)).await?;
+                let items = self.fetch(metric, place.with("metricLabelSelector", &own_selector)).await?;
                 let sample = |item: &Value| {
                     Some((
                         text(&item["describedObject"]["name"]).into(),
@@ -167,11 +193,11 @@ impl Source<'_> {
                     vec![&resource, text(&object["name"]), name]
                 };
                 let place = Place::namespaced(namespace, &segments).with("metricLabelSelector", &own_selector);
-                self.fetch(CUSTOM_API, "custom", place).await.map(total).map(Reading::Total)
+                self.fetch(metric, place).await.map(total).map(Reading::Total)
             }
             _ => {
                 let place = Place::namespaced(namespace, &[name]).with("labelSelector", &own_selector);
-                self.fetch(EXTERNAL_API, "external", place).await.map(total).map(Reading::Total)
+                self.fetch(metric, place).await.map(total).map(Reading::Total)
             }
         }
     }

@@ -230,6 +230,7 @@ impl Autoscaler {
                     best = best.filter(|(largest, _)| *largest >= size).or_else(|| Some((size, metric.description())));
                 }
                 Err(why) => {
+                    let why = metric.failure(why);
                     statuses.push(coracle_schema::json!({"type": ""}));
                     look.warn(metric.failure_reason(), &why);
                     failures.push((metric.failure_reason(), why));
