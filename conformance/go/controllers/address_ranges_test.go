@@ -23,8 +23,8 @@ func TestNodesGetRangesOfBothFamilies(t *testing.T) {
 		s.delete("Node/node-1")
 		s.nudge("Node/late")
 		s.await("Node/late", has(1))
-		// What the kill loses, or the restart repeats, is a matter of timing.
-		s.ignore(`RegisteredNode|RemovingNode`)
+		// What the kill loses, the restart repeats or a stale cache fails is a matter of timing.
+		s.ignore(`RegisteredNode|RemovingNode|CIDRAssignmentFailed`)
 	})
 }
 

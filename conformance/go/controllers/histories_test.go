@@ -184,8 +184,8 @@ func (h *history) converge() {
 			for _, object := range h.list("Pod", "app="+app) {
 				if pod := typed[corev1.Pod](object); isServing(pod) {
 					got = append(got, imageOf(object))
-				} else if !hasEnded(pod) {
-					got = append(got, pod.Name+" is not serving")
+				} else if !hasEnded(pod) || pod.DeletionTimestamp != nil {
+					got = append(got, fmt.Sprintf("%s is %s on %s, deleted at %v", pod.Name, pod.Status.Phase, pod.Spec.NodeName, pod.DeletionTimestamp))
 				}
 			}
 			if !slices.Equal(got, times(h.sizes[target], want)) {

@@ -60,7 +60,8 @@ func startKubelet(c *cluster) *kubelet {
 			k.queue.Add(uid)
 		}
 	})
-	for range 4 {
+	// On a busy machine each write takes long, and a few workers would fall minutes behind.
+	for range 32 {
 		go k.work()
 	}
 	go func() {
@@ -171,7 +172,7 @@ func (k *kubelet) tend(pod *corev1.Pod) error {
 	case deleted && pod.Annotations["test/lingers"] == "":
 		if !hasEnded(pod) {
 			return k.reportPod(pod, "exit-137")
-		} else if *pod.DeletionGracePeriodSeconds == 0 {
+		} else if *pod.DeletionGracePeriodSeconds == 0 && len(pod.Finalizers) > 0 {
 			return nil
 		}
 		return pods.Delete(k.cluster.ctx, pod.Name, metav1.DeleteOptions{GracePeriodSeconds: ptr.To[int64](0), Preconditions: &metav1.Preconditions{UID: &pod.UID}})

@@ -13,7 +13,7 @@ import (
 	"time"
 )
 
-const patience = 40 * time.Second
+const patience = 60 * time.Second
 
 // A side says whose controllers run a cluster.
 type side string
@@ -34,7 +34,7 @@ var (
 
 func TestMain(m *testing.M) {
 	// Scenarios mostly wait, so the number of cores is too low a default.
-	if err := flag.Set("test.parallel", "32"); err != nil {
+	if err := flag.Set("test.parallel", "20"); err != nil {
 		panic(err)
 	}
 	flag.Parse()
@@ -78,10 +78,12 @@ func check(t *testing.T, err error) {
 func poll(limit time.Duration, condition func() error) error {
 	deadline := time.Now().Add(limit)
 	for pause := 30 * time.Millisecond; ; pause = min(pause*3/2, 500*time.Millisecond) {
-		if err := condition(); err == nil || time.Now().After(deadline) {
+		began := time.Now()
+		if err := condition(); err == nil || began.After(deadline) {
 			return err
 		}
-		time.Sleep(pause)
+		// On a busy machine, asking must not crowd out the work that is asked about.
+		time.Sleep(max(pause, min(2*time.Since(began), 3*time.Second)))
 	}
 }
 

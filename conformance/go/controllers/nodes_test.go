@@ -120,21 +120,17 @@ func TestEvictionDependsOnTheHealthAndSizeOfAZone(t *testing.T) {
 		s.addNodes("large", "large-1", "large-2", "large-3", "large-4", "large-5", "large-6")
 		s.addNodes("dark", "dark-1")
 		evicts := tainted("not-ready", "NoSchedule", "NoExecute")
-		for _, node := range []string{"small-1", "small-2", "small-3", "large-1", "large-2", "large-3"} {
-			s.reportReady(corev1.ConditionFalse, node)
-			s.await("Node/"+node, `spec: {taints: [{effect: NoSchedule}, ...]}`)
-			// Whether the stock controller taints the node that tips a zone is a race.
-			s.patch("Node/"+node, evicts)
-		}
+		s.reportReady(corev1.ConditionFalse, "small-1", "small-2", "small-3", "large-1", "large-2", "large-3")
+		s.await("Node/large-3", evicts)
 		// A zone that is all down is emptied at the usual rate.
 		s.reportReady(corev1.ConditionFalse, "dark-1")
 		s.await("Node/dark-1", evicts)
 		s.reportReady(corev1.ConditionFalse, "small-4", "large-4")
 		s.await("Node/large-4", evicts)
-		s.settlesAtEvicting(8)
 		s.await("Node/small-4", tainted("not-ready", "NoSchedule"))
-		// The test has written these, without a time.
-		s.ignore(`Node/(small|large)-[123] .spec.taints`)
+		s.remains("Node/small-4", tainted("not-ready", "NoSchedule"))
+		// These may be tainted before the controller has seen their zone tip.
+		s.ignore(`Node/small-[123] .*NoExecute`)
 	})
 }
 

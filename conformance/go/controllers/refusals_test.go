@@ -54,6 +54,7 @@ func TestWorkloadsRecoverFromADeadWebhook(t *testing.T) {
 		s.delete("ValidatingWebhookConfiguration/$NS")
 		s.awaitAll("Pod", "", times(6, running("one"))...)
 		s.await("ReplicaSet/web", `status: {conditions: []}`)
+		s.await("Job/web", `status: {ready: 1, failed: 0}`)
 	})
 }
 

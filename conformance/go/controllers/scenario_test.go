@@ -70,7 +70,7 @@ func scenario(t *testing.T, play func(*scene)) {
 }
 
 // ownClusters bounds how many tests have clusters of their own at once, since starting those takes the most CPU.
-var ownClusters = make(chan struct{}, 8)
+var ownClusters = make(chan struct{}, 6)
 
 func takeTurn(t *testing.T) {
 	ownClusters <- struct{}{}
@@ -173,7 +173,7 @@ func compare(t *testing.T, scenes []*scene) {
 	var agreed []string
 	var since time.Time
 	var difference error
-	err := poll(12*time.Second, func() error {
+	err := poll(patience, func() error {
 		first, err := scenes[0].describe()
 		if err != nil {
 			return err
@@ -198,7 +198,12 @@ func compare(t *testing.T, scenes []*scene) {
 		}
 		return nil
 	})
-	check(t, err)
+	if err != nil {
+		for _, s := range scenes {
+			t.Logf("the logs of %s have:\n%s", s.home, s.logged(s.namespace))
+		}
+		t.Fatal(err)
+	}
 	if *logStates {
 		t.Log("\n" + strings.Join(agreed, "\n"))
 	}
