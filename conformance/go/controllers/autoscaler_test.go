@@ -91,6 +91,9 @@ func TestAutoscalerFollowsItsMetrics(t *testing.T) {
 		{"unmeasured", "", cpu, "", 1, 1, condition("ScalingActive", "False", "FailedGetResourceMetric")},
 		// A metric that cannot be read might be the one that needs the replicas.
 		{"half-blind", "1m", cpu + ", " + external("missing"), "", 2, 2, condition("ScalingActive", "False", "FailedGetExternalMetric")},
+		{"whole", "40", `{type: Object, object: {describedObject: {apiVersion: v1, kind: Service, name: backend}, metric: {name: whole},
+			target: {type: Value, value: "10"}}}`, "", 1, 3, atMost},
+		{"oversized", "50m", cpu, "", 4, 3, within},
 		{"off", "200m", cpu, "", 0, 0, condition("ScalingActive", "False", "ScalingDisabled")},
 	}
 	// The autoscalers look each second, which would burden the shared clusters.

@@ -103,3 +103,16 @@ func TestCronJobRunsOnTheMinute(t *testing.T) {
 		s.awaitAll("Job", "", `metadata: {annotations: {batch.kubernetes.io/cronjob-scheduled-timestamp: "~:00(Z|[+-].*)$"}}, status: {ready: 1}`)
 	})
 }
+
+func TestCronJobDoesNotRepeatARunWhoseJobIsDeleted(t *testing.T) {
+	scenario(t, func(s *scene) {
+		s.create("CronJob/daily", dailyCronJob(hoursAgo(2), "one"))
+		s.lastRan("daily", 12*time.Hour)
+		s.await("CronJob/daily", `status: {active: [{kind: Job}]}`)
+		s.await(jobAt("daily", hoursAgo(2)), `status: {ready: 1}`)
+		s.delete(jobAt("daily", hoursAgo(2)))
+		s.await("CronJob/daily", `status: {active: []}`)
+		s.awaitEvent(`CronJob/daily Normal MissingJob: `)
+		s.allRemain("Job", "")
+	})
+}

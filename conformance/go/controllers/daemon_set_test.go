@@ -104,3 +104,18 @@ func TestDaemonSetFollowsNodesAndTheirTaints(t *testing.T) {
 		s.allRemain("Pod", "", daemon("plain", "one"), daemon("late", "one"))
 	})
 }
+
+func TestDaemonSetLeavesAStuckRolloutAndDuplicatesBehind(t *testing.T) {
+	scenario(t, func(s *scene) {
+		s.create("DaemonSet/agent", workload("agent", "one"))
+		s.await("DaemonSet/agent", onNodes(2))
+		s.patch("DaemonSet/agent", image("unready"))
+		s.awaitAll("Pod", "", running("one"), running("unready"))
+		s.allRemain("Pod", "", running("one"), running("unready"))
+		s.patch("DaemonSet/agent", image("two"))
+		s.awaitAll("Pod", "", daemon("node-a", "two"), daemon("node-b", "two"))
+		s.create("Pod/duplicate", barePod("agent", "two"), on("node-a"))
+		s.awaitGone("Pod/duplicate")
+		s.awaitAll("Pod", "", daemon("node-a", "two"), daemon("node-b", "two"))
+	})
+}

@@ -150,3 +150,33 @@ func TestDeploymentCountsACollisionOfNames(t *testing.T) {
 		s.await(taken, unowned, replicas(0))
 	})
 }
+
+func TestDeploymentLeavesAStuckRolloutBehind(t *testing.T) {
+	scenario(t, func(s *scene) {
+		for _, name := range []string{"fixed", "emptied", "recreated"} {
+			s.create("Deployment/"+name, workload(name, "one"), replicas(2), rolling("1", "0"))
+			s.await("Deployment/"+name, rolledOut(2), progressed)
+			s.patch("Deployment/"+name, image("pending"))
+			s.awaitAll("ReplicaSet", "app="+name, revision(1, "one", 2), revision(2, "pending", 1))
+		}
+		s.patch("Deployment/fixed", image("two"))
+		s.awaitAll("ReplicaSet", "app=fixed", revision(1, "one", 0), revision(2, "pending", 0), revision(3, "two", 2))
+		s.patch("Deployment/emptied", replicas(0))
+		s.awaitAll("ReplicaSet", "app=emptied", revision(1, "one", 0), revision(2, "pending", 0))
+		s.patch("Deployment/recreated", `spec: {strategy: {type: Recreate, rollingUpdate: null}}`)
+		s.awaitAll("ReplicaSet", "app=recreated", revision(1, "one", 0), revision(2, "pending", 2))
+	})
+}
+
+func TestDeploymentThatBeginsPausedOrEmpty(t *testing.T) {
+	scenario(t, func(s *scene) {
+		s.create("Deployment/paused", workload("paused", "one"), `spec: {paused: true}`)
+		s.create("Deployment/empty", workload("empty", "one"), replicas(0))
+		s.await("Deployment/paused", condition("Progressing", "Unknown", "DeploymentPaused"))
+		s.await("Deployment/empty", progressed)
+		s.patch("Deployment/empty", image("two"))
+		s.awaitAll("ReplicaSet", "", revision(1, "one", 0), revision(2, "two", 0))
+		s.patch("Deployment/empty", `spec: {minReadySeconds: 7}`)
+		s.awaitAll("ReplicaSet", "", `spec: {minReadySeconds: 0}`, `spec: {minReadySeconds: 7}`)
+	})
+}

@@ -10,5 +10,6 @@
 //	               With stock alone, the random histories run on the stock controllers, which tests their checks.
 //	CORACLE_SEED   The seed of the first random history.
 //	-long          More and longer random histories, and the scenarios in which a stock controller takes minutes.
+//	               Give it -timeout=0.
 //	-states        Log the end state of each scenario.
 package controllers

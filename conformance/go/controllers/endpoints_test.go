@@ -129,3 +129,16 @@ func TestHandMadeEndpointsAreMirrored(t *testing.T) {
 		s.awaitAll("EndpointSlice", "", `ports: [{port: 5433}], endpoints: [{addresses: [192.0.2.3]}]`)
 	})
 }
+
+func TestEndpointsWhenAServiceLosesItsSelector(t *testing.T) {
+	scenario(t, func(s *scene) {
+		s.ignore(triggerTimes)
+		s.create("Pod/web", barePod("web", "one"))
+		s.create("Service/alias", `spec: {type: ExternalName, externalName: example.com, selector: {app: web}}`)
+		s.create("Service/web", service("web"))
+		s.awaitAll("EndpointSlice", "", `endpoints: [{targetRef: {name: web}}]`)
+		s.awaitAll("Endpoints", "", `subsets: [{addresses: [{}]}]`)
+		s.patch("Service/web", `spec: {selector: null}`)
+		s.awaitAll("EndpointSlice", "endpointslice.kubernetes.io/managed-by=endpointslicemirroring-controller.k8s.io", `endpoints: [{}]`)
+	})
+}

@@ -4,6 +4,7 @@ import (
 	"fmt"
 	"testing"
 
+	metav1 "k8s.io/apimachinery/pkg/apis/meta/v1"
 	"k8s.io/apimachinery/pkg/watch"
 )
 
@@ -197,5 +198,34 @@ func TestFinishedJobIsDeletedAfterItsTTL(t *testing.T) {
 		s.patch("Job/failed", `spec: {ttlSecondsAfterFinished: 0}`)
 		s.awaitAll("Job", "", named("running"))
 		s.awaitAll("Pod", "", running("one"))
+	})
+}
+
+func TestJobCountsRestartsOfItsContainers(t *testing.T) {
+	scenario(t, func(s *scene) {
+		s.create("Job/work", job("work", "one"), podSpec(`restartPolicy: OnFailure`), `spec: {backoffLimit: 2}`)
+		pod := referenceTo(s.awaitAll("Pod", "", running("one"))[0])
+		restarted := func(count int) string {
+			return fmt.Sprintf(`status: {containerStatuses: [{name: main, image: one, ready: true, restartCount: %d, state: {running: {}}}]}`, count)
+		}
+		s.patch(pod, restarted(1), "status")
+		s.remains("Job/work", `status: {conditions: []}`)
+		s.patch(pod, restarted(2), "status")
+		s.await("Job/work", condition("Failed", "True", "BackoffLimitExceeded"), `status: {failed: 1}`)
+		s.awaitAll("Pod", "")
+	})
+}
+
+func TestJobWithNothingToRunAndJobThatOrphansItsPods(t *testing.T) {
+	scenario(t, func(s *scene) {
+		s.create("Job/empty", job("empty", "one"), `spec: {completions: 0}`)
+		s.create("Job/stalled", job("stalled", "one"), `spec: {completions: 1, parallelism: 0}`)
+		s.create("Job/leaving", job("leaving", "one"))
+		s.await("Job/empty", complete)
+		s.await("Job/stalled", `status: {startTime: "~.", active: 0, conditions: []}`)
+		pod := s.awaitAll("Pod", "", running("one"))[0]
+		s.deleteWith("Job/leaving", metav1.DeletePropagationOrphan)
+		s.awaitGone("Job/leaving")
+		s.await(referenceTo(pod), alive, unowned, counted)
 	})
 }

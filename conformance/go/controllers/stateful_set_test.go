@@ -134,3 +134,33 @@ func TestStatefulSetRetainsOrDeletesClaims(t *testing.T) {
 		s.awaitAll("PersistentVolumeClaim", "", named("data-kept-0"), named("data-kept-1"), named("data-scaled-0"))
 	})
 }
+
+func TestStatefulSetWithABadTemplate(t *testing.T) {
+	scenario(t, func(s *scene) {
+		for name, policy := range map[string]string{"ordered": "", "parallel": parallel} {
+			s.create("StatefulSet/"+name, workload(name, "one"), replicas(2), policy)
+			s.await("StatefulSet/"+name, rolledOut(2))
+			s.patch("StatefulSet/"+name, image("unready"))
+			s.awaitAll("Pod", "app="+name, member(name+"-0", "one"), member(name+"-1", "unready"))
+			s.patch("StatefulSet/"+name, image("two"))
+		}
+		s.awaitAll("Pod", "app=parallel", running("two"), running("two"))
+		// An ordered set waits for its broken pod until somebody deletes it.
+		s.remains("Pod/ordered-1", running("unready"))
+		s.delete("Pod/ordered-1")
+		s.awaitAll("Pod", "app=ordered", running("two"), running("two"))
+	})
+}
+
+func TestStatefulSetMovesItsOrdinalsAndFinishesOnDelete(t *testing.T) {
+	scenario(t, func(s *scene) {
+		s.create("StatefulSet/db", workload("db", "one"), replicas(2), `spec: {updateStrategy: {type: OnDelete}}`)
+		s.await("StatefulSet/db", rolledOut(2))
+		s.patch("StatefulSet/db", image("two"))
+		s.await("StatefulSet/db", `status: {updatedReplicas: 0}`)
+		s.patch("StatefulSet/db", `spec: {ordinals: {start: 1}}`)
+		s.awaitAll("Pod", "", member("db-1", "one"), member("db-2", "two"))
+		s.delete("Pod/db-1")
+		s.await("StatefulSet/db", rolledOut(2))
+	})
+}
