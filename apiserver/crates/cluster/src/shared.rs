@@ -118,6 +118,18 @@ impl<T: Digest> Shared<T> {
         found(&self.indexes.read(), index, value).cloned().collect()
     }
 
+    /// Those under whichever of the `values` has fewest.
+    pub fn find_fewest(&self, index: Index, values: &[Text]) -> Vec<Arc<T>> {
+        let indexes = self.indexes.read();
+        let mut rests: Vec<_> = values.iter().map(|value| (value, found(&indexes, index, value))).collect();
+        while !rests.is_empty() {
+            if let Some(value) = rests.iter_mut().find_map(|(value, rest)| rest.next().is_none().then_some(*value)) {
+                return found(&indexes, index, value).cloned().collect();
+            }
+        }
+        Vec::new()
+    }
+
     /// Those that `owner` controls, and then those without a controller that it `may_adopt`.
     pub fn family(&self, owner: &Meta, may_adopt: impl Fn(&T) -> bool) -> Vec<Arc<T>> {
         let (indexes, namespace) = (self.indexes.read(), owner.namespace());

@@ -46,6 +46,14 @@ impl Labels {
         selector.matches(|name| self.get(name))
     }
 
+    pub fn iter(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.0
+            .as_object()
+            .into_iter()
+            .flatten()
+            .map(|(name, value)| (name.as_str(), value.as_str().unwrap_or_default()))
+    }
+
     /// The map, or null.
     pub fn value(&self) -> &Value {
         &self.0
@@ -107,6 +115,10 @@ impl Meta {
     /// The key of another object in its namespace.
     pub fn neighbour(&self, name: &str) -> String {
         crate::key(self.namespace(), name)
+    }
+
+    pub fn label_places(&self) -> impl Iterator<Item = Text> {
+        self.labels.iter().map(|(name, value)| super::label_place(self.namespace(), name, value))
     }
 
     pub fn is_deleted(&self) -> bool {

@@ -6,6 +6,8 @@ mod node;
 mod outline;
 mod pod;
 
+use std::hash::BuildHasher;
+
 use coracle_schema::Text;
 use coracle_storage::Entry;
 
@@ -37,6 +39,16 @@ pub enum Index {
     Account,
     /// By the name of a pool of devices.
     Pool,
+    /// By a [`label_place`]: a pod under each of its labels, and a Service under one that it selects.
+    Label,
+}
+
+/// A hash, which is short enough to be held inline. So whoever looks something up by it has to check the labels.
+pub fn label_place(namespace: &str, name: &str, value: &str) -> Text {
+    let hash = foldhash::fast::FixedState::default().hash_one((namespace, name, value));
+    let mut place = Text::new();
+    (0..8).for_each(|shift| place.push(char::from((hash >> (shift * 7)) as u8 & 0x7f)));
+    place
 }
 
 pub trait Digest: Send + Sync + Sized + 'static {

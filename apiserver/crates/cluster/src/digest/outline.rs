@@ -74,6 +74,12 @@ fn references(object: &Document) -> Vec<(Index, Text)> {
             let results = object.get("status.allocation.devices.results").items();
             results.map(|result| (Index::Pool, result.get("pool").str().into())).collect()
         }
+        "Service" => {
+            let first = object.get("spec.selector").entries().next();
+            Vec::from_iter(
+                first.map(|(name, value)| (Index::Label, super::label_place(object.namespace(), name, value.str()))),
+            )
+        }
         "EndpointSlice" => {
             let service = object.labels.get("kubernetes.io/service-name");
             Vec::from_iter(service.map(|name| (Index::Service, object.neighbour(name).into())))

@@ -272,6 +272,7 @@ impl Digest for Pod {
         let mut places = vec![(Index::Node, self.node.clone())];
         places.extend(self.volume_claim_keys().map(|key| (Index::Claim, key.into())));
         places.extend(self.device_claim_keys().map(|key| (Index::DeviceClaim, key.into())));
+        places.extend(self.label_places().map(|place| (Index::Label, place)));
         places
     }
 }

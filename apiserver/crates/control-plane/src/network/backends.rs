@@ -3,7 +3,7 @@
 use std::net::IpAddr;
 use std::sync::Arc;
 
-use coracle_cluster::{Cluster, Document, Pod, Trigger, Worker, kinds};
+use coracle_cluster::{Cluster, Document, Index, Outline, Pod, Shared, Trigger, Worker, kinds, label_place};
 use coracle_registry::ApiError;
 use coracle_schema::{Cursor, Value, time};
 
@@ -29,15 +29,9 @@ pub(super) fn follow(worker: &Worker) {
     });
 }
 
-pub(super) fn look_at_services(
-    trigger: &Trigger,
-    services: &coracle_cluster::Shared<coracle_cluster::Outline>,
-    pod: &Pod,
-) {
-    services
-        .filter(pod.namespace(), |service| service.selects(&pod.labels))
-        .iter()
-        .for_each(|it| trigger.soon(&it.key));
+pub(super) fn look_at_services(trigger: &Trigger, services: &Shared<Outline>, pod: &Pod) {
+    let candidates = pod.label_places().flat_map(|place| services.find(Index::Label, &place));
+    candidates.filter(|service| service.selects(&pod.labels)).for_each(|service| trigger.soon(&service.key));
 }
 
 /// `None` for a Service whose endpoints are somebody else's to write.
@@ -45,8 +39,12 @@ pub(super) async fn of(cluster: &Cluster, service: &Document) -> Result<Option<V
     let Some(selector) = service.selector().filter(|_| service.get("spec.type").str() != "ExternalName") else {
         return Ok(None);
     };
-    let is_backend = |pod: &Pod| can_serve(pod) && pod.labels.satisfy(&selector);
-    Ok(Some(cluster.pods().synced().await?.filter(service.namespace(), is_backend)))
+    let namespace = service.namespace();
+    let places: Vec<_> =
+        service.get("spec.selector").entries().map(|(name, it)| label_place(namespace, name, it.str())).collect();
+    let mut pods = cluster.pods().synced().await?.find_fewest(Index::Label, &places);
+    pods.retain(|pod| can_serve(pod) && pod.namespace() == namespace && pod.labels.satisfy(&selector));
+    Ok(Some(pods))
 }
 
 pub(super) fn family(address: IpAddr) -> &'static str {
