@@ -44,9 +44,22 @@ async fn servers_share_nothing_and_keep_their_data() {
     assert!(kubectl(&Server::start(config).await.unwrap(), "get namespace mine"));
 }
 
-/// Ends in each of the ways in turn.
+fn control_plane() -> Config {
+    let mut config = Config::temporary();
+    (config.control_plane, config.simulated_nodes) = (true, 1);
+    config
+}
+
+async fn a_control_plane_rolls_a_deployment_out() {
+    let server = Server::start(control_plane()).await.unwrap();
+    assert!(kubectl(&server, "create deployment web --image=web --replicas=2"));
+    assert!(kubectl(&server, "rollout status deployment web --timeout=60s"));
+}
+
+/// Ends in each of the ways in turn. Every third is a control plane.
 async fn start_and_end(round: usize) {
-    let server = Server::start(Config::temporary()).await.unwrap();
+    let server =
+        Server::start(if round.is_multiple_of(3) { control_plane() } else { Config::temporary() }).await.unwrap();
     let (address, directory, health) = (server.address(), server.data_dir().to_owned(), server.health());
     assert!(health.live && health.ready && health.failing.is_empty(), "{health:?}");
     server.check_liveness().await.unwrap();
@@ -66,6 +79,7 @@ fn a_hundred_servers_leave_nothing_behind() {
     let runtimes = runtimes.map(|mut builder| builder.enable_all().build().unwrap());
     // RocksDB starts its pool of background threads once for the process, and tables are built on first use.
     runtimes.iter().for_each(|runtime| runtime.block_on(servers_share_nothing_and_keep_their_data()));
+    runtimes[0].block_on(a_control_plane_rolls_a_deployment_out());
     let before = threads_and_files();
 
     let heaps: Vec<usize> = (0..SERVERS)
