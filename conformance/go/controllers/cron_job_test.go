@@ -95,7 +95,22 @@ func TestCronJobTrimsItsHistory(t *testing.T) {
 	})
 }
 
+func TestCronJobWakesForItsNextRun(t *testing.T) {
+	scenario(t, func(s *scene) {
+		cron := s.create("CronJob/often", `spec: {schedule: "@every 3s", concurrencyPolicy: Forbid, jobTemplate: {`+job("cron", "one")+`}}`)
+		s.await("CronJob/often", `status: {active: [{kind: Job}]}`)
+		s.patch("CronJob/often", `spec: {suspend: true}`)
+		run := s.awaitAll("Job", "", `status: {ready: 1}`)[0]
+		if waited := run.GetCreationTimestamp().Sub(cron.GetCreationTimestamp().Time); waited < 3*time.Second {
+			s.t.Errorf("the first run comes after %s", waited)
+		}
+		// The second run may be due before the CronJob is suspended.
+		s.ignore(`JobAlreadyActive|UnexpectedJob`)
+	})
+}
+
 func TestCronJobRunsOnTheMinute(t *testing.T) {
+	needsLong(t, "it waits for the next minute")
 	scenario(t, func(s *scene) {
 		s.create("CronJob/often", `spec: {schedule: "* * * * *", concurrencyPolicy: Forbid, jobTemplate: {`+job("cron", "one")+`}}`)
 		s.awaitSlow("CronJob/often", `status: {active: [{kind: Job}]}`)

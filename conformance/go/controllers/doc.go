@@ -9,7 +9,7 @@
 //	CORACLE_SIDES  The sides, stock,built-in by default. stock,stock shows whether a scenario always ends alike.
 //	               With stock alone, the random histories run on the stock controllers, which tests their checks.
 //	CORACLE_SEED   The seed of the first random history.
-//	-long          More and longer random histories, and the scenarios in which a stock controller takes minutes.
+//	-long          More and longer random histories, and the scenarios that wait a minute or more.
 //	               Give it -timeout=0.
 //	-states        Log the end state of each scenario.
 package controllers
