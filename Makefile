@@ -64,7 +64,7 @@ test: debug
 	scripts/with rust rocksdb kubectl helm kubernetes etcd -- cargo test --locked --workspace --no-fail-fast
 	scripts/with kubectl -- "$(CORACLE_BIN)" envtest "$(KUBEBUILDER_ASSETS)"
 	$(GO_TESTS) ./bench ./cmd/... ./operator ./tests
-	$(GO_TESTS) ./controllers ./scheduling
+	$(GO_TESTS) -parallel=20 ./controllers ./scheduling
 	$(GO_TESTS) ./faults
 	CORACLE_CONTROLLERS=garbagecollector,namespace scripts/with go -- go -C conformance/go test -count=1 ./operator
 
