@@ -38,6 +38,7 @@ pub use apis::node::KubeletConfig;
 pub use base::StartError;
 pub use coracle_controllers::{Controller, ControllerOptions, Controllers, UnknownController};
 pub use coracle_runtime::informer::{InformerError, InformerErrorCallback, InformerOptions};
+pub use http::Verbosity;
 pub use operations::certificates::{Component, TlsConfig};
 pub use operations::diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};
 pub use operations::join::{BootstrapToken, BootstrapTokens, Invitation, TokenError};

@@ -37,9 +37,11 @@ mod table;
 mod tls;
 mod transport;
 mod upgrade;
+mod verbosity;
 mod watch;
 
 pub(crate) use listener::{Listener, MAX_WORKERS};
 pub(crate) use request_info::RequestInfo;
 pub(crate) use state::{Parts, Settings, State};
 pub(crate) use tls::acceptor as tls_acceptor;
+pub use verbosity::Verbosity;

@@ -35,6 +35,9 @@ pub(crate) struct Settings {
     pub(crate) max_requests_inflight: usize,
     pub(crate) max_mutating_requests_inflight: usize,
     pub(crate) max_streams: usize,
+    pub(crate) enable_priority_and_fairness: bool,
+    pub(crate) profiling: bool,
+    pub(crate) verbosity: super::Verbosity,
 }
 
 /// What requests are served by.

@@ -6,6 +6,7 @@ pub(crate) mod cluster_keys;
 pub(crate) mod diagnostics;
 pub(crate) mod join;
 pub(crate) mod kubeconfig;
+pub(crate) mod manifests;
 pub(crate) mod migrate;
 pub(crate) mod replicas;
 pub(crate) mod snapshot;

@@ -16,6 +16,8 @@ pub struct Config {
     pub data_dir: PathBuf,
     /// Whether the server works in a directory of its own inside `data_dir`, which it removes when it stops.
     pub temporary: bool,
+    /// Files whose objects are applied at the start, and again when they change.
+    pub manifests_dir: Option<PathBuf>,
     /// The minor of Kubernetes to answer as, such as `1.35`. By default the store's, or the newest for a new store.
     pub emulated_version: Option<String>,
     pub feature_gates: BTreeMap<String, bool>,
@@ -35,6 +37,8 @@ pub struct Config {
     pub anonymous_auth: bool,
     pub authentication: crate::AuthenticationConfig,
     pub encryption_provider_config: Option<PathBuf>,
+    /// Whether a change of that file takes effect while the server runs.
+    pub encryption_provider_config_automatic_reload: bool,
     pub authorization: crate::AuthorizationConfig,
     pub admission: crate::AdmissionConfig,
     pub etcd: crate::EtcdConfig,
@@ -63,6 +67,12 @@ pub struct Config {
     pub max_requests_inflight: usize,
     /// Zero lifts the limit.
     pub max_mutating_requests_inflight: usize,
+    /// Whether FlowSchemas and priority levels share out the sum of those two limits.
+    pub enable_priority_and_fairness: bool,
+    /// Whether `/debug/flags/v` is served.
+    pub profiling: bool,
+    /// What `/debug/flags/v` sets. It is for whoever installs the logger to follow it.
+    pub verbosity: crate::Verbosity,
     /// One range, or one of each IP family. The first is the primary.
     pub service_cluster_ip_range: Vec<IpNet>,
     pub service_node_port_range: RangeInclusive<u16>,
@@ -80,6 +90,7 @@ impl Config {
         Config {
             data_dir: data_dir.into(),
             temporary: false,
+            manifests_dir: None,
             emulated_version: None,
             feature_gates: BTreeMap::new(),
             runtime_config: BTreeMap::new(),
@@ -93,6 +104,7 @@ impl Config {
             anonymous_auth: true,
             authentication: Default::default(),
             encryption_provider_config: None,
+            encryption_provider_config_automatic_reload: false,
             authorization: Default::default(),
             admission: Default::default(),
             etcd: Default::default(),
@@ -113,6 +125,9 @@ impl Config {
             request_timeout: Duration::from_secs(60),
             max_requests_inflight: 400,
             max_mutating_requests_inflight: 200,
+            enable_priority_and_fairness: true,
+            profiling: true,
+            verbosity: Default::default(),
             service_cluster_ip_range: vec![Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 16).into()],
             service_node_port_range: crate::apis::services::DEFAULT_NODE_PORTS,
         }

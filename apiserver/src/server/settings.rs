@@ -57,6 +57,9 @@ impl Config {
             max_requests_inflight: self.max_requests_inflight,
             max_mutating_requests_inflight: self.max_mutating_requests_inflight,
             max_streams: self.kubelet.max_streams,
+            enable_priority_and_fairness: self.enable_priority_and_fairness,
+            profiling: self.profiling,
+            verbosity: self.verbosity.clone(),
         }
     }
 }

@@ -27,7 +27,7 @@ use crate::http::{self, Listener, State};
 use crate::net::outbound::{OwnListener, Resolver};
 use crate::operations::certificates::{self, Certificates};
 use crate::operations::cluster_keys::{self, KeyCheck};
-use crate::operations::{advertise, diagnostics, migrate, replicas, snapshot};
+use crate::operations::{advertise, diagnostics, manifests, migrate, replicas, snapshot};
 use crate::persistence::encryption::{self, Keyring};
 use crate::persistence::etcd;
 
@@ -59,7 +59,7 @@ impl Running {
         config.admission.check()?;
         services::check(&config.service_cluster_ip_range, &config.service_node_port_range)?;
         certificates::check(&config.for_certificates())?;
-        let keyring = config.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);
+        let keyring = encryption::load(config.encryption_provider_config.as_deref()).await?;
         let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
         data_dir::create(&data_dir)?;
         snapshot::refuse_unfinished(&data_dir)?;
@@ -168,6 +168,7 @@ impl Running {
         runtime.spawn(own_service.run());
         runtime.spawn(postponed);
         diagnostics::disk::watch(&runtime, &store);
+        encryption::start(keyring.as_ref(), config.encryption_provider_config_automatic_reload, &runtime, &store);
         snapshot::start(&config.snapshots, &runtime, &store, data_dir)?;
         let trusted = access.authenticator.client_authorities.bundles.subscribe();
         let (aggregator, registered) =
@@ -194,6 +195,8 @@ impl Running {
             auditor: auditor.as_ref(),
         });
         let control_plane = control_plane.await?;
+
+        manifests::start(config.manifests_dir.as_deref(), &runtime, &registry, &definitions, auditor.as_ref()).await?;
 
         // The listener, and the stop.
         let parts = http::Parts {

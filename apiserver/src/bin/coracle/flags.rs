@@ -6,10 +6,14 @@ mod authentication;
 mod authorization;
 mod control_plane;
 mod diagnostics;
+mod encryption;
 mod etcd;
 mod front_proxy;
 mod kubeconfig;
 mod kubelet;
+mod load;
+mod logging;
+mod place;
 mod release;
 mod setup;
 mod snapshots;
@@ -21,56 +25,20 @@ use std::ops::RangeInclusive;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{ArgAction, Args, Parser, Subcommand};
+use clap::{ArgAction, Args};
 use coracle::Config;
 use ipnet::IpNet;
 
 pub use self::diagnostics::{Output, Status};
+pub use self::etcd::Migrate;
 pub use self::kubeconfig::Kubeconfig;
 pub use self::setup::{Choices, Cni, Setup, listed};
 pub use self::token::{Token, TokenAction};
-use crate::logging::LogFormat;
-
-/// A Kubernetes-compatible API server in one small binary.
-#[derive(Parser)]
-#[command(name = "coracle", version)]
-pub struct Cli {
-    #[command(subcommand)]
-    pub command: Command,
-}
-
-#[derive(Subcommand)]
-pub enum Command {
-    /// Serve the Kubernetes API, and print the line that points kubectl at it.
-    #[command(args_override_self = true)]
-    Serve(Box<Serve>),
-    /// Say what is wrong with a running server. Exits with 1 if something is, and with 2 if it cannot tell.
-    Status(Status),
-    /// Fill a directory for KUBEBUILDER_ASSETS, so that controller-runtime's envtest runs on coracle.
-    Envtest {
-        /// Made if it is missing.
-        dir: PathBuf,
-    },
-    /// Copy a stopped cluster from etcd to RocksDB, or back.
-    Migrate(etcd::Migrate),
-    /// Print a kubeconfig for a user, with a certificate from the data directory's authority.
-    Kubeconfig(Kubeconfig),
-    /// Make, list and delete the tokens with which nodes join.
-    Token(Token),
-    /// Set this machine up as a single-box cluster, or as a node of another one, and start its services.
-    Setup(Setup),
-    /// Save a data directory to one file, or restore it.
-    #[command(subcommand)]
-    Snapshot(crate::snapshot::Action),
-    /// Keep what can be read of a damaged store, and say what is lost.
-    Repair(crate::repair::Flags),
-}
 
 #[derive(Args)]
 pub struct Serve {
-    /// Holds the store, the keys and admin.kubeconfig. Made if it is missing.
-    #[arg(long, value_name = "DIR")]
-    data_dir: PathBuf,
+    #[command(flatten)]
+    pub place: place::PlaceFlags,
     /// The address to listen on.
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     bind_address: IpAddr,
@@ -90,9 +58,6 @@ pub struct Serve {
     #[arg(long, value_name = "BOOL", default_value = "true", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     anonymous_auth: bool,
-    /// An EncryptionConfiguration: which resources are encrypted on disk, and under which keys.
-    #[arg(long, value_name = "FILE")]
-    encryption_provider_config: Option<PathBuf>,
     /// Keep present objects and recent changes in memory. This changes speed, never answers.
     #[arg(long, value_name = "BOOL", default_value = "true", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
@@ -114,12 +79,6 @@ pub struct Serve {
     /// The longest that a request other than a watch may take.
     #[arg(long, value_name = "DURATION", default_value = "1m", value_parser = positive_duration)]
     request_timeout: Duration,
-    /// How many reads are served at once. 0 lifts the limit.
-    #[arg(long, value_name = "N", default_value = "400")]
-    max_requests_inflight: usize,
-    /// How many writes are served at once. 0 lifts the limit.
-    #[arg(long, value_name = "N", default_value = "200")]
-    max_mutating_requests_inflight: usize,
     /// The addresses for Services: one range, or one of each IP family.
     #[arg(long, value_name = "CIDRS", default_value = "10.96.0.0/16", value_delimiter = ',', action = ArgAction::Set)]
     service_cluster_ip_range: Vec<IpNet>,
@@ -128,12 +87,12 @@ pub struct Serve {
     service_node_port_range: RangeInclusive<u16>,
     #[command(flatten)]
     informers: diagnostics::InformerFlags,
-    /// The form of the log on standard error.
-    #[arg(long, value_name = "FORMAT", default_value = "text")]
-    pub logging_format: LogFormat,
-    /// From 3 on, every request is logged.
-    #[arg(short = 'v', long = "v", value_name = "LEVEL", default_value = "0")]
-    pub verbosity: u8,
+    #[command(flatten)]
+    pub logging: logging::LoggingFlags,
+    #[command(flatten)]
+    load: load::LoadFlags,
+    #[command(flatten)]
+    encryption: encryption::EncryptionFlags,
     #[command(flatten)]
     release: release::ReleaseFlags,
     #[command(flatten)]
@@ -160,7 +119,7 @@ pub struct Serve {
 
 impl Serve {
     pub fn into_config(self) -> Config {
-        let mut config = Config::new(self.data_dir);
+        let mut config = self.place.into_config();
         config.bind_address = self.bind_address;
         config.secure_port = self.secure_port;
         config.advertise_address = self.advertise_address;
@@ -169,7 +128,8 @@ impl Serve {
         self.tls.apply(&mut config);
         config.token_auth_file = self.token_auth_file;
         config.anonymous_auth = self.anonymous_auth;
-        config.encryption_provider_config = self.encryption_provider_config;
+        self.encryption.apply(&mut config);
+        self.logging.apply(&mut config);
         self.authentication.apply(&mut config.authentication);
         config.authorization = self.authorization.into_config();
         config.etcd = self.etcd.into_config();
@@ -186,8 +146,7 @@ impl Serve {
         config.front_proxy = self.front_proxy.into_config();
         config.kubelet = self.kubelet.into_config();
         config.request_timeout = self.request_timeout;
-        config.max_requests_inflight = self.max_requests_inflight;
-        config.max_mutating_requests_inflight = self.max_mutating_requests_inflight;
+        self.load.apply(&mut config);
         config.service_cluster_ip_range = self.service_cluster_ip_range;
         config.service_node_port_range = self.service_node_port_range;
         config
@@ -240,7 +199,10 @@ fn port_range(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
 
 #[cfg(test)]
 mod tests {
+    use clap::Parser;
+
     use super::*;
+    use crate::commands::{Cli, Command};
 
     fn config(flags: &str) -> Result<Config, clap::Error> {
         let Command::Serve(serve) =

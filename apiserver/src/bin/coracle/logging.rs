@@ -14,7 +14,8 @@ pub enum LogFormat {
 /// The verbosity from which kube-apiserver logs each request.
 const REQUEST_VERBOSITY: u8 = 3;
 
-pub fn install(format: LogFormat, verbosity: u8) {
+pub fn install(format: LogFormat, verbosity: &coracle::Verbosity) {
+    let verbosity = verbosity.get();
     let level = if verbosity >= REQUEST_VERBOSITY { Level::DEBUG } else { Level::INFO };
     // actix warns each time that a client leaves in the middle of an HTTP/2 response, which is how watches end.
     let departures = if verbosity >= REQUEST_VERBOSITY { Level::WARN } else { Level::ERROR };

@@ -1,5 +1,6 @@
 //! The `coracle` command.
 
+mod commands;
 mod envtest;
 mod flags;
 mod heap;
@@ -18,11 +19,11 @@ use std::io::Write;
 use std::process::ExitCode;
 
 use clap::Parser;
-use coracle::Server;
+use coracle::{Config, Server};
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::flags::{Cli, Command, Serve};
+use crate::commands::{Cli, Command};
 
 fn main() -> ExitCode {
     let arguments = match envtest::arguments() {
@@ -40,14 +41,16 @@ fn main() -> ExitCode {
         Command::Snapshot(action) => return exit_code(snapshot::run(action)),
         Command::Repair(flags) => return exit_code(repair::run(flags)),
     };
-    logging::install(flags.logging_format, flags.verbosity);
+    let format = flags.logging.logging_format;
+    let config = flags.into_config();
+    logging::install(format, &config.verbosity);
     // Many systems start a process with room for only 1024 connections, and let it ask for more.
     let files = getrlimit(Resource::Nofile);
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }) {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    exit_code(runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve(flags))))
+    exit_code(runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve(config))))
 }
 
 fn exit_code(outcome: Result<(), Box<dyn Error>>) -> ExitCode {
@@ -60,9 +63,8 @@ fn exit_code(outcome: Result<(), Box<dyn Error>>) -> ExitCode {
     }
 }
 
-async fn serve(flags: Serve) -> Result<(), Box<dyn Error>> {
+async fn serve(config: Config) -> Result<(), Box<dyn Error>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
-    let config = flags.into_config();
     heap::configure(config.watch_cache_budget);
     let server = Server::start(config).await?;
     // A closed standard output is no reason to stop serving.

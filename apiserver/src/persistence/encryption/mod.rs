@@ -7,10 +7,16 @@ mod pattern;
 mod records;
 
 use std::fmt;
+use std::path::Path;
+use std::sync::Arc;
 
 use cipher::Key;
+use coracle_runtime::Runtime;
+use coracle_storage::Store;
 pub(crate) use key_use::{KeyUse, check_keys, count};
 use pattern::Pattern;
+
+use crate::base::StartError;
 
 const FLAG: &str = "encryption-provider-config";
 const IDENTITY: &str = "identity";
@@ -44,6 +50,12 @@ pub(crate) struct Opened {
     /// Whether a write would use another key, so that even one that changes nothing has to be made.
     pub(crate) stale: bool,
 }
+
+pub(crate) async fn load(file: Option<&Path>) -> Result<Option<Arc<Keyring>>, StartError> {
+    Ok(file.map(Keyring::load).transpose()?.map(Arc::new))
+}
+
+pub(crate) fn start(_keyring: Option<&Arc<Keyring>>, _reload: bool, _runtime: &Runtime, _store: &Store) {}
 
 impl Keyring {
     /// Those of every entry that names the collection, or else those of the first wildcard that takes it in.

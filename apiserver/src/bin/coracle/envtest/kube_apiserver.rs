@@ -8,7 +8,7 @@ use std::path::Path;
 use clap::CommandFactory;
 
 use super::{Flag, etcd, value};
-use crate::flags::Cli;
+use crate::commands::Cli;
 
 /// The built-in controllers to run, none of which kube-apiserver has.
 const CONTROLLERS: &str = "CORACLE_CONTROLLERS";
