@@ -4,6 +4,7 @@ use std::fmt::Debug;
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 
 use crate::backend::Limit;
 use crate::key_range::KeyRange;
@@ -20,6 +21,11 @@ pub trait Codec: Debug + Send + Sync {
         key: &str,
         value: &Bytes,
     ) -> Result<Bytes, Box<dyn std::error::Error + Send + Sync>>;
+
+    /// What has to happen before these bytes can be decoded, such as fetching a key. If it fails, so does the read.
+    fn prepare(&self, _stored: &[u8]) -> Option<BoxFuture<'_, Result<(), String>>> {
+        None
+    }
 
     /// `None` hands the stored bytes on as they are. If they are damaged, [`Describe`](crate::Describe) refuses them.
     fn decode(&self, collection: &str, key: &str, stored: &[u8]) -> Option<Bytes>;

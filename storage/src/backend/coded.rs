@@ -37,6 +37,11 @@ impl<T: ?Sized> Coded<T> {
 }
 
 impl Coded<dyn Backend> {
+    async fn prepare(&self, record: &Record) -> Result<()> {
+        let Some(preparation) = self.codec.prepare(&record.value) else { return Ok(()) };
+        preparation.await.map_err(Error::backend)
+    }
+
     /// Encoding twice may give different bytes, so a write that changes nothing has to repeat the stored ones.
     async fn encode(&self, write: &Write, value: &Bytes) -> Result<Bytes> {
         let Write { collection, key, expected, .. } = write;
@@ -92,7 +97,11 @@ impl Backend for Coded<dyn Backend> {
         at: Revision,
         limit: Limit,
     ) -> Result<Chunk<Record>> {
-        Ok(self.inner.range(collection, range, at, limit).await?.map(|record| self.record(collection, record)))
+        let records = self.inner.range(collection, range, at, limit).await?;
+        for record in &records.items {
+            self.prepare(record).await?;
+        }
+        Ok(records.map(|record| self.record(collection, record)))
     }
 
     async fn count(&self, collection: &Arc<str>, range: &KeyRange, at: Revision) -> Result<u64> {
@@ -108,6 +117,11 @@ impl Backend for Coded<dyn Backend> {
         limit: Limit,
     ) -> Result<Chunk<Change<Record>>> {
         let changes = self.inner.changes(collection, range, after, through, limit).await?;
+        for change in &changes.items {
+            for record in change.states() {
+                self.prepare(record).await?;
+            }
+        }
         Ok(changes.map(|change| self.change(collection, change)))
     }
 

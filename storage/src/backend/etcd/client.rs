@@ -10,7 +10,8 @@ use tokio::time::{Instant, sleep, timeout};
 use tonic::{Code, Status};
 
 use super::EtcdOptions;
-use super::connection::{Connection, Endpoint, Failure, NOT_SENT, Tasks};
+use super::connection::{Connection, Failure, NOT_SENT, Tasks};
+use super::endpoint::Endpoint;
 use super::keys::{Keys, Span};
 use super::messages::{self, RangeResponse};
 use crate::{Error, OpenError};
@@ -68,8 +69,10 @@ impl Client {
     pub fn new(options: &EtcdOptions, tasks: Tasks) -> Result<Arc<Self>, OpenError> {
         let parse = |(index, text): (usize, &String)| {
             // The text is not quoted, since it may hold a password.
-            let refusal =
-                OpenError::Etcd(format!("endpoint {} is not http://HOST:PORT or https://HOST:PORT", index + 1));
+            let refusal = OpenError::Etcd(format!(
+                "endpoint {} is not http://HOST:PORT, https://HOST:PORT or unix://PATH",
+                index + 1
+            ));
             Endpoint::parse(text, options.tls.is_some()).ok_or(refusal)
         };
         let endpoints = options.endpoints.iter().enumerate().map(parse).collect::<Result<Vec<_>, _>>()?;

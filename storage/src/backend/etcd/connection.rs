@@ -1,6 +1,5 @@
 //! One HTTP/2 connection to one member of etcd.
 
-use std::fmt::Display;
 use std::pin::Pin;
 use std::task::{Context, Poll};
 use std::time::Duration;
@@ -8,13 +7,11 @@ use std::time::Duration;
 use futures_util::future::BoxFuture;
 use hyper::body::Incoming;
 use hyper::client::conn::http2::{Builder, SendRequest};
-use hyper::http::uri::{PathAndQuery, Uri};
+use hyper::http::uri::PathAndQuery;
 use hyper_util::rt::{TokioIo, TokioTimer};
 use openssl::ssl::{Ssl, SslContext};
 use openssl::x509::X509VerifyResult;
 use prost::Message;
-use tokio::io::{AsyncRead, AsyncWrite};
-use tokio::net::TcpStream;
 use tokio::runtime::Handle;
 use tokio_openssl::SslStream;
 use tokio_util::sync::CancellationToken;
@@ -24,6 +21,7 @@ use tonic::metadata::MetadataValue;
 use tonic::{Code, Request, Status};
 use tonic_prost::ProstCodec;
 
+use super::endpoint::{Endpoint, Socket};
 use super::messages::{self, Empty, StatusResponse};
 
 /// etcd hangs up on a client that pings more often than every 5 s.
@@ -34,32 +32,6 @@ const MAX_MESSAGE_BYTES: usize = 64 << 20;
 pub const NOT_SENT: &str = "the connection was closed";
 
 pub type Failure = Box<dyn std::error::Error + Send + Sync>;
-
-#[derive(Clone)]
-pub struct Endpoint {
-    origin: Uri,
-    host: String,
-    port: u16,
-    pub secure: bool,
-}
-
-impl Endpoint {
-    pub fn parse(text: &str, has_tls: bool) -> Option<Self> {
-        let scheme = if has_tls { "https" } else { "http" };
-        let origin: Uri =
-            if text.contains("://") { text.parse() } else { format!("{scheme}://{text}").parse() }.ok()?;
-        let host = origin.host().filter(|host| !host.is_empty())?.trim_matches(['[', ']']).to_owned();
-        let secure = origin.scheme_str().filter(|scheme| ["http", "https"].contains(scheme))? == "https";
-        let is_bare = origin.path_and_query().is_none_or(|rest| rest == "/") && !text.contains('@');
-        Some(Self { port: origin.port_u16().filter(|_| is_bare)?, origin, host, secure })
-    }
-}
-
-impl Display for Endpoint {
-    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
-        out.write_str(self.origin.to_string().trim_end_matches('/'))
-    }
-}
 
 /// Runs tasks on the store's runtime until the store closes.
 #[derive(Clone)]
@@ -85,9 +57,6 @@ impl<F: Future<Output: Send> + Send + 'static> hyper::rt::Executor<F> for Tasks 
     }
 }
 
-trait Socket: AsyncRead + AsyncWrite + Unpin + Send {}
-impl<T: AsyncRead + AsyncWrite + Unpin + Send> Socket for T {}
-
 /// Clones share the connection, which closes with the last of them.
 #[derive(Clone)]
 pub struct Connection {
@@ -101,11 +70,10 @@ pub struct Connection {
 
 impl Connection {
     pub async fn open(endpoint: Endpoint, tls: Option<SslContext>, tasks: Tasks) -> Result<Self, Failure> {
-        let socket = TcpStream::connect((endpoint.host.as_str(), endpoint.port)).await?;
-        socket.set_nodelay(true)?;
+        let socket = endpoint.dial().await?;
         let socket: Box<dyn Socket> = match tls {
             Some(tls) => Box::new(handshake(&tls, &endpoint.host, socket).await?),
-            None => Box::new(socket),
+            None => socket,
         };
         let mut builder = Builder::new(tasks.clone());
         builder.timer(TokioTimer::new()).keep_alive_interval(PING_INTERVAL).keep_alive_timeout(PING_PATIENCE);
@@ -159,7 +127,7 @@ fn reports_progress(version: &str) -> bool {
     }
 }
 
-async fn handshake(tls: &SslContext, host: &str, socket: TcpStream) -> Result<SslStream<TcpStream>, Failure> {
+async fn handshake(tls: &SslContext, host: &str, socket: Box<dyn Socket>) -> Result<impl Socket + use<>, Failure> {
     let mut ssl = Ssl::new(tls)?;
     ssl.set_alpn_protos(b"\x02h2")?;
     match host.parse() {
@@ -211,14 +179,5 @@ mod tests {
             assert_eq!(reports_progress(version), trusted, "{version}");
         }
         assert!(reports_progress("3.6.0-rc.1") && !reports_progress("3.3.27") && !reports_progress(""));
-    }
-
-    #[test]
-    fn an_endpoint_is_a_host_and_a_port() {
-        assert_eq!(Endpoint::parse("[::1]:2379", true).unwrap().to_string(), "https://[::1]:2379");
-        assert!(!Endpoint::parse("http://a:1/", true).unwrap().secure);
-        for bad in ["", "a", "unix:///a", "ftp://a:1", "http://a:1/b", "http://u:p@a:1", "http://:1", "a:99999"] {
-            assert!(Endpoint::parse(bad, false).is_none(), "{bad}");
-        }
     }
 }

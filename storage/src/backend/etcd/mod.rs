@@ -3,6 +3,7 @@
 
 mod client;
 mod connection;
+mod endpoint;
 mod follow;
 mod keys;
 mod log;

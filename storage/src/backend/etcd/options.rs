@@ -32,7 +32,8 @@ pub struct Decoded {
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct EtcdOptions {
-    /// `http://HOST:PORT`, `https://HOST:PORT`, or `HOST:PORT`, which means https if `tls` is set.
+    /// `http://HOST:PORT`, `https://HOST:PORT`, `unixs://PATH`, or `HOST:PORT` and `unix://PATH`, which use `tls` if it
+    /// is set.
     pub endpoints: Vec<String>,
     /// What every key starts with, before a slash.
     pub prefix: String,
