@@ -4,9 +4,7 @@ use std::sync::Arc;
 use std::time::Duration;
 
 use coracle_kinds::User;
-use coracle_registry::{
-    AccessRequest, ApiError, Call, DeleteOptions, Deleted, Endpoint, Object, Reason, ResourceAttributes, account, meta,
-};
+use coracle_registry::{ApiError, Call, DeleteOptions, Deleted, Endpoint, Object, Reason, account, meta};
 use coracle_runtime::Runtime;
 use coracle_schema::{Text, Value};
 use foldhash::HashMap;
@@ -277,13 +275,7 @@ impl Writer {
         sent: Option<Value>,
         write: impl for<'a> FnOnce(&'a Call) -> BoxFuture<'a, Result<Option<Object>, ApiError>>,
     ) -> Result<Option<Object>, ApiError> {
-        let trail = self.cluster.0.audit.as_ref().and_then(|audit| {
-            let (resource, Call { user, namespace, name, subresource, .. }) = (endpoint.resource(), &call.clone());
-            let (group, version, resource) = (resource.group(), resource.version(), &resource.plural);
-            let about =
-                ResourceAttributes { group, version, resource, subresource, namespace, name, ..Default::default() };
-            audit.open(&AccessRequest::resource(user, verb, about), &mut call)
-        });
+        let trail = self.cluster.0.audit.as_deref().and_then(|audit| endpoint.audit_trail(audit, verb, &mut call));
         let Some(trail) = trail else { return write(&call).await };
         trail.begin().await?;
         let outcome = write(&call).await;

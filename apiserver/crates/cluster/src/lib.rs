@@ -4,7 +4,6 @@
 //! digests and a few whole [`Document`]s, a function without I/O turns them into a [`Plan`], and the [`Client`] carries
 //! that out through the registry.
 
-mod audit;
 mod client;
 mod digest;
 mod document;
@@ -27,7 +26,7 @@ use coracle_storage::{At, Entry, Selection};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-pub use self::audit::{Audit, AuditTrail};
+pub use coracle_registry::{Audit, AuditTrail};
 pub use self::client::{Client, Identity};
 pub use self::digest::*;
 pub use self::document::Document;

@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::sync::Arc;
+use std::time::{Duration, Instant};
 
 use coracle_kinds::FieldErrors;
 use coracle_kinds::User;
@@ -45,6 +46,8 @@ pub struct Call {
     pub warnings: Arc<Mutex<Vec<String>>>,
     /// For the audit log. `None` if the request is not recorded there.
     pub annotations: Option<Arc<Mutex<BTreeMap<String, String>>>>,
+    /// How long admission webhooks have taken, and when the last of them answered.
+    pub webhook_time: Arc<Mutex<(Duration, Option<Instant>)>>,
 }
 
 /// Whether the `dryRun` list of a request's options asks for one.
@@ -84,6 +87,12 @@ impl Call {
         if warnings.len() < MAX_WARNINGS && !warnings.contains(&warning) {
             warnings.push(warning);
         }
+    }
+
+    /// Notes that a webhook, called at `began`, has answered. Time in which several ran counts once.
+    pub fn waited_for_webhook(&self, began: Instant) {
+        let ((total, until), now) = (&mut *self.webhook_time.lock(), Instant::now());
+        *total += now.saturating_duration_since(until.replace(now).map_or(began, |last| last.max(began)));
     }
 
     /// Adds to the request's audit event. The first value for a key stands.

@@ -4,6 +4,7 @@
 
 pub mod account;
 mod admission;
+mod audit;
 mod authorization;
 mod behaviour;
 mod call;
@@ -47,6 +48,7 @@ use parking_lot::RwLock;
 use tokio::sync::broadcast;
 
 pub use admission::{Admission, Charges, Operation, Request};
+pub use audit::{Audit, AuditTrail};
 pub use authorization::{About, AccessRequest, Authorizer, Decision, MASTERS, ResourceAttributes, Verdict, is_master};
 pub use behaviour::{Behaviour, Behaviours, Transaction};
 pub use call::{Call, FieldValidation, read_dry_run};

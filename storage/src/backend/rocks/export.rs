@@ -76,6 +76,16 @@ impl<'a> Export<'a> {
         self.exported
     }
 
+    /// Adds the objects in a part to `counts`, by their collection.
+    pub fn count(mut part: &[u8], counts: &mut BTreeMap<String, u64>) -> Result<()> {
+        while !part.is_empty() {
+            let (key, _) = field(&mut part).zip(field(&mut part)).ok_or_else(layout::malformed)?;
+            let (collection, _) = layout::names(layout::split_version_key(key)?.0)?;
+            *counts.entry(collection).or_default() += 1;
+        }
+        Ok(())
+    }
+
     /// About 1 MiB for [`Import::add`], and at most 18 MiB.
     pub fn next_part(&mut self) -> Result<Option<Vec<u8>>> {
         if exit::has_begun() {
@@ -99,6 +109,11 @@ impl<'a> Export<'a> {
         }
         Ok(Some(part).filter(|part| !part.is_empty()))
     }
+}
+
+fn field<'a>(part: &mut &'a [u8]) -> Option<&'a [u8]> {
+    let length = usize::try_from(layout::read_number(part).ok()?).ok()?;
+    part.split_off(..length)
 }
 
 /// A new store that is being filled. It blocks. The caller must keep an unfinished one from being opened.
@@ -132,10 +147,6 @@ impl Import {
 
     /// Takes the next part of an [`Export`]. Anything else is [`OpenError::Corrupt`].
     pub fn add(&mut self, mut part: &[u8]) -> Result<(), OpenError> {
-        fn field<'a>(part: &mut &'a [u8]) -> Option<&'a [u8]> {
-            let length = usize::try_from(layout::read_number(part).ok()?).ok()?;
-            part.split_off(..length)
-        }
         while !part.is_empty() {
             let object = field(&mut part).zip(field(&mut part));
             let (key, value) = object.ok_or_else(|| self.directory.corrupt("an object is cut short"))?;
