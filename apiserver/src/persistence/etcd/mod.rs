@@ -29,7 +29,7 @@ pub(crate) const MIGRATION_KEY: &str = "migration";
 #[derive(Debug, Clone)]
 #[non_exhaustive]
 pub struct EtcdConfig {
-    /// `http://HOST:PORT` or `https://HOST:PORT`. With none, the store is RocksDB in the data directory.
+    /// `http://HOST:PORT`, `https://HOST:PORT`, `unix://PATH` or `unixs://PATH`. With none, the store is RocksDB.
     pub servers: Vec<String>,
     /// The authorities of etcd's certificates. By default the system's.
     pub cafile: Option<PathBuf>,
@@ -59,7 +59,8 @@ impl EtcdConfig {
         let mut etcd = EtcdOptions::new(self.servers.clone(), &self.root(), layout);
         etcd.compaction_key = Some(COMPACTION_KEY.to_owned());
         let has_files = self.cafile.is_some() || self.certfile.is_some() || self.keyfile.is_some();
-        if has_files || self.servers.iter().any(|server| server.to_lowercase().starts_with("https://")) {
+        let is_secure = |server: &String| server.to_lowercase().starts_with("https://") || server.starts_with("unixs:");
+        if has_files || self.servers.iter().any(is_secure) {
             tls::context(self)?;
             let config = self.clone();
             etcd.tls = Some(Arc::new(move || Ok(tls::context(&config)?)));

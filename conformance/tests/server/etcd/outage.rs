@@ -100,7 +100,7 @@ async fn the_data_directory_is_still_one_servers() -> Result<()> {
     let server = etcd.launch(&[]).await?;
     refusal(&server.data_dir(), 0, &[&etcd.flag()], &["locked"]).await?;
     refusal(&server.data_dir(), 0, &[], &["locked"]).await?;
-    refusal(tempfile::tempdir()?.path(), 0, &["--etcd-servers=unix:///x"], &["endpoint 1 is not"]).await.map(drop)
+    refusal(tempfile::tempdir()?.path(), 0, &["--etcd-servers=ftp://x:1"], &["endpoint 1 is not"]).await.map(drop)
 }
 
 #[tokio::test]
