@@ -1,7 +1,7 @@
 //! `coracle status`.
 
 use std::error::Error;
-use std::io::{ErrorKind, Write};
+use std::io::Write;
 use std::process::ExitCode;
 
 use coracle::Diagnosis;
@@ -26,8 +26,6 @@ fn report(flags: Status) -> Result<ExitCode, Box<dyn Error>> {
     runtime.shutdown_background();
     let diagnosis = diagnosis?;
     let text = if output == Output::Json { diagnosis.to_json() } else { diagnosis.to_string() };
-    match writeln!(std::io::stdout(), "{text}") {
-        Err(error) if error.kind() != ErrorKind::BrokenPipe => Err(error.into()),
-        _ => Ok(if diagnosis.is_healthy() { ExitCode::SUCCESS } else { ExitCode::FAILURE }),
-    }
+    crate::streams::print(text + "\n")?;
+    Ok(if diagnosis.is_healthy() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }

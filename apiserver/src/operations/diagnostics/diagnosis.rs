@@ -11,6 +11,7 @@ use super::ServerStatus;
 use super::certificates::Expiry;
 use super::document::Failure;
 use super::groups::{self, FailingGroup};
+use super::problems::Problems;
 use super::text::{ascii_json, inert};
 use crate::net::outbound::{Connection, OutboundError};
 
@@ -29,11 +30,13 @@ pub struct DiagnosisOptions {
     pub context: Option<String>,
     /// For all the requests together.
     pub timeout: Duration,
+    /// The names of problems that are known and accepted. A `*` at the end stands for any rest.
+    pub ignored: Vec<String>,
 }
 
 impl DiagnosisOptions {
     pub fn new(kubeconfigs: Vec<PathBuf>) -> Self {
-        DiagnosisOptions { kubeconfigs, context: None, timeout: Duration::from_secs(10) }
+        DiagnosisOptions { kubeconfigs, context: None, timeout: Duration::from_secs(10), ignored: Vec::new() }
     }
 }
 
@@ -47,6 +50,8 @@ pub struct DiagnosisError(String);
 #[serde(rename_all = "camelCase")]
 pub struct Diagnosis {
     healthy: bool,
+    #[serde(flatten)]
+    pub(super) problems: Problems,
     pub(super) server: String,
     #[serde(flatten)]
     pub(super) status: ServerStatus,
@@ -84,24 +89,12 @@ impl Diagnosis {
             failing_groups.iter().all(|group| check.name.strip_prefix("aggregated/") != Some(&group.api_service))
         });
         let certificates = Expiry::of_connection(&connection);
-        let mut diagnosis =
-            Diagnosis { healthy: false, server: connection.server, status, failing_groups, certificates };
-        diagnosis.healthy = diagnosis.problems() == 0;
-        Ok(diagnosis)
+        let problems = Problems::of(&status, &failing_groups, &certificates, &options.ignored);
+        let healthy = problems.counted.is_empty();
+        Ok(Diagnosis { healthy, problems, server: connection.server, status, failing_groups, certificates })
     }
 
-    pub(super) fn problems(&self) -> usize {
-        let status = &self.status;
-        usize::from(status.store.write_error.is_some())
-            + status.failing_informers.len()
-            + status.failing_controllers.len()
-            + status.failing_checks.len()
-            + status.stuck_clients.len()
-            + self.failing_groups.len()
-            + self.certificates.iter().filter(|certificate| certificate.problem.is_some()).count()
-    }
-
-    /// Whether nothing at all is wrong. That is stricter than `/readyz`.
+    /// Whether nothing at all is wrong, but for what is ignored. That is stricter than `/readyz`.
     pub fn is_healthy(&self) -> bool {
         self.healthy
     }

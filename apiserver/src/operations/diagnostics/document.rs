@@ -4,17 +4,21 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use coracle_kinds::Minor;
-use coracle_registry::Registry;
+use coracle_registry::{ApiError, Registry};
 use coracle_runtime::health::Health;
 use coracle_storage::Store;
+use jiff::Timestamp;
 use serde::{Deserialize, Serialize};
+use tokio::time::timeout;
 
 use super::stuck::StuckClient;
 use super::text::clipped;
-use super::{Managers, StuckClients};
+use super::{Managers, StuckClients, objects};
 use crate::persistence::encryption::{self, KeyUse, Keyring};
 
 const MAX_ERROR_BYTES: usize = 1024;
+/// For what has to be read from the store.
+const PATIENCE: Duration = Duration::from_secs(2);
 
 #[derive(Debug, Serialize, Deserialize)]
 #[serde(rename_all = "camelCase")]
@@ -32,6 +36,13 @@ pub(crate) struct ServerStatus {
     pub(super) encryption: Vec<KeyUse>,
     pub(super) failing_informers: Vec<Failure>,
     pub(super) failing_controllers: Vec<Failure>,
+    /// By the name of the file.
+    #[serde(default)]
+    pub(super) failing_manifests: Vec<Failure>,
+    #[serde(default)]
+    pub(super) stuck_namespaces: Vec<Failure>,
+    #[serde(default)]
+    pub(super) unready_nodes: Vec<Failure>,
     /// Those that belong under none of the other headings.
     pub(super) failing_checks: Vec<Failure>,
     pub(super) stuck_clients: Vec<StuckClient>,
@@ -52,6 +63,12 @@ pub(super) struct Failure {
     pub(super) error: String,
 }
 
+impl Failure {
+    pub(super) fn new(name: &str, error: &str) -> Self {
+        Failure { name: name.to_owned(), error: clipped(error, MAX_ERROR_BYTES) }
+    }
+}
+
 impl ServerStatus {
     pub(crate) async fn count_keys(&mut self, store: &Store, keyring: Option<&Keyring>) {
         let Some(keyring) = keyring else { return };
@@ -61,10 +78,23 @@ impl ServerStatus {
         }
     }
 
-    pub(crate) async fn check_managers(&mut self, managers: &Managers, registry: &Arc<Registry>) {
+    pub(crate) async fn check_objects(&mut self, managers: &Managers, registry: &Arc<Registry>) {
+        let now = Timestamp::now();
+        let (workloads, namespaces, nodes) = tokio::join!(
+            timeout(PATIENCE, managers.problem(registry)),
+            timeout(PATIENCE, objects::stuck_namespaces(registry, now)),
+            timeout(PATIENCE, objects::unready_nodes(registry)),
+        );
         // A store that does not answer has its own check.
-        let problem = tokio::time::timeout(Duration::from_secs(2), managers.problem(registry)).await;
-        self.failing_controllers.extend(problem.ok().flatten());
+        self.failing_controllers.extend(workloads.ok().flatten());
+        let lists = [("namespaces", namespaces, &mut self.stuck_namespaces), ("nodes", nodes, &mut self.unready_nodes)];
+        for (name, found, list) in lists {
+            match found.unwrap_or_else(|_| Err(ApiError::timeout("the store is too slow"))) {
+                Ok(found) => *list = found,
+                Err(_) if !self.ready => {}
+                Err(error) => self.failing_checks.push(Failure::new(name, &format!("cannot look at them: {error}"))),
+            }
+        }
     }
 
     pub(crate) fn gather(registry: &Registry, health: &Health, clients: &StuckClients) -> Self {
@@ -84,6 +114,9 @@ impl ServerStatus {
             encryption: Vec::new(),
             failing_informers: Vec::new(),
             failing_controllers: Vec::new(),
+            failing_manifests: Vec::new(),
+            stuck_namespaces: Vec::new(),
+            unready_nodes: Vec::new(),
             failing_checks: Vec::new(),
             stuck_clients: clients.list(Instant::now()),
         };
@@ -95,6 +128,7 @@ impl ServerStatus {
             let (list, name) = match check.name.split_once('/') {
                 Some(("informer", name)) => (&mut status.failing_informers, name),
                 Some(("controller", name)) => (&mut status.failing_controllers, name),
+                Some(("manifest", name)) => (&mut status.failing_manifests, name),
                 None if check.name == "store-writes" => {
                     status.store.write_error = Some(error);
                     continue;

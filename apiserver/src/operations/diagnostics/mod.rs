@@ -7,6 +7,8 @@ pub(crate) mod disk;
 mod document;
 mod groups;
 mod managers;
+mod objects;
+mod problems;
 mod screen;
 mod stuck;
 

@@ -6,6 +6,7 @@ use super::Diagnosis;
 use super::certificates::Expiry;
 use super::document::{Failure, StoreStatus};
 use super::groups::FailingGroup;
+use super::problems::Problems;
 use super::stuck::StuckClient;
 use super::text::{clipped, inert};
 use crate::persistence::encryption::KeyUse;
@@ -20,8 +21,12 @@ fn section(out: &mut Formatter<'_>, mut heading: &str, lines: impl IntoIterator<
     if heading.is_empty() { Ok(()) } else { writeln!(out, "{heading:<14}ok") }
 }
 
-fn failure(Failure { name, error }: &Failure) -> String {
-    format!("FAILING {name}: {error}")
+fn marked(mark: &str, Failure { name, error }: &Failure) -> String {
+    format!("{mark} {name}: {error}")
+}
+
+fn failure(failure: &Failure) -> String {
+    marked("FAILING", failure)
 }
 
 fn key_use(KeyUse { resource, key, records, .. }: &KeyUse) -> String {
@@ -76,10 +81,22 @@ impl Display for Diagnosis {
         section(out, "API groups", self.failing_groups.iter().map(group))?;
         section(out, "Informers", status.failing_informers.iter().map(failure))?;
         section(out, "Controllers", status.failing_controllers.iter().map(failure))?;
+        if !status.failing_manifests.is_empty() {
+            section(out, "Manifests", status.failing_manifests.iter().map(failure))?;
+        }
+        section(out, "Namespaces", status.stuck_namespaces.iter().map(|it| marked("STUCK", it)))?;
+        section(out, "Nodes", status.unready_nodes.iter().map(|it| marked("NOT READY", it)))?;
         section(out, "Clients", status.stuck_clients.iter().flat_map(client))?;
         section(out, "Certificates", self.certificates.iter().map(certificate))?;
-        match self.problems() {
-            0 => write!(out, "\nNothing is wrong."),
+        let Problems { counted, ignored, unmatched } = &self.problems;
+        for (heading, names) in [("Problems", counted), ("Ignored", ignored), ("Not found", unmatched)] {
+            if !names.is_empty() {
+                section(out, heading, [names.join(", ")])?;
+            }
+        }
+        match counted.len() {
+            0 if ignored.is_empty() => write!(out, "\nNothing is wrong."),
+            0 => write!(out, "\nNothing else is wrong."),
             1 => write!(out, "\n1 problem."),
             many => write!(out, "\n{many} problems."),
         }

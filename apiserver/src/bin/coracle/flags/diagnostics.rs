@@ -1,12 +1,11 @@
 //! The flags of `coracle status`, and those of `coracle serve` that concern health.
 
-use std::path::{Path, PathBuf};
 use std::time::Duration;
 
 use clap::{Args, ValueEnum};
 use coracle::{DiagnosisOptions, InformerOptions};
 
-use super::token::PACKAGED_DATA_DIR;
+use super::place::ClusterFlags;
 use super::{duration, positive_duration};
 
 #[derive(Args)]
@@ -30,16 +29,17 @@ pub enum Output {
 
 #[derive(Args)]
 pub struct Status {
-    /// An administrator's kubeconfig, such as admin.kubeconfig in the data directory [default: $KUBECONFIG, or else the
-    /// packaged service's]
-    #[arg(long, value_name = "FILE")]
-    kubeconfig: Option<PathBuf>,
+    #[command(flatten)]
+    cluster: ClusterFlags,
     /// The kubeconfig's context to use [default: the current one]
     #[arg(long, value_name = "NAME")]
     context: Option<String>,
     /// How long to wait for the server.
     #[arg(long, value_name = "DURATION", default_value = "10s", value_parser = positive_duration)]
     request_timeout: Duration,
+    /// Accept the problems of these names, such as node/spare or 'namespace/*'. They are shown, but do not count.
+    #[arg(long, value_name = "NAMES", value_delimiter = ',')]
+    ignore: Vec<String>,
     /// The form of the report.
     #[arg(short, long, value_name = "FORMAT", default_value = "text")]
     pub output: Output,
@@ -47,18 +47,8 @@ pub struct Status {
 
 impl Status {
     pub fn into_options(self) -> Result<DiagnosisOptions, &'static str> {
-        let listed = std::env::var_os("KUBECONFIG").unwrap_or_default();
-        let packaged = Path::new(PACKAGED_DATA_DIR).join("admin.kubeconfig");
-        let kubeconfigs: Vec<PathBuf> = match self.kubeconfig {
-            Some(path) => vec![path],
-            None if listed.is_empty() && packaged.exists() => vec![packaged],
-            // As in kubectl, the list may name files that do not exist.
-            None => std::env::split_paths(&listed).filter(|path| path.try_exists().unwrap_or(true)).collect(),
-        };
-        if kubeconfigs.is_empty() {
-            return Err("give --kubeconfig, or set KUBECONFIG to a file that exists");
-        }
-        let mut options = DiagnosisOptions::new(kubeconfigs);
+        let mut options = DiagnosisOptions::new(self.cluster.kubeconfigs()?);
+        options.ignored = self.ignore.into_iter().filter(|name| !name.is_empty()).collect();
         options.context = self.context;
         options.timeout = self.request_timeout;
         Ok(options)
