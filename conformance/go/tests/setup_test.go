@@ -14,9 +14,11 @@ func TestSetupCanBeRunAgainAndKeepsItsChoices(t *testing.T) {
 		return coracleSays(t, code, append([]string{"setup", "--root", root}, flags...)...)
 	}
 	read := func(name string) string { return string(must(os.ReadFile(filepath.Join(root, "etc/coracle", name)))) }
-	setup(0, "--node-name=one", "--service-cluster-ip-range=10.7.0.0/24", "--advertise-address=192.0.2.7")
+	expectParts(t, setup(1), "give --node-name")
+	setup(0, "--node-name=one", "--cluster-name=shop-7", "--service-cluster-ip-range=10.7.0.0/24", "--advertise-address=192.0.2.7")
 	for flag, want := range map[string]string{
 		`--node-name=a" $(b)`:                    "cannot name a node",
+		"--cluster-name=a $(b)":                  "--cluster-name",
 		"--cluster-cidr=10.0.0.0/8":              "overlap",
 		"--cluster-cidr=10.1.0.0/25":             "between a /8 and a /24",
 		"--cluster-cidr=fd00::/56":               "one IP family",
@@ -29,7 +31,7 @@ func TestSetupCanBeRunAgainAndKeepsItsChoices(t *testing.T) {
 		t.Errorf("a second run changes something:\n%s", output)
 	}
 	setup(0, "--cni=none")
-	expectParts(t, read("setup.env"), "kubelet:one", "--node-ip=192.0.2.7", "--service-cluster-ip-range=10.7.0.0/24")
+	expectParts(t, read("setup.env"), "kubelet:one", "--cluster-name=shop-7", "--node-ip=192.0.2.7", "--service-cluster-ip-range=10.7.0.0/24")
 	expectParts(t, read("kubelet.yaml"), "- 10.7.0.10\n")
 	if networks := must(os.ReadDir(filepath.Join(root, "etc/cni/net.d"))); len(networks) > 0 {
 		t.Errorf("%v is left", networks)

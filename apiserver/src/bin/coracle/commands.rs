@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Parser, Subcommand};
 
-use crate::flags::{Kubeconfig, Migrate, Serve, Setup, Status, Token};
+use crate::flags::{Kubeconfig, Migrate, Output, Serve, Setup, Status, Token};
 
 /// A Kubernetes-compatible API server in one small binary.
 #[derive(Parser)]
@@ -34,9 +34,23 @@ pub enum Command {
     Token(Token),
     /// Set this machine up as a single-box cluster, or as a node of another one, and start its services.
     Setup(Setup),
-    /// Save a data directory to one file, or restore it.
+    /// Save a data directory to one file, inspect that, or restore it.
     #[command(subcommand)]
     Snapshot(crate::snapshot::Action),
     /// Keep what can be read of a damaged store, and say what is lost.
     Repair(crate::repair::Flags),
+    /// Print this program's version, and those of Kubernetes that it serves.
+    Version {
+        /// The form of the report.
+        #[arg(short, long, value_name = "FORMAT", default_value = "text")]
+        output: Output,
+    },
+    /// Print a shell's completions, as for `source <(coracle completions bash)`.
+    #[command(alias = "completion")]
+    Completions {
+        /// The shell that is to read them.
+        shell: clap_complete::Shell,
+    },
+    /// Print a man page, as for `coracle man serve | man -l -`.
+    Man(crate::about::Man),
 }

@@ -1,5 +1,6 @@
 //! The `coracle` command.
 
+mod about;
 mod commands;
 mod envtest;
 mod flags;
@@ -11,26 +12,30 @@ mod repair;
 mod setup;
 mod snapshot;
 mod status;
+mod streams;
 mod systemd;
+mod temporary;
 mod token;
 
 use std::error::Error;
 use std::io::Write;
 use std::process::ExitCode;
 
-use clap::Parser;
 use coracle::{Config, Server};
+use futures_util::future::OptionFuture;
 use rustix::process::{Resource, Rlimit, getrlimit, setrlimit};
 use tokio::signal::unix::{SignalKind, signal};
 
-use crate::commands::{Cli, Command};
+use crate::commands::Command;
 
 fn main() -> ExitCode {
-    let arguments = match envtest::arguments() {
-        Ok(Some(arguments)) => arguments,
+    // First of all, since a parent that has ended cannot be told from the process that adopts this one.
+    let parent = std::os::unix::process::parent_id();
+    let (cli, ignored) = match flags::parse() {
+        Ok(Some(parsed)) => parsed,
         other => return exit_code(other.map(drop)),
     };
-    let flags = match Cli::parse_from(arguments).command {
+    let flags = match cli.command {
         Command::Serve(flags) => *flags,
         Command::Migrate(flags) => return migrate::run(&flags.into_migration()),
         Command::Status(flags) => return status::run(flags),
@@ -40,17 +45,22 @@ fn main() -> ExitCode {
         Command::Setup(flags) => return exit_code(setup::run(flags)),
         Command::Snapshot(action) => return exit_code(snapshot::run(action)),
         Command::Repair(flags) => return exit_code(repair::run(flags)),
+        Command::Version { output } => return exit_code(about::version(output)),
+        Command::Completions { shell } => return exit_code(about::completions(shell)),
+        Command::Man(flags) => return exit_code(about::man(flags)),
     };
+    let parent = flags.place.temporary.then_some(parent);
     let format = flags.logging.logging_format;
     let config = flags.into_config();
     logging::install(format, &config.verbosity);
+    ignored.log();
     // Many systems start a process with room for only 1024 connections, and let it ask for more.
     let files = getrlimit(Resource::Nofile);
     if let Err(error) = setrlimit(Resource::Nofile, Rlimit { current: files.maximum, ..files }) {
         tracing::warn!(%error, "cannot raise the limit on open files");
     }
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-    exit_code(runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve(config))))
+    exit_code(runtime.map_err(Into::into).and_then(|runtime| runtime.block_on(serve(config, parent))))
 }
 
 fn exit_code(outcome: Result<(), Box<dyn Error>>) -> ExitCode {
@@ -63,23 +73,35 @@ fn exit_code(outcome: Result<(), Box<dyn Error>>) -> ExitCode {
     }
 }
 
-async fn serve(config: Config) -> Result<(), Box<dyn Error>> {
+/// `parent` is the process that a temporary server must not outlive.
+async fn serve(config: Config, parent: Option<u32>) -> Result<(), Box<dyn Error>> {
     let (mut terminate, mut interrupt) = (signal(SignalKind::terminate())?, signal(SignalKind::interrupt())?);
+    let abandoned = parent.map(temporary::abandoned).transpose()?;
     heap::configure(config.watch_cache_budget);
     let server = Server::start(config).await?;
-    // A closed standard output is no reason to stop serving.
-    let _ = writeln!(std::io::stdout(), "export KUBECONFIG={}", shell_word(&server.kubeconfig().to_string_lossy()));
+    let printed =
+        writeln!(std::io::stdout(), "export KUBECONFIG={}", shell_word(&server.kubeconfig().to_string_lossy()));
+    // A closed standard output is no reason to stop serving, unless nobody can find the server without that line.
+    if let (Err(error), Some(_)) = (printed, &abandoned) {
+        return Err(format!("cannot say where the temporary server is: {error}; read its standard output").into());
+    }
     systemd::notify("READY=1");
     tokio::select! {
         never = systemd::feed_watchdog(&server) => match never {},
         never = heap::keep_trimmed() => match never {},
         _ = terminate.recv() => {}
         _ = interrupt.recv() => {}
+        Some(()) = OptionFuture::from(abandoned) => {}
         () = server.stopped() => return Err("the listener failed; the log above says why".into()),
     }
     tracing::info!("stopping");
     systemd::notify("STOPPING=1");
-    server.stop().await;
+    // A second signal cuts a shutdown delay short.
+    tokio::select! {
+        () = server.stop() => {}
+        _ = terminate.recv() => {}
+        _ = interrupt.recv() => {}
+    }
     Ok(())
 }
 

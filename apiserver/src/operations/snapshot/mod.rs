@@ -3,6 +3,7 @@
 mod archive;
 mod control;
 mod error;
+mod inspect;
 mod partial_file;
 mod restore;
 mod save;
@@ -16,6 +17,7 @@ use coracle_storage::Store;
 
 pub use self::archive::Snapshot;
 pub use self::error::SnapshotError;
+pub use self::inspect::SnapshotContents;
 pub(crate) use self::restore::refuse_unfinished;
 pub use self::schedule::SnapshotSchedule;
 use crate::base::StartError;

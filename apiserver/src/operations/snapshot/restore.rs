@@ -1,7 +1,7 @@
 //! Fills an empty data directory from a snapshot. A marker keeps the server out until all of it is checked and durable.
 
 use std::fs::{self, File, TryLockError};
-use std::io::{self, BufReader};
+use std::io::{self, BufReader, Read};
 use std::path::Path;
 
 use coracle_storage::{Import, OpenError, Revision};
@@ -27,7 +27,15 @@ impl Snapshot {
     /// Fills `data_dir`, which must be missing, empty or left by an interrupted restore. The revision moves far ahead
     /// and no history is kept, so every client lists again. `progress` is as for [`Self::save`]. It blocks.
     pub fn restore(file: &Path, data_dir: &Path, progress: &mut dyn FnMut(u64, u64)) -> Result<Self, SnapshotError> {
-        let input = File::open(file).map_err(cannot("read", file))?;
+        Self::restore_from(&mut File::open(file).map_err(cannot("read", file))?, data_dir, progress)
+    }
+
+    /// Like [`Self::restore`], from a stream.
+    pub fn restore_from(
+        input: &mut dyn Read,
+        data_dir: &Path,
+        progress: &mut dyn FnMut(u64, u64),
+    ) -> Result<Self, SnapshotError> {
         let existed = data_dir.exists();
         let directory = claim(data_dir)?;
         let outcome = fill(input, data_dir, progress);
@@ -81,13 +89,14 @@ fn clear(data_dir: &Path) -> io::Result<()> {
     RESTORED.iter().map(|name| data_dir.join(name)).filter(|path| path.exists()).try_for_each(fs::remove_dir_all)
 }
 
-fn fill(input: File, data_dir: &Path, progress: Progress) -> Result<Snapshot, SnapshotError> {
+fn fill(input: &mut dyn Read, data_dir: &Path, progress: Progress) -> Result<Snapshot, SnapshotError> {
     let refused = |error| match error {
         OpenError::Corrupt { detail, .. } => damaged(detail),
         other => other.into(),
     };
     let mut import = Import::begin(&data_dir.join("store"))?;
     let mut take = |content: Content| match content {
+        Content::Time(_) => Ok(()),
         Content::Part(part) => import.add(part).map_err(refused),
         Content::KeyFile { name, bytes } => {
             let path = data_dir.join(name);
@@ -96,8 +105,6 @@ fn fill(input: File, data_dir: &Path, progress: Progress) -> Result<Snapshot, Sn
         }
     };
     let saved = unpack(&mut BufReader::new(input), &mut take, progress)?;
-    if import.objects() != saved.objects {
-        return Err(damaged(format!("it holds {} of its {} objects", import.objects(), saved.objects)));
-    }
+    saved.check_count(import.objects())?;
     Ok(Snapshot { revision: import.finish(Revision::new(saved.revision)).map_err(refused)?.get(), ..saved })
 }

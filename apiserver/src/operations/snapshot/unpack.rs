@@ -3,6 +3,7 @@
 use std::io::{self, BufRead, Read};
 
 use flate2::bufread::GzDecoder;
+use jiff::Timestamp;
 
 use super::archive::{CHECKSUM, Checksum, FAILURE, HEADER, Header, MAX_ENTRY_BYTES, VERSION};
 use super::error::damaged;
@@ -14,6 +15,8 @@ const MAX_KEY_FILES: usize = 1000;
 const MAX_TRAILER_BYTES: u64 = 64 << 10;
 
 pub(super) enum Content<'a> {
+    /// When the saving began.
+    Time(Timestamp),
     /// The name is a relative path that stays within `pki/`, and starts with it.
     KeyFile {
         name: &'a str,
@@ -48,7 +51,11 @@ pub(super) fn unpack(
         entry.read_to_end(&mut bytes).map_err(unreadable)?;
         match (snapshot, name.split_once('/')) {
             _ if name == FAILURE => return Err(SnapshotError::Server(String::from_utf8_lossy(&bytes).into_owned())),
-            (None, _) => snapshot = Some(header(&bytes)?),
+            (None, _) => {
+                snapshot = Some(header(&bytes)?);
+                let seconds = entry.header().mtime().ok().and_then(|seconds| seconds.try_into().ok());
+                take(Content::Time(Timestamp::from_second(seconds.unwrap_or_default()).unwrap_or_default()))?;
+            }
             (Some(snapshot), _) if name == CHECKSUM && bytes == checksum.text().as_bytes() => break snapshot,
             _ if name == CHECKSUM => return Err(damaged("its checksum does not match")),
             (_, Some(("pki", rest))) if is_plain(rest) && key_files < MAX_KEY_FILES => {
@@ -71,6 +78,15 @@ pub(super) fn unpack(
         return Err(damaged("something follows its checksum"));
     }
     Ok(snapshot)
+}
+
+impl Snapshot {
+    pub(super) fn check_count(&self, found: u64) -> Result<(), SnapshotError> {
+        match found == self.objects {
+            true => Ok(()),
+            false => Err(damaged(format!("it holds {found} of its {} objects", self.objects))),
+        }
+    }
 }
 
 /// The tar crate's messages quote the bytes at fault, which may be those of a key or a Secret.

@@ -9,10 +9,11 @@ use serde::{Deserialize, Serialize};
 
 #[derive(Args)]
 pub struct Setup {
-    /// Write the files under this directory, as if it were /, and start nothing.
+    /// Write the files under this directory, as if it were /, and start nothing. It needs --node-name.
     #[arg(long, value_name = "DIR")]
     pub root: Option<PathBuf>,
     /// Join the cluster that this output of `coracle token create` leads to. Only the kubelet and kube-proxy run.
+    /// Give - for standard input.
     #[arg(long, value_name = "FILE")]
     pub join: Option<PathBuf>,
     #[command(flatten)]
@@ -35,6 +36,10 @@ pub struct Choices {
     /// The name of this machine's Node [default: its host name]
     #[arg(long, value_name = "NAME")]
     pub node_name: Option<String>,
+    /// The cluster's name in its kubeconfigs, so that those of several can be merged [default: coracle]
+    #[arg(long, value_name = "NAME")]
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub cluster_name: Option<String>,
     /// This machine's address in the cluster [default: that of the default route]
     #[arg(long, value_name = "IP")]
     pub advertise_address: Option<IpAddr>,
@@ -61,6 +66,7 @@ impl Choices {
         let given_or = |given: Vec<IpNet>, earlier| if given.is_empty() { earlier } else { given };
         Choices {
             node_name: self.node_name.or(earlier.node_name),
+            cluster_name: self.cluster_name.or(earlier.cluster_name),
             advertise_address: self.advertise_address.or(earlier.advertise_address),
             cluster_cidr: given_or(self.cluster_cidr, earlier.cluster_cidr),
             service_cluster_ip_range: given_or(self.service_cluster_ip_range, earlier.service_cluster_ip_range),

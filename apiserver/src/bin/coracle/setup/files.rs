@@ -43,6 +43,7 @@ pub fn environment(plan: &Plan) -> String {
         true => ",kube-controller-manager,kube-scheduler".to_owned(),
         false => format!(" --control-plane --allocate-node-cidrs {pods}"),
     };
+    server += &plan.cluster_name.as_ref().map(|name| format!(" --cluster-name={name}")).unwrap_or_default();
     server += &plan.minor.map(|minor| format!(" --emulated-version={minor}")).unwrap_or_default();
     format!(
         "{notice}\nSETUP_CORACLE=\"{server}\"\nSETUP_CONTROLLER_MANAGER=\"{pods} {range}\"\nSETUP_KUBELET=\"{kubelet}\"\n"

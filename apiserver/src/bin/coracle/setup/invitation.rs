@@ -1,6 +1,5 @@
 //! Reads the output of `coracle token create`. Errors never quote it: it holds a token.
 
-use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
@@ -19,7 +18,7 @@ pub struct Invitation {
 impl Invitation {
     pub fn read(path: &Path) -> Result<Self, String> {
         let mut kubeconfig = Vec::new();
-        let read = File::open(path).and_then(|file| file.take(MAX_BYTES).read_to_end(&mut kubeconfig));
+        let read = crate::streams::open(path)?.take(MAX_BYTES).read_to_end(&mut kubeconfig);
         read.map_err(|error| format!("cannot read {path:?}: {error}"))?;
         let authority = authority_in(&kubeconfig);
         let authority =

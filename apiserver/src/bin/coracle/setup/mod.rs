@@ -30,6 +30,9 @@ pub fn run(flags: Setup) -> Result<(), Box<dyn Error>> {
         return Err("this machine is set up as a cluster of its own; remove that before it joins another".into());
     }
     let mut choices = flags.choices.or(earlier.unwrap_or_default());
+    if !is_live && choices.node_name.is_none() {
+        return Err("--root prepares another system, whose host name is not known here; give --node-name".into());
+    }
     // Remembered, so that a new host name does not make a second Node.
     choices.node_name = Some(choices.node_name.map_or_else(plan::host_name, Ok)?);
     let mut plan = Plan::new(&choices, has_joined || invitation.is_some())?;

@@ -2,6 +2,7 @@
 
 use std::net::{IpAddr, Ipv4Addr};
 
+use coracle::ClusterName;
 use coracle_kinds::Minor;
 use coracle_kinds::rules::names::dns_subdomain;
 use ipnet::{IpNet, Ipv4Net};
@@ -18,6 +19,7 @@ pub struct Plan {
     /// Whether the control plane is on another machine.
     pub joins: bool,
     pub node_name: String,
+    pub cluster_name: Option<ClusterName>,
     pub address: Option<IpAddr>,
     pub has_stock_components: bool,
     pub pods: Vec<IpNet>,
@@ -54,6 +56,11 @@ impl Plan {
         if !dns_subdomain(&node_name).is_empty() {
             return Err(format!("{node_name:?} cannot name a node; give --node-name a lower-case DNS name"));
         }
+        if joins && choices.cluster_name.is_some() {
+            return Err("--cluster-name has no meaning on a node that joins; give it on the server".to_owned());
+        }
+        let cluster_name = choices.cluster_name.as_deref().map(str::parse::<ClusterName>).transpose();
+        let cluster_name = cluster_name.map_err(|error| format!("bad value for --cluster-name: {error}"))?;
         let address = choices.advertise_address;
         if address.is_some_and(|address| address.is_loopback() || address.is_unspecified() || address.is_multicast()) {
             return Err("--advertise-address must be an address at which pods can reach this machine".to_owned());
@@ -82,6 +89,17 @@ impl Plan {
         }
         let bridge = (!joins && choices.cni != Some(Cni::None)).then_some(shares);
         let has_stock_components = choices.stock_components == Some(true);
-        Ok(Plan { joins, node_name, address, has_stock_components, pods, services, dns, bridge, minor: None })
+        Ok(Plan {
+            joins,
+            node_name,
+            cluster_name,
+            address,
+            has_stock_components,
+            pods,
+            services,
+            dns,
+            bridge,
+            minor: None,
+        })
     }
 }
