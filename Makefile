@@ -26,7 +26,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 .PHONY: run build profile tuned dist deb test lint check-alerts conformance-reference differential differential-short access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
 .PHONY: histories replica-histories overload churn fuzz fuzz-decoders upstream real-node bench-program link-order
-.PHONY: tuned-link-order older-minors
+.PHONY: tuned-link-order older-minors fixture-pytest fixture-node fixture-junit
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -75,6 +75,7 @@ lint:
 	scripts/with rust rust-linters -- cargo clippy --locked --manifest-path $(FUZZ) --target-dir "$(TARGET)" --all-targets -- -D warnings
 	scripts/with go -- sh -c '! gofmt -l conformance/go | grep . && go -C conformance/go vet ./... && go -C conformance/go/upstream vet ./...'
 	scripts/with shellcheck -- shellcheck --external-sources $(SHELL_SCRIPTS)
+	scripts/with ruff -- sh -ec 'cd conformance/fixtures/pytest; ruff check --no-cache; ruff format --no-cache --check'
 
 check-alerts:
 	scripts/with promtool -- promtool test rules deploy/prometheus/alerts_test.yaml
@@ -146,6 +147,16 @@ real-node: $(BINARY)
 ## The operator suite on envtest's usual programs and on the binary of `make $(BINARY)`, with the time of each.
 envtest: $(BINARY)
 	CORACLE_BIN="$(BINARY_OF_$(BINARY))" scripts/with go kubectl kubernetes etcd -- scripts/compare-envtest
+
+## The fixtures of docs/fixtures.md, each with its real client.
+fixture-pytest: debug
+	scripts/with python -- scripts/fixture pytest "$(TARGET)"
+
+fixture-node: debug
+	scripts/with node -- scripts/fixture node "$(TARGET)"
+
+fixture-junit: debug
+	scripts/with maven -- scripts/fixture junit "$(TARGET)"
 
 ## The example operator, built outside the workspace from a git URL.
 check-embedding:
