@@ -47,5 +47,6 @@ async fn run(registry: &Arc<Registry>) -> Result<(), ApiError> {
     });
     let objects = namespaces.into_iter().chain(priorities);
     let ensured = objects.map(|(api_version, plural, object)| ensure(registry, api_version, plural, object));
-    crate::access::install_defaults(registry, try_join_all(ensured).map_ok(drop)).await
+    let others = crate::access::install_defaults(registry, try_join_all(ensured).map_ok(drop));
+    tokio::try_join!(others, super::flow_defaults::install(registry)).map(drop)
 }

@@ -1,5 +1,7 @@
 //! Accepts connections, and shakes hands with their clients.
 
+mod browsers;
+
 use std::error::Error;
 use std::io;
 use std::net::SocketAddr;
@@ -12,13 +14,14 @@ use actix_service::{IntoServiceFactory, Service, ServiceFactory, fn_factory, fn_
 use actix_web::dev::AppConfig;
 use actix_web::{App, HttpResponse, web};
 use futures_util::FutureExt;
-use openssl::ssl::{Ssl, SslAcceptor};
+use openssl::ssl::SslAcceptor;
 use socket2::{Domain, Socket, TcpKeepalive, Type};
 use tokio::net::TcpStream;
 use tokio::time::{sleep, timeout};
 use tokio_openssl::SslStream;
 use tokio_util::sync::CancellationToken;
 
+use self::browsers::Browsers;
 use super::connections::{Connection, Connections};
 use super::transport::{self, Application, Gathering, KEEP_ALIVE, Tls};
 use super::{State, pipeline};
@@ -38,13 +41,16 @@ const UNSENT_TIMEOUT: Duration = Duration::from_secs(5 * 60);
 pub(crate) struct Listener {
     socket: Socket,
     address: SocketAddr,
+    browsers: Browsers,
 }
 
 impl Listener {
-    pub(crate) fn bind(address: SocketAddr) -> Result<Self, StartError> {
+    /// With `shares_port`, other processes of the same user may listen on it too.
+    pub(crate) fn bind(address: SocketAddr, shares_port: bool) -> Result<Self, StartError> {
         let bind = || {
             let socket = Socket::new(Domain::for_address(address), Type::STREAM, None)?;
             socket.set_reuse_address(true)?;
+            socket.set_reuse_port(shares_port)?;
             // Connections inherit these. Keep-alive finds an HTTP/1.1 watcher whose machine vanished.
             socket.set_tcp_nodelay(true)?;
             socket.set_tcp_keepalive(&TcpKeepalive::new().with_time(KEEP_ALIVE))?;
@@ -52,9 +58,14 @@ impl Listener {
             socket.set_tcp_user_timeout(Some(UNSENT_TIMEOUT))?;
             socket.bind(&address.into())?;
             let address = socket.local_addr()?.as_socket().unwrap_or(address);
-            io::Result::Ok(Listener { socket, address })
+            io::Result::Ok(Listener { socket, address, browsers: Browsers::default() })
         };
         bind().map_err(|source| StartError::Listen { address, source })
+    }
+
+    /// Takes the values of `--strict-transport-security-directives` and `--cors-allowed-origins`.
+    pub(crate) fn for_browsers(self, directives: &[String], origins: &[String]) -> Result<Self, StartError> {
+        Ok(Listener { browsers: Browsers::new(directives, origins)?, ..self })
     }
 
     pub(crate) fn address(&self) -> SocketAddr {
@@ -72,12 +83,13 @@ impl Listener {
         self.socket.listen(BACKLOG).map_err(failed)?;
         let (stopping, connections) = (state.stopping.clone(), Connections::new());
         let (counted, in_use) = (connections.clone(), Arc::downgrade(&state));
+        let shared = (tls, counted, state, self.browsers);
         let service = move || {
-            let (tls, counted, state) = (tls.clone(), counted.clone(), state.clone());
+            let shared = shared.clone();
             fn_factory(move || {
-                let (tls, counted, state) = (tls.clone(), counted.clone(), state.clone());
+                let (tls, counted, state, browsers) = shared.clone();
                 async move {
-                    let (stopping, application) = (state.stopping.clone(), application(state).await?);
+                    let (stopping, application) = (state.stopping.clone(), browsers.wrap(application(state).await?));
                     Ok::<_, ()>(fn_service(move |socket| {
                         serve_connection(socket, counted.clone(), tls.clone(), stopping.clone(), application.clone())
                     }))
@@ -164,7 +176,8 @@ async fn serve_connection(
 async fn handshake(socket: TcpStream, tls: &SslAcceptor, connection: &Connection) -> Result<Tls, Box<dyn Error>> {
     socket.readable().await?;
     connection.spoke();
-    let mut stream = SslStream::new(Ssl::new(tls.context())?, Gathering::new(socket))?;
+    let session = super::tls::session(tls, socket.local_addr()?.ip())?;
+    let mut stream = SslStream::new(session, Gathering::new(socket))?;
     Pin::new(&mut stream).accept().await?;
     Ok(stream)
 }

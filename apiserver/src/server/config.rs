@@ -26,11 +26,18 @@ pub struct Config {
     pub bind_address: IpAddr,
     /// 0 picks a free port.
     pub secure_port: u16,
+    /// Whether other processes may listen on that port too.
+    pub permit_port_sharing: bool,
     /// Where the cluster reaches this server. By default the bind address, or the default route's if that is a wildcard.
     pub advertise_address: Option<IpAddr>,
     /// One more name for the serving certificate.
     pub external_hostname: Option<String>,
     pub tls: crate::TlsConfig,
+    pub strict_transport_security_directives: Vec<String>,
+    /// Regular expressions for the origins whose pages may call this server.
+    pub cors_allowed_origins: Vec<String>,
+    /// What the kubeconfigs in the data directory call the cluster.
+    pub cluster_name: crate::ClusterName,
     /// The stock components whose kubeconfigs are kept under `components/` in the data directory.
     pub component_credentials: Vec<crate::Component>,
     pub token_auth_file: Option<PathBuf>,
@@ -63,6 +70,10 @@ pub struct Config {
     pub front_proxy: crate::FrontProxyConfig,
     pub kubelet: crate::KubeletConfig,
     pub request_timeout: Duration,
+    /// A watch without a time limit ends after between once and twice this, in whole seconds and at least one.
+    pub min_request_timeout: Duration,
+    /// For how long [`Server::stop`](crate::Server::stop) goes on serving, with `/readyz` failing.
+    pub shutdown_delay_duration: Duration,
     /// Zero lifts the limit.
     pub max_requests_inflight: usize,
     /// Zero lifts the limit.
@@ -76,6 +87,9 @@ pub struct Config {
     /// One range, or one of each IP family. The first is the primary.
     pub service_cluster_ip_range: Vec<IpNet>,
     pub service_node_port_range: RangeInclusive<u16>,
+    /// Makes the `kubernetes` Service one of the type NodePort.
+    pub kubernetes_service_node_port: Option<u16>,
+    pub endpoint_reconciler_type: crate::EndpointReconciler,
 }
 
 impl Config {
@@ -96,9 +110,13 @@ impl Config {
             runtime_config: BTreeMap::new(),
             bind_address: Ipv4Addr::LOCALHOST.into(),
             secure_port: 6443,
+            permit_port_sharing: false,
             advertise_address: None,
             external_hostname: None,
             tls: Default::default(),
+            strict_transport_security_directives: Vec::new(),
+            cors_allowed_origins: Vec::new(),
+            cluster_name: Default::default(),
             component_credentials: Vec::new(),
             token_auth_file: None,
             anonymous_auth: true,
@@ -123,6 +141,8 @@ impl Config {
             front_proxy: Default::default(),
             kubelet: Default::default(),
             request_timeout: Duration::from_secs(60),
+            min_request_timeout: Duration::from_secs(1800),
+            shutdown_delay_duration: Duration::ZERO,
             max_requests_inflight: 400,
             max_mutating_requests_inflight: 200,
             enable_priority_and_fairness: true,
@@ -130,6 +150,8 @@ impl Config {
             verbosity: Default::default(),
             service_cluster_ip_range: vec![Ipv4Net::new_assert(Ipv4Addr::new(10, 96, 0, 0), 16).into()],
             service_node_port_range: crate::apis::services::DEFAULT_NODE_PORTS,
+            kubernetes_service_node_port: None,
+            endpoint_reconciler_type: Default::default(),
         }
     }
 }

@@ -4,6 +4,7 @@ use std::sync::Arc;
 
 use super::Config;
 use crate::access::AuthenticationSettings;
+use crate::apis::services::OwnServiceSettings;
 use crate::http;
 use crate::operations::certificates;
 use crate::operations::cluster_keys::GivenKeys;
@@ -29,11 +30,21 @@ impl Config {
         }
     }
 
+    /// A temporary server's authority is new at each start. In a cluster that has its own, nobody else hears of it.
+    pub(super) fn shares_authority(&self) -> bool {
+        !(self.temporary && self.etcd.is_used() && self.authentication.client_ca_file.is_some())
+    }
+
+    pub(super) fn for_own_service(&self) -> OwnServiceSettings {
+        OwnServiceSettings { reconciler: self.endpoint_reconciler_type, node_port: self.kubernetes_service_node_port }
+    }
+
     pub(super) fn for_authentication(&self) -> AuthenticationSettings<'_> {
         AuthenticationSettings {
             authentication: &self.authentication,
             front_proxy: &self.front_proxy,
             anonymous_auth: self.anonymous_auth,
+            shares_authority: self.shares_authority(),
             token_auth_file: self.token_auth_file.as_deref(),
             external_hostname: self.external_hostname.as_deref(),
         }
@@ -42,6 +53,7 @@ impl Config {
     pub(super) fn for_certificates(&self) -> certificates::Settings<'_> {
         certificates::Settings {
             tls: &self.tls,
+            cluster_name: &self.cluster_name,
             component_credentials: &self.component_credentials,
             client_ca_file: self.authentication.client_ca_file.as_deref(),
             external_hostname: self.external_hostname.as_ref(),
@@ -53,6 +65,7 @@ impl Config {
     pub(super) fn for_http(&self) -> http::Settings {
         http::Settings {
             request_timeout: self.request_timeout,
+            min_request_timeout: self.min_request_timeout,
             compaction_interval: self.compaction_interval,
             max_requests_inflight: self.max_requests_inflight,
             max_mutating_requests_inflight: self.max_mutating_requests_inflight,

@@ -20,7 +20,7 @@ use crate::access::audit::Auditor;
 use crate::access::{Access, AccessHandle, Authenticator, AuthorizerChain};
 use crate::apis::aggregation::{self, FrontProxy};
 use crate::apis::node::Nodes;
-use crate::apis::services::{self, OwnServiceController, Services};
+use crate::apis::services::{self, EndpointReconciler, OwnServiceController, Services};
 use crate::apis::{behaviours, bootstrap, custom};
 use crate::base::{StartError, data_dir, pki};
 use crate::http::{self, Listener, State};
@@ -37,6 +37,8 @@ pub(super) struct Running {
     pub(super) data_dir: PathBuf,
     pub(super) authority: Arc<pki::Identity>,
     pub(super) health: Health,
+    /// Fails `/readyz`. `stopping` follows after the configured delay.
+    pub(super) draining: CancellationToken,
     pub(super) stopping: CancellationToken,
     /// Cuts short the time that requests get after `stopping`.
     pub(super) hurry: CancellationToken,
@@ -57,7 +59,8 @@ impl Running {
         control_plane::check(&config)?;
         config.emulated_minor()?;
         config.admission.check()?;
-        services::check(&config.service_cluster_ip_range, &config.service_node_port_range)?;
+        services::check(&config.service_cluster_ip_range, &config.service_node_port_range, config.for_own_service())?;
+        config.tls.look_in_cert_dir();
         certificates::check(&config.for_certificates())?;
         let keyring = encryption::load(config.encryption_provider_config.as_deref()).await?;
         let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
@@ -90,7 +93,9 @@ impl Running {
         to_end_on_failure: &OnceLock<(Runtime, Arc<Registry>)>,
     ) -> Result<Running, StartError> {
         encryption::check_keys(&store, keyring.as_deref(), data_dir, &config.etcd.root()).await?;
-        let listener = Listener::bind(SocketAddr::new(config.bind_address, config.secure_port))?;
+        let listener =
+            Listener::bind(SocketAddr::new(config.bind_address, config.secure_port), config.permit_port_sharing)?
+                .for_browsers(&config.strict_transport_security_directives, &config.cors_allowed_origins)?;
         let (bound, address) = (listener.address(), advertise::reachable(listener.address()));
         let (advertised, follow_address) =
             advertise::follow(config.bind_address, config.advertise_address, address.port());
@@ -134,8 +139,12 @@ impl Running {
         // The first objects.
         let postponed = bootstrap::begin(&registry).await?;
         let signing_key = config.authentication.service_account.signing_key_file.as_deref();
-        let replica = replicas::join(&store, advertised.clone(), data_dir, &authority.certificate, signing_key).await?;
-        let own_service = OwnServiceController::start(services, registry.clone(), advertised.clone()).await;
+        let shared_authority = config.shares_authority().then_some(&authority.certificate);
+        let is_endpoint = config.endpoint_reconciler_type == EndpointReconciler::Lease;
+        let replica =
+            replicas::join(&store, advertised.clone(), data_dir, shared_authority, signing_key, is_endpoint).await?;
+        let own_service =
+            OwnServiceController::start(services, registry.clone(), advertised.clone(), config.for_own_service()).await;
 
         // The first tasks.
         let runtime = Runtime::new(&store, &config.informers);
@@ -166,7 +175,7 @@ impl Running {
         // The other tasks, and the controllers.
         own_service.add_check(&runtime.health);
         runtime.spawn(own_service.run());
-        runtime.spawn(postponed);
+        runtime.finish("built-in-objects", "the disk does not take them yet", Box::pin(postponed));
         diagnostics::disk::watch(&runtime, &store);
         encryption::start(keyring.as_ref(), config.encryption_provider_config_automatic_reload, &runtime, &store);
         snapshot::start(&config.snapshots, &runtime, &store, data_dir)?;
@@ -196,7 +205,8 @@ impl Running {
         });
         let control_plane = control_plane.await?;
 
-        manifests::start(config.manifests_dir.as_deref(), &runtime, &registry, &definitions, auditor.as_ref()).await?;
+        let audit = auditor.clone().map(|auditor| Arc::new(http::audit::in_process::InProcessAudit(auditor)) as _);
+        manifests::keep_applied(config.manifests_dir.as_deref(), &runtime, &registry, &definitions, audit).await?;
 
         // The listener, and the stop.
         let parts = http::Parts {
@@ -212,6 +222,8 @@ impl Running {
         };
         let state = State::new(&config.for_http(), &runtime, parts);
         let (health, stopping, hurry) = (runtime.health.clone(), runtime.stopping.clone(), CancellationToken::new());
+        let draining = runtime.draining.clone();
+        runtime.spawn(stop_after_delay(runtime.clone(), config.shutdown_delay_duration));
         let serving = listener.serve(tls, Arc::new(state), hurry.clone())?;
         let (version, kubernetes) = (coracle_runtime::version::GIT_VERSION, registry.release().minor());
         let supervisor = TaskTracker::new();
@@ -228,8 +240,18 @@ impl Running {
         });
         supervisor.close();
         tracing::info!(%address, %bound, ?data_dir, version, %kubernetes, "serving");
-        Ok(Running { address, data_dir: data_dir.to_owned(), authority, health, stopping, hurry, supervisor })
+        Ok(Running { address, data_dir: data_dir.to_owned(), authority, health, draining, stopping, hurry, supervisor })
     }
+}
+
+/// The delay lets load balancers see `/readyz` fail, and turn away, before the port closes.
+async fn stop_after_delay(runtime: Runtime, delay: Duration) {
+    runtime.draining.cancelled().await;
+    if !delay.is_zero() {
+        tracing::info!(?delay, "no longer ready; requests are served until --shutdown-delay-duration is over");
+        tokio::time::sleep(delay).await;
+    }
+    runtime.stopping.cancel();
 }
 
 fn unstarted(error: ApiError) -> StartError {

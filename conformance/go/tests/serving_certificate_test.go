@@ -147,6 +147,47 @@ func TestVersionsAndCipherSuitesCanBeNarrowed(t *testing.T) {
 	expect("true false true")
 	server.restart("--tls-min-version=VersionTLS13")
 	expect("false false true")
+
+	server.restart("--tls-curve-preferences=24,4588")
+	_, listed := server.presented(&tls.Config{CurvePreferences: []tls.CurveID{tls.CurveP384}})
+	_, unlisted := server.presented(&tls.Config{CurvePreferences: []tls.CurveID{tls.X25519}})
+	expectParts(t, fmt.Sprint(listed == nil, unlisted == nil), "true false")
+}
+
+func forHosts(names ...string) func(*x509.Certificate) {
+	return func(template *x509.Certificate) { template.DNSNames, template.ExtKeyUsage = names, nil }
+}
+
+func TestACertificateIsChosenByTheNameThatAClientAsksFor(t *testing.T) {
+	t.Parallel()
+	var flags []string
+	files := func(made *certified, names string) (string, string) {
+		certificate, key := savedFile(t, made.pem()), savedFile(t, privatePEM(made.key))
+		flags = append(flags, "--tls-sni-cert-key", certificate+","+key+names)
+		return certificate, key
+	}
+	certificate, key := files(certify(nil, "first", forHosts("a.test", "b.test", "*.test")), "")
+	files(certify(nil, "second", forHosts("a.test", "c.test")), "")
+	files(certify(nil, "listed", forHosts("d.test")), ":b.test, *.listed.test,127.0.0.1")
+	server := launch(t, flags...)
+	shown := func(name string) string {
+		return must(server.presented(&tls.Config{ServerName: name}))[0].Subject.CommonName
+	}
+	for name, want := range map[string]string{
+		"a.test": "first", "A.Test": "first", "b.test": "listed", "c.test": "second", "d.test": "first", "second": "second",
+		"a.listed.test": "listed", "a.b.listed.test": "coracle", "127.0.0.1": "listed", "localhost": "coracle",
+	} {
+		if got := shown(name); got != want {
+			t.Errorf("%s gets the certificate %s, not %s", name, got, want)
+		}
+	}
+	expectParts(t, userOn(t, server.config()), "coracle-admin")
+
+	renewed := certify(nil, "renewed", forHosts("a.test"))
+	check(t, os.WriteFile(certificate, []byte(renewed.pem()), 0o600))
+	check(t, os.WriteFile(key, []byte(privatePEM(renewed.key)), 0o600))
+	awaitState(t, "renewed", func() string { return shown("a.test") })
+	server.expectExpiry("sni-1", renewed.certificate)
 }
 
 func TestBadTLSFlagsStopTheStart(t *testing.T) {
@@ -160,6 +201,8 @@ func TestBadTLSFlagsStopTheStart(t *testing.T) {
 		"no PEM certificate":   {"--tls-cert-file", one + ".key", "--tls-private-key-file", one + ".key"},
 		"no unencrypted PEM":   {"--tls-cert-file", one + ".crt", "--tls-private-key-file", one + ".crt"},
 		"No such file":         {"--tls-cert-file", one, "--tls-private-key-file", one + ".key"},
+		"--tls-sni-cert-key":   {"--tls-sni-cert-key", one + ".crt," + two + ".key"},
+		"1 is not a curve":     {"--tls-curve-preferences=1"},
 		"neither a DNS name":   {"--tls-san=a b"},
 		"unknown tls version":  {"--tls-min-version=1.3"},
 		"not a cipher suite":   {"--tls-cipher-suites=ALL"},

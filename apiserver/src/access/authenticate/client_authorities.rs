@@ -29,6 +29,7 @@ pub(crate) struct Bundles {
 }
 
 pub(crate) struct Bundle {
+    /// What backends are told.
     pub(crate) pem: String,
     pub(super) authorities: Authorities,
 }
@@ -88,6 +89,7 @@ impl AuthorityFile {
 
 struct Sources {
     own: X509,
+    shares_own: bool,
     /// In the order of [`FLAGS`].
     files: [Option<AuthorityFile>; 2],
     looked: Instant,
@@ -96,9 +98,13 @@ struct Sources {
 impl Sources {
     fn bundles(&self) -> Result<Arc<Bundles>, ErrorStack> {
         let [clients, proxies] = &self.files;
-        let given = clients.iter().flat_map(|file| &file.certificates);
+        let given = clients.as_ref().map_or(&[][..], |file| &file.certificates);
+        let mut clients = Bundle::new(&[given, std::slice::from_ref(&self.own)].concat())?;
+        if !self.shares_own {
+            clients.pem = Bundle::new(given)?.pem;
+        }
         Ok(Arc::new(Bundles {
-            clients: Bundle::new(&given.chain([&self.own]).cloned().collect::<Vec<_>>())?,
+            clients,
             proxies: proxies.as_ref().map(|file| Bundle::new(&file.certificates)).transpose()?,
         }))
     }
@@ -122,7 +128,7 @@ impl ClientAuthorities {
             open(FLAGS[0], &config.authentication.client_ca_file)?,
             open(FLAGS[1], &config.front_proxy.client_ca_file)?,
         ];
-        let sources = Sources { own: own.clone(), files, looked: Instant::now() };
+        let sources = Sources { own: own.clone(), shares_own: config.shares_authority, files, looked: Instant::now() };
         let bundles = watch::Sender::new(sources.bundles()?);
         let has_files = sources.files.iter().any(Option::is_some);
         Ok(ClientAuthorities { sources: has_files.then(|| Arc::new(Mutex::new(sources))), bundles })

@@ -47,6 +47,8 @@ pub(crate) struct AuthenticationSettings<'a> {
     pub(crate) authentication: &'a AuthenticationConfig,
     pub(crate) front_proxy: &'a FrontProxyConfig,
     pub(crate) anonymous_auth: bool,
+    /// Whether backends are told to trust the data directory's authority.
+    pub(crate) shares_authority: bool,
     pub(crate) token_auth_file: Option<&'a Path>,
     pub(crate) external_hostname: Option<&'a str>,
 }

@@ -25,6 +25,7 @@ use coracle_runtime::informer::{Informer, Subscription};
 use coracle_runtime::metrics::Labels;
 use coracle_runtime::{Queue, Runtime};
 use parking_lot::RwLock;
+use prometheus_client::metrics::counter::Counter;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::watch;
@@ -53,6 +54,7 @@ struct Table {
     /// Counts the changes that show in discovery or OpenAPI.
     generation: watch::Sender<u64>,
     unavailable: Family<Labels, Gauge>,
+    outages: Family<Labels, Counter>,
 }
 
 /// Also gives the future that writes the server's own objects and sets their controllers going, so that on a first
@@ -71,6 +73,9 @@ pub(crate) fn start(
         backends: RwLock::default(),
         generation: watch::Sender::new(0),
         unavailable: runtime.metrics.register("aggregator_unavailable_apiservice", "1 for an unavailable APIService"),
+        outages: runtime
+            .metrics
+            .register("aggregator_unavailable_apiservice", "Times that an APIService has become unavailable"),
     });
     let checker = Arc::new(Checker::new(runtime, endpoint.clone(), table.clone()));
     let (front_proxy, queue) = (Arc::new(front_proxy), Queue::new());

@@ -34,6 +34,8 @@ use ipnet::IpNet;
 use self::claim::{Claim, Owner};
 use self::ledger::Ledger;
 pub(crate) use self::ledger::NODE_PORTS;
+pub use self::own_objects::EndpointReconciler;
+pub(crate) use self::own_objects::OwnServiceSettings;
 pub(crate) use self::own_service::OwnServiceController;
 use self::pending_claims::PendingClaims;
 use crate::base::StartError;
@@ -73,7 +75,11 @@ impl Refusal {
 }
 
 /// Checks the flags of this module.
-pub(crate) fn check(ranges: &[IpNet], node_ports: &RangeInclusive<u16>) -> Result<(), StartError> {
+pub(crate) fn check(
+    ranges: &[IpNet],
+    node_ports: &RangeInclusive<u16>,
+    own: OwnServiceSettings,
+) -> Result<(), StartError> {
     let refuse = |flag, problem: &str| Err(StartError::Flag { flag, problem: problem.to_owned() });
     let families: Vec<bool> = ranges.iter().map(|range| range.addr().is_ipv4()).collect();
     if !matches!(families[..], [_] | [true, false] | [false, true]) {
@@ -87,6 +93,9 @@ pub(crate) fn check(ranges: &[IpNet], node_ports: &RangeInclusive<u16>) -> Resul
     }
     if node_ports.is_empty() || node_ports.contains(&0) {
         return refuse("service-node-port-range", "give ports from 1 to 65535, the lower one first");
+    }
+    if own.node_port.is_some_and(|port| !node_ports.contains(&port)) {
+        return refuse("kubernetes-service-node-port", "give a port within --service-node-port-range, or 0");
     }
     Ok(())
 }

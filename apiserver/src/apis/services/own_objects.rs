@@ -24,6 +24,23 @@ pub(super) const PLACES: [(&str, &str, &str); 4] = [
     (DISCOVERY, "endpointslices", NAMESPACE),
 ];
 
+/// Who keeps the endpoints of the `kubernetes` Service.
+#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum EndpointReconciler {
+    /// The server lists itself, and on etcd every other live server.
+    #[default]
+    Lease,
+    /// Somebody else does.
+    None,
+}
+
+#[derive(Clone, Copy)]
+pub(crate) struct OwnServiceSettings {
+    pub(crate) reconciler: EndpointReconciler,
+    pub(crate) node_port: Option<u16>,
+}
+
 /// Each method writes only if its object is missing or wrong.
 #[derive(Clone)]
 pub(super) struct OwnObjects {
@@ -31,6 +48,7 @@ pub(super) struct OwnObjects {
     pub(super) registry: Arc<Registry>,
     /// Where the cluster reaches this server.
     pub(super) address: watch::Receiver<SocketAddr>,
+    pub(super) settings: OwnServiceSettings,
 }
 
 impl OwnObjects {
@@ -87,21 +105,25 @@ impl OwnObjects {
     pub(super) async fn service(&self, reset: bool) -> Result<(), ApiError> {
         let endpoint = self.registry.endpoint("v1", "services")?;
         let port = self.address.borrow().port();
-        let ports = json!([{"name": "https", "protocol": "TCP", "port": 443, "targetPort": port}]);
+        let mut ports = json!([{"name": "https", "protocol": "TCP", "port": 443, "targetPort": port}]);
+        let mut kind = "ClusterIP";
+        if let Some(node_port) = self.settings.node_port {
+            (ports[0]["nodePort"], kind) = (json!(node_port), "NodePort");
+        }
         match endpoint.find(NAMESPACE, NAME).await? {
             None => {
                 let labels = json!({"component": "apiserver", "provider": "kubernetes"});
                 let address = self.services.own_address().map(|address| address.to_string());
                 let object = json!({
                     "metadata": {"name": NAME, "namespace": NAMESPACE, "labels": labels},
-                    "spec": {"ports": ports, "clusterIP": address, "ipFamilyPolicy": "SingleStack"},
+                    "spec": {"type": kind, "ports": ports, "clusterIP": address, "ipFamilyPolicy": "SingleStack"},
                 });
                 ensure(&self.registry, "v1", "services", object).await
             }
-            Some(stored) if reset && (stored["spec"]["ports"] != ports || stored["spec"]["type"] != "ClusterIP") => {
+            Some(stored) if reset && (stored["spec"]["ports"] != ports || stored["spec"]["type"] != kind) => {
                 let point_here = |object: &mut Value| {
                     object["spec"]["ports"] = ports.clone();
-                    object["spec"]["type"] = "ClusterIP".into();
+                    object["spec"]["type"] = kind.into();
                     Ok(())
                 };
                 endpoint.edit(&Call::system(NAMESPACE, NAME), point_here).await.map(drop)
@@ -137,6 +159,9 @@ impl OwnObjects {
 
     /// Servers on one etcd may have different ports, and there is room for one. Only `reset` puts this one's in.
     pub(super) async fn endpoints(&self, reset: bool) -> Result<(), ApiError> {
+        if self.settings.reconciler == EndpointReconciler::None {
+            return Ok(());
+        }
         let ips = self.addresses().await?;
         if ips.is_empty() {
             return try_join(self.remove("v1", "endpoints"), self.remove(DISCOVERY, "endpointslices")).await.map(drop);

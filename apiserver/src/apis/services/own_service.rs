@@ -14,7 +14,7 @@ use parking_lot::Mutex;
 use tokio::sync::watch;
 
 use super::Services;
-use super::own_objects::{NAME, OwnObjects, PLACES};
+use super::own_objects::{NAME, OwnObjects, OwnServiceSettings, PLACES};
 use super::shared_repair::{self, SharedRepair};
 
 const FIRST_PAUSE: Duration = Duration::from_millis(50);
@@ -40,8 +40,9 @@ impl OwnServiceController {
         services: Arc<Services>,
         registry: Arc<Registry>,
         address: watch::Receiver<SocketAddr>,
+        settings: OwnServiceSettings,
     ) -> Self {
-        let objects = OwnObjects { services, registry, address };
+        let objects = OwnObjects { services, registry, address, settings };
         let mut shared_repair = SharedRepair::default();
         // No node port can be had before the first round.
         let next_round = objects.shared_repair(&mut shared_repair).await;

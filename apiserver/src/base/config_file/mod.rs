@@ -1,5 +1,6 @@
 //! Files that a flag names, as people save them: a byte order mark and any kind of line end change nothing.
 
+pub(crate) mod documents;
 mod node;
 
 use std::fmt::Display;

@@ -4,6 +4,7 @@ mod admission;
 mod audit;
 mod authentication;
 mod authorization;
+mod command_line;
 mod control_plane;
 mod diagnostics;
 mod encryption;
@@ -15,8 +16,11 @@ mod load;
 mod logging;
 mod place;
 mod release;
+mod review;
+mod serving;
 mod setup;
 mod snapshots;
+mod stock;
 mod tls;
 mod token;
 
@@ -26,12 +30,14 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args};
-use coracle::Config;
+use coracle::{ClusterName, Config};
 use ipnet::IpNet;
 
+pub use self::command_line::parse;
 pub use self::diagnostics::{Output, Status};
 pub use self::etcd::Migrate;
 pub use self::kubeconfig::Kubeconfig;
+pub(crate) use self::review::Word;
 pub use self::setup::{Choices, Cni, Setup, listed};
 pub use self::token::{Token, TokenAction};
 
@@ -39,11 +45,17 @@ pub use self::token::{Token, TokenAction};
 pub struct Serve {
     #[command(flatten)]
     pub place: place::PlaceFlags,
+    /// Whether `--data-dir` is only where a temporary directory is made.
+    #[arg(skip)]
+    keeps_nothing: bool,
+    /// What the kubeconfigs call this cluster. Those of clusters with different names can be merged.
+    #[arg(long, value_name = "NAME", default_value_t)]
+    cluster_name: ClusterName,
     /// The address to listen on.
     #[arg(long, value_name = "IP", default_value = "127.0.0.1")]
     bind_address: IpAddr,
-    /// The port to listen on. 0 picks a free one.
-    #[arg(long, value_name = "PORT", default_value = "6443")]
+    /// The port to listen on. 0 picks a free one, which is the default with --temporary.
+    #[arg(long, value_name = "PORT", default_value = "6443", default_value_if("temporary", "true", "0"))]
     secure_port: u16,
     /// The address at which the cluster reaches this server [default: the bind address, or the default route's]
     #[arg(long, value_name = "IP")]
@@ -94,6 +106,8 @@ pub struct Serve {
     #[command(flatten)]
     encryption: encryption::EncryptionFlags,
     #[command(flatten)]
+    serving: serving::ServingFlags,
+    #[command(flatten)]
     release: release::ReleaseFlags,
     #[command(flatten)]
     control_plane: control_plane::ControlPlaneFlags,
@@ -120,6 +134,9 @@ pub struct Serve {
 impl Serve {
     pub fn into_config(self) -> Config {
         let mut config = self.place.into_config();
+        config.temporary |= self.keeps_nothing;
+        config.cluster_name = self.cluster_name;
+        self.serving.apply(&mut config);
         config.bind_address = self.bind_address;
         config.secure_port = self.secure_port;
         config.advertise_address = self.advertise_address;
@@ -199,18 +216,48 @@ fn port_range(text: &str) -> Result<RangeInclusive<u16>, &'static str> {
 
 #[cfg(test)]
 mod tests {
-    use clap::Parser;
-
     use super::*;
-    use crate::commands::{Cli, Command};
+    use crate::commands::Command;
 
-    fn config(flags: &str) -> Result<Config, clap::Error> {
-        let Command::Serve(serve) =
-            Cli::try_parse_from(format!("coracle serve --data-dir d {flags}").split_whitespace())?.command
-        else {
-            panic!("not serve")
-        };
+    fn config(flags: &str) -> Result<Config, String> {
+        let words = format!("--data-dir d {flags}");
+        let words = review::split(&serve(), words.split_whitespace().map(Into::into));
+        let Command::Serve(serve) = command_line::parse_serve(&serve(), &words)?.0.command else { panic!("not serve") };
         Ok(serve.into_config())
+    }
+
+    fn serve() -> clap::Command {
+        Serve::augment_args(clap::Command::new("serve"))
+    }
+
+    #[test]
+    fn no_flag_that_works_is_listed_as_ignored_or_refused() {
+        for flag in serve().get_arguments().filter_map(|flag| flag.get_long()) {
+            assert!(stock::find(flag).is_none(), "{flag}");
+        }
+    }
+
+    #[test]
+    fn command_lines_that_mean_the_same_to_kube_apiserver_do_here() {
+        for (one, other) in [
+            ("--controllers=* --controllers -namespace", "--controllers=*,-namespace"),
+            ("--authorization-mode=RBAC --authorization-mode=Node", "--authorization-mode=RBAC,Node"),
+            ("--enable-admission-plugins=A --enable-admission-plugins=B", "--enable-admission-plugins=A,B"),
+            ("--etcd-servers=a:1 --etcd-servers=b:1", "--etcd-servers=a:1,b:1"),
+            ("--feature-gates=A=1 --feature-gates=B=1,A=0", "--feature-gates=A=0,B=1"),
+            ("--runtime-config=v1 --runtime-config=batch/v1=0", "--runtime-config=v1,batch/v1=0"),
+            ("--api-audiences=a --api-audiences= --api-audiences=b", "--api-audiences=a,b"),
+            (
+                "--service-cluster-ip-range=10.1.0.0/16 --service-cluster-ip-range=10.2.0.0/16",
+                "--service-cluster-ip-range=10.2.0.0/16",
+            ),
+            ("--secure_port 1", "--secure-port=1"),
+            ("--token-auth-file=a --token-auth-file=", ""),
+            ("--token-auth-file= --token-auth-file=a", "--token-auth-file=a"),
+            ("--enable-logs-handler --enable-logs-handler=F --goaway-chance 0.1 --storage-backend=etcd3", ""),
+        ] {
+            assert_eq!(format!("{:?}", config(one).unwrap()), format!("{:?}", config(other).unwrap()), "{one}");
+        }
     }
 
     #[test]

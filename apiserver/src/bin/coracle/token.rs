@@ -8,7 +8,7 @@ use coracle::{BootstrapTokens, Invitation};
 use crate::flags::{Token, TokenAction};
 
 pub fn run(flags: Token) -> Result<(), Box<dyn Error>> {
-    let tokens = BootstrapTokens::new(&flags.kubeconfigs())?;
+    let tokens = BootstrapTokens::new(&flags.cluster.kubeconfigs()?)?;
     let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build()?;
     let outcome = runtime.block_on(act(&tokens, flags.action));
     // Dropping the runtime would wait for a name lookup that hangs.

@@ -4,6 +4,7 @@ use std::path::PathBuf;
 use std::sync::Arc;
 use std::time::Duration;
 
+use bytes::Bytes;
 use coracle_schema::Value;
 use hyper::header::AUTHORIZATION;
 use hyper::{Method, Uri};
@@ -74,12 +75,16 @@ impl Connection {
         json(&self.client.fetch(&request(method, &url, accept, body)?, Retries::Never, self.timeout).await?)
     }
 
-    /// Posts to the server's URL itself, which is how a webhook is named.
     pub(crate) async fn review(&self, review: &Value) -> Result<Value, OutboundError> {
+        json(&self.post(review.to_string().into(), Retries::WithBackoff).await?)
+    }
+
+    /// Posts JSON to the server's URL itself, which is how a webhook is named.
+    pub(crate) async fn post(&self, body: Bytes, retries: Retries) -> Result<Bytes, OutboundError> {
         let query = self.url.query().map(|query| format!("?{query}")).unwrap_or_default();
         let url = format!("{}{}{query}", self.origin(), clean(self.url.path()));
-        let request = request(Method::POST, &url, JSON, Some((JSON, review)))?;
-        json(&self.client.fetch(&request, Retries::WithBackoff, self.timeout).await?)
+        let request = request(Method::POST, &url, JSON, Some((JSON, &Value::Null)))?.map(|_| body);
+        self.client.fetch(&request, retries, self.timeout).await
     }
 
     fn origin(&self) -> String {

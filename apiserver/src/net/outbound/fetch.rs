@@ -33,6 +33,8 @@ pub(crate) enum Retries {
     WhenTold,
     /// Also after one without, and after a broken exchange.
     WithBackoff,
+    /// The same, with this as the first pause.
+    WithBackoffFrom(Duration),
 }
 
 /// `body` comes with its media type.
@@ -111,7 +113,11 @@ impl Client {
         patience: Duration,
     ) -> Result<Response<Bytes>, OutboundError> {
         let (started, mut told) = (Instant::now(), 0..if retries == Retries::Never { 0 } else { MAX_TOLD_RETRIES });
-        let (mut backoff, mut untold) = (BACKOFF, 0..if retries == Retries::WithBackoff { MAX_OWN_RETRIES } else { 0 });
+        let (mut backoff, mut untold) = match retries {
+            Retries::Never | Retries::WhenTold => (BACKOFF, 0..0),
+            Retries::WithBackoff => (BACKOFF, 0..MAX_OWN_RETRIES),
+            Retries::WithBackoffFrom(first) => (Backoff::growing_by(1.5, first, patience), 0..MAX_OWN_RETRIES),
+        };
         loop {
             let outcome = self.follow(self.compressible(request.clone())).await;
             let may_pass = match &outcome {

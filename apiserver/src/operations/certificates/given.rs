@@ -1,14 +1,16 @@
-//! The serving certificate that `--tls-cert-file` and `--tls-private-key-file` name.
+//! A serving certificate in files that flags name.
 
 use std::net::IpAddr;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use openssl::error::ErrorStack;
+use openssl::nid::Nid;
 use openssl::pkey::{PKey, Private};
 use openssl::ssl::{Ssl, SslContext, SslMethod, SslRef};
 use openssl::x509::X509;
 
+use super::SniCertKey;
 use crate::base::StartError;
 use crate::base::config_file::ConfigFile;
 use crate::base::pki::{Validity, signed};
@@ -21,6 +23,8 @@ pub(super) struct Given {
     key: PKey<Private>,
     pub(super) validity: Validity,
     addresses: Vec<IpAddr>,
+    /// Its DNS names, and its common name unless that is an address.
+    pub(super) host_names: Vec<String>,
 }
 
 impl Given {
@@ -43,6 +47,8 @@ fn stamp(path: &Path) -> Stamp {
 }
 
 pub(super) struct Source {
+    /// Those that name the certificate and the key.
+    flags: [&'static str; 2],
     certificate: PathBuf,
     key: PathBuf,
     client_ca: Option<PathBuf>,
@@ -53,7 +59,13 @@ pub(super) struct Source {
 impl Source {
     pub(super) fn of(config: &super::Settings<'_>) -> Option<Self> {
         let (certificate, key) = (config.tls.cert_file.clone()?, config.tls.private_key_file.clone()?);
-        Some(Source { certificate, key, client_ca: config.client_ca_file.map(Path::to_owned), stamps: None })
+        let (flags, client_ca) = (["tls-cert-file", "tls-private-key-file"], config.client_ca_file.map(Path::to_owned));
+        Some(Source { flags, certificate, key, client_ca, stamps: None })
+    }
+
+    pub(super) fn of_named(files: &SniCertKey) -> Self {
+        let (certificate, key) = (files.cert_file.clone(), files.key_file.clone());
+        Source { flags: ["tls-sni-cert-key"; 2], certificate, key, client_ca: None, stamps: None }
     }
 
     /// kubeadm's file has no chain, and its issuer is the clients' authority. Trusting that outlasts a renewal.
@@ -73,7 +85,7 @@ impl Source {
     pub(super) fn read(&mut self) -> Result<Given, StartError> {
         let stamps = self.present_stamps();
         self.stamps = None;
-        let file = ConfigFile::read("tls-cert-file", &self.certificate)?;
+        let file = ConfigFile::read(self.flags[0], &self.certificate)?;
         let chain = X509::stack_from_pem(file.text().as_bytes());
         let chain = chain.map_err(|_| file.problem("it has a damaged PEM certificate"))?;
         let certificate = chain.first().ok_or_else(|| file.problem("it holds no PEM certificate"))?;
@@ -81,7 +93,7 @@ impl Source {
             .zip(Validity::of(certificate).ok())
             .ok_or_else(|| file.problem("its first certificate is damaged"))?;
 
-        let key_file = ConfigFile::read("tls-private-key-file", &self.key)?;
+        let key_file = ConfigFile::read(self.flags[1], &self.key)?;
         let key = PKey::private_key_from_pem_passphrase(key_file.text().as_bytes(), b"");
         let key = key.map_err(|_| key_file.problem("it holds no unencrypted PEM private key"))?;
         if !public.public_eq(&key) {
@@ -93,11 +105,15 @@ impl Source {
         let address = |bytes: &[u8]| {
             <[u8; 4]>::try_from(bytes).map(IpAddr::from).or(<[u8; 16]>::try_from(bytes).map(IpAddr::from))
         };
-        let names = certificate.subject_alt_names().into_iter().flatten();
-        let addresses = names.filter_map(|name| address(name.ipaddress()?).ok()).collect();
+        let names: Vec<_> = certificate.subject_alt_names().into_iter().flatten().collect();
+        let addresses = names.iter().filter_map(|name| address(name.ipaddress()?).ok()).collect();
+        let common_names = certificate.subject_name().entries_by_nid(Nid::COMMONNAME);
+        let common_names = common_names.filter_map(|name| str::from_utf8(name.data().as_slice()).ok());
+        let host_names = names.iter().filter_map(|name| name.dnsname()).chain(common_names);
+        let host_names = host_names.filter(|name| name.parse::<IpAddr>().is_err()).map(str::to_owned).collect();
         let top = chain.last().unwrap_or(certificate);
         let anchor = self.issuer_of(top).unwrap_or_else(|| top.clone());
-        let given = Given { chain, anchor, key, validity, addresses };
+        let given = Given { chain, anchor, key, validity, addresses, host_names };
         // A key that is too weak for OpenSSL would otherwise fail every handshake.
         let mut rehearsal = Ssl::new(&SslContext::builder(SslMethod::tls_server())?.build())?;
         given.install(&mut rehearsal).map_err(|error| {

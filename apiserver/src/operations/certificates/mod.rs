@@ -4,6 +4,7 @@ mod component;
 mod config;
 mod credential;
 mod given;
+mod named;
 mod policy;
 mod root_ca;
 mod serving;
@@ -26,15 +27,17 @@ use tokio::sync::watch;
 pub use component::Component;
 pub use config::TlsConfig;
 pub(crate) use config::{Settings, check};
+pub use named::SniCertKey;
 pub(crate) use serving::Serving;
 
 use self::credential::Credential;
 use self::given::Source;
+use self::named::Named;
 use self::policy::Policy;
 use self::root_ca::RootCaBundle;
 use crate::base::StartError;
 use crate::base::pki::{Identity, OWN_NAME, Validity};
-use crate::operations::kubeconfig::Cluster;
+use crate::operations::kubeconfig::{Cluster, ClusterName};
 
 /// No portable event tells of a stepped clock, a new route or a swapped symbolic link, so they are looked for.
 pub(crate) const CHECK_INTERVAL: Duration = Duration::from_secs(5);
@@ -44,6 +47,8 @@ pub(crate) struct Certificates {
     authority_validity: Validity,
     serving: Arc<Serving>,
     source: Option<Source>,
+    named_sources: Vec<Source>,
+    cluster_name: ClusterName,
     root_ca: watch::Sender<Arc<dyn RootCa>>,
     credentials: Vec<Credential>,
     /// Where this machine reaches the server.
@@ -64,7 +69,13 @@ impl Certificates {
         let mut source = Source::of(config);
         let given = source.as_mut().map(Source::read).transpose()?;
         let root_ca = watch::Sender::<Arc<dyn RootCa>>::new(Arc::new(RootCaBundle::new(&authority, given.as_ref())?));
-        let serving = Serving::new(config, Policy::new(config.tls)?, &authority, advertised.borrow().ip(), given)?;
+        let mut named_sources: Vec<Source> = config.tls.sni_cert_keys.iter().map(Source::of_named).collect();
+        let mut named = Vec::new();
+        for (source, files) in named_sources.iter_mut().zip(&config.tls.sni_cert_keys) {
+            named.push(Named { names: files.names.clone(), given: source.read()? });
+        }
+        let policy = Policy::new(config.tls)?;
+        let serving = Serving::new(config, policy, &authority, advertised.borrow().ip(), given, named)?;
         let components =
             config.component_credentials.iter().map(|each| Credential::component(data_dir, each, &authority));
         Ok(Certificates {
@@ -75,6 +86,8 @@ impl Certificates {
             problems: Arc::default(),
             authority,
             source,
+            named_sources,
+            cluster_name: config.cluster_name.clone(),
             root_ca,
             address,
             advertised,
@@ -122,9 +135,8 @@ impl Certificates {
         if let Err(error) = self.serving.cover(&self.authority, &[&service_ips[..], &[advertised]].concat()) {
             problems.push(format!("cannot issue a serving certificate: {error}"));
         }
-        if let Err(error) = self.reload() {
-            problems.push(format!("{error}; the previous certificate stays in use"));
-        }
+        let failures = self.reload().err().into_iter().chain(self.reload_named());
+        problems.extend(failures.map(|error| format!("{error}; the previous certificate stays in use")));
         // No pod reaches a server that advertises loopback.
         let dialled_by_pods = service_ips.first().filter(|_| !advertised.is_loopback());
         if let Some(address) = dialled_by_pods.filter(|address| self.serving.given_lacks(**address)) {
@@ -132,11 +144,14 @@ impl Certificates {
                 "--tls-cert-file does not name {address}, the address of the `kubernetes` Service, so pods refuse it"
             ));
         }
-        for (name, validity) in [("authority", self.authority_validity), ("serving", self.serving.validity())] {
+        let usual =
+            [("authority".to_owned(), self.authority_validity), ("serving".to_owned(), self.serving.validity())];
+        let named = (1..).map(|number| format!("sni-{number}")).zip(self.serving.named_validities());
+        for (name, validity) in usual.into_iter().chain(named) {
             let problem = validity.problem(now);
             problems
                 .extend(problem.map(|problem| format!("the {name} certificate {problem}, by this machine's clock")));
-            self.publish(name, validity.last);
+            self.publish(&name, validity.last);
         }
         for index in 0..self.credentials.len() {
             let cluster = self.cluster(&self.credentials[index], now);
@@ -158,14 +173,26 @@ impl Certificates {
         Ok(())
     }
 
+    /// Gives the failures.
+    fn reload_named(&mut self) -> Vec<StartError> {
+        let changed = self.named_sources.iter_mut().enumerate().filter(|(_, source)| source.has_changed());
+        let reload = |(index, source): (usize, &mut Source)| {
+            self.serving.replace_named(index, source.read()?);
+            tracing::info!(number = index + 1, "a certificate of --tls-sni-cert-key was read again");
+            Ok(())
+        };
+        changed.map(reload).filter_map(Result::err).collect()
+    }
+
     fn cluster(&self, credential: &Credential, now: i64) -> Cluster {
         // A component reads its authorities only once, so it must not depend on who signs a given certificate.
         let avoids_given =
             self.source.is_some() && (credential.is_component() || !self.serving.given_suits(self.address.ip(), now));
         Cluster {
+            name: self.cluster_name.clone(),
             server: format!("https://{}", self.address),
             bundle: self.root_ca.borrow().pem().to_owned(),
-            server_name: avoids_given.then_some(OWN_NAME),
+            server_name: (avoids_given || self.serving.has_named_for(self.address.ip())).then_some(OWN_NAME),
         }
     }
 

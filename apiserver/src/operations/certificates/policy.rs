@@ -1,7 +1,7 @@
-//! The versions and cipher suites that the listener offers.
+//! The versions, cipher suites, groups and protocols that the listener offers.
 
 use openssl::error::ErrorStack;
-use openssl::ssl::{SslContextBuilder, SslVersion};
+use openssl::ssl::{SslContextBuilder, SslMethod, SslVersion};
 
 use super::TlsConfig;
 use crate::base::StartError;
@@ -37,11 +37,43 @@ const BROKEN_SUITES: [&str; 5] = [
     "RSA_WITH_3DES_EDE_CBC_SHA",
     "RSA_WITH_RC4_128_SHA",
 ];
+/// TLS's numbers, and OpenSSL's names. It has the last three from 3.5 on.
+const GROUPS: [(u16, &str); 7] = [
+    (23, "P-256"),
+    (24, "P-384"),
+    (25, "P-521"),
+    (29, "X25519"),
+    (4587, "SecP256r1MLKEM768"),
+    (4588, "X25519MLKEM768"),
+    (4589, "SecP384r1MLKEM1024"),
+];
+
+/// Those of the chosen groups that this OpenSSL has.
+fn groups(numbers: &[u16]) -> Result<Vec<&'static str>, StartError> {
+    let bad = |problem: String| StartError::Flag { flag: "tls-curve-preferences", problem };
+    if let Some(number) = numbers.iter().find(|number| GROUPS.iter().all(|(known, _)| known != *number)) {
+        return Err(bad(format!("{number} is not a curve; give some of {:?}", GROUPS.map(|(number, _)| number))));
+    }
+    let mut names = Vec::new();
+    for (_, name) in GROUPS.into_iter().filter(|(number, _)| numbers.contains(number)) {
+        match SslContextBuilder::new(SslMethod::tls_server())?.set_groups_list(name) {
+            Ok(()) => names.push(name),
+            Err(_) => tracing::warn!(curve = name, "a curve of --tls-curve-preferences is ignored: OpenSSL lacks it"),
+        }
+    }
+    if names.is_empty() && !numbers.is_empty() {
+        return Err(bad("this system's OpenSSL has none of them; add 29, which is X25519".to_owned()));
+    }
+    Ok(names)
+}
 
 pub(crate) struct Policy {
     oldest: SslVersion,
     /// Empty leaves the default.
     suites: Vec<&'static str>,
+    /// The same.
+    groups: Vec<&'static str>,
+    pub(crate) offers_http2: bool,
 }
 
 impl Policy {
@@ -76,11 +108,14 @@ impl Policy {
         if suites.is_empty() && !config.cipher_suites.is_empty() {
             oldest = SslVersion::TLS1_3;
         }
-        Ok(Policy { oldest, suites })
+        Ok(Policy { oldest, suites, groups: groups(&config.curve_preferences)?, offers_http2: !config.disable_http2 })
     }
 
     pub(crate) fn apply(&self, context: &mut SslContextBuilder) -> Result<(), ErrorStack> {
         context.set_min_proto_version(Some(self.oldest))?;
+        if !self.groups.is_empty() {
+            context.set_groups_list(&self.groups.join(":"))?;
+        }
         if self.suites.is_empty() { Ok(()) } else { context.set_cipher_list(&self.suites.join(":")) }
     }
 }

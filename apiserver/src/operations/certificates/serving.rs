@@ -8,6 +8,7 @@ use openssl::ssl::{NameType, SslRef};
 use parking_lot::RwLock;
 
 use super::given::Given;
+use super::named::{self, Named};
 use super::policy::Policy;
 use crate::base::pki::{Identity, OWN_NAME, Validity};
 
@@ -30,6 +31,7 @@ pub(crate) struct Serving {
     generated: RwLock<(Identity, BTreeSet<String>)>,
     generated_validity: Validity,
     given: RwLock<Option<Given>>,
+    named: RwLock<Vec<Named>>,
 }
 
 fn with_addresses(names: &BTreeSet<String>, addresses: &[IpAddr]) -> BTreeSet<String> {
@@ -43,6 +45,7 @@ impl Serving {
         authority: &Identity,
         advertised: IpAddr,
         given: Option<Given>,
+        named: Vec<Named>,
     ) -> Result<Self, ErrorStack> {
         let ranges = config.service_cluster_ip_range.iter();
         let service_ips = ranges.filter_map(|range| range.hosts().find(|ip| *ip != range.network()));
@@ -53,7 +56,14 @@ impl Serving {
         let all_names = with_addresses(&names, &[advertised]);
         let generated = (authority.issue_server(&all_names)?, all_names);
         let generated_validity = Validity::of(&generated.0.certificate)?;
-        Ok(Serving { policy, names, generated: generated.into(), generated_validity, given: given.into() })
+        Ok(Serving {
+            policy,
+            names,
+            generated: generated.into(),
+            generated_validity,
+            given: given.into(),
+            named: named.into(),
+        })
     }
 
     /// Those of the generated certificate.
@@ -62,9 +72,12 @@ impl Serving {
         self.generated.read().1.iter().cloned().collect()
     }
 
-    pub(crate) fn install(&self, connection: &mut SslRef) -> Result<(), ErrorStack> {
-        let wants_own = connection.servername_raw(NameType::HOST_NAME) == Some(OWN_NAME.as_bytes());
-        if let Some(given) = self.given.read().as_ref().filter(|_| !wants_own) {
+    /// `dialled` is the address that the client has connected to, which counts if it asks for no name.
+    pub(crate) fn install(&self, connection: &mut SslRef, dialled: Option<IpAddr>) -> Result<(), ErrorStack> {
+        let asked = connection.servername(NameType::HOST_NAME).map(str::to_owned);
+        let host = asked.or_else(|| Some(dialled?.to_canonical().to_string())).unwrap_or_default();
+        let (named, given) = (self.named.read(), self.given.read());
+        if let Some(given) = named::choose(&named, &host).or(given.as_ref()).filter(|_| host != OWN_NAME) {
             return given.install(connection);
         }
         let (generated, _) = &*self.generated.read();
@@ -84,6 +97,18 @@ impl Serving {
 
     pub(super) fn replace(&self, given: Given) {
         *self.given.write() = Some(given);
+    }
+
+    pub(super) fn replace_named(&self, index: usize, given: Given) {
+        self.named.write()[index].given = given;
+    }
+
+    pub(super) fn named_validities(&self) -> Vec<Validity> {
+        self.named.read().iter().map(|named| named.given.validity).collect()
+    }
+
+    pub(super) fn has_named_for(&self, address: IpAddr) -> bool {
+        named::choose(&self.named.read(), &address.to_string()).is_some()
     }
 
     /// Of the certificate that most clients get.

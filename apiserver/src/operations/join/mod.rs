@@ -128,7 +128,12 @@ impl BootstrapTokens {
         if pem.is_empty() {
             return Err(TokenError("the kubeconfig has no certificate authority to hand to nodes".into()));
         }
-        Ok(Cluster { server, bundle: String::from_utf8_lossy(&pem).into_owned(), server_name: None })
+        Ok(Cluster {
+            name: Default::default(),
+            server,
+            bundle: String::from_utf8_lossy(&pem).into_owned(),
+            server_name: None,
+        })
     }
 
     /// Expired ones too, until something deletes them.

@@ -1,5 +1,6 @@
 //! The kubeconfigs that coracle writes: one cluster, one user.
 
+mod cluster_name;
 mod request;
 
 use std::fmt::Write;
@@ -9,6 +10,7 @@ use base64::prelude::{BASE64_STANDARD, Engine};
 use coracle_schema::Value;
 use openssl::error::ErrorStack;
 
+pub use cluster_name::ClusterName;
 pub use request::{KubeconfigError, KubeconfigRequest};
 
 use crate::base::pki::{Identity, key_to_pem};
@@ -17,6 +19,7 @@ pub(crate) const ADMIN_FILE: &str = "admin.kubeconfig";
 
 #[derive(Clone, PartialEq, Eq)]
 pub(crate) struct Cluster {
+    pub(crate) name: ClusterName,
     /// A URL that [`check_server`] accepts.
     pub(crate) server: String,
     /// The authorities, as PEM.
@@ -33,7 +36,8 @@ pub(crate) enum Login<'a> {
 }
 
 pub(crate) fn render(cluster: &Cluster, user: &str, login: Login) -> Result<String, ErrorStack> {
-    let (server, user, authorities) = (&cluster.server, quoted(user), BASE64_STANDARD.encode(&cluster.bundle));
+    let (name, user) = (cluster.name.entry(), cluster.name.user_entry(user));
+    let (server, authorities) = (&cluster.server, BASE64_STANDARD.encode(&cluster.bundle));
     let server_name = cluster.server_name.map(|name| format!("\n    tls-server-name: {name}")).unwrap_or_default();
     let login = match login {
         Login::Inline(Identity { certificate, key }) => format!(
@@ -48,9 +52,9 @@ pub(crate) fn render(cluster: &Cluster, user: &str, login: Login) -> Result<Stri
         "\
 apiVersion: v1
 kind: Config
-current-context: coracle
+current-context: {name}
 clusters:
-- name: coracle
+- name: {name}
   cluster:
     server: {server}
     certificate-authority-data: {authorities}{server_name}
@@ -59,9 +63,9 @@ users:
   user:
     {login}
 contexts:
-- name: coracle
+- name: {name}
   context:
-    cluster: coracle
+    cluster: {name}
     user: {user}
 "
     ))
@@ -117,6 +121,7 @@ impl Written {
 
     fn cluster(&self) -> Option<Cluster> {
         Some(Cluster {
+            name: self.text("/clusters/0/name").and_then(|name| name.parse().ok()).unwrap_or_default(),
             server: self.text("/clusters/0/cluster/server").filter(|url| check_server(url).is_ok())?.to_owned(),
             bundle: String::from_utf8(self.data("/clusters/0/cluster/certificate-authority-data")?).ok()?,
             server_name: self.text("/clusters/0/cluster/tls-server-name").and(Some(crate::base::pki::OWN_NAME)),

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use jiff::Timestamp;
 
-use super::{ADMIN_FILE, Cluster, Login, Written, check_server, render};
+use super::{ADMIN_FILE, Cluster, ClusterName, Login, Written, check_server, render};
 use crate::base::{StartError, pki};
 
 const DEFAULT_SERVER: &str = "https://127.0.0.1:6443";
@@ -25,6 +25,8 @@ pub struct KubeconfigRequest {
     pub ttl: Duration,
     /// By default the server in the directory's `admin.kubeconfig`.
     pub server: Option<String>,
+    /// By default the one in that file too.
+    pub cluster_name: Option<ClusterName>,
 }
 
 /// Why no kubeconfig was issued, in one line that is safe to print.
@@ -46,7 +48,14 @@ fn check_name(what: &str, name: &str) -> Result<(), String> {
 impl KubeconfigRequest {
     pub fn new(data_dir: impl Into<PathBuf>, user: impl Into<String>) -> Self {
         let ttl = Duration::from_secs(24 * 60 * 60);
-        KubeconfigRequest { data_dir: data_dir.into(), user: user.into(), groups: Vec::new(), ttl, server: None }
+        KubeconfigRequest {
+            data_dir: data_dir.into(),
+            user: user.into(),
+            groups: Vec::new(),
+            ttl,
+            server: None,
+            cluster_name: None,
+        }
     }
 
     /// The text of a kubeconfig with a new key. Nothing is written to the directory.
@@ -79,8 +88,13 @@ impl KubeconfigRequest {
         // Only the server knows its port, and who signed a certificate that it was given.
         let known =
             Written::read(&self.data_dir.join(ADMIN_FILE)).cluster().filter(|known| known.bundle.contains(&own));
-        let mut cluster =
-            known.unwrap_or(Cluster { server: DEFAULT_SERVER.to_owned(), bundle: own, server_name: None });
+        let mut cluster = known.unwrap_or(Cluster {
+            name: ClusterName::default(),
+            server: DEFAULT_SERVER.to_owned(),
+            bundle: own,
+            server_name: None,
+        });
+        cluster.name = self.cluster_name.clone().unwrap_or(cluster.name);
         if let Some(server) = &self.server {
             cluster = Cluster { server: server.clone(), server_name: None, ..cluster };
         }

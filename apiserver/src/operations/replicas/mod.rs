@@ -23,7 +23,7 @@ use coracle_runtime::Runtime;
 use futures_util::future::{join3, try_join};
 use openssl::pkey::PKey;
 use openssl::x509::X509;
-use tokio::sync::watch;
+use tokio::sync::{Mutex, watch};
 
 use self::members::Member;
 use crate::base::StartError;
@@ -41,6 +41,8 @@ pub(crate) struct Replica {
     address: watch::Receiver<SocketAddr>,
     own: Collection,
     leases: Collection,
+    /// Whether it has a key among the `leases`. Locked while that is written, so that no renewal follows its removal.
+    is_endpoint: Mutex<bool>,
 }
 
 /// Writes a key with a new time to live, unless `value` declines. Returns whether it did.
@@ -65,6 +67,14 @@ async fn renew(
     }
 }
 
+/// Removes a key if it is there and `is_own`.
+async fn remove(collection: &Collection, key: &str, is_own: impl Fn(&Entry) -> bool) -> Result<(), StorageError> {
+    match collection.get(key, None).await?.filter(|stored| is_own(stored)) {
+        Some(stored) => collection.delete(key, stored.revision()).await.map(drop),
+        None => Ok(()),
+    }
+}
+
 /// A number that no earlier value of the key has had.
 fn serial(stored: Option<&Entry>) -> u64 {
     stored.map_or(1, |stored| stored.revision().get())
@@ -81,23 +91,33 @@ fn lease(address: SocketAddr, generation: u64) -> Option<Bytes> {
 }
 
 /// Announces a server on etcd to the others. One on RocksDB has none.
+///
+/// `authority` is left out if the replicas need not share it.
 pub(crate) async fn join(
     store: &Store,
     address: watch::Receiver<SocketAddr>,
     data_dir: &Path,
-    authority: &X509,
+    authority: Option<&X509>,
     signing_key_file: Option<&Path>,
+    is_endpoint: bool,
 ) -> Result<Option<Arc<Replica>>, StartError> {
     if !store.is_shared() {
         return Ok(None);
     }
-    let mut keys = vec![("certificate authority", authority.public_key()?.public_key_to_der()?)];
+    let authority = authority.map(|authority| authority.public_key()?.public_key_to_der()).transpose()?;
+    let mut keys = Vec::from_iter(authority.map(|key| ("certificate authority", key)));
     let signing_key = signing_key_file.map(Path::to_owned);
     keys.extend(
         token_key(&signing_key.unwrap_or_else(|| data_dir.join("pki/sa.key"))).map(|key| ("service account key", key)),
     );
     let member = Member::new(*address.borrow(), data_dir, &keys);
-    let replica = Replica { member, address, own: plain_collection(store, paths::OWN), leases: leases(store) };
+    let replica = Replica {
+        member,
+        address,
+        own: plain_collection(store, paths::OWN),
+        leases: leases(store),
+        is_endpoint: is_endpoint.into(),
+    };
     // An etcd that is full must still be served, so that objects can be deleted.
     if let Err(error) = replica.announce().await {
         tracing::warn!(%error, "cannot announce this replica yet");
@@ -136,12 +156,30 @@ impl Replica {
         member.address = *self.address.borrow();
         let lease = |stored: Option<&Entry>| lease(member.address, serial(stored));
         let record = |stored: Option<&Entry>| Some(member.encode(serial(stored)));
-        try_join(renew(&self.leases, &lease_key, &lease), renew(&self.own, &member_key, &record)).await.map(drop)
+        let is_endpoint = self.is_endpoint.lock().await;
+        let renew_lease = async { Ok(*is_endpoint && renew(&self.leases, &lease_key, &lease).await?) };
+        try_join(renew_lease, renew(&self.own, &member_key, &record)).await.map(drop)
+    }
+
+    /// Has the others take this server out of the `kubernetes` Service.
+    async fn withdraw(&self) -> Result<(), StorageError> {
+        let mut is_endpoint = self.is_endpoint.lock().await;
+        if *is_endpoint {
+            remove(&self.leases, &self.lease_key(), |_| true).await?;
+            *is_endpoint = false;
+        }
+        Ok(())
     }
 
     /// Stays announced, and follows the other replicas, until the server stops.
     async fn start(self: &Arc<Self>, runtime: &Runtime) {
         members::follow(runtime, self.own.clone(), self.member.clone()).await;
+        let (replica, draining) = (self.clone(), runtime.draining.clone());
+        runtime.spawn(async move {
+            draining.cancelled().await;
+            // `leave` tries again, and reports a failure.
+            let _ = replica.withdraw().await;
+        });
         let replica = self.clone();
         runtime.spawn(async move {
             let mut pause = RENEWAL;
@@ -155,18 +193,9 @@ impl Replica {
 
     /// Lets the others take over at once. The server's tasks have ended.
     pub(crate) async fn leave(&self) {
-        let remove = async |collection: &Collection, key: &str, only_own: bool| -> Result<(), StorageError> {
-            match collection.get(key, None).await?.filter(|stored| !only_own || self.member.wrote(stored)) {
-                Some(stored) => collection.delete(key, stored.revision()).await.map(drop),
-                None => Ok(()),
-            }
-        };
-        let (lease_key, member_key) = (self.lease_key(), self.member.key());
-        let removals = join3(
-            remove(&self.leases, &lease_key, false),
-            remove(&self.own, &member_key, true),
-            remove(&self.own, election::KEY, true),
-        );
+        let (member_key, is_own) = (self.member.key(), |stored: &Entry| self.member.wrote(stored));
+        let removals =
+            join3(self.withdraw(), remove(&self.own, &member_key, is_own), remove(&self.own, election::KEY, is_own));
         if !matches!(tokio::time::timeout(TO_LEAVE, removals).await, Ok((Ok(()), Ok(()), Ok(())))) {
             tracing::warn!("cannot tell the other replicas of this stop; they notice within {TIME_TO_LIVE:?}");
         }

@@ -122,9 +122,10 @@ impl Server {
         self.finished.cancelled().await;
     }
 
-    /// Ends watches cleanly, gives other requests a second to finish, and closes the store.
+    /// Fails `/readyz` but goes on serving for [`Config::shutdown_delay_duration`]. Then ends watches cleanly, gives
+    /// other requests a second to finish, and closes the store.
     pub async fn stop(self) {
-        self.running.stopping.cancel();
+        self.running.draining.cancel();
         self.stopped().await;
     }
 }

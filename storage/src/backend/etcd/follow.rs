@@ -16,6 +16,8 @@ use crate::backend::Committed;
 use crate::{Error, Result, Revision};
 
 const PAUSE: Duration = Duration::from_millis(100);
+/// How long every collection's events wait for the layout to prepare some of them.
+const TO_PREPARE: Duration = Duration::from_secs(3);
 
 impl Shared {
     pub(super) async fn follow(self: Arc<Self>) {
@@ -27,7 +29,7 @@ impl Shared {
             }
             self.rounds.hurry();
             if self.lost.load(Ordering::SeqCst) && self.start_over().await.is_ok() {
-                tracing::warn!("etcd lacks the history that this server was following; every watch starts anew");
+                tracing::warn!("etcd lacks history that this server needs, or a key has come; every watch starts anew");
                 self.lost.store(false, Ordering::SeqCst);
             }
             tokio::time::sleep(PAUSE).await;
@@ -48,11 +50,26 @@ impl Shared {
                 return Err(Break::Compacted { floor: position });
             }
             tokio::select! {
-                events = stream.next(goal) => self.apply(events?, stream.position),
+                events = stream.next(goal) => {
+                    let events = events?;
+                    self.prepare(&events).await;
+                    self.apply(events, stream.position);
+                }
+                () = self.keys.layout.readable_again() => return Err(Break::Compacted { floor: position }),
                 _ = wanted.changed() => {}
             }
             tokio::task::coop::consume_budget().await;
         }
+    }
+
+    /// What this fails for is undecodable until [`Layout::readable_again`](super::Layout::readable_again).
+    async fn prepare(&self, events: &[Event]) {
+        let all = async {
+            for event in events {
+                let _either = self.keys.prepare_change(event).await;
+            }
+        };
+        let _either = tokio::time::timeout(TO_PREPARE, all).await;
     }
 
     fn apply(&self, events: Vec<Event>, position: u64) {

@@ -4,9 +4,9 @@ use std::sync::Arc;
 
 use super::messages::{DELETE, Event, KeyValue, RangeRequest};
 use super::{EtcdOptions, Layout};
-use crate::Revision;
 use crate::backend::{Change, Record};
 use crate::key_range::KeyRange;
+use crate::{Error, Result, Revision};
 
 /// The keys from `start` up to `end`, which is not one of them.
 #[derive(Clone)]
@@ -71,6 +71,17 @@ impl Keys {
 
     pub fn locate<'a>(&self, etcd_key: &'a [u8]) -> Option<(String, &'a str)> {
         self.layout.locate(str::from_utf8(etcd_key).ok()?.strip_prefix(&self.root)?)
+    }
+
+    pub async fn prepare(&self, stored: &KeyValue) -> Result<()> {
+        let Some(preparation) = self.layout.prepare(&stored.value) else { return Ok(()) };
+        preparation.await.map_err(Error::backend)
+    }
+
+    pub async fn prepare_change(&self, event: &Event) -> Result<()> {
+        let after = self.prepare(&event.kv).await;
+        let Some(before) = &event.prev_kv else { return after };
+        self.prepare(before).await.and(after)
     }
 
     pub fn record(&self, collection: &str, key: Arc<str>, stored: KeyValue) -> Record {

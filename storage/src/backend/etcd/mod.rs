@@ -194,6 +194,9 @@ impl Backend for Etcd {
         limit: Limit,
     ) -> Result<Chunk<Record>> {
         let found = self.ask(|| self.shared.fetch(collection, range, at.get().max(1), limit)).await?;
+        for (_, stored) in &found.items {
+            self.shared.keys.prepare(stored).await?;
+        }
         Ok(found.map(|(key, stored)| self.shared.keys.record(collection, key, stored)))
     }
 

@@ -3,6 +3,7 @@
 use std::sync::Arc;
 
 use bytes::Bytes;
+use futures_util::future::BoxFuture;
 use openssl::ssl::SslContext;
 
 type Failure = Box<dyn std::error::Error + Send + Sync>;
@@ -18,6 +19,17 @@ pub trait Layout: Send + Sync {
     fn locate<'a>(&self, path: &'a str) -> Option<(String, &'a str)>;
 
     fn encode(&self, collection: &str, etcd_key: &str, value: &Bytes) -> Result<Bytes, Failure>;
+
+    /// What has to happen before these bytes can be decoded, such as fetching a key. If it fails, so does a read.
+    /// The watch that feeds the cache cannot fail for one key, and decodes them as they are.
+    fn prepare(&self, _stored: &[u8]) -> Option<BoxFuture<'_, Result<(), String>>> {
+        None
+    }
+
+    /// Ends when bytes that could not be decoded may have become readable. The store then reads everything anew.
+    fn readable_again(&self) -> BoxFuture<'_, ()> {
+        Box::pin(std::future::pending())
+    }
 
     /// What cannot be decoded must yield a value that [`Describe`](crate::Describe) refuses.
     fn decode(&self, collection: &str, etcd_key: &str, stored: Bytes) -> Decoded;

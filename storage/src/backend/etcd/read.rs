@@ -156,6 +156,7 @@ impl Shared {
             let events = stream.next(through).await?.into_iter();
             for event in events.filter(|event| event.kv.mod_revision <= through && span.contains(&event.kv.key)) {
                 let Ok(key) = str::from_utf8(&event.kv.key[skip..]).map(Arc::from) else { continue };
+                self.keys.prepare_change(&event).await.map_err(Break::Failed)?;
                 let change = self.keys.change(collection, key, event, None);
                 bytes += log::size(&change);
                 items.push(change);

@@ -7,7 +7,8 @@ use std::net::{TcpListener, TcpStream};
 use std::path::PathBuf;
 use std::time::Duration;
 
-use super::{Flag, value};
+use super::value;
+use crate::flags::Word;
 
 const DATA_DIR_PATH: &str = "/coracle/data-dir";
 const PATIENCE: Duration = Duration::from_secs(5);
@@ -17,10 +18,10 @@ fn address(urls: &str) -> Option<&str> {
     Some(urls.split(',').next()?.strip_prefix("http://")?.trim_end_matches('/'))
 }
 
-pub(super) fn run(flags: &[Flag]) -> Result<(), Box<dyn Error>> {
+pub fn run(flags: &[Word]) -> Result<(), Box<dyn Error>> {
     const USAGE: &str = "coracle, standing in for etcd under envtest, takes --listen-client-urls=http://HOST:PORT \
         and --data-dir=DIR. Other flags are ignored.";
-    if flags.iter().any(|(name, _)| ["help", "h", "version"].contains(&name.as_str())) {
+    if flags.iter().any(|flag| ["help", "version"].contains(&flag.name.as_str())) {
         return Ok(writeln!(io::stdout(), "{USAGE}")?);
     }
     let given = value(flags, "listen-client-urls").and_then(address).zip(value(flags, "data-dir"));
@@ -48,7 +49,9 @@ fn answer(mut client: TcpStream, data_dir: &str) -> io::Result<()> {
 /// The data directory of the stand-in at `urls`, or `None` if a real etcd is there.
 pub(super) fn data_dir(urls: &str) -> io::Result<Option<PathBuf>> {
     let Some(address) = address(urls) else { return Ok(None) };
-    let (mut server, mut answer) = (TcpStream::connect(address)?, String::new());
+    // envtest waits for the stand-in before it goes on. A real etcd may still be starting.
+    let Ok(mut server) = TcpStream::connect(address) else { return Ok(None) };
+    let mut answer = String::new();
     server.set_read_timeout(Some(PATIENCE))?;
     server.write_all(format!("GET {DATA_DIR_PATH} HTTP/1.0\r\n\r\n").as_bytes())?;
     server.take(MAX_BYTES).read_to_string(&mut answer)?;

@@ -7,6 +7,7 @@ use clap::Args;
 use coracle::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
 
 use super::duration;
+use super::stock::NO_ABAC;
 
 #[derive(Args)]
 #[command(next_help_heading = "Authorization")]
@@ -29,9 +30,6 @@ pub(super) struct AuthorizationFlags {
     /// An AuthorizationConfiguration, in place of the flags above. It is read at the start only.
     #[arg(long, value_name = "FILE", conflicts_with_all = REPLACED_BY_FILE)]
     authorization_config: Option<PathBuf>,
-    /// Refused: ABAC is not supported.
-    #[arg(long, value_name = "FILE", value_parser = no_policy_file, hide = true)]
-    authorization_policy_file: Option<String>,
 }
 
 const REPLACED_BY_FILE: [&str; 5] = [
@@ -41,7 +39,6 @@ const REPLACED_BY_FILE: [&str; 5] = [
     "authorization_webhook_cache_authorized_ttl",
     "authorization_webhook_cache_unauthorized_ttl",
 ];
-const NO_ABAC: &str = "ABAC is not supported; write its policy as RBAC roles and bindings";
 
 impl AuthorizationFlags {
     pub(super) fn into_config(self) -> AuthorizationConfig {
@@ -56,15 +53,15 @@ impl AuthorizationFlags {
     }
 }
 
-fn mode(text: &str) -> Result<AuthorizationMode, &'static str> {
+fn mode(text: &str) -> Result<AuthorizationMode, String> {
     match text {
         "AlwaysAllow" => Ok(AuthorizationMode::AlwaysAllow),
         "AlwaysDeny" => Ok(AuthorizationMode::AlwaysDeny),
         "Node" => Ok(AuthorizationMode::Node),
         "RBAC" => Ok(AuthorizationMode::Rbac),
         "Webhook" => Ok(AuthorizationMode::Webhook),
-        "ABAC" => Err(NO_ABAC),
-        _ => Err("give Node, RBAC, Webhook, AlwaysAllow or AlwaysDeny"),
+        "ABAC" => Err(format!("ABAC is not supported; {NO_ABAC}")),
+        _ => Err("give Node, RBAC, Webhook, AlwaysAllow or AlwaysDeny".to_owned()),
     }
 }
 
@@ -74,8 +71,4 @@ fn version(text: &str) -> Result<AuthorizationWebhookVersion, &'static str> {
         "v1beta1" => Ok(AuthorizationWebhookVersion::V1beta1),
         _ => Err("give v1 or v1beta1"),
     }
-}
-
-fn no_policy_file(_: &str) -> Result<String, &'static str> {
-    Err(NO_ABAC)
 }

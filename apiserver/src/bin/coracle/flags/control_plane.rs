@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::{ArgAction, Args};
-use coracle::{Config, Controllers};
+use coracle::{Config, Controllers, UnknownController};
 use ipnet::IpNet;
 
 use super::{boolean, duration, positive_duration};
@@ -21,8 +21,8 @@ pub(super) struct ControlPlaneFlags {
     simulated_nodes: u16,
     /// The built-in controllers to run, by their stock names: * for all, NAME to add one, -NAME to take one out, nothing
     /// for none. Without --control-plane, * is only those that clean up.
-    #[arg(long, value_name = "LIST", default_value = "*", allow_hyphen_values = true)]
-    controllers: Controllers,
+    #[arg(long, value_name = "LIST", default_value = "*", allow_hyphen_values = true, value_parser = controllers)]
+    controllers: Vec<String>,
     /// Give each node a part of --cluster-cidr for its pods.
     #[arg(long, value_name = "BOOL", default_value = "false", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
@@ -92,11 +92,16 @@ pub(super) struct ControlPlaneFlags {
     horizontal_pod_autoscaler_initial_readiness_delay: Duration,
 }
 
+/// The lists are read as one in the end, since what `-NAME` means depends on the others.
+fn controllers(list: &str) -> Result<String, UnknownController> {
+    list.parse::<Controllers>().map(|_| list.to_owned())
+}
+
 impl ControlPlaneFlags {
     pub(super) fn apply(self, config: &mut Config) {
         config.control_plane = self.control_plane;
         config.simulated_nodes = self.simulated_nodes;
-        config.controllers = self.controllers;
+        config.controllers = self.controllers.join(",").parse().unwrap_or_default();
         let options = &mut config.controller_options;
         options.allocate_node_cidrs = self.allocate_node_cidrs;
         options.cluster_cidr = self.cluster_cidr;

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 use std::time::Duration;
 
 use clap::Args;
-use coracle::KubeconfigRequest;
+use coracle::{ClusterName, KubeconfigRequest};
 
 use super::positive_duration;
 
@@ -25,6 +25,9 @@ pub struct Kubeconfig {
     /// Where the user reaches the server [default: as in admin.kubeconfig]
     #[arg(long, value_name = "URL")]
     server: Option<String>,
+    /// What the kubeconfig calls the cluster [default: as in admin.kubeconfig]
+    #[arg(long, value_name = "NAME")]
+    cluster_name: Option<ClusterName>,
 }
 
 impl Kubeconfig {
@@ -33,6 +36,7 @@ impl Kubeconfig {
         request.groups = self.group;
         request.ttl = self.ttl;
         request.server = self.server;
+        request.cluster_name = self.cluster_name;
         request
     }
 }
