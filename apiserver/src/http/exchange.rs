@@ -1,7 +1,9 @@
 //! One request, with everything that has been learnt about it so far.
 
+use std::cell::Cell;
 use std::rc::Rc;
 use std::sync::Arc;
+use std::time::Duration;
 
 use actix_web::HttpRequest;
 use actix_web::dev::Payload;
@@ -11,7 +13,8 @@ use coracle_registry::Call;
 use coracle_runtime::metrics::RequestLabels;
 
 use super::audit::Trail;
-use super::limits::Claim;
+use super::fairness::Ticket;
+use super::limits::Admitted;
 use super::query::Query;
 use super::transport::Peer;
 use super::{RequestInfo, State};
@@ -34,8 +37,11 @@ pub(super) struct Exchange {
     /// The client's own, if it gave one.
     pub(super) audit_id: HeaderValue,
     pub(super) trail: Option<Rc<Trail>>,
+    pub(super) ticket: Option<Ticket>,
+    /// How long it has waited for a seat.
+    pub(super) queued_for: Cell<Duration>,
     /// Shared with a write that outlives its request.
-    pub(super) seat: Option<Arc<Claim>>,
+    pub(super) seat: Option<Arc<Admitted>>,
 }
 
 impl Exchange {
@@ -61,6 +67,8 @@ impl Exchange {
             read_goes_on: false,
             audit_id,
             trail: None,
+            ticket: None,
+            queued_for: Cell::default(),
             seat: None,
         }
     }

@@ -95,7 +95,7 @@ pub(super) struct WatchOptions {
     pub(super) timeout: Duration,
 }
 
-pub(super) fn watch(query: &Query, release: Release) -> Result<WatchOptions, ApiError> {
+pub(super) fn watch(query: &Query, release: Release, least: Duration) -> Result<WatchOptions, ApiError> {
     query.integer("limit")?;
     let seconds = query.integer("timeoutSeconds")?.filter(|&seconds| seconds > 0);
     let (initial_events, matching) = (query.flag("sendInitialEvents"), query.text(MATCH));
@@ -123,7 +123,8 @@ pub(super) fn watch(query: &Query, release: Release) -> Result<WatchOptions, Api
         (_, Some(revision)) => Start::After(revision),
     };
     // Watches without a time limit end at random moments, so that their clients do not all return at once.
-    let seconds = seconds.unwrap_or_else(|| fastrand::i64(1800..3600)).min(u32::MAX.into());
+    let least = least.as_secs().clamp(1, u32::MAX.into()).cast_signed();
+    let seconds = seconds.unwrap_or_else(|| fastrand::i64(least..2 * least)).min(u32::MAX.into());
     let bookmarks = query.flag("allowWatchBookmarks") == Some(true);
     Ok(WatchOptions { start, bookmarks, timeout: Duration::from_secs(seconds.unsigned_abs()) })
 }

@@ -14,13 +14,17 @@ use coracle_schema::json;
 
 use super::exchange::Exchange;
 use super::respond::text;
+use super::{scrape, verbosity};
 use crate::operations::diagnostics::ServerStatus;
 
 const HEALTH_ENDPOINTS: [&str; 3] = ["healthz", "livez", "readyz"];
 const ISSUER_PATHS: [&str; 2] = ["/.well-known/openid-configuration", "/openid/v1/jwks"];
 
-pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError> {
-    let state = &exchange.state;
+pub(super) async fn serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiError> {
+    if exchange.info.path == "/debug/flags/v" && exchange.state.profiling {
+        return verbosity::serve(exchange).await;
+    }
+    let (exchange, state) = (&*exchange, &exchange.state);
     let segments: Vec<&str> = exchange.info.path.trim_matches('/').split('/').collect();
     if ["", "apis", "openapi"].contains(&segments[0]) {
         // If the definitions cannot be read, the built-in groups are still worth listing.
@@ -48,15 +52,21 @@ pub(super) async fn serve(exchange: &Exchange) -> Result<HttpResponse, ApiError>
         ["debug", "status"] => {
             let mut status = ServerStatus::gather(&state.registry, &state.health, &state.clients);
             status.count_keys(state.registry.store(), state.keyring.as_deref()).await;
-            status.check_managers(&state.managers, &state.registry).await;
+            status.check_objects(&state.managers, &state.registry).await;
             indented(&json!(status))
+        }
+        ["debug", "api_priority_and_fairness", "dump_priority_levels"] => {
+            text(StatusCode::OK, state.limits.fairness.as_ref().ok_or_else(ApiError::no_route)?.table())
         }
         ["metrics"] => {
             // Entries end by lying quiet, so their gauge is right only after a look at them.
             state.clients.list(Instant::now());
-            exposition(state.metrics.render(state.registry.store(), &state.health))?
+            scrape::serve(exchange, |state, out| state.metrics.render(state.registry.store(), &state.health, out))
+                .await?
         }
-        ["metrics", "slis"] => exposition(state.metrics.render_indicators(&state.health))?,
+        ["metrics", "slis"] => {
+            scrape::serve(exchange, |state, out| state.metrics.render_indicators(&state.health, out)).await?
+        }
         [endpoint, check @ ..] if HEALTH_ENDPOINTS.contains(endpoint) => {
             health(exchange, endpoint, &check.join("/")).await?
         }
@@ -82,11 +92,6 @@ fn indented(value: &coracle_schema::Value) -> HttpResponse {
     HttpResponse::Ok().content_type(super::media::JSON).body(format!("{value:#}"))
 }
 
-fn exposition(metrics: Result<String, std::fmt::Error>) -> Result<HttpResponse, ApiError> {
-    let body = metrics.map_err(ApiError::internal)?;
-    Ok(HttpResponse::Ok().content_type("text/plain; version=0.0.4; charset=utf-8").body(body))
-}
-
 fn cacheable(media_type: &'static str, body: &Bytes) -> HttpResponse {
     HttpResponse::Ok()
         .content_type(media_type)
@@ -97,8 +102,7 @@ fn cacheable(media_type: &'static str, body: &Bytes) -> HttpResponse {
 async fn health(exchange: &Exchange, endpoint: &str, check: &str) -> Result<HttpResponse, ApiError> {
     let health = &exchange.state.health;
     if !check.is_empty() {
-        let check = health.checks(endpoint).find(|candidate| candidate.name == check).ok_or_else(ApiError::no_route)?;
-        return Ok(match (check.probe)() {
+        return Ok(match health.run(endpoint, check).ok_or_else(ApiError::no_route)? {
             Ok(()) => text(StatusCode::OK, "ok"),
             Err(why) => text(StatusCode::INTERNAL_SERVER_ERROR, format!("internal server error: {why}\n")),
         });

@@ -17,7 +17,7 @@ use super::deadline::{can_do_without_etcd, deadline_in, time_limit, within};
 use super::exchange::{AUDIT_ID, Exchange};
 use super::paced::{self, Paced};
 use super::transport::Peer;
-use super::{State, audit, authenticate, authorize, connect, impersonate, paths, proxy, resources};
+use super::{State, audit, authenticate, authorize, connect, fairness, impersonate, paths, proxy, resources};
 use crate::access::ANONYMOUS;
 use crate::access::audit::Stage;
 
@@ -48,7 +48,11 @@ pub(super) async fn handle(
     tracing::debug!(method, path, user, code, ?elapsed, "request");
     // An open watch counts itself when it ends.
     if info.verb != Some(Verb::Watch) || ![101, 200].contains(&code) {
-        exchange.state.metrics.request_ended(&exchange.labels(), code, elapsed);
+        let (labels, waited) = (exchange.labels(), exchange.queued_for.get() + call.webhook_time.lock().0);
+        exchange.state.metrics.request_ended(&labels, code, elapsed, waited);
+        if code == 504 {
+            exchange.state.metrics.request_terminated(&labels, code);
+        }
     }
 
     exchange.add_warnings(&mut response);
@@ -56,6 +60,7 @@ pub(super) async fn handle(
     if !headers.contains_key(header::CACHE_CONTROL) {
         headers.insert(header::CACHE_CONTROL, HeaderValue::from_static("no-cache, private"));
     }
+    exchange.ticket.iter().for_each(|ticket| ticket.sign(headers));
     headers.insert(AUDIT_ID, exchange.audit_id.clone());
     hand_over(exchange, response, panicked).await
 }
@@ -112,6 +117,12 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
         exchange.trail.iter().for_each(|trail| trail.impersonated(&other));
         exchange.call.user = other.user;
     }
+    if let Some(fairness) = state.limits.fairness.as_ref().filter(|_| !exchange.info.is_connection()) {
+        if fairness.lacks_plan() {
+            Box::pin(fairness.enforce()).await;
+        }
+        exchange.ticket = fairness.classify(&authorize::access_request(exchange, None));
+    }
     within(deadline, &state, authorize::check(exchange)).await?;
     if exchange.info.target.is_some() {
         exchange.peer.connection.take_place()?;
@@ -120,20 +131,26 @@ async fn filter_and_serve(exchange: &mut Exchange) -> Result<HttpResponse, ApiEr
     if let Some(route) = connect::route(exchange) {
         return Box::pin(connect::serve(exchange, route)).await;
     }
-    limit?;
+    let limit = limit?;
     let serve = async {
-        if let Some(backend) = proxy::backend(exchange).await {
-            // A backend has seats of its own, so that one that hangs cannot fill the server's.
+        let backend = proxy::backend(exchange).await;
+        let mut admitted = state.limits.admit(exchange, limit, backend.is_some()).await?;
+        if let Some(backend) = backend {
+            // A backend that hangs must not fill a level that the whole cluster shares. It has seats of its own.
+            let _seat = exchange.ticket.as_ref().is_some_and(|it| !it.has_default_level()).then_some(admitted);
             return Box::pin(proxy::serve(exchange, backend)).await;
         }
-        if exchange.info.target.is_none() {
-            // Health and discovery take no seat, so that a busy server does not look dead.
-            return Box::pin(paths::serve(exchange)).await;
+        let Some(target) = &exchange.info.target else { return Box::pin(paths::serve(exchange)).await };
+        let is_mutating = exchange.info.is_mutating();
+        let reconfigured = state.limits.fairness.as_ref().filter(|_| is_mutating && target.group == fairness::GROUP);
+        let _until_started = (exchange.info.verb == Some(Verb::Watch)).then(|| admitted.take_seat());
+        exchange.seat = Some(Arc::new(admitted));
+        let _counted = state.metrics.in_flight(is_mutating);
+        let response = resources::serve(exchange).await?;
+        if let Some(fairness) = reconfigured {
+            Box::pin(fairness.enforce()).await;
         }
-        let mutating = !matches!(exchange.info.verb, Some(Verb::Get | Verb::List | Verb::Watch));
-        exchange.seat = Some(Arc::new(state.limits.admit(exchange).await?));
-        let _counted = state.metrics.in_flight(mutating);
-        resources::serve(exchange).await
+        Ok(response)
     };
     // A watch's deadline covers only its start.
     within(deadline, &state, serve).await

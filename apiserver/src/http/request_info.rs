@@ -79,6 +79,10 @@ impl RequestInfo {
         ["attach", "exec", "log", "portforward", "proxy"].contains(&subresource)
     }
 
+    pub(crate) fn is_mutating(&self) -> bool {
+        !matches!(self.verb, Some(Verb::Get | Verb::List | Verb::Watch))
+    }
+
     /// Whether the response may last as long as the client likes.
     pub(crate) fn is_long_running(&self) -> bool {
         self.verb == Some(Verb::Watch) || self.is_connection()

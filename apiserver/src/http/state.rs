@@ -8,7 +8,7 @@ use coracle_registry::Registry;
 use coracle_runtime::Runtime;
 use coracle_runtime::health::Health;
 use coracle_runtime::informer::Informer;
-use coracle_runtime::metrics::Metrics;
+use coracle_runtime::metrics::{Histogram, Metrics};
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
@@ -31,6 +31,7 @@ const SHORTEST_BOOKMARK_INTERVAL: Duration = Duration::from_millis(50);
 /// The parts of the server's configuration that handlers read, under their names there.
 pub(crate) struct Settings {
     pub(crate) request_timeout: Duration,
+    pub(crate) min_request_timeout: Duration,
     pub(crate) compaction_interval: Duration,
     pub(crate) max_requests_inflight: usize,
     pub(crate) max_mutating_requests_inflight: usize,
@@ -72,6 +73,11 @@ pub(crate) struct State {
     pub(super) clients: StuckClients,
     pub(super) metrics: Arc<Metrics>,
     pub(super) request_timeout: Duration,
+    pub(super) min_request_timeout: Duration,
+    pub(super) profiling: bool,
+    pub(super) verbosity: super::Verbosity,
+    /// What was left of the client certificate of each request.
+    pub(super) certificate_lives: Arc<Histogram>,
     /// Short enough that a watcher's last bookmark is never compacted away.
     pub(super) bookmark_interval: Duration,
     pub(super) started: jiff::Timestamp,
@@ -88,12 +94,16 @@ impl State {
         };
         State {
             auditor,
-            limits: Limits::new(config, &metrics),
+            limits: Limits::new(config, runtime, &registry),
             streams: Streams::new(config.max_streams),
             discovery: Discovery::new(registry.clone(), aggregator.clone(), advertised),
             openapi: OpenApi::new(registry.clone(), aggregator.clone()),
             recent: Recent::default(),
             request_timeout: config.request_timeout,
+            min_request_timeout: config.min_request_timeout,
+            profiling: config.profiling,
+            verbosity: config.verbosity.clone(),
+            certificate_lives: super::authenticate::certificate_lives(&metrics),
             bookmark_interval,
             registry,
             access,

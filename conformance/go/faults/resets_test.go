@@ -117,9 +117,12 @@ func TestFloodsOfResetsStayBounded(t *testing.T) {
 // If the bodies that wait used up the connection's window, those with a seat could not arrive, and the rest would get 429.
 // The server gives them 15 s, so this does not share the machine with other loads.
 func TestUploadsThatWaitLeaveRoomForThoseThatRun(t *testing.T) {
-	s := launch(t, "--max-mutating-requests-inflight=8")
+	// Administrators are exempt, and the level of other users has one seat.
+	s := launch(t, "--max-requests-inflight=1", "--max-mutating-requests-inflight=1", "--authorization-mode=AlwaysAllow")
 	s.together(40, func(ctx context.Context, index int) error {
 		body := text(`{"metadata": {"name": "%d"}, "data": {"a": "%s"}}`, index, strings.Repeat("a", 300*kib))
-		return s.admin.do(ctx, http.MethodPost, configMaps+"?dryRun=All", body, nil)
+		headers := map[string]string{"Content-Type": "application/json", "Impersonate-User": "uploader"}
+		_, err := s.admin.read(ctx, http.MethodPost, configMaps+"?dryRun=All", headers, body)
+		return err
 	})
 }

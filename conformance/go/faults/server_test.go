@@ -17,7 +17,7 @@ import (
 	launcher "coracle.dev/conformance/launch"
 )
 
-// Seats are shared out by user, so each kind of load has its own.
+// All are exempt from priority and fairness. Room in memory is shared out by user, so each kind of load has its own.
 var users = []string{"admin", "watcher", "lister-0", "lister-1", "node"}
 
 type server struct {

@@ -23,20 +23,22 @@ async fn fill(client: &Client) -> Result<()> {
 
 #[tokio::test]
 async fn a_user_whose_lists_stall_is_turned_away_while_others_are_served() -> Result<()> {
-    let server = launch(&["--max-requests-inflight=5"]).await?;
+    // The level of ordinary users then has one seat.
+    let flags = ["--max-requests-inflight=4", "--max-mutating-requests-inflight=1", "--authorization-mode=AlwaysAllow"];
+    let server = launch(&flags).await?;
     let client = server.client()?;
     fill(&client).await?;
-    let _stalled = server.client()?.get(SECRETS).watch().await?;
+    let _stalled = server.client()?.get(SECRETS).header("impersonate-user", "greedy").watch().await?;
 
-    let mut flood: FuturesUnordered<_> = (0..200).map(|_| client.get("/api/v1/nodes").send()).collect();
+    let list = |_| client.get("/api/v1/nodes").header("impersonate-user", "greedy").send();
+    let mut flood: FuturesUnordered<_> = (0..400).map(list).collect();
     let refusal = flood.next().await.context("no answer")??.expect(429)?;
     assert_eq!(refusal.header("retry-after"), Some("1"));
 
-    let other = client.get("/api/v1/namespaces/default").header("impersonate-user", "other");
-    other.header("impersonate-group", "system:masters").send().await?.expect(200)?;
-    client.post(LEASES).json(&json!({"metadata": {"name": "a"}})).send().await?.expect(201)?;
+    let lease = client.post(LEASES).json(&json!({"metadata": {"name": "a"}}));
+    lease.header("impersonate-user", "system:kube-scheduler").send().await?.expect(201)?;
     read(&client, &format!("{LEASES}/a")).await?;
-    client.get("/readyz").send().await?.expect(200)?;
+    client.get("/readyz").header("impersonate-user", "greedy").send().await?.expect(200)?;
     Ok(())
 }
 

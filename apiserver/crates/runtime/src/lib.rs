@@ -13,13 +13,14 @@ pub mod version;
 use std::sync::Arc;
 
 use coracle_storage::Store;
+use futures_util::FutureExt;
 use futures_util::future::BoxFuture;
 use tokio_util::sync::CancellationToken;
 use tokio_util::task::TaskTracker;
 
 pub use self::backoff::Backoff;
 use self::clock::{Clock, SystemClock};
-use self::health::Health;
+use self::health::{Health, Severity};
 use self::informer::{InformerOptions, Monitor};
 use self::metrics::Metrics;
 pub use self::queue::{Queue, SETTLE};
@@ -30,6 +31,8 @@ pub struct Runtime {
     pub clock: Arc<dyn Clock>,
     pub health: Health,
     pub metrics: Arc<Metrics>,
+    /// Cancelled once a stop has been asked for, which may be a while before `stopping`.
+    pub draining: CancellationToken,
     pub stopping: CancellationToken,
     pub tasks: TaskTracker,
     informers: Arc<Monitor>,
@@ -38,9 +41,18 @@ pub struct Runtime {
 impl Runtime {
     pub fn new(store: &Store, informers: &InformerOptions) -> Self {
         let stopping = CancellationToken::new();
-        let (health, metrics) = (Health::new(store, &stopping), Arc::new(Metrics::default()));
+        let draining = stopping.child_token();
+        let (health, metrics) = (Health::new(store, &draining), Arc::new(Metrics::default()));
         let informers = Arc::new(Monitor::new(informers, &metrics));
-        Runtime { clock: Arc::new(SystemClock), health, metrics, stopping, tasks: TaskTracker::new(), informers }
+        Runtime {
+            clock: Arc::new(SystemClock),
+            health,
+            metrics,
+            draining,
+            stopping,
+            tasks: TaskTracker::new(),
+            informers,
+        }
     }
 
     /// For tasks that can be stopped before the server is.
@@ -52,6 +64,15 @@ impl Runtime {
         self.stopping.cancel();
         self.tasks.close();
         self.tasks.wait().await;
+    }
+
+    /// Goes on with work of the start that is not over yet. Until it is, the check `name` fails with `problem`.
+    pub fn finish(&self, name: &str, problem: &'static str, mut work: BoxFuture<'static, ()>) {
+        if (&mut work).now_or_never().is_none() {
+            let check = self.health.add(name, Severity::Degraded, move || Err(problem.to_owned()));
+            let check = self.health.until_dropped(check);
+            self.spawn(work.map(move |()| drop(check)));
+        }
     }
 
     /// Runs a task until it ends or the server stops. The store closes only after that.

@@ -8,6 +8,7 @@ use coracle_cluster::{Client, Cluster, Identity, Plan, Write, kinds};
 use coracle_kinds::Feature;
 use coracle_registry::ApiError;
 use coracle_runtime::Runtime;
+use coracle_runtime::health::Severity;
 use futures_util::FutureExt;
 use futures_util::future::try_join_all;
 use parking_lot::Mutex;
@@ -32,6 +33,8 @@ const SLICE: Duration = Duration::from_millis(2);
 const AFTER_FAILED_READ: Duration = Duration::from_secs(1);
 /// Long enough for the bindings that were in flight to land.
 const AFTER_PANIC: Duration = Duration::from_secs(15);
+/// Fewer failed jobs in a row than this are the ordinary races with other writers.
+const FAILURES_TO_REPORT: u32 = 5;
 
 type Finished = Vec<(Receipt, Result<(), String>)>;
 
@@ -43,24 +46,52 @@ struct Driver {
     wake: Arc<Notify>,
     finished: Arc<Mutex<Finished>>,
     jobs: usize,
+    /// How many jobs have failed in a row, and why the last did.
+    failures: (u32, String),
+    /// What its health check says.
+    problem: Arc<Mutex<Option<String>>>,
 }
 
 pub async fn run(cluster: Cluster, runtime: Runtime) {
+    let problem = Arc::<Mutex<Option<String>>>::default();
+    let shown = problem.clone();
+    let check = runtime
+        .health
+        .add("controller/scheduler", Severity::Degraded, move || shown.lock().clone().map_or(Ok(()), Err));
+    let _check = runtime.health.until_dropped(check);
     loop {
         let term = runtime.child();
-        let _ = AssertUnwindSafe(Driver::new(&cluster, &term).run()).catch_unwind().await;
+        let _ = AssertUnwindSafe(Driver::new(&cluster, &term, problem.clone()).run()).catch_unwind().await;
         term.stopping.cancel();
         tracing::error!("the scheduler panicked, and will start again");
+        *problem.lock() = Some("it panicked, and will start again".to_owned());
         tokio::time::sleep(AFTER_PANIC).await;
     }
 }
 
+impl Drop for Driver {
+    fn drop(&mut self) {
+        self.scheduler.metrics.set_pending([0; 4]);
+    }
+}
+
 impl Driver {
-    fn new(cluster: &Cluster, runtime: &Runtime) -> Self {
+    fn new(cluster: &Cluster, runtime: &Runtime, problem: Arc<Mutex<Option<String>>>) -> Self {
         let (mut scheduler, wake) = (Scheduler::default(), Arc::default());
+        scheduler.metrics = runtime.metrics.scheduling().clone();
         scheduler.cache.catalog.has_extended_devices = cluster.has(Feature::DRAExtendedResource);
         let (client, feeds) = (Client::new(cluster, runtime, IDENTITY), Feeds::follow(cluster, runtime, &wake));
-        Driver { runtime: runtime.clone(), client, scheduler, feeds, wake, finished: Arc::default(), jobs: 0 }
+        Driver {
+            runtime: runtime.clone(),
+            client,
+            scheduler,
+            feeds,
+            wake,
+            finished: Arc::default(),
+            jobs: 0,
+            failures: Default::default(),
+            problem,
+        }
     }
 
     async fn run(mut self) {
@@ -73,6 +104,7 @@ impl Driver {
                 }
             } else if let Err(error) = self.catch_up().await {
                 tracing::warn!(error = error.message, "the scheduler cannot read the cluster");
+                *self.problem.lock() = Some(format!("it cannot read the cluster: {}", error.message));
                 tokio::time::sleep(AFTER_FAILED_READ).await;
             } else {
                 self.decide();
@@ -89,10 +121,20 @@ impl Driver {
         let now = self.runtime.clock.now();
         for (receipt, outcome) in std::mem::take(&mut *self.finished.lock()) {
             self.jobs -= 1;
+            self.failures = match &outcome {
+                Ok(()) => Default::default(),
+                Err(error) => (self.failures.0.saturating_add(1), error.clone()),
+            };
             self.scheduler.finish(receipt, outcome, now);
         }
         self.feeds.others.iter().chain([&self.feeds.pods]).for_each(|feed| feed.deliver(&mut self.scheduler));
         self.scheduler.queue.advance(now.steady);
+        self.scheduler.report_pending();
+        if self.scheduler.queue.is_empty() {
+            self.failures = Default::default();
+        }
+        let (count, error) = &self.failures;
+        *self.problem.lock() = (*count >= FAILURES_TO_REPORT).then(|| format!("{count} writes have failed: {error}"));
     }
 
     /// Afterwards the cache has the writes of every finished job and of any earlier scheduler, and all that was written

@@ -25,9 +25,20 @@ pub enum Turn {
     After(Changes, Option<Instant>),
 }
 
+/// Why a pod has no node yet, for the metrics.
+#[derive(Clone, Copy)]
+pub enum Wait {
+    Active,
+    Backoff,
+    Unschedulable,
+    Gated,
+}
+
 struct Place {
     rank: Rank,
     turn: Turn,
+    /// `None` during its turn, and once it has a node.
+    wait: Option<Wait>,
     /// A pod gets no turn while something is being written for it.
     is_busy: bool,
 }
@@ -41,6 +52,8 @@ pub struct Queue {
     /// Since the last round.
     changes: Changes,
     pause_ends: Option<Instant>,
+    /// By [`Wait`].
+    counts: [usize; 4],
 }
 
 impl Turn {
@@ -50,7 +63,7 @@ impl Turn {
 impl Queue {
     pub fn add(&mut self, key: &Text, rank: Rank) {
         self.remove(key);
-        self.insert(key, Place { rank, turn: Turn::Now, is_busy: false });
+        self.insert(key, Place { rank, turn: Turn::Now, wait: Some(Wait::Active), is_busy: false });
     }
 
     pub fn remove(&mut self, key: &Text) {
@@ -63,7 +76,22 @@ impl Queue {
     }
 
     pub fn set_turn(&mut self, key: &Text, turn: Turn) {
-        self.take(key).into_iter().for_each(|place| self.insert(key, Place { turn, ..place }));
+        // A pod that has its node, and comes back for its binding, is not waiting for one.
+        let wait = |place: &Place| place.wait.filter(|_| turn == Turn::Now).map(|_| Wait::Active);
+        self.take(key).into_iter().for_each(|place| self.insert(key, Place { turn, wait: wait(&place), ..place }));
+    }
+
+    /// Sets the turn of a pod that has got no node.
+    pub fn put_back(&mut self, key: &Text, turn: Turn, wait: Wait) {
+        self.take(key).into_iter().for_each(|place| self.insert(key, Place { turn, wait: Some(wait), ..place }));
+    }
+
+    pub fn is_empty(&self) -> bool {
+        self.places.is_empty()
+    }
+
+    pub fn counts(&self) -> [usize; 4] {
+        self.counts
     }
 
     pub fn set_busy(&mut self, key: &Text, is_busy: bool) {
@@ -78,11 +106,13 @@ impl Queue {
                 self.deadlines.extend(deadline.map(|deadline| (deadline, key.clone())));
             }
         }
+        place.wait.into_iter().for_each(|wait| self.counts[wait as usize] += 1);
         self.places.insert(key.clone(), place);
     }
 
     fn take(&mut self, key: &Text) -> Option<Place> {
         let place = self.places.remove(key)?;
+        place.wait.into_iter().for_each(|wait| self.counts[wait as usize] -= 1);
         self.ready.remove(&(place.rank, key.clone()));
         self.waiting.remove(key);
         if let Turn::After(_, Some(deadline)) = place.turn {

@@ -7,14 +7,15 @@ use std::time::{Duration, Instant};
 use coracle_cluster::Plan;
 use coracle_runtime::Backoff;
 use coracle_runtime::clock::Now;
+use coracle_runtime::metrics::{Attempt, Scheduling};
 use coracle_schema::Text;
-use foldhash::HashMap;
+use foldhash::{HashMap, HashSet};
 
 use crate::cache::Cache;
 use crate::changes::Changes;
 use crate::digest::{Node, Pod};
 use crate::placement::{self, Decision, Failure, Preparation, Remedy};
-use crate::queue::{Queue, Turn};
+use crate::queue::{Queue, Turn, Wait};
 use crate::{devices, writes};
 
 /// How long a pod keeps its node while its volumes are made, or its devices prepared.
@@ -28,7 +29,9 @@ const ERROR: &str = "SchedulerError";
 pub struct Scheduler {
     pub cache: Cache,
     pub queue: Queue,
+    pub metrics: Scheduling,
     pending: HashMap<Text, Pending>,
+    gated: HashSet<Text>,
     cursor: usize,
     tickets: u64,
     /// Until anything changes, it holds for the pod's siblings too.
@@ -41,6 +44,15 @@ struct Pending {
     /// That of its latest job.
     ticket: u64,
     backoff: Backoff,
+    history: History,
+}
+
+/// For the metrics, which decide nothing, and so use the real clock.
+#[derive(Clone, Copy)]
+struct History {
+    arrived: Instant,
+    attempts: u32,
+    last_attempt: Instant,
 }
 
 /// From `Preparing` on, the pod counts on its node.
@@ -61,7 +73,8 @@ pub struct Job {
     pub work: Work,
 }
 
-pub struct Receipt(Text, u64);
+/// That of a binding has the history, since the pod may be seen on its node, and be forgotten, before the job ends.
+pub struct Receipt(Text, u64, Option<History>);
 
 pub enum Work {
     Plan(Plan),
@@ -76,12 +89,22 @@ impl Scheduler {
         }
     }
 
+    pub fn report_pending(&self) {
+        let mut counts = self.queue.counts();
+        counts[Wait::Gated as usize] += self.gated.len();
+        self.metrics.set_pending(counts);
+    }
+
     pub fn set_node(&mut self, name: &Text, node: Option<Arc<Node>>) {
         let is_news = self.cache.set_node(name, node);
         self.note(Changes::NODES.when(is_news));
     }
 
     pub fn set_pod(&mut self, key: &Text, pod: Option<Arc<Pod>>) {
+        match pod.as_ref().is_some_and(|pod| pod.is_gated) {
+            true => self.gated.insert(key.clone()),
+            false => self.gated.remove(key),
+        };
         let is_same = |old: &Pending| pod.as_ref().is_some_and(|pod| pod.uid == old.pod.uid && pod.request.is_some());
         if self.pending.get(key).is_some_and(|old| !is_same(old)) {
             self.pending.remove(key).into_iter().for_each(|old| self.nominate(&old.pod, ""));
@@ -102,7 +125,10 @@ impl Scheduler {
             self.unplace(&pod.key);
             self.nominate(&pod, pod.nominated());
             self.queue.add(&pod.key, (Reverse(pod.priority()), pod.revision));
-            self.pending.insert(pod.key.clone(), Pending { pod, stage: Stage::Unplaced, ticket: 0, backoff: BACKOFF });
+            let arrived = Instant::now();
+            let history = History { arrived, attempts: 0, last_attempt: arrived };
+            let pending = Pending { pod: pod.clone(), stage: Stage::Unplaced, ticket: 0, backoff: BACKOFF, history };
+            self.pending.insert(pod.key.clone(), pending);
             return;
         };
         let old = std::mem::replace(&mut pending.pod, pod.clone());
@@ -150,15 +176,21 @@ impl Scheduler {
             Stage::Failed(message) => self.give_up_node(&pod, &message, now),
         }?;
         self.tickets += 1;
-        self.pending.get_mut(&key)?.ticket = self.tickets;
+        let pending = self.pending.get_mut(&key)?;
+        pending.ticket = self.tickets;
+        let history = matches!(pending.stage, Stage::Binding).then_some(pending.history);
         self.queue.set_busy(&key, true);
         if let Work::Prepare(_, _, preparation) = &work {
             self.cache.promises.insert(self.tickets, preparation.clone());
         }
-        Some(Job { receipt: Receipt(key, self.tickets), work })
+        Some(Job { receipt: Receipt(key, self.tickets, history), work })
     }
 
-    pub fn finish(&mut self, Receipt(key, ticket): Receipt, outcome: Result<(), String>, now: Now) {
+    pub fn finish(&mut self, Receipt(key, ticket, history): Receipt, outcome: Result<(), String>, now: Now) {
+        if let Some(history) = history.filter(|_| outcome.is_ok()) {
+            self.metrics.attempt_ended(Attempt::Scheduled, history.last_attempt.elapsed());
+            self.metrics.pod_bound(history.attempts, history.arrived.elapsed());
+        }
         if self.cache.promises.remove(&ticket).is_some() {
             self.note(Changes::STORAGE | Changes::DEVICES);
         }
@@ -168,7 +200,9 @@ impl Scheduler {
             (_, Ok(())) => None,
             (Stage::Unplaced, Err(error)) => {
                 tracing::warn!(pod = key.as_str(), error, "a write for a pod that cannot be placed failed");
-                Some(Turn::After(Changes::NONE, Some(now.steady + pending.backoff.next_pause())))
+                let turn = Turn::After(Changes::NONE, Some(now.steady + pending.backoff.next_pause()));
+                self.queue.put_back(&key, turn, Wait::Backoff);
+                None
             }
             (stage, Err(error)) => {
                 let what =
@@ -191,12 +225,19 @@ impl Scheduler {
             && pod.device_claims().is_empty()
             && pod.needs.extended.is_empty()
             && self.cache.nomination(&pod.key).is_none();
+        let began = Instant::now();
         let decision = match &self.last_failure {
             Some((sibling, failure)) if is_typical && sibling.is_like(pod) => Decision::Fail(failure.clone()),
             _ => placement::decide(&self.cache, pod, &mut self.cursor, now.wall),
         };
+        if !matches!(decision, Decision::Hold) {
+            self.count_attempt(pod, began, &decision);
+        }
         match decision {
-            Decision::Hold => None,
+            Decision::Hold => {
+                self.queue.put_back(&pod.key, Turn::NEVER, Wait::Gated);
+                None
+            }
             Decision::Fail(failure) => {
                 self.last_failure = is_typical.then(|| (pod.clone(), failure.clone()));
                 self.fail(pod, failure, now)
@@ -215,6 +256,21 @@ impl Scheduler {
                 Some(Work::Prepare(pod.clone(), node, preparation))
             }
         }
+    }
+
+    fn count_attempt(&mut self, pod: &Pod, began: Instant, decision: &Decision) {
+        if let Some(Pending { history, .. }) = self.pending.get_mut(&pod.key) {
+            (history.attempts, history.last_attempt) = (history.attempts.saturating_add(1), began);
+        }
+        self.metrics.decided(began.elapsed());
+        let Decision::Fail(Failure { remedy, .. }) = decision else { return };
+        match remedy {
+            Remedy::Mend => return self.metrics.attempt_ended(Attempt::Error, began.elapsed()),
+            Remedy::Preempt(_, victims) => self.metrics.sought_victims(victims.len()),
+            Remedy::None | Remedy::Wait if self.cache.node_count() > 0 => self.metrics.sought_victims(0),
+            _ => {}
+        }
+        self.metrics.attempt_ended(Attempt::Unschedulable, began.elapsed());
     }
 
     fn bind(&mut self, pod: &Pod, node: &str) -> Option<Work> {
@@ -237,7 +293,7 @@ impl Scheduler {
             }
         }
         self.nominate(pod, &nominated);
-        self.queue.set_turn(&pod.key, Turn::After(failure.awaits, None));
+        self.queue.put_back(&pod.key, Turn::After(failure.awaits, None), Wait::Unschedulable);
         // The nomination is stored before any victim goes, so that the room is still the pod's after a restart.
         let mut all = writes::complain(pod, reason, &failure.message, &nominated, now);
         all.append(plan);
@@ -280,8 +336,10 @@ impl Scheduler {
     fn give_up_node(&mut self, pod: &Arc<Pod>, message: &str, now: Now) -> Option<Work> {
         self.unplace(&pod.key);
         self.set_stage(pod, Stage::Unplaced);
-        let pause = self.pending.get_mut(&pod.key)?.backoff.next_pause();
-        self.queue.set_turn(&pod.key, Turn::After(Changes::NONE, Some(now.steady + pause)));
+        let pending = self.pending.get_mut(&pod.key)?;
+        self.metrics.attempt_ended(Attempt::Error, pending.history.last_attempt.elapsed());
+        let turn = Turn::After(Changes::NONE, Some(now.steady + pending.backoff.next_pause()));
+        self.queue.put_back(&pod.key, turn, Wait::Backoff);
         let plan = writes::complain(pod, ERROR, message, "", now);
         plan.has_writes().then_some(Work::Plan(plan))
     }

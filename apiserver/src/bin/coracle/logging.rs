@@ -4,6 +4,7 @@ use clap::ValueEnum;
 use tracing::Level;
 use tracing_subscriber::filter::Targets;
 use tracing_subscriber::prelude::*;
+use tracing_subscriber::reload;
 
 #[derive(Debug, Clone, Copy, PartialEq, Eq, ValueEnum)]
 pub enum LogFormat {
@@ -12,17 +13,17 @@ pub enum LogFormat {
 }
 
 /// The verbosity from which kube-apiserver logs each request.
-const REQUEST_VERBOSITY: u8 = 3;
+const REQUEST_VERBOSITY: u32 = 3;
+
+fn targets(verbosity: u32) -> Targets {
+    let level = if verbosity >= REQUEST_VERBOSITY { Level::DEBUG } else { Level::INFO };
+    Targets::new().with_default(Level::WARN).with_target("coracle", level)
+}
 
 pub fn install(format: LogFormat, verbosity: &coracle::Verbosity) {
-    let verbosity = verbosity.get();
-    let level = if verbosity >= REQUEST_VERBOSITY { Level::DEBUG } else { Level::INFO };
-    // actix warns each time that a client leaves in the middle of an HTTP/2 response, which is how watches end.
-    let departures = if verbosity >= REQUEST_VERBOSITY { Level::WARN } else { Level::ERROR };
-    let filter = Targets::new()
-        .with_default(Level::WARN)
-        .with_target("coracle", level)
-        .with_target("actix_http::h2::dispatcher", departures);
+    let (filter, handle) = reload::Layer::new(targets(verbosity.get()));
+    // It fails only when the log is gone.
+    verbosity.on_change(move |level| drop(handle.reload(targets(level))));
     let layer = tracing_subscriber::fmt::layer().with_writer(std::io::stderr).log_internal_errors(false);
     let logs = tracing_subscriber::registry().with(filter);
     match format {

@@ -25,6 +25,7 @@ pub(super) use self::wire::Tls;
 use self::wire::Wire;
 use super::connections::Connection;
 use crate::access::ClientCertificate;
+use crate::base::pki::Validity;
 use crate::net::streams::Pipe;
 
 /// How long a connection may be idle on HTTP/1.1, and the period and the deadline of pings on HTTP/2.
@@ -40,6 +41,8 @@ pub(super) struct Peer {
     pub(super) address: SocketAddr,
     pub(super) connection: Rc<Connection>,
     pub(super) certificate: Option<ClientCertificate>,
+    /// In Unix seconds.
+    pub(super) certificate_ends: Option<i64>,
     /// The connection itself, by the time that the body of a 101 is read.
     pub(super) upgraded: Cell<Option<Pipe>>,
     application: Application,
@@ -55,7 +58,8 @@ pub(super) async fn serve(
     stopping: &CancellationToken,
 ) -> Outcome {
     let (certificate, upgraded, has_asked) = (ClientCertificate::of(tls.ssl()), Cell::new(None), Cell::new(false));
-    let peer = Rc::new(Peer { address, connection, certificate, upgraded, application, has_asked });
+    let certificate_ends = tls.ssl().peer_certificate().and_then(|leaf| Some(Validity::of(&leaf).ok()?.last));
+    let peer = Rc::new(Peer { address, connection, certificate, certificate_ends, upgraded, application, has_asked });
     let serving: LocalBoxFuture<'_, Outcome> = match tls.ssl().selected_alpn_protocol() {
         Some(b"h2") => Box::pin(http2::serve(Wire::new(tls), &peer, stopping)),
         _ => Box::pin(http1::serve(Wire::new(tls), &peer, stopping)),

@@ -34,7 +34,8 @@ const LAST_EVENTS: Duration = Duration::from_millis(500);
 
 pub(super) async fn serve(exchange: &mut Exchange, renderer: Renderer) -> Result<HttpResponse, ApiError> {
     let mut selectors = options::selectors(&exchange.query)?;
-    let options = options::watch(&exchange.query, exchange.state.registry.release())?;
+    let options =
+        options::watch(&exchange.query, exchange.state.registry.release(), exchange.state.min_request_timeout)?;
     if !exchange.call.name.is_empty() {
         let is_given = !exchange.query.text("fieldSelector").is_empty();
         if is_given && selectors.fields.exact("metadata.name") != Some(&exchange.call.name) {
@@ -271,6 +272,6 @@ impl Drop for Watcher {
         if self.watch.progress().is_some() {
             self.outcome.succeeded();
         }
-        self.state.metrics.request_ended(&self.labels, 200, self.started.elapsed());
+        self.state.metrics.request_ended(&self.labels, 200, self.started.elapsed(), Duration::ZERO);
     }
 }

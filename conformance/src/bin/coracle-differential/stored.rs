@@ -41,36 +41,21 @@ pub fn harmless(seed: &Value, subject: &Subject) -> Value {
 
 /// Lets the two copies of a new object start equal, although controllers inside a server write some statuses.
 ///
-/// Both servers establish a definition. Only the reference enforces a FlowSchema, so its verdict is copied.
+/// Both servers establish a definition, and say whether a FlowSchema dangles.
 pub async fn settle(servers: &[Client; 2], path: &str, kind: &str) -> Result<()> {
-    let writers = match kind {
-        "CustomResourceDefinition" => &servers[..],
-        "FlowSchema" => &servers[..1],
-        _ => return Ok(()),
-    };
-    for server in writers {
+    if !["CustomResourceDefinition", "FlowSchema"].contains(&kind) {
+        return Ok(());
+    }
+    for server in servers {
         let deadline = Instant::now() + Duration::from_secs(30);
-        let object = loop {
+        loop {
             let object = server.get(path).send().await?.expect(200)?.json()?;
             let conditions = items(&object["status"]["conditions"]);
             if conditions.iter().any(|one| one["type"] == "Dangling" || one["reason"] == "InitialNamesAccepted") {
-                break object;
+                break;
             }
             ensure!(Instant::now() < deadline, "{path} never got its status");
             tokio::time::sleep(Duration::from_millis(50)).await;
-        };
-        if kind == "FlowSchema" {
-            let name = &object["metadata"]["name"];
-            let verdict = items(&object["status"]["conditions"]).iter().find(|one| one["type"] == "Dangling");
-            let status = json!({
-                "apiVersion": object["apiVersion"],
-                "kind": kind,
-                "metadata": {"name": name},
-                "status": {"conditions": [verdict]},
-            });
-            let apply =
-                servers[1].patch(format!("{path}/status?fieldManager=api-priority-and-fairness-config-consumer-v1"));
-            apply.content_type("application/apply-patch+yaml").body(status.to_string()).send().await?.expect(200)?;
         }
     }
     Ok(())

@@ -1,9 +1,9 @@
 //! FlowSchema: which requests go to which priority level.
 
-use coracle_schema::{Cursor, Editor, Value, json};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
-use super::{API_VERSION, require_fixed_spec};
+use super::{API_VERSION, defaults, require_fixed_spec};
 use crate::columns::{self, Column};
 use crate::rules::{generation, names, wildcard};
 use crate::{Context, FieldErrors, Release, Resource, Strategy};
@@ -68,7 +68,7 @@ impl Strategy for FlowSchema {
             errors.check(&level, names::dns_subdomain);
         }
         object.get("spec.rules").items().for_each(|rule| validate_rule(&rule, errors));
-        if let Some(fixed) = fixed_spec(name) {
+        if let Some(fixed) = defaults::mandatory_schema(name) {
             require_fixed_spec(object, &fixed, errors);
         }
     }
@@ -88,28 +88,6 @@ impl Strategy for FlowSchema {
             dangling.map_or("?", |condition| condition.get("status").str()).into(),
         ]
     }
-}
-
-fn fixed_spec(name: &str) -> Option<Value> {
-    let (precedence, method, groups): (_, _, &[&str]) = match name {
-        "exempt" => (1, None, &["system:masters"]),
-        "catch-all" => {
-            (MAX_PRECEDENCE, Some(json!({"type": "ByUser"})), &["system:unauthenticated", "system:authenticated"])
-        }
-        _ => return None,
-    };
-    let subjects: Value = groups.iter().map(|group| json!({"kind": "Group", "group": {"name": group}})).collect();
-    let all = ["*"];
-    Some(json!({
-        "priorityLevelConfiguration": {"name": name},
-        "matchingPrecedence": precedence,
-        "distinguisherMethod": method,
-        "rules": [{
-            "subjects": subjects,
-            "resourceRules": [{"verbs": all, "apiGroups": all, "resources": all, "clusterScope": true, "namespaces": all}],
-            "nonResourceRules": [{"verbs": all, "nonResourceURLs": all}],
-        }],
-    }))
 }
 
 fn validate_rule(rule: &Cursor<'_>, errors: &mut FieldErrors) {

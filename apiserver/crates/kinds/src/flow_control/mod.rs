@@ -1,5 +1,6 @@
 //! `flowcontrol.apiserver.k8s.io`: how requests are classified and how much room each class gets.
 
+pub mod defaults;
 mod flow_schema;
 mod priority_level;
 

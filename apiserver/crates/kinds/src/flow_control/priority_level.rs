@@ -1,9 +1,9 @@
 //! PriorityLevelConfiguration: a share of the server's concurrency, and what happens to requests beyond it.
 
-use coracle_schema::{Cursor, Editor, Value, json};
+use coracle_schema::{Cursor, Editor, Value};
 use jiff::Timestamp;
 
-use super::{API_VERSION, require_fixed_spec};
+use super::{API_VERSION, defaults, require_fixed_spec};
 use crate::columns::{self, Column};
 use crate::rules::{declared, generation};
 use crate::{Context, FieldErrors, Release, Resource, Strategy};
@@ -86,9 +86,8 @@ impl Strategy for PriorityLevel {
         }
 
         if name == "catch-all" {
-            let limited =
-                json!({"nominalConcurrencyShares": 5, "lendablePercent": 0, "limitResponse": {"type": "Reject"}});
-            require_fixed_spec(object, &json!({"type": "Limited", "limited": limited}), errors);
+            let fixed = defaults::levels().into_iter().filter(|(default, _)| *default == name);
+            fixed.for_each(|(_, spec)| require_fixed_spec(object, &spec, errors));
         } else if name == "exempt" && (kind.str() != "Exempt" || limited.exists()) {
             let rule = "spec of 'exempt' except the 'spec.exempt' field must equal the fixed value";
             errors.invalid(&object.get("spec"), rule);

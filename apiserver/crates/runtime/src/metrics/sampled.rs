@@ -24,6 +24,8 @@ pub(super) struct Sampled {
     floor: Gauge,
     cache_bytes: Gauge,
     resident_memory: Gauge,
+    virtual_memory: Gauge,
+    open_files: Gauge,
     cpu_seconds: Counter<f64, AtomicU64>,
     /// The few that `/metrics/slis` has too.
     indicators: Registry,
@@ -60,6 +62,8 @@ impl Sampled {
             floor: registered(registry, "coracle_storage_floor_revision", "The oldest revision that can be listed"),
             cache_bytes: registered(registry, "coracle_watch_cache_bytes", "Memory held by the watch cache"),
             resident_memory: registered(registry, "process_resident_memory_bytes", "Resident memory"),
+            virtual_memory: registered(registry, "process_virtual_memory_bytes", "Mapped memory"),
+            open_files: registered(registry, "process_open_fds", "Open files and sockets"),
             cpu_seconds: registered(registry, "process_cpu_seconds", "Processor time used"),
         }
     }
@@ -95,8 +99,11 @@ impl Sampled {
         let seconds = cpu.tv_sec as f64 + cpu.tv_nsec as f64 / 1e9;
         self.cpu_seconds.inner().store(seconds.to_bits(), std::sync::atomic::Ordering::Relaxed);
         let memory = std::fs::read_to_string("/proc/self/statm").unwrap_or_default();
-        if let Some(pages) = memory.split(' ').nth(1).and_then(|pages| pages.parse::<i64>().ok()) {
-            self.resident_memory.set(pages * rustix::param::page_size() as i64);
+        for (gauge, pages) in [&self.virtual_memory, &self.resident_memory].into_iter().zip(memory.split(' ')) {
+            gauge.set(pages.parse::<i64>().unwrap_or(0) * rustix::param::page_size() as i64);
+        }
+        if let Ok(files) = std::fs::read_dir("/proc/self/fd") {
+            self.open_files.set(files.count() as i64);
         }
     }
 }

@@ -21,7 +21,7 @@ use tokio::time::Instant;
 use tokio_util::sync::DropGuard;
 
 use self::timers::Timers;
-use crate::health::{Health, Severity};
+use crate::health::Severity;
 use crate::metrics::queues::{Backlog, QueueMetrics};
 use crate::{Backoff, Runtime};
 
@@ -65,15 +65,6 @@ struct State<K> {
 struct Lane<K> {
     waiting: VecDeque<K>,
     running: usize,
-}
-
-/// A controller's check goes with it, since a replica starts its controllers anew for each turn at leading.
-struct Registered(Health, u64);
-
-impl Drop for Registered {
-    fn drop(&mut self) {
-        self.0.remove(self.1);
-    }
 }
 
 struct Failure {
@@ -163,7 +154,7 @@ impl<K: Clone + Ord + Hash + Debug + Send + Sync + 'static> Queue<K> {
                 None => Ok(()),
             }
         });
-        let (queue, check, clock) = (self.clone(), Registered(runtime.health.clone(), check), runtime.clock.clone());
+        let (queue, check, clock) = (self.clone(), runtime.health.until_dropped(check), runtime.clock.clone());
         let metrics = runtime.metrics.queues.register(name, Arc::downgrade(self) as _);
         let mut state = self.state.lock();
         state.metrics.insert(metrics).adds.clone().inc_by(state.wanted.len() as u64);

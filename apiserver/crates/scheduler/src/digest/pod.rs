@@ -18,6 +18,8 @@ pub struct Pod {
     /// Empty until it is bound.
     pub node: Text,
     pub has_ended: bool,
+    /// Whether only its scheduling gates keep it from being this scheduler's to place.
+    pub is_gated: bool,
     /// Whether it is on its way out to make room for another.
     pub is_preempted: bool,
     pub started: Option<Timestamp>,
@@ -104,8 +106,8 @@ impl Digest for Pod {
         let (spec, status) = (&pod.value["spec"], &pod.value["status"]);
         let has_ended = status["phase"] == "Succeeded" || status["phase"] == "Failed";
         let node = text(&spec["nodeName"]);
-        let is_ours = spec["schedulerName"] == SCHEDULER_NAME && spec["schedulingGates"].items().is_empty();
-        let is_requested = is_ours && node.is_empty() && !has_ended && !pod.is_deleted();
+        let is_waiting = spec["schedulerName"] == SCHEDULER_NAME && node.is_empty() && !has_ended && !pod.is_deleted();
+        let is_gated = is_waiting && !spec["schedulingGates"].items().is_empty();
         let disruption = conditions::find(&pod.value, "DisruptionTarget");
         let volume_claims = spec["volumes"].items().iter().filter_map(|volume| {
             let is_ephemeral = !volume["ephemeral"].is_null();
@@ -120,12 +122,13 @@ impl Digest for Pod {
             needs: interner.share(if has_ended { Needs::default() } else { Needs::read(pod) }),
             node,
             has_ended,
+            is_gated,
             is_preempted: pod.is_deleted()
                 && disruption["status"] == "True"
                 && disruption["reason"] == "PreemptionByScheduler",
             started: pod.get("status.startTime").time(),
             volume_claims: volume_claims.collect(),
-            request: is_requested.then(|| Box::new(Request::read(pod))),
+            request: (is_waiting && !is_gated).then(|| Box::new(Request::read(pod))),
         }
     }
 

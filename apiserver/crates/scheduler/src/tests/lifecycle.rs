@@ -108,3 +108,18 @@ fn a_preemptor_waits_for_its_victim_and_then_gets_the_room() {
     world.remove_pod("victim");
     assert_eq!(world.run(Ok(()))[0], "binding urgent");
 }
+
+#[test]
+fn a_pod_is_counted_as_pending_until_it_has_a_node() {
+    let mut world = World::of(&["a1"]);
+    world.pod("small", cpu("1"));
+    world.pod("huge", cpu("100"));
+    assert_eq!(world.scheduler.queue.counts(), [2, 0, 0, 0]);
+    world.run(Ok(()));
+    assert_eq!(world.scheduler.queue.counts(), [0, 0, 1, 0]);
+    world.remove_pod("huge");
+    world.pod("refused", cpu("1"));
+    world.run(Err("denied"));
+    world.run(Ok(()));
+    assert_eq!(world.scheduler.queue.counts(), [0, 1, 0, 0]);
+}
