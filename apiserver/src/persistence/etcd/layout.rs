@@ -8,6 +8,7 @@ use coracle_kinds::{Minor, Resource};
 use coracle_registry::record;
 use coracle_schema::{Type, Value, json, protobuf, unknown_fields};
 use coracle_storage::{Decoded, Layout};
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::stored::Stored;
@@ -145,6 +146,17 @@ impl Layout for Translation {
             Some(keyring) => keyring.encrypt(collection, etcd_key, plain)?.into(),
             None => plain.into(),
         })
+    }
+
+    fn prepare(&self, stored: &[u8]) -> Option<BoxFuture<'_, Result<(), String>>> {
+        self.keyring.as_ref()?.fetch_seed(stored)
+    }
+
+    fn readable_again(&self) -> BoxFuture<'_, ()> {
+        match &self.keyring {
+            Some(keyring) => Box::pin(keyring.readable_again()),
+            None => Box::pin(std::future::pending()),
+        }
     }
 
     fn decode(&self, collection: &str, etcd_key: &str, stored: Bytes) -> Decoded {
