@@ -6,6 +6,7 @@ mod authenticate;
 mod authorize;
 mod digest_cache;
 pub(crate) mod signers;
+mod token_bucket;
 
 use std::sync::{Arc, OnceLock, Weak};
 

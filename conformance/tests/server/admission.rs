@@ -182,7 +182,9 @@ async fn a_bad_choice_or_file_stops_the_start() -> Result<()> {
     for (flags, expected) in [
         (&["--enable-admission-plugins=Nonsense"][..], "no admission plugin is called \"Nonsense\""),
         (&["--disable-admission-plugins=podsecurity"], "PodSecurity"),
-        (&["--enable-admission-plugins=EventRateLimit"], "does not have the plugin EventRateLimit"),
+        (&["--enable-admission-plugins=AlwaysDeny"], "does not have the plugin AlwaysDeny"),
+        (&["--enable-admission-plugins=EventRateLimit"], "give it a section with limits"),
+        (&["--enable-admission-plugins=ImagePolicyWebhook"], "give it a section with imagePolicy"),
         (&["--enable-admission-plugins=Priority", "--disable-admission-plugins=Priority"], "Priority is also in"),
     ] {
         start_errors::refusal(&data, 0, flags, &[expected]).await?;
@@ -190,6 +192,11 @@ async fn a_bad_choice_or_file_stops_the_start() -> Result<()> {
     let with = |fields: &str| format!("- name: PodSecurity\n  configuration: {{{POD_SECURITY}, {fields}}}");
     for (sections, expected) in [
         ("- {name: EventRateLimit, configuration: {limits: []}}".to_owned(), ["line 4", "EventRateLimit"]),
+        ("- {name: Priority, configuration: {}}".to_owned(), ["line 4", "Priority"]),
+        (
+            "- {name: PodNodeSelector, configuration: {podNodeSelectorPluginConfig: {a: b}}}".to_owned(),
+            ["line 4", "KEY=VALUE"],
+        ),
         ("- name: PodSecurity\n- name: PodSecurity".to_owned(), ["line 5", "one section each"]),
         ("- {name: PodSecurity, path: missing.yaml}".to_owned(), ["missing.yaml", "No such file"]),
         (with("defaults: {enforce: strict}"), ["line 5", "enforce must be one of"]),

@@ -10,7 +10,7 @@ pub struct AdmissionConfig {
     pub enable_plugins: Vec<String>,
     /// Default plugins to leave out.
     pub disable_plugins: Vec<String>,
-    /// An `AdmissionConfiguration` with sections for PodSecurity, ResourceQuota and the plugins of webhooks and policies.
+    /// An `AdmissionConfiguration` with a section for each plugin that takes settings.
     pub config_file: Option<PathBuf>,
     /// How long a pod stays on a node that is not ready, unless it says otherwise.
     pub default_not_ready_toleration_seconds: i64,

@@ -41,20 +41,23 @@ const PLUGINS: &[(&str, Availability)] = &[
     ("NamespaceAutoProvision", Absent),
     ("NamespaceLifecycle", On(|_| ready(NamespaceLifecycle))),
     ("NamespaceExists", Absent),
-    ("LimitPodHardAntiAffinityTopology", Absent),
+    ("LimitPodHardAntiAffinityTopology", Off(|_| ready(LimitPodHardAntiAffinityTopology))),
     ("LimitRanger", On(|_| ready(LimitRanger))),
     ("ServiceAccount", On(|given| ready(ServiceAccount::new(given.makes_default_accounts)))),
     ("NodeRestriction", On(|given| ready(NodeRestriction(given.authorizer.clone())))),
     ("TaintNodesByCondition", On(|_| ready(TaintNodesByCondition))),
     ("AlwaysPullImages", Off(|_| ready(AlwaysPullImages))),
-    ("ImagePolicyWebhook", Absent),
+    (
+        "ImagePolicyWebhook",
+        Off(|given| ready(Settings::read(given.config)?.image_policy()?.reporting_to(&given.runtime.health))),
+    ),
     ("PodSecurity", On(|given| ready(PodSecurity(Settings::read(given.config)?.pod_security)))),
-    ("PodNodeSelector", Absent),
+    ("PodNodeSelector", Off(|given| ready(Settings::read(given.config)?.node_selector))),
     ("Priority", On(|_| ready(Priority))),
     ("DefaultTolerationSeconds", On(|given| ready(DefaultTolerationSeconds::new(given.config)))),
-    ("PodTolerationRestriction", Absent),
-    ("EventRateLimit", Absent),
-    ("ExtendedResourceToleration", Absent),
+    ("PodTolerationRestriction", Off(|given| ready(Settings::read(given.config)?.toleration_restriction))),
+    ("EventRateLimit", Off(|given| ready(Settings::read(given.config)?.event_rate_limit()?))),
+    ("ExtendedResourceToleration", Off(|_| ready(ExtendedResourceToleration))),
     ("DefaultStorageClass", On(|_| ready(DefaultClass::STORAGE))),
     ("StorageObjectInUseProtection", On(|_| ready(StorageObjectInUseProtection))),
     ("PodGroupProtection", Inert),
@@ -101,7 +104,14 @@ impl AdmissionConfig {
                 return Err(StartError::Flag { flag, problem });
             }
         }
-        Settings::read(self).map(drop)
+        let mut settings = Settings::read(self)?;
+        self.enables("EventRateLimit").then(|| settings.event_rate_limit()).transpose()?;
+        self.enables("ImagePolicyWebhook").then(|| settings.image_policy()).transpose().map(drop)
+    }
+
+    /// For a plugin that is off by default.
+    pub(super) fn enables(&self, plugin: &str) -> bool {
+        self.enable_plugins.iter().any(|name| name == plugin)
     }
 }
 
@@ -121,7 +131,7 @@ impl Chain {
         for (name, availability) in PLUGINS {
             let start = match availability {
                 On(start) if !config.disable_plugins.iter().any(|other| other == name) => start,
-                Off(start) if config.enable_plugins.iter().any(|other| other == name) => start,
+                Off(start) if config.enables(name) => start,
                 _ => continue,
             };
             running.push((*name, start(given)?));

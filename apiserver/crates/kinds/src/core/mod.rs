@@ -14,7 +14,7 @@ mod node_features;
 mod node_scheduling;
 mod persistent_volume;
 pub(crate) mod persistent_volume_claim;
-mod pod;
+pub(crate) mod pod;
 mod pod_template;
 mod replication_controller;
 mod resource_quota;

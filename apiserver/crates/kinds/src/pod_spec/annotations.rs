@@ -1,6 +1,6 @@
 //! The annotations that mean something on a pod.
 
-use coracle_schema::{Cursor, Type, Value, json};
+use coracle_schema::{Cursor, Type};
 use foldhash::HashSet;
 
 use super::all_containers;
@@ -56,26 +56,13 @@ fn is_cost(text: &str) -> bool {
 }
 
 fn validate_tolerations(annotations: &Cursor<'_>, list_type: &Type, errors: &mut FieldErrors) {
-    let list = json::read(annotations.key(TOLERATIONS).str().as_bytes()).map(|list| with_exact_names(list, list_type));
-    match list.and_then(|list| json::decode(list.to_string().as_bytes(), list_type)) {
-        Ok(decoded) => {
-            let list = Cursor::new(&decoded.value, list_type).at(annotations.path().child(TOLERATIONS));
+    match tolerations::from_annotation(annotations.key(TOLERATIONS).str(), list_type) {
+        Ok(list) => {
+            let list = Cursor::new(&list, list_type).at(annotations.path().child(TOLERATIONS));
             tolerations::validate(&list, errors);
         }
         Err(problem) => errors.invalid_value(annotations, TOLERATIONS, problem),
     }
-}
-
-/// Unlike a request's body, this annotation is read without regard to the case of its field names.
-fn with_exact_names(mut list: Value, list_type: &Type) -> Value {
-    let fields = list_type.element().and_then(Type::as_struct).map_or(&[][..], |toleration| &toleration.fields);
-    for members in list.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
-        let rename = |(name, value): (coracle_schema::Text, Value)| {
-            Some((fields.iter().find(|field| field.name.eq_ignore_ascii_case(&name))?.name.clone(), value))
-        };
-        *members = std::mem::take(members).into_iter().filter_map(rename).collect();
-    }
-    list
 }
 
 /// A kubelet reads these annotations once.

@@ -17,7 +17,7 @@ pub(crate) mod pod_count;
 pub(crate) mod resources;
 pub(crate) mod signer_name;
 pub(crate) mod storage;
-pub(crate) mod tolerations;
+pub mod tolerations;
 pub(crate) mod url;
 pub(crate) mod volume_sources;
 pub(crate) mod wildcard;

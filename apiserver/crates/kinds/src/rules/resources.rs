@@ -31,7 +31,7 @@ pub(crate) fn is_native(name: &str) -> bool {
 }
 
 /// Whether a third party defines the resource. Its name must leave room for the prefix that quotas give it.
-pub(crate) fn is_extended(name: &str) -> bool {
+pub fn is_extended(name: &str) -> bool {
     !is_native(name) && !name.starts_with("requests.") && names::qualified_name(&format!("requests.{name}")).is_empty()
 }
 

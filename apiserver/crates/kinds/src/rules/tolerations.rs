@@ -1,6 +1,6 @@
 //! Tolerations, which let a pod onto a tainted node.
 
-use coracle_schema::Cursor;
+use coracle_schema::{Cursor, DecodeError, Type, Value, json};
 
 use super::names;
 use crate::FieldErrors;
@@ -9,7 +9,7 @@ use crate::ratchet::Ratchet;
 pub(crate) const TAINT_EFFECTS: &[&str] = &["NoSchedule", "PreferNoSchedule", "NoExecute"];
 
 /// Checks a list of tolerations.
-pub(crate) fn validate(tolerations: &Cursor<'_>, errors: &mut FieldErrors) {
+pub fn validate(tolerations: &Cursor<'_>, errors: &mut FieldErrors) {
     for toleration in tolerations.items() {
         let [key, operator, value, effect] = ["key", "operator", "value", "effect"].map(|name| toleration.get(name));
         if !key.is_empty() {
@@ -42,4 +42,22 @@ pub(crate) fn validate(tolerations: &Cursor<'_>, errors: &mut FieldErrors) {
             errors.one_of(&effect, TAINT_EFFECTS);
         }
     }
+}
+
+/// Reads a list of tolerations from the JSON in an annotation.
+pub fn from_annotation(text: &str, list_type: &Type) -> Result<Value, DecodeError> {
+    let list = with_exact_names(json::read(text.as_bytes())?, list_type);
+    Ok(json::decode(list.to_string().as_bytes(), list_type)?.value)
+}
+
+/// Unlike a request's body, an annotation is read without regard to the case of its field names.
+fn with_exact_names(mut list: Value, list_type: &Type) -> Value {
+    let fields = list_type.element().and_then(Type::as_struct).map_or(&[][..], |toleration| &toleration.fields);
+    for members in list.as_array_mut().into_iter().flatten().filter_map(Value::as_object_mut) {
+        let rename = |(name, value): (coracle_schema::Text, Value)| {
+            Some((fields.iter().find(|field| field.name.eq_ignore_ascii_case(&name))?.name.clone(), value))
+        };
+        *members = std::mem::take(members).into_iter().filter_map(rename).collect();
+    }
+    list
 }

@@ -1,6 +1,7 @@
 //! The parts of a pod that several plugins look at.
 
-use coracle_schema::Cursor;
+use coracle_registry::{ApiError, Request, Subject};
+use coracle_schema::{Cursor, Value};
 
 pub(super) const MIRROR_ANNOTATION: &str = "kubernetes.io/config.mirror";
 
@@ -25,7 +26,15 @@ pub(super) fn containers<'a>(pod: &Cursor<'a>) -> impl Iterator<Item = Cursor<'a
     lists.into_iter().flat_map(|list| list.items())
 }
 
-pub(super) fn is_mirror(pod: &coracle_schema::Value) -> bool {
+/// Those of the namespace that a pod is written to.
+pub(super) async fn namespace_annotations(request: &Request<'_>) -> Result<Value, ApiError> {
+    let name = &request.call.namespace;
+    let namespace = request.source(("v1", "namespaces"))?.find("", name).await?;
+    let namespace = namespace.ok_or_else(|| ApiError::not_found(Subject { group: "", kind: "namespaces", name }))?;
+    Ok(namespace["metadata"]["annotations"].clone())
+}
+
+pub(super) fn is_mirror(pod: &Value) -> bool {
     !pod["metadata"]["annotations"][MIRROR_ANNOTATION].is_null()
 }
 

@@ -7,7 +7,7 @@ use openssl::sha::Sha256;
 
 use crate::access::admission::built_in::Settings;
 use crate::base::StartError;
-use crate::base::config_file::ConfigFile;
+use crate::base::config_file::{ConfigFile, documents};
 
 const EXTENSIONS: [&str; 3] = ["yaml", "yml", "json"];
 const MAX_TOTAL_BYTES: usize = 16 << 20;
@@ -53,18 +53,11 @@ impl Files {
     }
 
     /// Each with its file, and the line at which it starts.
-    pub(super) fn documents(&self) -> Vec<(&Path, usize, String)> {
-        let mut documents = Vec::new();
+    pub(super) fn documents(&self) -> Vec<(&Path, usize, &str)> {
+        let mut all = Vec::new();
         for (path, file) in &self.files {
-            let mut open = (path.as_path(), 1, String::new());
-            for (number, line) in (1..).zip(file.text().split_inclusive('\n')) {
-                if line.strip_prefix("---").is_some_and(|rest| rest.chars().next().is_none_or(char::is_whitespace)) {
-                    documents.push(std::mem::replace(&mut open, (path, number, String::new())));
-                }
-                open.2.push_str(line);
-            }
-            documents.push(open);
+            all.extend(documents::split(file.text()).into_iter().map(|(line, text)| (path.as_path(), line, text)));
         }
-        documents
+        all
     }
 }

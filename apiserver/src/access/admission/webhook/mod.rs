@@ -168,6 +168,7 @@ impl Webhooks {
                 Err(ApiError::internal(format_args!("failed calling webhook {:?}: {why}", hook.name)))
             }
         };
+        call.waited_for_webhook(started);
         self.metrics.admission.webhook_called(&counted);
         outcome
     }

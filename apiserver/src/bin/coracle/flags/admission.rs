@@ -10,14 +10,15 @@ use super::{boolean, list};
 #[derive(Args)]
 #[command(next_help_heading = "Admission")]
 pub(super) struct AdmissionFlags {
-    /// Plugins to run besides the default ones: AlwaysPullImages, DenyServiceExternalIPs or
-    /// OwnerReferencesPermissionEnforcement.
+    /// Plugins to run besides the default ones: AlwaysPullImages, DenyServiceExternalIPs, EventRateLimit,
+    /// ExtendedResourceToleration, ImagePolicyWebhook, LimitPodHardAntiAffinityTopology,
+    /// OwnerReferencesPermissionEnforcement, PodNodeSelector or PodTolerationRestriction.
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     enable_admission_plugins: Vec<String>,
     /// Default plugins to leave out. The default ones are kube-apiserver's, and NodeRestriction.
     #[arg(long, value_name = "NAMES", value_delimiter = ',')]
     disable_admission_plugins: Vec<String>,
-    /// An AdmissionConfiguration with settings for PodSecurity and ResourceQuota.
+    /// An AdmissionConfiguration with the settings of plugins.
     #[arg(long, value_name = "FILE")]
     admission_control_config_file: Option<PathBuf>,
     /// How long a pod stays on a node that is not ready, unless it says otherwise.

@@ -5,7 +5,7 @@ mod defaults;
 mod devices;
 mod ephemeral;
 mod pod_level;
-mod qos;
+pub(crate) mod qos;
 mod resize;
 mod revival;
 mod status;

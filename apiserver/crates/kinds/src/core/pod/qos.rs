@@ -5,7 +5,7 @@ use coracle_schema::{Cursor, Quantity};
 use crate::pod_spec::resources::has_pod_level;
 use crate::{Feature, Release};
 
-pub(super) fn class(spec: &Cursor<'_>, release: Release) -> &'static str {
+pub fn class(spec: &Cursor<'_>, release: Release) -> &'static str {
     let is_by_pod = spec.get("resources").exists()
         && (has_pod_level(spec) || !release.has(Feature::PodLevelResourcesFixKubeletQOSClass));
     let holders: Vec<Cursor<'_>> = if is_by_pod {
