@@ -1,141 +1,73 @@
-//! The audit log: which requests it takes, and the thread that writes it. `http/audit` makes the events.
+//! Auditing: which requests it takes, and the log and the webhook that are given them. `http/audit` makes the events.
 
+mod backend;
+mod batches;
+mod config;
 mod file;
+mod legacy;
+mod log;
 mod policy;
+mod webhook;
 
-use std::path::PathBuf;
 use std::sync::Arc;
-use std::time::Duration;
 
 use coracle_registry::AccessRequest;
 use coracle_runtime::Runtime;
-use coracle_runtime::health::Severity;
-use parking_lot::Mutex;
+use coracle_runtime::metrics::Labels;
+use coracle_schema::Value;
 use prometheus_client::metrics::counter::Counter;
-use tokio::sync::{OwnedSemaphorePermit, Semaphore, mpsc, oneshot};
+use prometheus_client::metrics::family::Family;
 
-use file::LogFile;
-use policy::Policy;
-pub(crate) use policy::{Detail, Level, Stage};
-
+use self::backend::{Backend, Outcomes};
+pub use self::config::{AuditBatching, AuditConfig, AuditFormat, AuditMode, AuditTruncation, AuditWebhookConfig};
+use self::log::Log;
+use self::policy::Policy;
+pub(crate) use self::policy::{Detail, Level, Stage};
+use self::webhook::Webhook;
 use crate::base::StartError;
 
-/// What the events that wait for the disk may take together.
-const QUEUE_BYTES: usize = 32 << 20;
-/// How long a request waits for its event to be written.
-const PATIENCE: Duration = Duration::from_secs(2);
-
-/// The `--audit-*` flags. Nothing is recorded unless both a policy and a path are given.
-#[derive(Debug, Clone, Default)]
-#[non_exhaustive]
-pub struct AuditConfig {
-    pub policy_file: Option<PathBuf>,
-    /// `-` is standard output.
-    pub log_path: Option<PathBuf>,
-    /// In MiB. A file of this size is rotated. Zero means 100.
-    pub log_max_size: u64,
-    /// How many rotated files are kept. Zero keeps all.
-    pub log_max_backup: usize,
-    /// For how many days rotated files are kept. Zero keeps them for ever.
-    pub log_max_age: u32,
-    /// Whether rotated files are compressed with gzip.
-    pub log_compress: bool,
-    pub log_mode: AuditMode,
-}
-
-/// How closely requests depend on the audit log.
-#[derive(Debug, Clone, Copy, Default, PartialEq, Eq)]
-#[non_exhaustive]
-pub enum AuditMode {
-    /// No request waits for the log.
-    Batch,
-    /// A request waits until its events are written, and goes on if they cannot be.
-    #[default]
-    Blocking,
-    /// A request whose `RequestReceived` event cannot be written is refused.
-    BlockingStrict,
-}
+/// Gives an event as one line of JSON.
+pub(crate) type AsLine = fn(&Value) -> Vec<u8>;
 
 pub(crate) struct Auditor {
     policy: Policy,
-    pub(crate) mode: AuditMode,
-    /// Bounded by `room`.
-    queue: mpsc::UnboundedSender<Line>,
-    room: Arc<Semaphore>,
-    outcomes: Outcomes,
-}
-
-struct Line {
-    text: Vec<u8>,
-    written: oneshot::Sender<()>,
-    _room: OwnedSemaphorePermit,
-}
-
-#[derive(Clone)]
-struct Outcomes {
+    backends: Vec<Backend>,
     events: Counter,
-    lost: Counter,
-    /// Why the latest event was lost, if it was.
-    failure: Arc<Mutex<Option<String>>>,
-}
-
-impl Outcomes {
-    fn lose(&self, why: String) {
-        self.lost.inc();
-        if self.failure.lock().replace(why.clone()).is_none() {
-            tracing::error!(why, "audit events are being lost");
-        }
-    }
+    /// Requests that were refused, since a strict backend did not take their event.
+    pub(crate) rejections: Counter,
 }
 
 impl Auditor {
     pub(crate) fn start(config: &AuditConfig, runtime: &Runtime) -> Result<Option<Arc<Self>>, StartError> {
         let policy = config.policy_file.as_deref().map(Policy::load).transpose()?;
-        let (policy, path) = match (policy, &config.log_path) {
-            (Some(policy), Some(path)) => (policy, path),
-            (None, None) => return Ok(None),
+        let policy = match (policy, config.log_path.is_some() || config.webhook.config_file.is_some()) {
+            (Some(policy), true) => policy,
+            (None, false) => return Ok(None),
             _ => {
-                tracing::warn!("--audit-policy-file and --audit-log-path are ignored unless both are given");
+                tracing::warn!(
+                    "nothing is audited without both --audit-policy-file and either --audit-log-path or \
+                     --audit-webhook-config-file"
+                );
                 return Ok(None);
             }
         };
-        let unusable = |error: std::io::Error| StartError::File {
-            flag: "audit-log-path",
-            path: path.clone(),
-            problem: error.to_string(),
-        };
-        let mut file = LogFile::open(path, config).map_err(unusable)?;
-        let outcomes = Outcomes {
-            events: runtime.metrics.register("apiserver_audit_event", "Audit events that were made"),
-            lost: runtime.metrics.register("apiserver_audit_error", "Audit events that could not be written"),
-            failure: Arc::default(),
-        };
-        let failure = outcomes.failure.clone();
-        runtime.health.add("audit-log", Severity::Degraded, move || failure.lock().clone().map_or(Ok(()), Err));
-
-        let (queue, mut lines) = mpsc::unbounded_channel::<Line>();
-        let (reports, (finished, is_finished)) = (outcomes.clone(), oneshot::channel::<()>());
-        let write = move || {
-            while let Some(line) = lines.blocking_recv() {
-                match file.append(&line.text) {
-                    Ok(()) => {
-                        *reports.failure.lock() = None;
-                        let _ = line.written.send(());
-                    }
-                    Err(error) => reports.lose(format!("cannot write the audit log: {error}")),
-                }
-            }
-            drop((file, finished));
-        };
-        std::thread::Builder::new().name("coracle-audit".to_owned()).spawn(write).map_err(unusable)?;
-        // A shutdown waits for the last events, but not for a reader of standard output that has stopped.
-        let stopping = runtime.stopping.clone();
-        runtime.tasks.spawn(async move {
-            stopping.cancelled().await;
-            let _ = tokio::time::timeout(PATIENCE, is_finished).await;
-        });
-        let room = Arc::new(Semaphore::new(QUEUE_BYTES));
-        Ok(Some(Arc::new(Auditor { policy, mode: config.log_mode, queue, room, outcomes })))
+        let (metrics, mut backends) = (&runtime.metrics, Vec::new());
+        let lost: Family<Labels, Counter> = metrics.register("apiserver_audit_error", "Audit events that were lost");
+        if let Some(path) = &config.log_path {
+            let (delivery, outcomes) = (config.for_log()?, Outcomes::new("log", &lost, runtime));
+            backends.push(Backend::start(Log::start(path, config, outcomes.clone())?, delivery, outcomes, runtime));
+        }
+        if let Some(path) = &config.webhook.config_file {
+            let (delivery, outcomes) = (config.for_webhook()?, Outcomes::new("webhook", &lost, runtime));
+            let webhook = Webhook::new(path, config.webhook.initial_backoff, outcomes.clone(), runtime)?;
+            backends.push(Backend::start(Arc::new(webhook), delivery, outcomes, runtime));
+        }
+        Ok(Some(Arc::new(Auditor {
+            policy,
+            backends,
+            events: metrics.register("apiserver_audit_event", "Audit events that were made"),
+            rejections: metrics.register("apiserver_audit_requests_rejected", "Requests refused for lack of an audit"),
+        })))
     }
 
     /// `None` if the request is not recorded.
@@ -143,15 +75,16 @@ impl Auditor {
         self.policy.detail(request)
     }
 
-    /// Queues a line at once. The future, which may be dropped, says whether it was written.
-    pub(crate) fn record(&self, text: Vec<u8>) -> impl Future<Output = bool> + use<> {
-        self.outcomes.events.inc();
-        let (written, is_written) = oneshot::channel();
-        let room = self.room.clone().try_acquire_many_owned(text.len().try_into().unwrap_or(u32::MAX));
-        if !room.is_ok_and(|room| self.queue.send(Line { text, written, _room: room }).is_ok()) {
-            self.outcomes.lose("the audit log is written more slowly than events come".to_owned());
+    /// Queues an event at once. The future, which may be dropped, says whether every strict backend has taken it.
+    pub(crate) fn record(&self, event: &Value, as_line: AsLine) -> impl Future<Output = bool> + use<> {
+        self.events.inc();
+        let waits: Vec<_> = self.backends.iter().map(|backend| backend.record(event, as_line)).collect();
+        async {
+            let mut is_taken = true;
+            for wait in waits {
+                is_taken &= wait.await;
+            }
+            is_taken
         }
-        let waits = self.mode != AuditMode::Batch;
-        async move { !waits || matches!(tokio::time::timeout(PATIENCE, is_written).await, Ok(Ok(()))) }
     }
 }

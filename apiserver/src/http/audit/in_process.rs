@@ -1,10 +1,9 @@
-//! The trail of a write that a controller or the scheduler makes, without a listener.
+//! The trail of a write that the server makes itself, without a listener.
 
 use std::sync::Arc;
 
 use async_trait::async_trait;
-use coracle_cluster::{Audit, AuditTrail};
-use coracle_registry::{About, AccessRequest, ApiError, Call};
+use coracle_registry::{About, AccessRequest, ApiError, Audit, AuditTrail, Call};
 use coracle_schema::{Value, json};
 use parking_lot::Mutex;
 

@@ -1,7 +1,6 @@
 //! Follows one request through its stages, and hands each to the audit log.
 
 mod event;
-#[cfg(feature = "control-plane")]
 pub(crate) mod in_process;
 
 use std::cell::{Cell, RefCell};
@@ -17,7 +16,7 @@ use parking_lot::Mutex;
 use super::exchange::Exchange;
 use super::media::Encoding;
 use crate::access::Impersonated;
-use crate::access::audit::{AuditMode, Auditor, Detail, Level, Stage};
+use crate::access::audit::{Auditor, Detail, Level, Stage};
 
 /// A larger body is left out.
 const MAX_BODY_BYTES: usize = 4 << 20;
@@ -64,9 +63,13 @@ impl Trail {
     }
 
     pub(super) fn received(&self) -> impl Future<Output = Result<(), ApiError>> + use<> {
-        let (written, is_strict) = (self.write(Stage::RequestReceived), self.auditor.mode == AuditMode::BlockingStrict);
+        let (written, rejections) = (self.write(Stage::RequestReceived), self.auditor.rejections.clone());
         async move {
-            if written.await || !is_strict { Ok(()) } else { Err(ApiError::internal("failed to store audit event")) }
+            if written.await {
+                return Ok(());
+            }
+            rejections.inc();
+            Err(ApiError::internal("failed to store audit event"))
         }
     }
 
@@ -169,7 +172,7 @@ impl Trail {
             if !annotations.is_empty() {
                 event["annotations"] = json!(*annotations);
             }
-            self.auditor.record(event::line(&event))
+            self.auditor.record(&event, event::line)
         });
         async { OptionFuture::from(written).await.unwrap_or(true) }
     }
