@@ -63,11 +63,13 @@ func threePorts() int {
 	}
 }
 
-func launchSharedEtcd(t *testing.T) *sharedEtcd {
+// launchSharedEtcd gives the flags to both servers.
+func launchSharedEtcd(t *testing.T, flags ...string) *sharedEtcd {
 	directory, port := t.TempDir(), threePorts()
 	script := exec.Command("../../../scripts/reference-server", directory, strconv.Itoa(port), "--watch-cache=false",
 		// Its controller would crash on a random priority level.
 		"--enable-priority-and-fairness=false")
+	script.Args = append(script.Args, flags...)
 	script.Env = append(os.Environ(), "ETCD_UNSAFE_NO_FSYNC=true")
 	check(t, script.Start())
 	t.Cleanup(func() {
@@ -89,7 +91,7 @@ func launchSharedEtcd(t *testing.T) *sharedEtcd {
 
 	reference := kubernetes.NewForConfigOrDie(loadConfig(t, kubeconfig))
 	e := &sharedEtcd{url: fmt.Sprint("http://127.0.0.1:", port+1), reference: reference.RESTClient()}
-	e.coracle = kubernetes.NewForConfigOrDie(launch(t, "--etcd-servers", e.url, "--controllers=", "--emulated-version=1.37").config()).RESTClient()
+	e.coracle = kubernetes.NewForConfigOrDie(launch(t, append(flags, "--etcd-servers", e.url, "--controllers=", "--emulated-version=1.37")...).config()).RESTClient()
 	e.resources = map[string]metav1.APIResource{}
 	for _, list := range must(reference.ServerPreferredResources()) {
 		version := must(schema.ParseGroupVersion(list.GroupVersion))

@@ -29,7 +29,7 @@ use self::findings::Findings;
 pub use self::findings::MigrationReport;
 use self::tally::Tally;
 use crate::base::StartError;
-use crate::persistence::encryption::Keyring;
+use crate::persistence::encryption::{self, Keyring};
 use crate::persistence::etcd::EtcdConfig;
 
 /// Beside `store`, where a store is built until it is complete.
@@ -120,7 +120,17 @@ impl Migration {
     /// Needs a tokio runtime. A run that was interrupted or has failed can be started again.
     pub async fn run(&self, progress: &(dyn Fn(MigrationProgress) + Sync)) -> Result<MigrationReport, MigrationError> {
         crate::operations::snapshot::refuse_unfinished(&self.data_dir)?;
-        let keyring = self.encryption_provider_config.as_deref().map(Keyring::load).transpose()?.map(Arc::new);
+        let Some(keyring) = encryption::load(self.encryption_provider_config.as_deref()).await? else {
+            return self.run_with(None, progress).await;
+        };
+        keyring.check_plugins().map_err(|why| refusal(format_args!("{why}; start it, and run this again")))?;
+        tokio::select! {
+            outcome = self.run_with(Some(keyring.clone()), progress) => outcome,
+            never = keyring.follow_plugins() => match never {},
+        }
+    }
+
+    async fn run_with(&self, keyring: Option<Arc<Keyring>>, progress: Progress<'_>) -> Outcome<MigrationReport> {
         match self.target {
             MigrationTarget::Etcd if self.pki_dir.is_some() => Err(refusal(
                 "--pki-dir is for a move to RocksDB; the keys for etcd's servers are in the data directory",

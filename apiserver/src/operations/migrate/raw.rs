@@ -7,6 +7,7 @@ use bytes::Bytes;
 use coracle_registry::record;
 use coracle_schema::Value;
 use coracle_storage::{Collection, Decoded, Entry, Layout, Store};
+use futures_util::future::BoxFuture;
 use parking_lot::Mutex;
 
 use super::{CONFIG_MAPS, Migration, Outcome, UNSERVED, store_options};
@@ -21,7 +22,7 @@ const PASSING: [&str; 4] = [paths::MASTER_LEASES, "peerserverleases", paths::OWN
 const UNSERVED_MARK: u8 = 0;
 
 /// One collection, whose keys are paths.
-struct Verbatim;
+struct Verbatim(Option<Arc<Keyring>>);
 
 impl Layout for Verbatim {
     fn directory(&self, _: &str) -> String {
@@ -34,6 +35,11 @@ impl Layout for Verbatim {
 
     fn encode(&self, _: &str, _: &str, value: &Bytes) -> Result<Bytes, Failure> {
         Ok(value.clone())
+    }
+
+    /// A value is decrypted after it has been read.
+    fn prepare(&self, stored: &[u8]) -> Option<BoxFuture<'_, Result<(), String>>> {
+        self.0.as_ref()?.fetch_seed(stored)
     }
 
     fn decode(&self, _: &str, _: &str, value: Bytes) -> Decoded {
@@ -71,7 +77,7 @@ pub(super) fn is_passing(path: &str) -> bool {
 
 impl RawEtcd {
     pub(super) async fn connect(migration: &Migration, keyring: Option<Arc<Keyring>>) -> Outcome<Self> {
-        let store = migration.etcd.connect(Arc::new(Verbatim), store_options(None)).await?;
+        let store = migration.etcd.connect(Arc::new(Verbatim(keyring.clone())), store_options(None)).await?;
         let (translation, kinds) = (Translation::new(keyring), Arc::<Mutex<HashMap<String, String>>>::default());
         let known = kinds.clone();
         translation.set_kinds(move |collection| known.lock().get(collection).cloned());

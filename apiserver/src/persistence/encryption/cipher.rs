@@ -1,4 +1,4 @@
-//! The three providers. Each ciphertext starts with its random nonce.
+//! The three providers whose keys are in the file. Each ciphertext starts with its random nonce.
 //!
 //! | Provider | After the nonce |
 //! | --- | --- |

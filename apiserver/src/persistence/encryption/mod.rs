@@ -3,35 +3,55 @@
 mod cipher;
 mod config;
 mod key_use;
+mod keys;
+mod kms;
 mod pattern;
 mod records;
+mod reload;
 
+use std::convert::Infallible;
 use std::fmt;
-use std::path::Path;
-use std::sync::Arc;
+use std::path::{Path, PathBuf};
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::sync::{Arc, OnceLock};
+use std::time::Duration;
 
-use cipher::Key;
 use coracle_runtime::Runtime;
+use coracle_runtime::health::Severity;
 use coracle_storage::Store;
+use futures_util::future::{BoxFuture, join_all};
 pub(crate) use key_use::{KeyUse, check_keys, count};
+use keys::Keys;
+use parking_lot::RwLock;
 use pattern::Pattern;
+use tokio::sync::Notify;
 
 use crate::base::StartError;
+use crate::base::config_file::ConfigFile;
 
 const FLAG: &str = "encryption-provider-config";
 const IDENTITY: &str = "identity";
-/// How kube-apiserver marks an encrypted value in etcd: `k8s:enc:PROVIDER:v1:KEY:CIPHERTEXT`.
-const ETCD_PREFIX: &[u8] = b"k8s:enc:";
+/// Between the probes of a plugin that is failing.
+const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
 
-/// The keys of each resource.
+/// The keys of each resource. They change when the file is reloaded, and when a KMS plugin rotates its own.
 pub(crate) struct Keyring {
-    entries: Vec<Entry>,
+    path: PathBuf,
+    /// Of the file as it was at the start.
+    first_digest: [u8; 32],
+    in_force: RwLock<InForce>,
+    /// Known once the store has been checked.
+    places: OnceLock<key_use::Places>,
+    /// Whether a value from etcd could not be opened. The store may be keeping it in that state.
+    has_failed_to_open: AtomicBool,
+    readable_again: Notify,
 }
 
-struct Entry {
-    resources: Vec<Pattern>,
-    /// The first one writes. `None` is the identity provider.
-    keys: Vec<Option<Key>>,
+#[derive(Clone)]
+struct InForce {
+    present: Arc<Keys>,
+    /// Those from before a reload, which still read until nothing is found that needs them.
+    former: Option<Arc<Keys>>,
 }
 
 #[derive(Debug, thiserror::Error)]
@@ -40,6 +60,8 @@ pub(crate) enum EncryptionError {
     MissingKey(String),
     #[error("the key {0:?} does not decrypt the value")]
     Refused(String),
+    #[error("{0}")]
+    Plugin(String),
     #[error("encryption failed")]
     Failed,
 }
@@ -51,62 +73,91 @@ pub(crate) struct Opened {
     pub(crate) stale: bool,
 }
 
-pub(crate) async fn load(file: Option<&Path>) -> Result<Option<Arc<Keyring>>, StartError> {
-    Ok(file.map(Keyring::load).transpose()?.map(Arc::new))
+/// A KMS plugin that fails is no error here: a server starts without it, and is not ready.
+pub(crate) async fn load(path: Option<&Path>) -> Result<Option<Arc<Keyring>>, StartError> {
+    let Some(path) = path else { return Ok(None) };
+    let file = ConfigFile::read(FLAG, path)?;
+    let keys = Keys::read(&file, &[])?;
+    keys.meet_plugins().await;
+    Ok(Some(Arc::new(Keyring {
+        path: path.to_owned(),
+        first_digest: reload::digest(&file),
+        in_force: RwLock::new(InForce { present: Arc::new(keys), former: None }),
+        places: OnceLock::new(),
+        has_failed_to_open: AtomicBool::new(false),
+        readable_again: Notify::new(),
+    })))
 }
 
-pub(crate) fn start(_keyring: Option<&Arc<Keyring>>, _reload: bool, _runtime: &Runtime, _store: &Store) {}
+pub(crate) fn start(keyring: Option<&Arc<Keyring>>, reload: bool, runtime: &Runtime, store: &Store) {
+    let Some(keyring) = keyring else {
+        if reload {
+            tracing::warn!("--{FLAG}-automatic-reload is ignored without --{FLAG}");
+        }
+        return;
+    };
+    if reload {
+        reload::start(keyring.clone(), runtime, store.clone());
+    }
+    if reload || !keyring.present().plugins.is_empty() {
+        let (checked, probed) = (keyring.clone(), keyring.clone());
+        runtime.health.add("kms-providers", Severity::Unready, move || checked.check_plugins());
+        runtime.spawn(async move { probed.follow_plugins().await });
+    }
+}
 
 impl Keyring {
-    /// Those of every entry that names the collection, or else those of the first wildcard that takes it in.
-    fn keys<'a>(&'a self, collection: &'a str) -> impl Iterator<Item = Option<&'a Key>> {
-        let deciding = self.patterns().find(|pattern| pattern.matches(collection));
-        let entries = self.entries.iter().filter(move |entry| deciding.is_some_and(|it| entry.resources.contains(it)));
-        entries.flat_map(|entry| entry.keys.iter().map(Option::as_ref))
+    fn present(&self) -> Arc<Keys> {
+        self.in_force.read().present.clone()
     }
 
-    fn patterns(&self) -> impl Iterator<Item = &Pattern> {
-        self.entries.iter().flat_map(|entry| &entry.resources)
+    pub(crate) fn check_plugins(&self) -> Result<(), String> {
+        self.present().check_plugins()
     }
 
-    fn writing_key<'a>(&'a self, collection: &'a str) -> Option<&'a Key> {
-        self.keys(collection).next().flatten()
+    /// Writes under a KMS plugin go on only while this runs.
+    pub(crate) async fn follow_plugins(&self) -> Infallible {
+        loop {
+            tokio::time::sleep(SHORTEST_PAUSE).await;
+            let keys = self.present();
+            if join_all(keys.plugins.iter().map(|plugin| plugin.probe_if_due())).await.contains(&true) {
+                self.announce_new_keys();
+            }
+        }
+    }
+
+    fn announce_new_keys(&self) {
+        if self.has_failed_to_open.swap(false, Ordering::SeqCst) {
+            self.readable_again.notify_one();
+        }
+    }
+
+    /// Ends when a key has come after [`Self::open`] has failed.
+    pub(crate) async fn readable_again(&self) {
+        self.readable_again.notified().await;
+    }
+
+    /// Fetches what a value of either store needs from a KMS plugin, if it needs anything.
+    pub(crate) fn fetch_seed(&self, stored: &[u8]) -> Option<BoxFuture<'static, Result<(), String>>> {
+        let in_force = self.in_force.read();
+        let (plugin, value) = in_force.present.plugin_of(stored)?;
+        plugin.prepare(value)
     }
 
     /// A value as kube-apiserver would put it into etcd under `etcd_key`.
     pub(crate) fn encrypt(&self, collection: &str, etcd_key: &str, plain: Vec<u8>) -> Result<Vec<u8>, EncryptionError> {
-        let Some(key) = self.writing_key(collection) else { return Ok(plain) };
-        Ok([etcd_prefix(key), key.encrypt(etcd_key.as_bytes(), &plain)?].concat())
+        self.present().encrypt(collection, etcd_key, plain)
     }
 
-    /// The reverse of [`Self::encrypt`], for any key that the collection has.
+    /// The reverse of [`Self::encrypt`], for any key that the collection has. It follows [`Self::fetch_seed`].
     pub(crate) fn open(&self, collection: &str, etcd_key: &str, stored: &[u8]) -> Result<Opened, EncryptionError> {
-        if !stored.starts_with(ETCD_PREFIX) {
-            return Ok(Opened { plain: stored.to_vec(), stale: self.writing_key(collection).is_some() });
-        }
-        let mut failure = EncryptionError::MissingKey(etcd_label(stored));
-        for (position, key) in self.keys(collection).enumerate() {
-            let Some((key, ciphertext)) = key.and_then(|key| Some((key, stored.strip_prefix(&etcd_prefix(key)[..])?)))
-            else {
-                continue;
-            };
-            match key.decrypt(etcd_key.as_bytes(), ciphertext) {
-                Some(plain) => return Ok(Opened { plain, stale: position > 0 }),
-                None => failure = EncryptionError::Refused(etcd_label(stored)),
-            }
-        }
-        Err(failure)
+        let InForce { present, former } = self.in_force.read().clone();
+        present.open(collection, etcd_key, stored).or_else(|error| {
+            let opened = former.and_then(|keys| keys.open(collection, etcd_key, stored).ok());
+            self.has_failed_to_open.fetch_or(opened.is_none(), Ordering::SeqCst);
+            opened.map(|opened| Opened { stale: true, ..opened }).ok_or(error)
+        })
     }
-}
-
-fn etcd_prefix(key: &Key) -> Vec<u8> {
-    [ETCD_PREFIX, key.provider.name().as_bytes(), b":v1:", key.name.as_bytes(), b":"].concat()
-}
-
-/// `PROVIDER:KEY` of an encrypted value in etcd.
-fn etcd_label(stored: &[u8]) -> String {
-    let mut parts = stored[..stored.len().min(256)].split(|&byte| byte == b':').map(String::from_utf8_lossy);
-    format!("{}:{}", parts.nth(2).unwrap_or_default(), parts.nth(1).unwrap_or_default())
 }
 
 /// Leaves the keys out.
