@@ -150,6 +150,7 @@ func TestABadManifestIsNamedWithItsLineAndHoldsNoOtherUp(t *testing.T) {
 		"unknown.yaml":  {first + mapManifest("u", "") + "dta: {}\n", "line 12: ConfigMap u: "},
 		"invalid.yaml":  {first + "apiVersion: v1\nkind: Service\nmetadata: {name: s}\nspec:\n  ports:\n  - name: a\n    port: 99999\n", "line 13: Service s: "},
 		"secret.yaml":   {"apiVersion: v1\nkind: Secret\nmetadata: {name: s}\nstringData:\n  pin: 271828\n", "line 5: Secret s: "},
+		"quantity.yaml": {"apiVersion: v1\nkind: LimitRange\nmetadata: {name: l}\nspec:\n  limits:\n  - max:\n      cpu: 1\n      memory: 1GB\n", "line 8: LimitRange l: quantities"},
 		"cut.json":      {"{\"apiVersion\": \"v1\", \"kind\": \"List\", \"items\": []}\n{\"kind\": ]", "line 2: "},
 		"kind.yaml":     {"apiVersion: example.com/v1\nkind: Widget\nmetadata: {name: w}\n", "line 2: Widget w: example.com/v1 has no such kind"},
 		"early.yaml":    {mapManifest("twice", "k: early"), "line 1: ConfigMap twice: line 1 of late.yaml takes its place"},

@@ -19,14 +19,13 @@ use std::any::{Any, TypeId};
 use std::sync::Arc;
 
 use coracle_kinds::{Feature, Release};
-use coracle_registry::{ApiError, Endpoint, Object, Registry};
+use coracle_registry::{ApiError, Audit, Endpoint, Object, Registry};
 use coracle_runtime::Runtime;
 use coracle_runtime::clock::Now;
 use coracle_storage::{At, Entry, Selection};
 use foldhash::HashMap;
 use parking_lot::Mutex;
 
-pub use coracle_registry::{Audit, AuditTrail};
 pub use self::client::{Client, Identity};
 pub use self::digest::*;
 pub use self::document::Document;

@@ -137,6 +137,7 @@ impl ServerStatus {
             };
             list.push(Failure { name: name.to_owned(), error });
         }
+        status.failing_manifests.sort_by(|one, other| one.name.cmp(&other.name));
         status
     }
 }

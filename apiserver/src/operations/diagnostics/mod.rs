@@ -18,4 +18,4 @@ pub use diagnosis::{Diagnosis, DiagnosisError, DiagnosisOptions};
 pub(crate) use document::ServerStatus;
 pub(crate) use managers::Managers;
 pub(crate) use stuck::{Cause, Client, FailureRun, StuckClients};
-pub(crate) use text::{ascii_json, inert};
+pub(crate) use text::{ascii_json, clipped, inert};

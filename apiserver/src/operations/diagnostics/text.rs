@@ -3,7 +3,7 @@
 use std::fmt::Write;
 
 /// At most `limit` bytes of `text`, and a mark if there was more.
-pub(super) fn clipped(text: &str, limit: usize) -> String {
+pub(crate) fn clipped(text: &str, limit: usize) -> String {
     let kept = &text[..text.floor_char_boundary(limit)];
     if kept.len() < text.len() { format!("{kept}...") } else { kept.to_owned() }
 }

@@ -168,7 +168,8 @@ fn step<'a>(value: &'a Value, lines: &'a Lines, path: &'a str) -> Option<(&'a Va
     let Some(items) = value.as_array() else { return Some((value.get(selector)?, lines.member(selector)?, rest)) };
     let index = selector.parse().ok().or_else(|| {
         let (key, wanted) = selector.split(',').next()?.split_once('=')?;
-        items.iter().position(|item| item[key].to_string() == wanted)
+        let wanted = json::read(wanted.as_bytes()).ok()?;
+        items.iter().position(|item| item[key] == wanted)
     })?;
     Some((items.get(index)?, lines.item(index)?, rest))
 }

@@ -6,9 +6,11 @@ use coracle_runtime::health::{Health, Registered, Severity};
 
 use super::files::ROOT;
 use super::objects::Fault;
+use crate::operations::diagnostics::clipped;
 
 /// Each check is a line of `/readyz` and a series of `/metrics`.
 const MAX_CHECKS: usize = 100;
+const MAX_MESSAGE_BYTES: usize = 900;
 
 /// For each bad file, its first fault and how many it has.
 #[derive(Default)]
@@ -26,7 +28,8 @@ impl Problems {
         let describe = |(file, (Fault { line, message }, count))| {
             let place = if line == 0 { String::new() } else { format!("line {line}: ") };
             let more = if count > 1 { format!(" (and {} more in this file)", count - 1) } else { String::new() };
-            (file, format!("{place}{}{more}", message.replace(char::is_control, " ")))
+            let message = clipped(&message, MAX_MESSAGE_BYTES).replace(char::is_control, " ");
+            (file, format!("{place}{message}{more}"))
         };
         let mut messages: BTreeMap<_, _> = self.0.into_iter().take(MAX_CHECKS).map(describe).collect();
         if unnamed > 0 {

@@ -4,10 +4,10 @@ use std::sync::Arc;
 
 use coracle_kinds::rules::names::path_segment_name;
 use coracle_kinds::{User, Verb};
-use coracle_registry::{ApiError, Audit, Call, Change, Endpoint, FieldValidation, MASTERS, Registry};
+use coracle_registry::{ApiError, Audit, Call, Change, Endpoint, FieldValidation, MASTERS, Reason, Registry};
+use coracle_schema::{Type, Value, json, normalize};
 
 use super::objects::{Fault, Manifest};
-use crate::base::values::text;
 
 const USER: &str = "system:coracle:manifests";
 const FIELD_MANAGER: &str = "coracle-manifests";
@@ -44,7 +44,7 @@ impl Writer {
             ..Call::system(namespace, manifest.name())
         };
         let warnings = call.warnings.clone();
-        self.write(&endpoint, call, manifest).await.map_err(|error| explain(manifest, &error))?;
+        self.write(&endpoint, call, manifest).await.map_err(|error| explain(manifest, &resource.ty, &error))?;
         for warning in resource.deprecation.iter().chain(&*warnings.lock()) {
             tracing::warn!(kind, namespace, name = manifest.name(), warning, "a manifest was applied with a warning");
         }
@@ -66,15 +66,33 @@ impl Writer {
     }
 }
 
-fn explain(manifest: &Manifest, error: &ApiError) -> Fault {
-    // A field that does not fit the schema is named only in the message, where its path follows a colon.
-    let quoted = error.message.match_indices(" .").next().map_or("", |(at, _)| &error.message[at + 1..]);
+fn explain(manifest: &Manifest, ty: &Type, error: &ApiError) -> Fault {
     let status = error.to_status();
-    let field = Some(text(&status["details"]["causes"][0]["field"])).filter(|field| !field.is_empty());
+    // A field that does not fit the schema is named only in the message.
+    let quoted = error.message.find(" .").map(|at| &error.message[at + 1..]);
+    let field = match status["details"]["causes"][0]["field"].as_str().or(quoted) {
+        Some(named) => named.to_owned(),
+        None if error.reason == Reason::BadRequest => unreadable_part(&manifest.value, &|it| it, ty),
+        None => String::new(),
+    };
     let message = match manifest.kind() {
         // The rest would put the value into the log.
         "Secret" => error.message.split(", got ").next().unwrap_or_default(),
         _ => &error.message,
     };
-    manifest.fault(field.unwrap_or(quoted), message)
+    manifest.fault(&field, message)
+}
+
+/// The path to a bad quantity, bad base64 or the like, which the error does not give. Each part of `value` is tried
+/// alone, in the object that `surround` builds around it.
+fn unreadable_part(value: &Value, surround: &dyn Fn(Value) -> Value, ty: &Type) -> String {
+    let members = value.as_object().into_iter().flatten().map(|(key, part)| (format!(".{key}"), Some(key), part));
+    let items = value.items().iter().enumerate().map(|(index, part)| (format!("[{index}]"), None, part));
+    for (step, key, part) in members.chain(items) {
+        let alone = |part: Value| surround(key.map_or_else(|| json!([part]), |key| json!({key.as_str(): part})));
+        if normalize(&mut alone(part.clone()), ty).is_err() {
+            return step + &unreadable_part(part, &alone, ty);
+        }
+    }
+    String::new()
 }
