@@ -101,7 +101,8 @@ func TestFlowSchemasClassifyRequests(t *testing.T) {
 	r := flowRig{newHookRig(t, startServer(t))}
 	for name, spec := range map[string]string{
 		"a-status": `priorityLevelConfiguration: {name: system}, matchingPrecedence: 50, rules: [{subjects: [{kind: User, user: {name: ann}}],
-			resourceRules: [{verbs: [get], apiGroups: [""], resources: [pods/status, namespaces], namespaces: [one]}]}]`,
+			resourceRules: [{verbs: [get], apiGroups: [""], resources: [pods/status, namespaces], namespaces: [one]},
+				{verbs: [list], apiGroups: [""], resources: [secrets], clusterScope: true}]}]`,
 		"b-ann": `priorityLevelConfiguration: {name: node-high}, matchingPrecedence: 50, rules: [{subjects: [{kind: User, user: {name: ann}}],
 			resourceRules: [{verbs: [get, watch], apiGroups: ["*"], resources: [pods, pods/status], namespaces: ["*"]}],
 			nonResourceRules: [{verbs: [get], nonResourceURLs: [/apis/apps, /openapi/*]}]}]`,
@@ -125,6 +126,8 @@ func TestFlowSchemasClassifyRequests(t *testing.T) {
 		{"ann", pod + "/status", "a-status system"},
 		{"ann", "/api/v1/namespaces/one", "a-status system"},
 		{"ann", "/api/v1/namespaces/two/pods/a/status", "b-ann node-high"},
+		{"ann", "/api/v1/secrets", "a-status system"},
+		{"ann", "/api/v1/namespaces/one/secrets", "global-default global-default"},
 		{"ann", pod, "b-ann node-high"},
 		{"ann", "/api/v1/namespaces/one/pods?watch=1", "b-ann node-high"},
 		{"ann", "/api/v1/pods?watch=1", "global-default global-default"},

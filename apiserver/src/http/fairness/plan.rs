@@ -7,6 +7,7 @@ use coracle_kinds::flow_defaults::{self, MANDATORY};
 use coracle_registry::AccessRequest;
 use coracle_runtime::informer::Items;
 use coracle_schema::Value;
+use foldhash::HashMap;
 use serde::de::DeserializeOwned;
 
 use super::level::Level;
@@ -56,13 +57,13 @@ impl Plan {
             level.configure(configuration.bounds(seats, all_weights), configuration.queuing());
             plan.levels.push((name.clone(), level));
         }
+        let tallies: HashMap<_, _> = self.classes.iter().map(|class| (class.names(), class.tally.clone())).collect();
         let classes = schemas.into_values().filter_map(|schema| {
             let (level, configuration) = (plan.level(schema.level())?.clone(), configurations.get(schema.level())?);
-            let is_same = |old: &&Arc<Class>| old.names() == [schema.metadata.name.as_str(), schema.level()];
             let header = |uid: &str| HeaderValue::from_str(uid).unwrap_or(HeaderValue::from_static(""));
             Some(Arc::new(Class {
                 uids: [header(&schema.metadata.uid), header(&configuration.metadata.uid)],
-                tally: self.classes.iter().find(is_same).map(|old| old.tally.clone()).unwrap_or_default(),
+                tally: tallies.get(&[schema.metadata.name.as_str(), schema.level()]).cloned().unwrap_or_default(),
                 is_exempt: level.snapshot().bounds.is_exempt,
                 has_default_level: defaults.iter().any(|(name, _)| *name == schema.level()),
                 level,

@@ -68,7 +68,8 @@ struct ResourceRule {
     api_groups: Box<[Text]>,
     resources: Box<[Text]>,
     cluster_scope: bool,
-    namespaces: Box<[Text]>,
+    /// Stored as null in a rule for cluster scope alone.
+    namespaces: Option<Box<[Text]>>,
 }
 
 #[derive(Default, Deserialize)]
@@ -155,7 +156,7 @@ impl ResourceRule {
             && if about.namespace.is_empty() {
                 self.cluster_scope
             } else {
-                any_covers(&self.namespaces, about.namespace)
+                any_covers(self.namespaces.as_deref().unwrap_or_default(), about.namespace)
             }
     }
 }

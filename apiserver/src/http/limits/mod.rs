@@ -42,6 +42,7 @@ const EARLY_BYTES: std::ops::RangeInclusive<usize> = 4 << 10..=256 << 10;
 /// that wait, the open watches and the lists get others.
 const BODY_SHARE: usize = 32;
 const WAITING_SHARE: usize = 16;
+const HARMLESS_SHARE: usize = 6400;
 const BYTES_PER_WATCH: usize = 32 << 10;
 const BYTES_PER_LIST: usize = 5 << 20;
 /// A smaller limit than this for each core has fewer large objects worked on at once.
@@ -58,6 +59,8 @@ pub(super) struct Limits {
     watches: Arc<Room>,
     /// Whether the seats alone would let in more small writes than there is memory for.
     is_cramped: bool,
+    /// A write with a larger body is refused when memory is short.
+    harmless_bytes: usize,
     running_lists: Semaphore,
     waiting_bytes: Semaphore,
     pressure: Option<Pressure>,
@@ -107,6 +110,7 @@ impl Limits {
             bodies: Room::new(body_bytes.min(memory / BODY_SHARE), PLACES),
             watches: Room::new(WATCHES.min(memory / BYTES_PER_WATCH), 0),
             is_cramped: memory / BODY_SHARE < BODY_BYTES,
+            harmless_bytes: (memory / HARMLESS_SHARE).clamp(SMALL_BODY_BYTES, BODY_BYTES_PER_WRITE),
             running_lists: Semaphore::new(RUNNING_LISTS),
             waiting_bytes: Semaphore::new(WAITING_BYTES.min(memory / WAITING_SHARE)),
             pressure: limit.map(Pressure::under),
@@ -200,8 +204,9 @@ impl Limits {
             let _ = Box::pin(tokio::time::timeout(PATIENCE_FOR_ROOM, signal)).await.map_err(|_| Refusal::TimeOut)?;
         }
         // Deleting is the way out of a shortage, and that may take a small patch of finalizers.
-        let may_grow =
-            is_large || verb == Some(Verb::List) || matches!(verb, Some(Verb::Create | Verb::Watch)) && !is_lease;
+        let may_grow = bytes > self.harmless_bytes
+            || verb == Some(Verb::List)
+            || matches!(verb, Some(Verb::Create | Verb::Watch)) && !is_lease;
         if may_grow && self.pressure.as_ref().is_some_and(Pressure::is_high) {
             return Err(Refusal::Memory);
         }

@@ -45,7 +45,8 @@ impl Damaged {
     }
 
     fn metric(&self, series: &str) -> Option<u64> {
-        let text = self.runtime.metrics.render(self.registry.store(), &self.runtime.health).unwrap();
+        let mut text = String::new();
+        self.runtime.metrics.render(self.registry.store(), &self.runtime.health, &mut text).unwrap();
         text.lines().find_map(|line| line.strip_prefix(series)?.trim().parse().ok())
     }
 
