@@ -212,3 +212,16 @@ async fn a_busy_log_gets_room_and_keeps_every_write() {
     let rig = rig.crash().await;
     assert_eq!((rig.all(At::Present).await.len(), rig.all(exact(3)).await.len()), (300, 2));
 }
+
+#[tokio::test]
+async fn small_records_of_a_busy_log_stay_within_a_page_each() {
+    let rig = Rig::new(Cache::Off.options()).await;
+    for number in 100..500 {
+        rig.put(&format!("k{number}"), &"x".repeat(if number == 300 { 40_000 } else { 700 })).await;
+    }
+    let log = fs::read(&files(rig.dir.path(), "log")[0]).unwrap();
+    let pages: Vec<_> = log.chunks(4096).filter(|page| page.iter().any(|byte| *byte != 0)).collect();
+    // The seventh byte of a page is then the kind of a whole record.
+    assert!(pages.iter().rev().take(30).all(|page| page[6] == 1));
+    assert_eq!(rig.crash().await.all(At::Present).await.len(), 400);
+}

@@ -131,7 +131,7 @@ impl Disk {
     }
 
     /// Makes `edits` durable. They leave the store at `revision`. While the disk is short, they must free space.
-    pub fn write(&mut self, edits: WriteBatch, revision: Revision) -> Result<()> {
+    pub fn write(&mut self, mut edits: WriteBatch, revision: Revision) -> Result<()> {
         let bytes = edits.size_in_bytes() as u64;
         self.written += bytes;
         if self.shortage().is_some() {
@@ -147,7 +147,7 @@ impl Disk {
             self.reserve.hold(self.plan.total).map_err(|cause| self.fail(unwritable(cause)))?;
         }
         if self.shortage().is_none() {
-            self.log_room.note_commit(bytes, &self.directory);
+            self.log_room.prepare(&mut edits, &self.directory);
         }
         let outcome = self.shared.with_db(|db| {
             open::write_synced(db, edits).map_err(Error::from_rocks)?;

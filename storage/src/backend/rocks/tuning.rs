@@ -13,6 +13,8 @@ pub fn options(mode: DBRecoveryMode) -> Result<Options, rocksdb::Error> {
     options.set_write_buffer_size(4 << 20);
     options.set_arena_block_size(64 << 10);
     options.set_max_write_buffer_number(3);
+    // The default of a MiB is mapped anew for each table, and has the kernel find and clear pages in runs as long.
+    options.set_writable_file_max_buffer_size(64 << 10);
     options.set_target_file_size_base(16 << 20);
     options.set_max_bytes_for_level_base(32 << 20);
     // A merge of new tables rewrites the whole level below them, so it waits for many.

@@ -81,6 +81,18 @@ impl Iterator for Records<'_> {
     }
 }
 
+/// Where a record of `length` bytes ends, if it is written at `offset`.
+pub fn end_of_record(mut offset: usize, mut length: usize) -> usize {
+    loop {
+        let start = past_padding(offset);
+        let payload = length.min(BLOCK - start % BLOCK - HEADER);
+        (offset, length) = (start + HEADER + payload, length - payload);
+        if length == 0 {
+            return offset;
+        }
+    }
+}
+
 /// The end of a block is left unused if no header fits there.
 fn past_padding(offset: usize) -> usize {
     if BLOCK - offset % BLOCK < HEADER { offset.next_multiple_of(BLOCK) } else { offset }
