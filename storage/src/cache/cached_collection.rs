@@ -121,6 +121,9 @@ impl CachedCollection {
             objects.apply(&change);
         }
         self.history.push(change);
+        if !matches!(self.contents, Contents::Loading) {
+            self.history.forget_read(|| self.watchers.first_unread());
+        }
         self.object_bytes().saturating_sub(objects) + self.history.bytes().saturating_sub(history)
     }
 

@@ -57,6 +57,7 @@ impl State {
     /// The present objects, and the changes that lie between `at` and them.
     fn view(&self, name: &str, at: Revision) -> Option<(&Objects, vec_deque::Iter<'_, Change<Item>>)> {
         let cached_collection = self.collections.get(name)?;
+        cached_collection.history.note_page(at);
         cached_collection.objects().zip(cached_collection.history.after(at).filter(|latest| latest.len() <= MAX_UNDO))
     }
 }

@@ -63,6 +63,8 @@ pub(crate) struct Watcher {
 struct News {
     /// The first and the last change that concern the watch and that it has not asked about.
     pending: Option<(Revision, Revision)>,
+    /// The first of those that it asked about last, until it asks again.
+    reading: Option<Revision>,
     closed: bool,
     /// Why the changes from the first pending one on are unknown.
     lost: Option<Error>,
@@ -81,6 +83,7 @@ impl Watcher {
                 if let Some(error) = &news.lost {
                     return Err(error.clone());
                 }
+                news.reading = news.pending.map(|(first, _)| first);
                 if let Some(pending) = news.pending.take() {
                     return Ok(pending);
                 }
@@ -90,6 +93,11 @@ impl Watcher {
             }
             self.wake.notified().await;
         }
+    }
+
+    fn first_unread(&self) -> Option<Revision> {
+        let news = self.news.lock();
+        news.reading.or(news.pending.map(|(first, _)| first))
     }
 
     pub(super) fn wake(&self) {
@@ -117,6 +125,15 @@ pub(super) struct Watchers {
 impl Watchers {
     pub fn count(&self) -> usize {
         self.count
+    }
+
+    fn all(&self) -> impl Iterator<Item = &Arc<Watcher>> {
+        self.facets.values().flat_map(HashMap::values).flat_map(HashMap::values)
+    }
+
+    /// The oldest change that a watcher has been told of and may have yet to read.
+    pub fn first_unread(&self) -> Option<Revision> {
+        self.all().filter_map(|watcher| watcher.first_unread()).min()
     }
 
     pub fn add(&mut self, selection: &Selection) -> Arc<Watcher> {
@@ -173,7 +190,7 @@ impl Watchers {
 
     /// Ends every watch, none of which may claim to have got beyond `reached`.
     pub fn expire(&self, reached: Revision, present: Revision) {
-        for watcher in self.facets.values().flat_map(HashMap::values).flat_map(HashMap::values) {
+        for watcher in self.all() {
             let mut news = watcher.news.lock();
             news.pending.get_or_insert((reached.next(), reached.next()));
             news.lost = Some(Error::Expired { requested: reached, floor: present });
@@ -182,7 +199,7 @@ impl Watchers {
     }
 
     pub fn close(&self) {
-        for watcher in self.facets.values().flat_map(HashMap::values).flat_map(HashMap::values) {
+        for watcher in self.all() {
             watcher.news.lock().closed = true;
             watcher.wake();
         }

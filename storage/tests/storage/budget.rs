@@ -59,3 +59,23 @@ async fn a_cache_that_is_off_holds_nothing() {
     assert_eq!([encoded(&entry, 0, "first"), encoded(&entry, 0, "second")], ["first", "second"]);
     assert_eq!((rig.store.stats().cache_bytes, rig.stats().cached), (0, false));
 }
+
+#[tokio::test]
+async fn changes_stay_in_memory_only_until_every_watcher_has_read_them() {
+    let rig = Rig::new(Cache::On.options()).await;
+    let mut noise = fastrand::Rng::with_seed(1);
+    let mut change = async |times| {
+        for _ in 0..times {
+            rig.put("a", &std::iter::repeat_with(|| noise.alphanumeric()).take(50_000).collect::<String>()).await;
+        }
+    };
+    let mut slow = rig.watch(Selection::all(), Start::Present).await;
+    change(40).await;
+    assert!(rig.store.stats().cache_bytes > 2_000_000);
+    let seen = events(&mut slow, 40).await;
+
+    drop(slow);
+    change(4).await;
+    assert!(rig.store.stats().cache_bytes < 1_000_000);
+    assert!(events(&mut rig.watch(Selection::all(), after(1)).await, 40).await[..40] == seen);
+}
