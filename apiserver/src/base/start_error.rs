@@ -31,6 +31,8 @@ pub enum StartError {
     Threads(io::Error),
     #[error("bad value for --{flag}: {problem}")]
     Flag { flag: &'static str, problem: String },
+    #[error("{}", .0.iter().map(ToString::to_string).collect::<Vec<_>>().join(". "))]
+    Several(Vec<StartError>),
     #[error("cannot write the built-in objects: {0}; check the data directory's disk")]
     Bootstrap(Box<dyn std::error::Error + Send + Sync>),
 }

@@ -23,11 +23,12 @@ use tokio_util::sync::CancellationToken;
 
 use self::browsers::Browsers;
 use super::connections::{Connection, Connections};
-use super::transport::{self, Application, Gathering, KEEP_ALIVE, Tls};
+use super::transport::{self, Application, Gathering, Http2, KEEP_ALIVE, Tls};
 use super::{State, pipeline};
 use crate::base::StartError;
 
 pub(crate) const MAX_WORKERS: usize = 4;
+const MAX_GOAWAY_CHANCE: f64 = 0.02;
 const BACKLOG: i32 = 1024;
 const HANDSHAKE_TIMEOUT: Duration = Duration::from_secs(10);
 /// How long requests may go on at a shutdown, and at one that is in a hurry.
@@ -42,6 +43,7 @@ pub(crate) struct Listener {
     socket: Socket,
     address: SocketAddr,
     browsers: Browsers,
+    http2: Http2,
 }
 
 impl Listener {
@@ -58,7 +60,7 @@ impl Listener {
             socket.set_tcp_user_timeout(Some(UNSENT_TIMEOUT))?;
             socket.bind(&address.into())?;
             let address = socket.local_addr()?.as_socket().unwrap_or(address);
-            io::Result::Ok(Listener { socket, address, browsers: Browsers::default() })
+            io::Result::Ok(Listener { socket, address, browsers: Browsers::default(), http2: Http2::default() })
         };
         bind().map_err(|source| StartError::Listen { address, source })
     }
@@ -66,6 +68,16 @@ impl Listener {
     /// Takes the values of `--strict-transport-security-directives` and `--cors-allowed-origins`.
     pub(crate) fn for_browsers(self, directives: &[String], origins: &[String]) -> Result<Self, StartError> {
         Ok(Listener { browsers: Browsers::new(directives, origins)?, ..self })
+    }
+
+    /// Takes the values of `--http2-max-streams-per-connection` and `--goaway-chance`.
+    pub(crate) fn for_http2(self, max_streams: u32, goaway_chance: f64) -> Result<Self, StartError> {
+        if !(0.0..=MAX_GOAWAY_CHANCE).contains(&goaway_chance) {
+            let problem = format!("give a number from 0 to {MAX_GOAWAY_CHANCE}");
+            return Err(StartError::Flag { flag: "goaway-chance", problem });
+        }
+        let max_streams = if max_streams == 0 { self.http2.max_streams } else { max_streams };
+        Ok(Listener { http2: Http2 { max_streams, goaway_chance }, ..self })
     }
 
     pub(crate) fn address(&self) -> SocketAddr {
@@ -83,15 +95,16 @@ impl Listener {
         self.socket.listen(BACKLOG).map_err(failed)?;
         let (stopping, connections) = (state.stopping.clone(), Connections::new());
         let (counted, in_use) = (connections.clone(), Arc::downgrade(&state));
-        let shared = (tls, counted, state, self.browsers);
+        let shared = (tls, counted, state, self.browsers, self.http2);
         let service = move || {
             let shared = shared.clone();
             fn_factory(move || {
-                let (tls, counted, state, browsers) = shared.clone();
+                let (tls, counted, state, browsers, http2) = shared.clone();
                 async move {
                     let (stopping, application) = (state.stopping.clone(), browsers.wrap(application(state).await?));
                     Ok::<_, ()>(fn_service(move |socket| {
-                        serve_connection(socket, counted.clone(), tls.clone(), stopping.clone(), application.clone())
+                        let (counted, tls, stopping) = (counted.clone(), tls.clone(), stopping.clone());
+                        serve_connection(socket, counted, tls, http2, stopping, application.clone())
                     }))
                 }
             })
@@ -153,6 +166,7 @@ async fn serve_connection(
     socket: TcpStream,
     connections: Connections,
     tls: SslAcceptor,
+    http2: Http2,
     stopping: CancellationToken,
     application: Application,
 ) -> Result<(), ()> {
@@ -161,7 +175,7 @@ async fn serve_connection(
     let serve = async {
         let handshake = timeout(HANDSHAKE_TIMEOUT, handshake(socket, &tls, &connection));
         let Some(stream) = stopping.run_until_cancelled(handshake).await else { return Ok(()) };
-        transport::serve(stream??, peer, connection.clone(), application, &stopping).await
+        transport::serve(stream??, peer, connection.clone(), application, http2, &stopping).await
     };
     tokio::select! {
         biased;

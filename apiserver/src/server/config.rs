@@ -28,6 +28,10 @@ pub struct Config {
     pub secure_port: u16,
     /// Whether other processes may listen on that port too.
     pub permit_port_sharing: bool,
+    /// 0 stands for 1000.
+    pub http2_max_streams_per_connection: u32,
+    /// With which a request over HTTP/2 makes its client connect anew. At most 0.02.
+    pub goaway_chance: f64,
     /// Where the cluster reaches this server. By default the bind address, or the default route's if that is a wildcard.
     pub advertise_address: Option<IpAddr>,
     /// One more name for the serving certificate.
@@ -111,6 +115,8 @@ impl Config {
             bind_address: Ipv4Addr::LOCALHOST.into(),
             secure_port: 6443,
             permit_port_sharing: false,
+            http2_max_streams_per_connection: 0,
+            goaway_chance: 0.0,
             advertise_address: None,
             external_hostname: None,
             tls: Default::default(),

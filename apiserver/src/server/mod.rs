@@ -1,5 +1,6 @@
 //! The configuration of a server, its handle and its wiring. Only this folder sees the whole [`Config`].
 
+mod checks;
 mod config;
 mod control_plane;
 #[cfg(test)]

@@ -12,19 +12,41 @@ fn bad(flag: &'static str, problem: impl ToString) -> StartError {
     StartError::Flag { flag, problem: problem.to_string() }
 }
 
+/// The minor of a store that names none.
+fn unmarked(store: &Store, is_new: bool) -> Minor {
+    if is_new {
+        return Minor::NEWEST;
+    }
+    let minor = served_version::UNMARKED;
+    if store.is_shared() {
+        tracing::warn!(
+            "this etcd names no minor, and is served as {minor}; give --emulated-version if it has had another"
+        );
+    }
+    minor
+}
+
 impl Config {
-    pub(super) fn emulated_minor(&self) -> Result<Option<Minor>, StartError> {
+    fn emulated_minor(&self) -> Result<Option<Minor>, StartError> {
         self.emulated_version.as_deref().map(str::parse).transpose().map_err(|error| bad("emulated-version", error))
+    }
+
+    /// Without the store, gates are wrong only if they are so in every minor that it might have.
+    pub(super) fn check_release(&self) -> Result<(), StartError> {
+        let chosen = self.emulated_minor()?;
+        let Err(error) = Release::with_gates(chosen.unwrap_or(Minor::NEWEST), &self.feature_gates) else {
+            return Ok(());
+        };
+        let suit_another =
+            chosen.is_none() && Minor::all().any(|minor| Release::with_gates(minor, &self.feature_gates).is_ok());
+        if suit_another { Ok(()) } else { Err(bad("feature-gates", error)) }
     }
 
     /// The built-in resources under the chosen release, which the store keeps from here on.
     pub(super) async fn settle_release(&self, store: &Store, is_new: bool) -> Result<Vec<Resource>, StartError> {
         let minor = match self.emulated_minor()? {
             Some(minor) => minor,
-            None => served_version::read(store).await?.unwrap_or(match is_new {
-                true => Minor::NEWEST,
-                false => served_version::UNMARKED,
-            }),
+            None => served_version::read(store).await?.unwrap_or_else(|| unmarked(store, is_new)),
         };
         let release = Release::with_gates(minor, &self.feature_gates).map_err(|error| bad("feature-gates", error))?;
         let resources = runtime_config::resources(release, &self.runtime_config)?;

@@ -20,12 +20,12 @@ use crate::access::audit::Auditor;
 use crate::access::{Access, AccessHandle, Authenticator, AuthorizerChain};
 use crate::apis::aggregation::{self, FrontProxy};
 use crate::apis::node::Nodes;
-use crate::apis::services::{self, EndpointReconciler, OwnServiceController, Services};
+use crate::apis::services::{EndpointReconciler, OwnServiceController, Services};
 use crate::apis::{behaviours, bootstrap, custom};
 use crate::base::{StartError, data_dir, pki};
 use crate::http::{self, Listener, State};
 use crate::net::outbound::{OwnListener, Resolver};
-use crate::operations::certificates::{self, Certificates};
+use crate::operations::certificates::Certificates;
 use crate::operations::cluster_keys::{self, KeyCheck};
 use crate::operations::{advertise, diagnostics, manifests, migrate, replicas, snapshot};
 use crate::persistence::encryption::{self, Keyring};
@@ -56,12 +56,8 @@ impl Running {
         if config.control_plane {
             config.controllers = coracle_controllers::on_control_plane(&config.controllers);
         }
-        control_plane::check(&config)?;
-        config.emulated_minor()?;
-        config.admission.check()?;
-        services::check(&config.service_cluster_ip_range, &config.service_node_port_range, config.for_own_service())?;
+        config.check()?;
         config.tls.look_in_cert_dir();
-        certificates::check(&config.for_certificates())?;
         let keyring = encryption::load(config.encryption_provider_config.as_deref()).await?;
         let data_dir = std::path::absolute(&config.data_dir).map_err(data_dir::failed(&config.data_dir))?;
         data_dir::create(&data_dir)?;
@@ -95,6 +91,7 @@ impl Running {
         encryption::check_keys(&store, keyring.as_deref(), data_dir, &config.etcd.root()).await?;
         let listener =
             Listener::bind(SocketAddr::new(config.bind_address, config.secure_port), config.permit_port_sharing)?
+                .for_http2(config.http2_max_streams_per_connection, config.goaway_chance)?
                 .for_browsers(&config.strict_transport_security_directives, &config.cors_allowed_origins)?;
         let (bound, address) = (listener.address(), advertise::reachable(listener.address()));
         let (advertised, follow_address) =

@@ -6,6 +6,7 @@ import (
 	"fmt"
 	"io"
 	"net/http"
+	"net/http/httptrace"
 	"os"
 	"os/exec"
 	"path/filepath"
@@ -125,15 +126,19 @@ func TestEveryFlagOfTheReferenceWorksOrIsIgnoredOrIsRefused(t *testing.T) {
 func TestAllFaultsOfACommandLineAreNamedAtOnceUnderEitherName(t *testing.T) {
 	t.Parallel()
 	flags := []string{"--data-dir", t.TempDir(), "--secure-prot=0", "--no\x1b[2Jsuch", "--authorization-mode=Node,ABAC",
-		"--enable-garbage-collector=false", "--goaway-chance=often", "--event-ttl=5", "--storage-backend", "etcd2"}
+		"--enable-garbage-collector=false", "--apiserver-count=many", "--event-ttl=5", "--storage-backend", "etcd2"}
 	stock := exec.CommandContext(deadline(t), linkedAs(t, "kube-apiserver"), flags...)
 	output, _ := stock.CombinedOutput()
 	said := coracleSays(t, 2, append([]string{"serve"}, flags...)...)
 	if string(output) != said || stock.ProcessState.ExitCode() != 2 || strings.Count(said, "\n") != 1 || strings.Contains(said, "\x1b") {
 		t.Errorf("serve says %q, and kube-apiserver %q with %v", said, output, stock.ProcessState)
 	}
-	expectParts(t, said, "'--secure-prot'", "'--secure-port'", "such'", "ABAC is not supported", "--goaway-chance: give a number",
+	expectParts(t, said, "'--secure-prot'", "'--secure-port'", "such'", "ABAC is not supported", "--apiserver-count: give a whole number",
 		"--enable-garbage-collector=false is not supported", "'5' for '--event-ttl", "--storage-backend is not supported")
+
+	values := []string{"serve", "--data-dir", t.TempDir(), "--feature-gates=NoGate=true", "--enable-admission-plugins=NoPlugin"}
+	expectParts(t, coracleSays(t, 1, values...), "NoGate", "NoPlugin")
+	expectParts(t, coracleSays(t, 2, append(values, "--enable-logs-handler")...), "NoGate", "NoPlugin", "--enable-logs-handler")
 }
 
 func TestBadServingFlagsStopTheStart(t *testing.T) {
@@ -142,6 +147,7 @@ func TestBadServingFlagsStopTheStart(t *testing.T) {
 		"--strict-transport-security-directives=max-age=1\r\nA: b": "is not a directive",
 		"--cors-allowed-origins=example.com":                       "does not pin both ends",
 		"--cors-allowed-origins=^($":                               "is not a regular expression",
+		"--goaway-chance=0.5":                                      "from 0 to 0.02",
 		"--kubernetes-service-node-port=443":                       "within --service-node-port-range",
 	} {
 		expectParts(t, coracleSays(t, 1, "serve", "--secure-port=0", "--data-dir", t.TempDir(), flag), want)
@@ -160,6 +166,31 @@ func TestBrowsersGetTheHeadersThatFlagsAskFor(t *testing.T) {
 	if expectParts(t, other, " 403 ", strict); strings.Contains(other, "Access-Control") {
 		t.Errorf("another origin gets %s", other)
 	}
+}
+
+func TestFlagsMakeAnHTTP2ClientOpenMoreConnections(t *testing.T) {
+	t.Parallel()
+	// connections sends requests until it is on its second connection, and gives how many went to the first.
+	connections := func(flag, path string, most int) int {
+		config := launch(t, flag).config()
+		client, opened := must(rest.HTTPClientFor(config)), 0
+		ctx := httptrace.WithClientTrace(deadline(t), &httptrace.ClientTrace{GotConn: func(connection httptrace.GotConnInfo) {
+			opened += map[bool]int{false: 1}[connection.Reused]
+		}})
+		for sent := range most {
+			response := must(client.Do(must(http.NewRequestWithContext(ctx, "GET", config.Host+path, nil))))
+			defer response.Body.Close()
+			if expectParts(t, response.Proto+" "+response.Status, "HTTP/2.0 200"); opened > 1 {
+				return sent
+			}
+		}
+		t.Fatalf("with %s, %d requests share one connection", flag, most)
+		return most
+	}
+	if sent := connections("--http2-max-streams-per-connection=3", "/api/v1/secrets?watch=true", 5); sent != 3 {
+		t.Errorf("the first connection takes %d watches", sent)
+	}
+	connections("--goaway-chance=0.02", "/livez", 2000)
 }
 
 func TestAWatchWithoutALimitEndsAfterTheMinimalRequestTimeout(t *testing.T) {
@@ -229,7 +260,7 @@ func TestTheKubeconfigsOfNamedClustersMerge(t *testing.T) {
 	expectParts(t, coracleSays(t, 2, "serve", "--data-dir", t.TempDir(), "--cluster-name=a: b"), "letters, digits")
 }
 
-func TestEtcdIsReachedOverUnixSockets(t *testing.T) {
+func TestReplicasReachEtcdOverUnixSocketsAndOneThatDrainsLeavesTheService(t *testing.T) {
 	t.Parallel()
 	// A socket's path must be short.
 	directory := must(os.MkdirTemp("", "etcd"))
@@ -243,8 +274,14 @@ func TestEtcdIsReachedOverUnixSockets(t *testing.T) {
 	etcd.Dir = directory
 	awaitLog(t, started(t, etcd, syscall.SIGKILL), "serving client traffic securely")
 
-	plain := launch(t, "--etcd-servers=unix://"+directory+"/plain:0")
-	secure := launch(t, "--etcd-servers=unixs://"+directory+"/localhost:0", "--etcd-cafile", savedFile(t, authority.pem()))
-	name := newNamespace(t, plain.config())
-	expectParts(t, exchangeWith(t, secure.config(), "GET", "/api/v1/namespaces/"+name), " 200 ")
+	plain := launch(t, "--etcd-servers=unix://"+directory+"/plain:0", "--advertise-address=192.0.2.7", "--shutdown-delay-duration=1h")
+	secure := launch(t, "--etcd-servers=unixs://"+directory+"/localhost:0", "--etcd-cafile", savedFile(t, authority.pem()),
+		"--advertise-address=192.0.2.8")
+	endpoints := func() string {
+		return exchangeWith(t, plain.config(), "GET", "/api/v1/namespaces/default/endpoints/kubernetes")
+	}
+	awaitState(t, `[{"ip":"192.0.2.7"},{"ip":"192.0.2.8"}]`, endpoints)
+	check(t, syscall.Kill(plain.pid, syscall.SIGTERM))
+	awaitState(t, `[{"ip":"192.0.2.8"}]`, endpoints)
+	expectParts(t, exchangeWith(t, secure.config(), "GET", "/readyz"), " 200 ")
 }

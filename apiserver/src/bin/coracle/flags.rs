@@ -254,7 +254,7 @@ mod tests {
             ("--secure_port 1", "--secure-port=1"),
             ("--token-auth-file=a --token-auth-file=", ""),
             ("--token-auth-file= --token-auth-file=a", "--token-auth-file=a"),
-            ("--enable-logs-handler --enable-logs-handler=F --goaway-chance 0.1 --storage-backend=etcd3", ""),
+            ("--enable-logs-handler --enable-logs-handler=F --apiserver-count 3 --storage-backend=etcd3", ""),
         ] {
             assert_eq!(format!("{:?}", config(one).unwrap()), format!("{:?}", config(other).unwrap()), "{one}");
         }

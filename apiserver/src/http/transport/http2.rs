@@ -26,7 +26,6 @@ use tokio_util::sync::CancellationToken;
 use super::turns::Turns;
 use super::{KEEP_ALIVE, MAX_HEADER_BYTES, Outcome, Peer, Wire, message};
 
-const MAX_STREAMS: u32 = 1000;
 const STREAM_WINDOW: u32 = 256 << 10;
 /// A user's window holds all the bodies that may wait for a seat. Otherwise those could keep a seated one from arriving.
 const STRANGER_WINDOW: u32 = 4 << 20;
@@ -35,21 +34,34 @@ const USER_WINDOW: u32 = 96 << 20;
 const FRAME_BUDGET: usize = 2 << 20;
 /// Requests that were cancelled before they were looked at. A client may give up all its streams, and again, while
 /// the server is busy. Beyond this it is a flood, and loses its connection.
-const MAX_UNSEEN_RESETS: usize = 4 * MAX_STREAMS as usize;
+const UNSEEN_RESETS_PER_STREAM: usize = 4;
 /// How much one connection does before the others of its thread have their turn.
 const ACCEPTS_PER_ROUND: usize = 32;
 const ROUNDS_PER_TURN: usize = 3;
 
-pub(super) async fn serve(wire: Wire, peer: &Rc<Peer>, stopping: &CancellationToken) -> Outcome {
+#[derive(Clone, Copy)]
+pub(in crate::http) struct Http2 {
+    pub(in crate::http) max_streams: u32,
+    /// With which a request makes its client connect anew, perhaps to another server.
+    pub(in crate::http) goaway_chance: f64,
+}
+
+impl Default for Http2 {
+    fn default() -> Self {
+        Http2 { max_streams: 1000, goaway_chance: 0.0 }
+    }
+}
+
+pub(super) async fn serve(wire: Wire, peer: &Rc<Peer>, settings: Http2, stopping: &CancellationToken) -> Outcome {
     let mut builder = h2::server::Builder::new();
     builder
-        .max_concurrent_streams(MAX_STREAMS)
+        .max_concurrent_streams(settings.max_streams)
         .initial_window_size(STREAM_WINDOW)
         .initial_connection_window_size(STRANGER_WINDOW)
         .data_frame_budget(FRAME_BUDGET)
         // The margin lets a refusal come with a Status.
         .max_header_list_size(2 * MAX_HEADER_BYTES as u32)
-        .max_pending_accept_reset_streams(MAX_UNSEEN_RESETS)
+        .max_pending_accept_reset_streams(UNSEEN_RESETS_PER_STREAM * settings.max_streams.max(Http2::default().max_streams) as usize)
         // This one counts over the connection's whole life. A reset ends its request's work, so it needs no limit.
         .max_local_error_reset_streams(None);
     let mut handshake = builder.handshake::<_, Bytes>(&wire);
@@ -90,6 +102,9 @@ pub(super) async fn serve(wire: Wire, peer: &Rc<Peer>, stopping: &CancellationTo
                 match connection.poll_accept(&mut context)? {
                     Poll::Ready(Some((request, respond))) => {
                         requests.push(AssertUnwindSafe(serve_request(peer, &date, request, respond)).catch_unwind());
+                        if settings.goaway_chance > 0.0 && fastrand::f64() < settings.goaway_chance {
+                            connection.graceful_shutdown();
+                        }
                         for_requests.waker.wake_by_ref();
                     }
                     Poll::Ready(None) => return Poll::Ready(Ok(())),

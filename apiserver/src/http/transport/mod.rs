@@ -21,6 +21,7 @@ use futures_util::future::LocalBoxFuture;
 use tokio_util::sync::CancellationToken;
 
 pub(super) use self::gathering::Gathering;
+pub(super) use self::http2::Http2;
 pub(super) use self::wire::Tls;
 use self::wire::Wire;
 use super::connections::Connection;
@@ -55,13 +56,14 @@ pub(super) async fn serve(
     address: SocketAddr,
     connection: Rc<Connection>,
     application: Application,
+    http2: Http2,
     stopping: &CancellationToken,
 ) -> Outcome {
     let (certificate, upgraded, has_asked) = (ClientCertificate::of(tls.ssl()), Cell::new(None), Cell::new(false));
     let certificate_ends = tls.ssl().peer_certificate().and_then(|leaf| Some(Validity::of(&leaf).ok()?.last));
     let peer = Rc::new(Peer { address, connection, certificate, certificate_ends, upgraded, application, has_asked });
     let serving: LocalBoxFuture<'_, Outcome> = match tls.ssl().selected_alpn_protocol() {
-        Some(b"h2") => Box::pin(http2::serve(Wire::new(tls), &peer, stopping)),
+        Some(b"h2") => Box::pin(http2::serve(Wire::new(tls), &peer, http2, stopping)),
         _ => Box::pin(http1::serve(Wire::new(tls), &peer, stopping)),
     };
     let silence = async {

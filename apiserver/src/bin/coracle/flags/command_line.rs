@@ -60,6 +60,10 @@ pub(super) fn parse_serve(serve: &clap::Command, words: &[Word]) -> Result<(Cli,
     let Review { words, ignored, mut refusals } = Review::of(serve, words);
     let error = match with_clap(std::iter::once("serve".into()).chain(words.clone())) {
         Ok(cli) if refusals.is_empty() => return Ok((cli, ignored)),
+        Ok(Cli { command: Command::Serve(flags) }) => {
+            refusals.extend(flags.into_config().check().err().map(|fault| fault.to_string()));
+            None
+        }
         outcome => outcome.err(),
     };
     // clap stops at the first fault, so it is shown each flag alone.

@@ -14,6 +14,12 @@ pub(super) struct ServingFlags {
     #[arg(long, value_name = "BOOL", default_value = "false", value_parser = boolean, action = ArgAction::Set)]
     #[arg(num_args = 0..=1, default_missing_value = "true")]
     permit_port_sharing: bool,
+    /// How many requests one HTTP/2 connection may have open. 0 stands for 1000.
+    #[arg(long, value_name = "N", default_value = "0", value_parser = clap::value_parser!(u32).range(..=100_000))]
+    http2_max_streams_per_connection: u32,
+    /// The chance, up to 0.02, that a request makes its client connect anew, which spreads clients over replicas.
+    #[arg(long, value_name = "SHARE", default_value = "0")]
+    goaway_chance: f64,
     /// The Strict-Transport-Security header of every answer, such as max-age=31536000,includeSubDomains,preload
     #[arg(long, value_name = "LIST", value_delimiter = ',')]
     strict_transport_security_directives: Vec<String>,
@@ -47,6 +53,8 @@ enum Reconciler {
 impl ServingFlags {
     pub(super) fn apply(self, config: &mut Config) {
         config.permit_port_sharing = self.permit_port_sharing;
+        config.http2_max_streams_per_connection = self.http2_max_streams_per_connection;
+        config.goaway_chance = self.goaway_chance;
         config.strict_transport_security_directives = list(self.strict_transport_security_directives);
         config.cors_allowed_origins = list(self.cors_allowed_origins);
         config.min_request_timeout = Duration::from_secs(match self.min_request_timeout {

@@ -1,7 +1,7 @@
 //! The flags of kube-apiserver that `coracle serve` does not have, and what becomes of each.
 
 use self::Class::{Ignored, Refused};
-use self::Form::{Bool, Duration, Integer, List, Number, Text};
+use self::Form::{Bool, Duration, Integer, List, Text};
 
 pub(super) struct Stock {
     pub(super) name: &'static str,
@@ -14,7 +14,6 @@ pub(super) enum Form {
     Bool,
     Duration,
     Integer,
-    Number,
     Text,
     /// Each repetition adds to it. In the other forms the last one wins.
     List,
@@ -35,7 +34,6 @@ impl Form {
             Bool => Ok(super::boolean(text)?.to_string()),
             Duration => super::duration(text).map(|duration| format!("{duration:?}")),
             Integer => Ok(text.parse::<i64>().or(Err("give a whole number"))?.to_string()),
-            Number => Ok(text.parse::<f64>().or(Err("give a number"))?.to_string()),
             Text | List => Ok(text.to_owned()),
         }
     }
@@ -82,8 +80,6 @@ pub(super) const FLAGS: &[Stock] = &[
     ignored("etcd-db-metric-poll-interval", Duration, NO_POLLING),
     ignored("etcd-healthcheck-timeout", Duration, ONE_PROBE),
     ignored("etcd-readycheck-timeout", Duration, ONE_PROBE),
-    ignored("goaway-chance", Number, "clients are asked to connect anew only at a stop"),
-    ignored("http2-max-streams-per-connection", Integer, "a connection may always have 1000 streams"),
     ignored("kubelet-read-only-port", Integer, "that port is never called"),
     ignored("lease-reuse-duration-seconds", Integer, "the Events of one minute always share an etcd lease"),
     ignored("livez-grace-period", Duration, PORT_OPENS_LAST),
