@@ -179,8 +179,9 @@ pub fn same_content(left: &Value, right: &Value) -> bool {
         && left.zip(right).all(|(left, right)| left.0 == right.0 && json::same(left.1, right.1))
 }
 
-/// `-0.0` would be stored as `-0`, which the reference reads as `0`.
-fn unsign_zeros(value: &mut Value) {
+/// `-0.0` would be stored as `-0`, which the reference reads as `0`. Metadata has no such numbers, and a look into its
+/// `fieldsV1` would turn that text into a tree as large as the object.
+fn unsign_zeros(object: &mut Value) {
     fn has_signed_zero(value: &Value) -> bool {
         match value {
             Value::Array(items) => items.iter().any(has_signed_zero),
@@ -188,12 +189,16 @@ fn unsign_zeros(value: &mut Value) {
             _ => value.as_f64() == Some(0.0) && value.as_i64().is_none(),
         }
     }
-    match value {
-        _ if !has_signed_zero(value) => {}
-        Value::Array(items) => items.iter_mut().for_each(unsign_zeros),
-        Value::Object(members) => members.values_mut().for_each(unsign_zeros),
-        _ => *value = 0.into(),
+    fn unsign(value: &mut Value) {
+        match value {
+            _ if !has_signed_zero(value) => {}
+            Value::Array(items) => items.iter_mut().for_each(unsign),
+            Value::Object(members) => members.values_mut().for_each(unsign),
+            _ => *value = 0.into(),
+        }
     }
+    let members = object.as_object_mut().into_iter().flat_map(|members| members.iter_mut());
+    members.filter(|(name, _)| *name != "metadata").for_each(|(_, value)| unsign(value));
 }
 
 fn take_status(object: &mut Value, source: &Value) {
