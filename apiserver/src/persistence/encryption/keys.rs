@@ -106,6 +106,14 @@ impl Keys {
         futures_util::future::join_all(self.plugins.iter().map(|plugin| plugin.meet())).await;
     }
 
+    /// Of any plugin that the collection has.
+    pub(super) fn plugin_problem(&self, collection: &str) -> Option<String> {
+        self.of(collection).flatten().find_map(|key| match key {
+            Key::Given(_) => None,
+            Key::Kms(plugin) => plugin.problem(),
+        })
+    }
+
     pub(super) fn check_plugins(&self) -> Result<(), String> {
         let problems: Vec<String> = self.plugins.iter().filter_map(|plugin| plugin.problem()).collect();
         if problems.is_empty() { Ok(()) } else { Err(problems.join("; ")) }

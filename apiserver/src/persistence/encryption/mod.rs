@@ -14,7 +14,7 @@ use std::fmt;
 use std::path::{Path, PathBuf};
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, OnceLock};
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use coracle_runtime::Runtime;
 use coracle_runtime::health::Severity;
@@ -33,6 +33,19 @@ const FLAG: &str = "encryption-provider-config";
 const IDENTITY: &str = "identity";
 /// Between the probes of a plugin that is failing.
 const SHORTEST_PAUSE: Duration = Duration::from_secs(1);
+/// A start reads and writes these, so it cannot go on without their plugin.
+const NEEDED_TO_START: [&str; 8] = [
+    "namespaces",
+    "priorityclasses.scheduling.k8s.io",
+    "clusterroles.rbac.authorization.k8s.io",
+    "clusterrolebindings.rbac.authorization.k8s.io",
+    "roles.rbac.authorization.k8s.io",
+    "rolebindings.rbac.authorization.k8s.io",
+    "flowschemas.flowcontrol.apiserver.k8s.io",
+    "prioritylevelconfigurations.flowcontrol.apiserver.k8s.io",
+];
+/// As for etcd.
+const START_PATIENCE: Duration = Duration::from_secs(15);
 
 /// The keys of each resource. They change when the file is reloaded, and when a KMS plugin rotates its own.
 pub(crate) struct Keyring {
@@ -73,12 +86,21 @@ pub(crate) struct Opened {
     pub(crate) stale: bool,
 }
 
-/// A KMS plugin that fails is no error here: a server starts without it, and is not ready.
+/// Where it can, a server starts without a KMS plugin that fails, and is not ready.
 pub(crate) async fn load(path: Option<&Path>) -> Result<Option<Arc<Keyring>>, StartError> {
     let Some(path) = path else { return Ok(None) };
     let file = ConfigFile::read(FLAG, path)?;
     let keys = Keys::read(&file, &[])?;
+    let started = Instant::now();
     keys.meet_plugins().await;
+    while let Some(why) = NEEDED_TO_START.iter().find_map(|collection| keys.plugin_problem(collection)) {
+        if started.elapsed() > START_PATIENCE {
+            let problem = format!("{why}; the built-in objects need it, so start it first");
+            return Err(StartError::Flag { flag: FLAG, problem });
+        }
+        tokio::time::sleep(SHORTEST_PAUSE).await;
+        keys.meet_plugins().await;
+    }
     Ok(Some(Arc::new(Keyring {
         path: path.to_owned(),
         first_digest: reload::digest(&file),

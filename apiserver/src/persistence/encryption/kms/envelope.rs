@@ -133,12 +133,13 @@ mod tests {
         let seed = Wrapped::seed("k".into(), vec![1], [("a.example".into(), vec![2])].into());
         let key = Wrapped { kind: AES_KEY, ..seed.clone() };
         let data = aes(vec![7; 32]).encrypt(b"here", b"value").unwrap();
+        let data_bytes = data.len();
         let of_old_release = [Data { data }.encode_to_vec(), key.encode_to_vec()].concat();
         for value in [seed.seal(&[7; 32], b"here", b"value").unwrap(), of_old_release] {
             let open = |secret: u8, place: &[u8], value: &[u8]| Wrapped::of(value)?.open(&[secret; 32], place, value);
             assert_eq!(open(7, b"here", &value).unwrap(), b"value");
             assert!(open(8, b"here", &value).is_none() && open(7, b"there", &value).is_none());
-            assert!((0..60).all(|length| open(7, b"here", &value[..length]).is_none()));
+            assert!((0..data_bytes).all(|length| open(7, b"here", &value[..length]).is_none()));
         }
         assert!(seed.is_as_good_as(&Wrapped { ciphertext: vec![3], ..seed.clone() }) && !key.is_as_good_as(&seed));
     }
