@@ -154,7 +154,7 @@ async fn a_change_replaces_all_of_a_directory_or_nothing() -> Result<()> {
         Ok(())
     })
     .await?;
-    assert!(server.log().contains("the document at line 4: unsupported resource type"), "{}", server.log());
+    assert!(server.log().contains("the document at line 5: unsupported resource type"), "{}", server.log());
     create("one", 422).await?;
     create("two", 201).await?;
 
