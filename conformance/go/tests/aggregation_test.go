@@ -112,6 +112,9 @@ func TestDiscoveryWithOneOfThreeBackendsDown(t *testing.T) {
 			expectText(t, answerTo(t, config, first.widgetPath("default", "")), `200 {"items":[]}`)
 			expectText(t, answerTo(t, config, "/readyz?verbose"), "200 ", "[-]aggregated/v1.c.example.com", "[+]aggregated/v1.a.example.com")
 			expectText(t, answerTo(t, config, "/metrics"), `aggregator_unavailable_apiservice{name="v1.c.example.com"} `+gauge)
+			if gauge == "1" {
+				expectText(t, answerTo(t, config, "/metrics"), `aggregator_unavailable_apiservice_total{name="v1.c.example.com",reason="FailedDiscoveryCheck"} `)
+			}
 
 			// Garbage collection goes on, and spares only what the failing group may own.
 			maps := client.CoreV1().ConfigMaps("default")

@@ -123,8 +123,7 @@ impl Checker {
         let Condition { available, reason, message } = condition;
         self.table.unavailable.get_or_create(&labels(&backend.name)).set((!available).into());
         if before.available && !available {
-            let labels = vec![("name", backend.name.to_string()), ("reason", reason.to_string())];
-            self.table.outages.get_or_create(&labels).inc();
+            *self.table.outages.lock().entry((backend.name.to_string(), reason.to_string())).or_default() += 1;
         }
         if discovered || was_failing != failure.is_some() || before.available != *available {
             self.table.changed();

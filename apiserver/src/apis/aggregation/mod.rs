@@ -22,10 +22,10 @@ use coracle_discovery::Catalog;
 use coracle_registry::{ApiError, Registry};
 use coracle_runtime::health::Severity;
 use coracle_runtime::informer::{Informer, Subscription};
-use coracle_runtime::metrics::Labels;
+use coracle_runtime::metrics::{Labels, Series};
 use coracle_runtime::{Queue, Runtime};
-use parking_lot::RwLock;
-use prometheus_client::metrics::counter::Counter;
+use parking_lot::{Mutex, RwLock};
+use prometheus_client::metrics::MetricType;
 use prometheus_client::metrics::family::Family;
 use prometheus_client::metrics::gauge::Gauge;
 use tokio::sync::watch;
@@ -54,7 +54,8 @@ struct Table {
     /// Counts the changes that show in discovery or OpenAPI.
     generation: watch::Sender<u64>,
     unavailable: Family<Labels, Gauge>,
-    outages: Family<Labels, Counter>,
+    /// By the name of the APIService, and the reason.
+    outages: Arc<Mutex<BTreeMap<(String, String), u64>>>,
 }
 
 /// Also gives the future that writes the server's own objects and sets their controllers going, so that on a first
@@ -73,10 +74,15 @@ pub(crate) fn start(
         backends: RwLock::default(),
         generation: watch::Sender::new(0),
         unavailable: runtime.metrics.register("aggregator_unavailable_apiservice", "1 for an unavailable APIService"),
-        outages: runtime
-            .metrics
-            .register("aggregator_unavailable_apiservice", "Times that an APIService has become unavailable"),
+        outages: Arc::default(),
     });
+    let outages = table.outages.clone();
+    let list = move |series: &mut Series<'_>| {
+        let all = outages.lock().clone();
+        all.iter().try_for_each(|((name, reason), count)| series.counter(&[("name", name), ("reason", reason)], *count))
+    };
+    let help = "Times that an APIService has become unavailable";
+    runtime.metrics.list("aggregator_unavailable_apiservice", help, MetricType::Counter, Box::new(list));
     let checker = Arc::new(Checker::new(runtime, endpoint.clone(), table.clone()));
     let (front_proxy, queue) = (Arc::new(front_proxy), Queue::new());
     let published = front_proxy.clone();
@@ -130,6 +136,7 @@ impl Table {
         });
         if new.is_none() {
             self.unavailable.remove(&labels(&service.name));
+            self.outages.lock().retain(|(name, _), _| *name != service.name);
             return None;
         }
         let unavailable = remote.is_some() && !service.condition.available;

@@ -36,6 +36,7 @@ impl Default for Tally {
 
 type Label<'a> = (&'a str, &'a str);
 type OfClass = fn(&mut Series<'_>, [Label<'_>; 2], &Tally) -> fmt::Result;
+type OfPlan = Box<dyn Fn(&mut Series<'_>, &Plan) -> fmt::Result + Send + Sync>;
 type OfLevel = fn(&Snapshot) -> usize;
 
 const EXECUTING: OfClass = |series, labels, tally| series.gauge(&labels, tally.executing.load(Relaxed));
@@ -78,7 +79,7 @@ const OF_LEVELS: [(&str, &str, OfLevel); 5] = [
 ];
 
 pub(super) fn register(metrics: &Metrics, plan: &Arc<RwLock<Arc<Plan>>>) {
-    let list = |name: &str, help, kind, each: Box<dyn Fn(&mut Series<'_>, &Plan) -> fmt::Result + Send + Sync>| {
+    let list = |name: &str, help, kind, each: OfPlan| {
         let plan = plan.clone();
         let source = move |series: &mut Series<'_>| {
             let plan = plan.read().clone();
