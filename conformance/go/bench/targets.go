@@ -62,7 +62,7 @@ func (r *results) absoluteAim(key string) (aim float64, has bool) {
 }
 
 var otherFigures = []figure{
-	{key: "plane-memory", title: "Memory of the whole control plane", unit: "MiB"},
+	{key: "plane-memory", title: "Memory with the stock controller manager and scheduler", unit: "MiB"},
 	{key: "components-memory", title: "Of that, controller manager and scheduler", unit: "MiB"},
 	{key: "restart-list", title: "Restart until all pods are listed", unit: "ms"},
 	{key: "create-p50", title: "Create, median", unit: "ms"},

@@ -1,4 +1,6 @@
 //! Tells systemd when the server is ready, alive and stopping, through the socket in `NOTIFY_SOCKET`.
+//!
+//! The crate `sd-notify` reaches no abstract socket, which container managers give, and its send has no time limit.
 
 use std::convert::Infallible;
 use std::ffi::OsStr;
