@@ -20,7 +20,7 @@ pub(crate) use authenticate::{
 };
 pub use authorize::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
 pub(crate) use authorize::{
-    AuthorizerChain, Impersonated, KUBELET_CLIENT, add_behaviours, install_defaults, node_name,
+    AuthorizerChain, Impersonated, KUBELET_CLIENT, add_behaviours, install_defaults, minor_of_roles, node_name,
 };
 
 const AUTHENTICATED: &str = "system:authenticated";

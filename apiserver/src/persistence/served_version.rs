@@ -8,7 +8,7 @@ use crate::base::StartError;
 
 /// In [`paths::OWN`]. The value is text such as `1.37`.
 pub(crate) const KEY: &str = "emulated-version";
-/// That of a store which has objects and no such key: 1.34, which release 0.1.0 served.
+/// That of a store which has objects, no such key and no sign of a later minor: 1.34, which release 0.1.0 served.
 pub(crate) const UNMARKED: Minor = Minor::OLDEST;
 
 fn failed(error: Error) -> StartError {

@@ -1,9 +1,12 @@
 //! Which release of Kubernetes a server answers as, from its flags and its store.
 
+use std::collections::HashSet;
+
 use coracle_kinds::{Minor, Release, Resource};
 use coracle_storage::Store;
 
 use super::Config;
+use crate::access;
 use crate::apis::runtime_config;
 use crate::base::StartError;
 use crate::persistence::served_version;
@@ -12,18 +15,22 @@ fn bad(flag: &'static str, problem: impl ToString) -> StartError {
     StartError::Flag { flag, problem: problem.to_string() }
 }
 
-/// The minor of a store that names none.
-fn unmarked(store: &Store, is_new: bool) -> Minor {
+/// The minor of a store that names none. kube-apiserver writes no such name, so its default roles have to tell.
+async fn unmarked(store: &Store, is_new: bool) -> Result<Minor, StartError> {
     if is_new {
-        return Minor::NEWEST;
+        return Ok(Minor::NEWEST);
     }
-    let minor = served_version::UNMARKED;
+    let mut roles = HashSet::new();
+    let mut note = |name: &str, _: &[u8]| _ = roles.insert(name.to_owned());
+    let scan = store.scan_stored("clusterroles.rbac.authorization.k8s.io", &mut note).await;
+    scan.map_err(|error| bad("emulated-version", format!("it is not given, and the store cannot be read: {error}")))?;
+    let minor = access::minor_of_roles(&roles).unwrap_or(served_version::UNMARKED);
     if store.is_shared() {
         tracing::warn!(
-            "this etcd names no minor, and is served as {minor}; give --emulated-version if it has had another"
+            "this etcd has the default roles of {minor}; give --emulated-version if it has had another minor"
         );
     }
-    minor
+    Ok(minor)
 }
 
 impl Config {
@@ -46,7 +53,10 @@ impl Config {
     pub(super) async fn settle_release(&self, store: &Store, is_new: bool) -> Result<Vec<Resource>, StartError> {
         let minor = match self.emulated_minor()? {
             Some(minor) => minor,
-            None => served_version::read(store).await?.unwrap_or_else(|| unmarked(store, is_new)),
+            None => match served_version::read(store).await? {
+                Some(minor) => minor,
+                None => unmarked(store, is_new).await?,
+            },
         };
         let release = Release::with_gates(minor, &self.feature_gates).map_err(|error| bad("feature-gates", error))?;
         let resources = runtime_config::resources(release, &self.runtime_config)?;

@@ -61,7 +61,9 @@ pub(super) async fn serve(wire: Wire, peer: &Rc<Peer>, settings: Http2, stopping
         .data_frame_budget(FRAME_BUDGET)
         // The margin lets a refusal come with a Status.
         .max_header_list_size(2 * MAX_HEADER_BYTES as u32)
-        .max_pending_accept_reset_streams(UNSEEN_RESETS_PER_STREAM * settings.max_streams.max(Http2::default().max_streams) as usize)
+        .max_pending_accept_reset_streams(
+            UNSEEN_RESETS_PER_STREAM * settings.max_streams.max(Http2::default().max_streams) as usize,
+        )
         // This one counts over the connection's whole life. A reset ends its request's work, so it needs no limit.
         .max_local_error_reset_streams(None);
     let mut handshake = builder.handshake::<_, Bytes>(&wire);

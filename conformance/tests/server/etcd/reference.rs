@@ -137,10 +137,11 @@ async fn each_reads_what_the_other_wrote() -> Result<()> {
     let flags = [&common[..], &["--endpoint-reconciler-type=lease", "--advertise-address=192.0.2.1"]].concat();
     let (_running, reference, etcd_port) = start_reference(dir.path(), &flags).await?;
     let etcd = format!("--etcd-servers=http://127.0.0.1:{etcd_port}");
-    let flags =
-        [&etcd, "--emulated-version=1.37", "--advertise-address=192.0.2.2", "--controllers=namespace,event-expiry"];
+    let flags = [&etcd, "--advertise-address=192.0.2.2", "--controllers=namespace,event-expiry"];
     let server = launch(&[&common[..], &flags].concat()).await?;
     let coracle = server.client()?;
+    let version = coracle.get("/version").send().await?.expect(200)?.json()?;
+    assert_eq!(version["emulationMinor"], "37", "the cluster keeps its minor");
 
     await_addresses(&reference, &["192.0.2.1", "192.0.2.2"]).await?;
     let seeds = seeds(&reference).await?;

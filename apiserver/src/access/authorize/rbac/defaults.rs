@@ -1,5 +1,7 @@
 //! Reads the table of default roles and bindings. `defaults.txt` describes its own form.
 
+use std::collections::HashSet;
+
 use coracle_kinds::{Feature, Minor, Release};
 use coracle_registry::{Rule, split_key};
 
@@ -100,6 +102,19 @@ pub(super) fn all(release: Release) -> Vec<DefaultObject> {
         }
     }
     objects
+}
+
+/// The newest minor that has left its new ClusterRoles among these. Not every minor brings one.
+pub(crate) fn minor_of_roles(names: &HashSet<String>) -> Option<Minor> {
+    let roles = |minor| {
+        let keys = sections().filter_map(move |(heading, _)| in_force(heading.split(' ').next()?, Release::of(minor)));
+        keys.collect::<HashSet<_>>()
+    };
+    let has_left_its_roles = |(earlier, minor): &(Minor, Minor)| {
+        let new = &roles(*minor) - &roles(*earlier);
+        !new.is_empty() && new.iter().all(|name| names.contains(*name))
+    };
+    Minor::all().zip(Minor::all().skip(1)).filter(has_left_its_roles).map(|(_, minor)| minor).last()
 }
 
 /// What every kubelet may do, whatever has become of the stored role.

@@ -15,6 +15,7 @@ use coracle_runtime::informer::{Informer, Subscription};
 use parking_lot::RwLock;
 
 use self::bindings::{Binding, Grant, Index, RoleRef};
+pub(crate) use self::defaults::minor_of_roles;
 pub(super) use self::defaults::node_rules;
 pub(super) use self::escalation::guard;
 pub(crate) use self::reconcile::install_defaults;
