@@ -28,10 +28,13 @@ const (
 // Rust ends a name with a hash, which changes with the compiler and with every dependency, or with a serial number.
 var hash = regexp.MustCompile(`(17h)[0-9a-f]{16}E.*$|\.[0-9]+$`)
 
+// serial is the part of that which any change of the source may move.
+var serial = regexp.MustCompile(`(17h[0-9a-f]{16}E).*$|\.[0-9]+$`)
+
 // Waiting for a lock happens by chance, and hardly ever under the profiler, which runs one thread at a time.
 var byChance = regexp.MustCompile(`^_ZN1[16]parking_lot|^_R.*3std3sys4sync`)
 
-// family is the functions whose names differ only in that hash. No pattern can tell them apart.
+// family is the functions whose names differ only in the ending that is left out.
 type family struct {
 	stem        string
 	size        uint64
@@ -51,7 +54,7 @@ func (f family) group() int {
 }
 
 // families are sorted by stem. A function may have several names, of which a profile has one.
-func families(functions []function, start, busy map[string]bool) []family {
+func families(functions []function, ending *regexp.Regexp, start, busy map[string]bool) []family {
 	startAt, busyAt := map[uint64]bool{}, map[uint64]bool{}
 	for _, one := range functions {
 		startAt[one.address] = startAt[one.address] || start[one.name] || byChance.MatchString(one.name)
@@ -59,7 +62,7 @@ func families(functions []function, start, busy map[string]bool) []family {
 	}
 	byStem := map[string]family{}
 	for _, one := range functions {
-		stem := one.section + hash.ReplaceAllString(one.name, "$1")
+		stem := one.section + ending.ReplaceAllString(one.name, "$1")
 		known := byStem[stem]
 		byStem[stem] = family{stem, known.size + one.size, known.start || startAt[one.address], known.busy || busyAt[one.address]}
 	}
@@ -67,8 +70,8 @@ func families(functions []function, start, busy map[string]bool) []family {
 }
 
 // arrange gives the prefixes of the names in each group.
-func arrange(functions []function, start, busy map[string]bool) (groups [unused][]string) {
-	all := families(functions, start, busy)
+func arrange(functions []function, ending *regexp.Regexp, start, busy map[string]bool) (groups [unused][]string) {
+	all := families(functions, ending, start, busy)
 	for group := range groups {
 		groups[group] = cover(all, 0, group)
 	}

@@ -15,7 +15,11 @@ func TestEachGroupGetsTheShortestPrefixesThatLeaveTheRestOut(t *testing.T) {
 	start := map[string]bool{"open_log": true, "open_table": true, "poll17h0123456789abcdefE": true}
 	busy := map[string]bool{"poll17hfedcba9876543210E": true, "getter": true}
 	want := [unused][]string{startOnly: {"ope"}, both: {"poll1"}, busyOnly: {"gett"}}
-	if got := arrange(functions, start, busy); !reflect.DeepEqual(got, want) {
+	if got := arrange(functions, hash, start, busy); !reflect.DeepEqual(got, want) {
 		t.Errorf("got %q, want %q", got, want)
+	}
+	want = [unused][]string{startOnly: {"ope", "poll17h0"}, busyOnly: {"gett", "poll17hf"}}
+	if got := arrange(functions, serial, start, busy); !reflect.DeepEqual(got, want) {
+		t.Errorf("by their hashes: got %q, want %q", got, want)
 	}
 }
