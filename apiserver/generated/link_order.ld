@@ -3,11 +3,13 @@
    The kernel maps code in runs of 64 KiB, so a few scattered functions would make all of it resident. The functions
    of a start come first, then those that a start shares with requests, then the others of requests, and last those of
    the control plane. These patterns tell the instances of a generic function apart by their hashes. For a build with
-   other hashes, the functions of a start are then named again without them. A pattern that matches nothing is harmless. */
+   other hashes, the functions of a start are then named again without them. A pattern that matches nothing is harmless.
+
+   Identical functions are folded only within a section, so each group that is mapped at another time has its own. */
 SECTIONS {
 .init : { KEEP(*(SORT_NONE(.init))) }
 .plt : { *(.plt) }
-.text.used : {
+.text.start : {
 *(.text.startup .text.startup.*)
 *(
 .text.ROCKSDB_XXH3_128bits*
@@ -3853,6 +3855,8 @@ SECTIONS {
 .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17h8c*
 .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hc0d*
 )
+}
+.text.requests : {
 *(
 .text._RNvCsfLfy6EI15iL_7___rustc14*
 .text._RNvMs0_NtNtCsg*
@@ -4557,6 +4561,8 @@ SECTIONS {
 .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hb6*
 .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hef6*
 )
+}
+.text.control-plane : {
 *(
 .text._RNvMs_NtNtCsjrHSEGnQ3l9_3std6thread6threadNtB4_6Thread1*
 .text._RNvXs1H*
@@ -5545,6 +5551,8 @@ SECTIONS {
 .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hf82*
 .text.unlikely._ZN9hashbrown3raw21RawTable$LT$T$C$A$GT$14reserve_rehash17hfa*
 )
+}
+.text.start-unhashed : {
 *(
 .text.ROCKSDB_XXH3_128bits*
 .text.XXH3_len_129to240_1*
