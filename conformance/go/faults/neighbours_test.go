@@ -6,6 +6,7 @@ import (
 	"context"
 	"fmt"
 	"net/http"
+	"os"
 	"strconv"
 	"strings"
 	"testing"
@@ -100,5 +101,27 @@ func finishPods(s *server, neighbours int) func() {
 			check(s.t, s.admin.patch(s.t.Context(), fmt.Sprint(namespace, "/pods/", pod), text(`{"metadata": {"finalizers": null}}`)))
 			awaitCount(neighbours - pod - 1)
 		}
+	}
+}
+
+func TestAGetDoesNotReadItsLargeNeighbours(t *testing.T) {
+	shareIfShort(t)
+	s, random := launch(t, "--watch-cache=false"), newRandom(1)
+	for _, batch := range []struct{ count, size int }{{20, 4 * kib}, {30, 700 * kib}} {
+		for index := range batch.count {
+			s.create(secrets("default"), newObject(fmt.Sprint(batch.size, "-", index), noise(random, batch.size)))
+		}
+	}
+	s.settledCPU()
+	bytesRead := func() (count int) {
+		must(fmt.Sscanf(string(must(os.ReadFile(fmt.Sprintf("/proc/%d/io", s.running.Pid())))), "rchar: %d", &count))
+		return count
+	}
+	before := bytesRead()
+	for index := range 20 {
+		check(t, s.admin.do(t.Context(), http.MethodGet, fmt.Sprint(secrets("default"), "/", 4*kib, "-", index), nil, nil))
+	}
+	if read := bytesRead() - before; read > 2*mib {
+		t.Errorf("20 small Secrets took %d KiB from the files", read/kib)
 	}
 }

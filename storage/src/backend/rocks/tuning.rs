@@ -32,6 +32,11 @@ pub fn options(mode: DBRecoveryMode) -> Result<Options, rocksdb::Error> {
     table.set_block_cache(&Cache::new_lru_cache(4 << 20));
     table.set_block_size(16 << 10);
     options.set_block_based_table_factory(&table);
+    // A seek would read a block of every new table, and with it a large value that only lies nearby. So such a value
+    // starts a block, and the index has each block's first key. These options have no setters.
+    let mut options = options.get_options_from_string(
+        "block_based_table_factory={index_type=kBinarySearchWithFirstKey;block_size_deviation=99}",
+    )?;
 
     // An idle store writes nothing.
     options.set_stats_dump_period_sec(0);
