@@ -10,14 +10,21 @@ GO_TESTS := scripts/with go kubernetes old-kubernetes etcd edge-tools -- go -C c
 TABLE := apiserver/crates/schema/generated/types.tsv
 GATES := apiserver/crates/kinds/generated/gates.tsv
 FUZZ := apiserver/crates/schema/fuzz/Cargo.toml
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build postinst prerm postrm)
+SHELL_SCRIPTS := .ci/run $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build unpack postinst prerm postrm)
+SHELL_SCRIPTS += $(filter-out %.tsv,$(wildcard deploy/release/*))
 BINARY ?= dist
 BINARY_OF_dist := $(CURDIR)/dist/coracle
 BINARY_OF_tuned := $(TARGET)/tuned/release/coracle
 BINARY_OF_build := $(TARGET)/release/coracle
 BINARY_OF_debug := $(TARGET)/debug/coracle
+BINARY_OF_arm64 := $(TARGET)/aarch64-unknown-linux-gnu/release/coracle
+INSTRUMENTED := $(TARGET)/instrumented/coracle
 PROFILE := $(TARGET)/coracle.profdata
 GUIDED := LINK_ORDER=tuned_link_order RUSTFLAGS="$(RUSTFLAGS) -Cprofile-use=$(PROFILE)"
+# With a target named, RUSTFLAGS leave build scripts and macros alone, and all optimised builds share those.
+HOST = $(shell scripts/with rust -- rustc --print host-tuple)
+FOR_HOST = $(RELEASE) --target $(HOST)
+HOST_BINARY = $(TARGET)/$(HOST)/release/coracle
 
 export CORACLE_BIN := $(TARGET)/debug/coracle
 export CORACLE_TRANSCODE := $(TARGET)/debug/examples/transcode
@@ -27,6 +34,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
 .PHONY: histories replica-histories overload churn fuzz fuzz-decoders upstream real-node bench-program link-order
 .PHONY: tuned-link-order older-minors fixture-pytest fixture-node fixture-junit
+.PHONY: arm64 release check-release check-arm64 check-install always
 
 ## Serve from $(DATA_DIR). More flags go in FLAGS.
 run: build
@@ -38,19 +46,46 @@ build:
 	scripts/with rust trimmed-rocksdb tight-link ordered-link -- $(RELEASE) --
 
 ## The profile that guides the compiler in `tuned` and `dist`, from an instrumented binary under the benchmark.
-profile: bench-program
-	LLVM_PROFILE_FILE=/dev/null RUSTFLAGS="$(RUSTFLAGS) -Cprofile-generate" \
-		scripts/with rust trimmed-rocksdb -- $(RELEASE) --target-dir "$(TARGET)/instrumented" --
-	scripts/with rust llvm-tools -- scripts/profile-program "$(TARGET)/instrumented/release/coracle" "$(TARGET)/bench" "$(PROFILE)"
+profile: $(PROFILE)
+
+$(PROFILE): $(INSTRUMENTED) scripts/profile-program | bench-program
+	scripts/with rust llvm-tools -- scripts/profile-program "$(INSTRUMENTED)" "$(TARGET)/bench" "$@"
+
+# Its time changes only when its bytes do, so that a profile is made once.
+$(INSTRUMENTED): always
+	RUSTFLAGS="$(RUSTFLAGS) -Cprofile-generate" scripts/with rust trimmed-rocksdb -- $(FOR_HOST) --
+	install --compare -D "$(HOST_BINARY)" "$@"
 
 ## target/tuned/release/coracle, which is `build` under the guidance of that profile.
 tuned: profile
-	$(GUIDED) scripts/with rust trimmed-rocksdb tight-link ordered-link -- $(RELEASE) --target-dir "$(TARGET)/tuned" --
+	$(GUIDED) scripts/with rust trimmed-rocksdb tight-link ordered-link -- $(FOR_HOST) --
+	install -D "$(HOST_BINARY)" "$(BINARY_OF_tuned)"
 
 ## dist/coracle, which is `tuned` with RocksDB inside, for copying to other machines.
 dist: profile
-	$(GUIDED) scripts/with rust static-rocksdb tight-link ordered-link -- $(RELEASE) --target-dir "$(TARGET)/dist" --
-	install -D "$(TARGET)/dist/release/coracle" dist/coracle
+	$(GUIDED) scripts/with rust static-rocksdb tight-link ordered-link -- $(FOR_HOST) --
+	install -D "$(HOST_BINARY)" dist/coracle
+
+## The binary of the release for arm64. The profile cannot guide it, since names of functions differ by target.
+arm64:
+	scripts/with rust arm64 static-rocksdb tight-link ordered-link -- $(RELEASE) --
+
+## dist/release: a tarball, a Debian package and an image for each of x86-64 and arm64. It takes Debian on x86-64.
+release: dist arm64
+	scripts/with rust packing-tools arm64-emulator -- deploy/release/build dist/release dist/coracle "$(BINARY_OF_arm64)"
+
+## Unpacks what is in dist/release outside the checkout, and runs a Deployment on each binary.
+check-release:
+	scripts/with any-kubectl packing-tools image-tools arm64-emulator -- scripts/check-release dist/release
+
+## The black-box suite and the released formats on the emulated arm64 binary, with pages of 4, 16 and 64 KiB.
+check-arm64: arm64 debug
+	scripts/with rust rocksdb any-kubectl arm64-emulator -- \
+		scripts/check-arm64 "$(BINARY_OF_arm64)" "$(TARGET)/debug/coracle-conformance" $(FLAGS)
+
+## `cargo install` from a git URL, with the kept archive of RocksDB, and a Deployment on what it installs.
+check-install:
+	scripts/with rust static-rocksdb any-kubectl -- scripts/check-install
 
 ## dist/coracle_VERSION_ARCH.deb, of the binary that `make $(BINARY)` gives: dist, or build or debug for a trial.
 deb: $(BINARY)
@@ -173,14 +208,15 @@ bench-program:
 
 ## The order in which the functions of `build` are linked, and that for `tuned` and `dist`.
 link-order: bench-program
-	$(call write_link_order,link_order,$(TARGET))
+	scripts/with rust trimmed-rocksdb -- $(RELEASE) -- $(WITH_SYMBOLS)
+	$(call write_link_order,link_order,$(BINARY_OF_build))
 
 tuned-link-order: profile
-	$(GUIDED) $(call write_link_order,tuned_link_order,$(TARGET)/tuned)
+	$(GUIDED) scripts/with rust static-rocksdb -- $(FOR_HOST) -- $(WITH_SYMBOLS)
+	$(call write_link_order,tuned_link_order,$(HOST_BINARY))
 
-write_link_order = scripts/with rust trimmed-rocksdb -- $(RELEASE) --target-dir "$(2)" -- \
-	-Cstrip=none -Clink-arg=-Wl,-z,keep-text-section-prefix && \
-	order=$$(scripts/with go kubectl valgrind -- scripts/link-order "$(2)/release/coracle" "$(TARGET)/bench") && \
+WITH_SYMBOLS := -Cstrip=none -Clink-arg=-Wl,-z,keep-text-section-prefix
+write_link_order = order=$$(scripts/with rust link-stamp go kubectl valgrind -- scripts/link-order "$(2)" "$(TARGET)/bench") && \
 	echo "$$order" >apiserver/generated/$(1).ld
 
 ## The tables of types and of feature gates, from Kubernetes' Go modules and the reference's OpenAPI.
