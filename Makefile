@@ -183,7 +183,7 @@ real-node: $(BINARY)
 envtest: $(BINARY)
 	CORACLE_BIN="$(BINARY_OF_$(BINARY))" scripts/with go kubectl kubernetes etcd -- scripts/compare-envtest
 
-## The fixtures of docs/fixtures.md, each with its real client.
+## The fixtures of docs/embedding.md, each with its real client.
 fixture-pytest: debug
 	scripts/with python -- scripts/fixture pytest "$(TARGET)"
 

@@ -67,7 +67,7 @@ func TestATemporaryServerGoesWithItsParent(t *testing.T) {
 }
 
 func TestTheManualShowsTheFixturesThatAreRun(t *testing.T) {
-	manual := string(must(os.ReadFile("../../../docs/fixtures.md")))
+	manual := string(must(os.ReadFile("../../../docs/embedding.md")))
 	for _, file := range []string{"pytest/conftest.py", "node/coracle.js", "junit/src/test/java/Coracle.java"} {
 		expectParts(t, manual, "\n"+string(must(os.ReadFile(filepath.Join("../../fixtures", file))))+"```\n")
 	}

@@ -1,4 +1,4 @@
-//! `--manifests-dir`: applies the files in a directory at the start, and when they change. `docs/manifests.md` has the
+//! `--manifests-dir`: applies the files in a directory at the start, and when they change. `docs/running.md` has the
 //! rules.
 //!
 //! Each pass reads all the files. Between two passes only a digest of each is kept, and no timer runs unless an object

@@ -1,4 +1,5 @@
 //! The few messages of etcd's gRPC API that the backend uses, with only the fields that it needs.
+//! They are written out because generating them would make every build need `protoc`.
 //!
 //! A member of a `oneof` is declared as an optional field, which is the same on the wire.
 
