@@ -42,3 +42,14 @@ func TestThePackageObeysThePolicyAndOutlivesAFailingService(t *testing.T) {
 		t.Errorf("policy-rc.d forbids this:\n%s", output)
 	}
 }
+
+func TestThePackageInstallsAndGoesWithoutSystemd(t *testing.T) {
+	t.Parallel()
+	for script, action := range map[string]string{"postinst": "configure", "prerm": "remove", "postrm": "remove"} {
+		command := exec.CommandContext(deadline(t), "/bin/sh", filepath.Join("../../../deploy/debian", script), action)
+		command.Env = []string{"PATH=" + t.TempDir(), "DPKG_ROOT=" + t.TempDir()}
+		if output, err := command.CombinedOutput(); err != nil || len(output) > 0 {
+			t.Errorf("%s %s: %v\n%s", script, action, err, output)
+		}
+	}
+}
