@@ -45,7 +45,7 @@ put() { install -D -m 644 -t "$@"; }
 install_program() {
   install -D -m 755 "$binary" "$1/bin/coracle"
   install -D -m 644 "$root/LICENSE" "$1/share/doc/coracle/copyright"
-  "$root/scripts/with" rust packing-tools -- "$root/deploy/release/licences" "$processor" "$1/share/doc/coracle"
+  "$root/scripts/with" rust -- "$root/deploy/release/licences" "$processor" "$1/share/doc/coracle"
 }
 
 # install_all PREFIX: those, with the manual, completions and systemd's files.
