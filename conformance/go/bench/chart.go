@@ -65,7 +65,7 @@ func (c *canvas) legend(y float64) {
 	c.box(plotLeft+90, y-7, 24, 14, missedColour)
 	c.text(plotLeft+120, y, "start", "missed")
 	c.must(plotLeft+210, y)
-	c.text(plotLeft+220, y, "start", "must")
+	c.text(plotLeft+220, y, "start", "target")
 	c.aim(plotLeft+290, y)
 	c.text(plotLeft+302, y, "start", "aim")
 }

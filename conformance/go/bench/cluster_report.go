@@ -38,7 +38,7 @@ var silenceCeilings = []ceiling{
 }
 
 func (r *report) judgeCluster() table {
-	t := table{title: "Against the all-stock control plane", header: []string{"Figure", "coracle", "All stock", "Better by", "Must", "Aim", "Verdict"}}
+	t := table{title: "Against the all-stock control plane", header: []string{"Figure", "coracle", "All stock", "Better by", "Target", "Aim", "Verdict"}}
 	own, stock := clusterColumn(coracle), clusterColumn(reference)
 	for _, candidate := range clusterFigures {
 		for _, f := range r.measured(candidate, own, stock) {
@@ -51,16 +51,20 @@ func (r *report) judgeCluster() table {
 				must, verdict = fmt.Sprintf("%gx", f.must), r.verdict(found.isMet(), f.must/found.value)
 			}
 			if f.unit == podsPerSecond && found.value < f.must {
-				verdict = fmt.Sprintf("MISSED: %.0f%% under", math.Ceil(100*(1-found.value/f.must)))
+				verdict = fmt.Sprintf("%s: %.0f%% under", missedVerdict, math.Ceil(100*(1-found.value/f.must)))
 			}
 			if f.aim > 0 {
 				if aim = fmt.Sprintf("%gx", f.aim); found.value >= f.aim {
 					verdict += ", and the aim"
 				}
 			}
-			t.rows = append(t.rows, []string{
+			row := []string{
 				f.title, summarise(r.Samples[own][f.key], f.unit), summarise(r.Samples[stock][f.key], f.unit), times(found.value), must, aim, verdict,
-			})
+			}
+			t.rows = append(t.rows, row)
+			if f.must > 0 {
+				t.excerpt = append(t.excerpt, row)
+			}
 		}
 	}
 	return t
@@ -76,7 +80,7 @@ func (r *report) judgeClusterGrowth() table {
 	return t
 }
 
-func (r *report) clusterMarkdown() string {
+func (r *report) clusterMarkdown(figures string) string {
 	var text strings.Builder
 	s := r.ClusterSizes
 	fmt.Fprintf(&text, "\nMeasured on %s, beside Kubernetes %s.\n", r.Machine, strings.TrimPrefix(r.StockVersion, "v"))
@@ -85,6 +89,6 @@ func (r *report) clusterMarkdown() string {
 	text.WriteString("The start is the median, ± the distance of the farthest round. The other figures are of one run.\n")
 	r.writeFailures(&text, clusterSection)
 	text.WriteString("\n")
-	writeTables(&text, r.clusterTables)
+	writeTables(&text, r.clusterTables, figures)
 	return text.String()
 }

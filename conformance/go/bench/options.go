@@ -87,7 +87,7 @@ func parseOptions(arguments []string, log io.Writer) (*options, error) {
 	set.StringVar(&o.attach, "attach", "", "a shell `command` to run during each measurement of CPU, with $PID and $FIGURE; it ends on SIGINT")
 	set.StringVar(&o.from, "from", "", "a `file` of earlier results, for what is not run")
 	set.StringVar(&o.json, "json", "", "the `file` to save the results in, after each trial")
-	set.StringVar(&o.publish, "publish", "", "the Markdown `page` to write the tables into, with the chart beside it")
+	set.StringVar(&o.publish, "publish", "", "the Markdown `page` to write the tables into, with the chart and all figures beside it")
 	set.StringVar(&o.rows, "rows", "", "measure only the rows of width whose titles have this `text`")
 	set.DurationVar(&o.rowTime, "row-time", 500*time.Millisecond, "for how long each row of width is measured")
 	o.Idle = 5 * time.Second

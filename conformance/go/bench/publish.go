@@ -55,7 +55,7 @@ func checkPage(o *options) error {
 }
 
 // publish replaces each section for which both coracle and the reference were measured, and leaves the other as it is.
-// The main one has its chart beside the page.
+// Each has a file of all its figures beside the page, and the main one a chart too.
 func (r *report) publish(page string) error {
 	if slices.ContainsFunc(r.Failures, func(f failure) bool { return f.Server == coracle }) {
 		return errors.New("nothing is published while coracle fails: run that part again, with -from for the rest")
@@ -64,19 +64,24 @@ func (r *report) publish(page string) error {
 	if len(r.ratios) == 0 && !hasCluster {
 		return errors.New("there is nothing to publish without both coracle and the reference")
 	}
+	stem := strings.TrimSuffix(page, filepath.Ext(page))
 	if hasCluster {
-		if err := clusterSection.write(page, r.clusterMarkdown()); err != nil || len(r.ratios) == 0 {
+		figures := stem + "-cluster.tsv"
+		if err := writeFigures(figures, r.clusterTables); err != nil {
+			return err
+		}
+		if err := clusterSection.write(page, r.clusterMarkdown(filepath.Base(figures))); err != nil || len(r.ratios) == 0 {
 			return err
 		}
 	}
-	chart := strings.TrimSuffix(page, filepath.Ext(page)) + ".svg"
-	if err := os.WriteFile(chart, []byte(drawChart(r.ratios)), 0o644); err != nil {
+	chart, figures := stem+".svg", stem+".tsv"
+	if err := errors.Join(os.WriteFile(chart, []byte(drawChart(r.ratios)), 0o644), writeFigures(figures, r.tables)); err != nil {
 		return err
 	}
-	return mainSection.write(page, r.markdown(filepath.Base(chart)))
+	return mainSection.write(page, r.markdown(filepath.Base(chart), filepath.Base(figures)))
 }
 
-func (r *report) markdown(chart string) string {
+func (r *report) markdown(chart, figures string) string {
 	var text strings.Builder
 	var rounds []string
 	for _, server := range allServers {
@@ -89,7 +94,7 @@ func (r *report) markdown(chart string) string {
 	r.writeFailures(&text, mainSection)
 	text.WriteString("\n")
 	fmt.Fprintf(&text, "![The reference's figures divided by coracle's, against the targets](%s)\n\n", chart)
-	writeTables(&text, r.tables)
+	writeTables(&text, r.tables, figures)
 	return text.String()
 }
 
@@ -101,15 +106,60 @@ func (r *report) writeFailures(text *strings.Builder, of section) {
 	}
 }
 
-func writeTables(text *strings.Builder, tables []table) {
+// writeTables shows each table's excerpt, and then every missed target of all the tables.
+func writeTables(text *strings.Builder, tables []table, figures string) {
 	for _, t := range tables {
-		fmt.Fprintf(text, "### %s\n\n", t.title)
-		for index, line := range t.filled() {
-			fmt.Fprintf(text, "| %s |\n", strings.Join(line, " | "))
-			if index == 0 {
-				fmt.Fprintf(text, "| --- |%s\n", strings.Repeat(" ---: |", len(line)-1))
-			}
+		if len(t.excerpt) > 0 {
+			fmt.Fprintf(text, "### %s\n\n", t.title)
+			writeTable(text, table{header: t.header, rows: t.excerpt}.filled(), "---:")
 		}
-		text.WriteString("\n")
 	}
+	fmt.Fprintf(text, "[%s](%[1]s) has every figure. These are the verdicts on all of them:\n\n", figures)
+	verdicts := [][]string{{"Table", "Targets met", "Missed"}}
+	for _, t := range tables {
+		if met, missed := t.verdicts(); met+len(missed) > 0 {
+			verdicts = append(verdicts, []string{t.title, fmt.Sprint(met, " of ", met+len(missed)), strings.Join(missed, "; ")})
+		}
+	}
+	writeTable(text, verdicts, "---")
+}
+
+// verdicts counts the targets that are met, and names each of the others with the size of its miss.
+func (t table) verdicts() (met int, missed []string) {
+	for _, row := range t.rows {
+		verdict := row[len(row)-1]
+		if size, isMissed := strings.CutPrefix(verdict, missedVerdict); isMissed {
+			missed = append(missed, row[0]+size)
+		} else if strings.HasPrefix(verdict, metVerdict) {
+			met++
+		}
+	}
+	return met, missed
+}
+
+// writeTable takes the header as the first line, and the alignment of every column but the first.
+func writeTable(text *strings.Builder, lines [][]string, alignment string) {
+	for index, line := range lines {
+		fmt.Fprintf(text, "| %s |\n", strings.Join(line, " | "))
+		if index == 0 {
+			fmt.Fprintf(text, "| --- |%s\n", strings.Repeat(" "+alignment+" |", len(line)-1))
+		}
+	}
+	text.WriteString("\n")
+}
+
+// writeFigures puts the tables one below the other, each line after its table's title. Viewers want lines of one length.
+func writeFigures(path string, tables []table) error {
+	var lines [][]string
+	longest := 0
+	for _, t := range tables {
+		for _, line := range t.filled() {
+			lines, longest = append(lines, append([]string{t.title}, line...)), max(longest, 1+len(line))
+		}
+	}
+	var text strings.Builder
+	for _, line := range lines {
+		text.WriteString(strings.Join(line, "\t") + strings.Repeat("\t", longest-len(line)) + "\n")
+	}
+	return os.WriteFile(path, []byte(text.String()), 0o644)
 }

@@ -25,6 +25,8 @@ type table struct {
 	title  string
 	header []string
 	rows   [][]string
+	// The rows that the manual's page shows. All of them are in the file beside it.
+	excerpt [][]string
 }
 
 // ratio says how many times smaller than the reference's a figure of coracle is.
@@ -50,19 +52,22 @@ func withRows(tables ...table) []table {
 
 func (r *report) isMet() bool { return r.misses == 0 }
 
+// How a verdict begins.
+const metVerdict, missedVerdict = "met", "MISSED"
+
 // verdict takes how many times too large a figure is, which is NaN if that is unknown.
 func (r *report) verdict(isMet bool, excess float64) string {
 	switch {
 	case isMet:
-		return "met"
+		return metVerdict
 	case math.IsNaN(excess):
 		return ""
 	}
 	r.misses++
 	if math.IsInf(excess, 0) {
-		return "MISSED"
+		return missedVerdict
 	}
-	return fmt.Sprintf("MISSED: %.0f%% over", math.Ceil((excess-1)*100))
+	return fmt.Sprintf("%s: %.0f%% over", missedVerdict, math.Ceil((excess-1)*100))
 }
 
 // measured gives the figure, or one for each encoding, as far as one of the columns has it.
@@ -90,9 +95,9 @@ func (r *report) compare(f figure) []string {
 }
 
 func (r *report) judgeRatios() table {
-	t := table{title: "Against the targets", header: slices.Concat(comparisonHeader, []string{"Must", "Aim", "Verdict"})}
+	t := table{title: "Against the targets", header: slices.Concat(comparisonHeader, []string{"Target", "Aim", "Verdict"})}
 	for _, target := range ratioTargets {
-		for _, f := range r.measured(target, allServers...) {
+		for variant, f := range r.measured(target, allServers...) {
 			if f.key == in(asProtobuf, listTarget.key) {
 				f.must = protobufListMust
 			}
@@ -108,7 +113,11 @@ func (r *report) judgeRatios() table {
 			if !math.IsNaN(found.value) {
 				r.ratios = append(r.ratios, found)
 			}
-			t.rows = append(t.rows, append(r.compare(f), fmt.Sprintf("%gx", f.must), aim, verdict))
+			row := append(r.compare(f), fmt.Sprintf("%gx", f.must), aim, verdict)
+			t.rows = append(t.rows, row)
+			if variant == 0 {
+				t.excerpt = append(t.excerpt, row)
+			}
 		}
 	}
 	return t

@@ -99,8 +99,8 @@ func TestSavedResultsArePublishedBetweenTheMarks(t *testing.T) {
 		text, err := os.ReadFile(page)
 		check(t, err)
 		written := string(text)
-		if code != c.code || !strings.HasPrefix(written, "above\n"+mainSection.begin()) || !strings.HasSuffix(written, c.row+"\n"+mainSection.end()+"below\n") ||
-			strings.Contains(written, "stale") || strings.Count(written, "First start") != 1 {
+		if code != c.code || !strings.HasPrefix(written, "above\n"+mainSection.begin()) || !strings.HasSuffix(written, mainSection.end()+"below\n") ||
+			strings.Contains(written, "stale") || strings.Count(written, "| First start to ready |") != 1 || !strings.Contains(written, c.row) {
 			t.Errorf("exit code %d after\n%s\nand the page is\n%s", code, printed, written)
 		}
 		chart, err := os.ReadFile(filepath.Join(directory, "page.svg"))
@@ -111,6 +111,43 @@ func TestSavedResultsArePublishedBetweenTheMarks(t *testing.T) {
 		check(t, xml.Unmarshal(chart, &svg))
 		if !slices.Contains(svg.Texts, times(3000/c.start)) {
 			t.Errorf("the chart says %q", svg.Texts)
+		}
+	}
+}
+
+func TestThePageHasExcerptsAndEveryMissAndTheFileHasAllRows(t *testing.T) {
+	s := samples{
+		coracle: {"get-cpu/json": {1}, "get-cpu/protobuf": {1}}, reference: {"get-cpu/json": {20}, "get-cpu/protobuf": {10}},
+		small: {"page-cpu/json": {2}}, grown: {"page-cpu/json": {6}},
+		widthColumn(coracle): {}, widthColumn(reference): {},
+	}
+	// Each kind of request has a lower ratio than the one before.
+	rows := widthRows()
+	for index, row := range rows {
+		s[widthColumn(coracle)][row.title], s[widthColumn(reference)][row.title] = []float64{1}, []float64{float64(200 - index)}
+	}
+	directory := t.TempDir()
+	page := filepath.Join(directory, "page.md")
+	check(t, os.WriteFile(page, []byte(mainSection.begin()+mainSection.end()), 0o644))
+	check(t, judge(&results{Samples: s}).publish(page))
+	text, err := os.ReadFile(page)
+	check(t, err)
+	figures, err := os.ReadFile(filepath.Join(directory, "page.tsv"))
+	check(t, err)
+	for _, want := range []string{
+		"| CPU per get, JSON |", "| The geometric mean of all rows |", "(page.tsv)",
+		"| Against the targets | 1 of 2 | CPU per get, protobuf: 50% over |", "| Growth | 0 of 1 | Page, JSON: 100% over |",
+	} {
+		if !strings.Contains(string(text), want) {
+			t.Errorf("%q is not in\n%s", want, text)
+		}
+	}
+	for index, row := range rows {
+		if isShown := strings.Contains(string(text), "| "+row.title+" |"); isShown != (index >= len(rows)-worstRowsShown) {
+			t.Errorf("%q is shown: %v", row.title, isShown)
+		}
+		if !strings.Contains(string(figures), "\t"+row.title+"\t1.00 ms\t") {
+			t.Errorf("the file lacks %q", row.title)
 		}
 	}
 }

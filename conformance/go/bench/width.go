@@ -4,6 +4,7 @@ package main
 
 import (
 	"bytes"
+	"cmp"
 	"compress/gzip"
 	"context"
 	"fmt"
@@ -164,7 +165,7 @@ func (t *trial) measureRow(ctx context.Context, row widthRow) error {
 }
 
 func (r *report) judgeWidth() table {
-	t := table{title: "Width", header: []string{"CPU per", "coracle", "Reference", "Reference / coracle", "Must", "Verdict"}}
+	t := table{title: "Each kind of request", header: []string{"CPU per", "coracle", "Reference", "Reference / coracle", "Target", "Verdict"}}
 	ours, theirs := widthColumn(coracle), widthColumn(reference)
 	var logarithms []float64
 	add := func(cells []string, factor, must float64) {
@@ -181,12 +182,31 @@ func (r *report) judgeWidth() table {
 		add([]string{row.title, summarise(r.Samples[ours][row.title], "ms"), summarise(r.Samples[theirs][row.title], "ms")}, factor, must)
 		logarithms = append(logarithms, math.Log(factor))
 	}
+	t.excerpt = lowest(t.rows, logarithms, worstRowsShown)
 	if len(logarithms) == len(widthRows()) && !slices.ContainsFunc(logarithms, math.IsNaN) {
 		var sum float64
 		for _, logarithm := range logarithms {
 			sum += logarithm
 		}
 		add([]string{"The geometric mean of all rows", "", ""}, math.Exp(sum/float64(len(logarithms))), widthMeanMust)
+		t.excerpt = append(t.excerpt, t.rows[len(t.rows)-1])
 	}
 	return t
+}
+
+const worstRowsShown = 3
+
+// lowest gives up to so many rows in the order of their values, and none whose value is unknown.
+func lowest(rows [][]string, values []float64, count int) (chosen [][]string) {
+	var order []int
+	for index, value := range values {
+		if !math.IsNaN(value) {
+			order = append(order, index)
+		}
+	}
+	slices.SortStableFunc(order, func(a, b int) int { return cmp.Compare(values[a], values[b]) })
+	for _, index := range order[:min(count, len(order))] {
+		chosen = append(chosen, rows[index])
+	}
+	return chosen
 }
