@@ -32,7 +32,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build profile tuned dist deb test lint check-alerts conformance-reference differential differential-short access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
-.PHONY: histories replica-histories overload churn fuzz fuzz-decoders upstream real-node bench-program link-order
+.PHONY: histories replica-histories overload churn fuzz fuzz-decoders upstream upstream-real-nodes real-node bench-program link-order
 .PHONY: tuned-link-order older-minors fixture-pytest fixture-node fixture-junit
 .PHONY: arm64 release check-release check-arm64 check-install always
 
@@ -175,7 +175,11 @@ power-cuts: $(BINARY) debug
 upstream: $(BINARY)
 	scripts/upstream-conformance "$(BINARY_OF_$(BINARY))" $(FLAGS)
 
-## The package on an emulated machine, with stock kubelet, kube-proxy and containerd.
+## The same tests on two emulated machines, for hours. It goes on from the committed table, and commits each batch.
+upstream-real-nodes: $(BINARY)
+	scripts/upstream-conformance "$(BINARY_OF_$(BINARY))" --real-nodes --record docs/conformance-real-node.tsv $(FLAGS)
+
+## The package on emulated machines, with stock kubelet, kube-proxy and containerd.
 real-node: $(BINARY)
 	scripts/real-node "$(BINARY_OF_$(BINARY))" $(FLAGS)
 

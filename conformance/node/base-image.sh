@@ -1,8 +1,9 @@
 #!/usr/bin/env bash
 # Makes the disk of a Debian machine that has everything in docs/edge.md's "Install" but coracle. It needs root.
 #
-#   base-image.sh IMAGE KERNEL-DIRECTORY PROGRAM...
+#   base-image.sh IMAGE KERNEL-DIRECTORY PROGRAMS-DIRECTORY
 #
+# The programs, with a directory for each version, go to /opt/kubernetes.
 # The release is this machine's, since a binary that was built here needs its glibc.
 set -euo pipefail
 
@@ -16,13 +17,14 @@ trap 'rm -rf --one-file-system "$root" "$image.draft"' EXIT
 # containerd must never run on this machine.
 install -D /dev/stdin "$root/usr/sbin/policy-rc.d" <<<$'#!/bin/sh\nexit 101'
 packages=systemd,systemd-sysv,dbus,libssl3,libstdc++6,iproute2,dropbear-bin
-packages+=,containerd,containernetworking-plugins,iptables,kmod
+packages+=,containerd,containernetworking-plugins,iptables,kmod,crun
 unshare --mount --pid --fork debootstrap --variant=minbase --include="$packages" "$release" "$root" >"$image.log" ||
   { tail "$image.log" "$root/debootstrap/debootstrap.log" >&2; exit 1; }
 rm -f "$root"/usr/sbin/policy-rc.d "$root"/var/cache/apt/archives/*.deb "$root"/var/lib/apt/lists/*_* "$image.log"
 
 cp -a "$kernel/lib/modules" "$root/usr/lib/"
-install "${@:3}" "$root/usr/local/bin/"
+cp --recursive --dereference "$3" "$root/opt/kubernetes"
+chmod -R a+rX "$root/opt/kubernetes"
 
 # As Debian's installer leaves them.
 echo box >"$root/etc/hostname"

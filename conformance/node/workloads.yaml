@@ -22,7 +22,7 @@ spec:
       terminationGracePeriodSeconds: 1
       containers:
       - name: web
-        image: localhost/busybox:1
+        image: 10.0.2.2:5000/busybox:1
         command: [sh, -c, 'mkdir /www && hostname >/www/index.html && echo $EDITION >/www/edition && exec httpd -f -h /www']
         env:
         - {name: EDITION, value: first}
@@ -74,7 +74,7 @@ spec:
       terminationGracePeriodSeconds: 1
       containers:
       - name: client
-        image: localhost/curl:1
+        image: 10.0.2.2:5000/curl:1
         command: [sh, -c, 'echo started; while read -r line; do echo "heard $line"; done']
         stdin: true
         volumeMounts:

@@ -1,18 +1,13 @@
 # shellcheck shell=bash disable=SC2154,SC2034
-# "Joining a node" of docs/edge.md. It follows the removal.
-
-join_outside() {
-  start_outside
-  "$coracle" token create --kubeconfig "$KUBECONFIG" | guest 'umask 077; cat >join.kubeconfig'
-  apt_get install './coracle_*.deb'
-  # With one node, a bridge does for the plugin that routes between nodes.
-  guest 'mkdir -p /etc/cni/net.d && cp bridge.conflist /etc/cni/net.d/'
-  mentions 'The node joined is joining' guest coracle setup --join join.kubeconfig --node-name joined --advertise-address 10.0.2.15
-  eventually node_is_ready joined
-}
+# The machine joins a control plane on the host, with the stock components. It follows the removal.
 
 check_join() {
-  join_outside
+  start_outside
+  install_package
+  # With one node, a bridge does for the plugin that routes between nodes.
+  guest 'mkdir -p /etc/cni/net.d && cp bridge.conflist /etc/cni/net.d/'
+  "$coracle" token create --kubeconfig "$KUBECONFIG" | join_as joined
+  eventually node_is True joined
   mentions Approved,Issued kubectl get certificatesigningrequests
   deploy_workloads
   check_service

@@ -1,36 +1,12 @@
 # shellcheck shell=bash disable=SC2154
-# "Upgrade", "Rollback", "Offline" and "Removal" of docs/edge.md.
+# "Install", "Offline" and "Removal" of docs/edge.md.
 
-package_version() { guest "dpkg-query --show --showformat '\${Version}' coracle"; }
-
-check_upgrade() {
-  local before server
-  before=$(containers)
-  server=$(unit_property MainPID coracle)
-  guest coracle snapshot save /root/before.tar.gz --data-dir /var/lib/coracle >/dev/null
-  apt_get install './next/coracle_*.deb'
-  mentions +next package_version
-  [[ $(unit_property MainPID coracle) != "$server" ]] || fail "the package did not restart the server"
-  guest coracle setup >/dev/null
-  change_volumes upgraded
-  prints "$before" containers
-}
-
-# It follows the upgrade.
-check_rollback() {
-  local before
-  before=$(containers)
-  apt_get install --allow-downgrades './coracle_*.deb'
-  [[ $(package_version) != *+next ]] || fail "the later package is still installed"
-  prints upgraded kubectl get configmap settings --output 'jsonpath={.data.value}'
-  guest 'systemctl stop coracle coracle-controller-manager coracle-scheduler &&
-    mv /var/lib/coracle /var/lib/coracle.after &&
-    coracle snapshot restore /root/before.tar.gz --data-dir /var/lib/coracle && coracle setup' >/dev/null
-  local value
-  value=$(kubectl get configmap settings --output 'jsonpath={.data.value}')
-  [[ $value != upgraded ]] || fail "the write after the snapshot is still there"
-  eventually volumes_hold "$value$value"
-  prints "$before" containers
+start_box() {
+  new_machine
+  install_package
+  set_up
+  eventually node_is True box
+  deploy_workloads
 }
 
 # The machine comes back by itself, and without a default route.

@@ -36,9 +36,7 @@ move() {
   before=$(containers)
   guest coracle setup "$1" >/dev/null
   prints "$2 $2" unit_property ActiveState coracle-controller-manager coracle-scheduler
-  kubectl create job moved --image "$(kubectl get pod client-0 --output 'jsonpath={.spec.containers[0].image}')" -- sh -c true >/dev/null
-  eventually prints 1 kubectl get job moved --output 'jsonpath={.status.succeeded}'
-  kubectl delete job moved --cascade=foreground >/dev/null
+  runs_a_job
   eventually prints "$before" containers
 }
 

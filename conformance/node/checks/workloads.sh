@@ -18,6 +18,13 @@ deploy_workloads() {
   prints 'Running Running' kubectl get pods --output 'jsonpath={.items[*].status.phase}'
 }
 
+# It takes the Job controller, the scheduler, the kubelet and the garbage collector.
+runs_a_job() {
+  kubectl create job probe --image "$registry/busybox:1" -- true >/dev/null
+  eventually prints 1 kubectl get job probe --output 'jsonpath={.status.succeeded}'
+  kubectl delete job probe --cascade=foreground >/dev/null
+}
+
 check_service() {
   local pod
   pod=$(web_pod)
@@ -77,9 +84,10 @@ OBJECTS
   kubectl delete --force pod/other secret/other node/other &>/dev/null
 }
 
-# With the two edits that the page asks for.
+# With the two edits that the page asks for, and with probes that wait for an emulated core.
 start_dns() {
-  guest cat /usr/share/coracle/cluster-dns.yaml | sed 's|image: .*|image: localhost/coredns:1|; /^ *forward /d' >"$scratch/dns.yaml"
+  guest cat /usr/share/coracle/cluster-dns.yaml |
+    sed "s|image: .*|image: $registry/coredns:1|; /^ *forward /d; s|^\( *\)httpGet: .*|&\n\1timeoutSeconds: 60|" >"$scratch/dns.yaml"
   kubectl apply --filename "$scratch/dns.yaml" >/dev/null
   rolled_out --namespace kube-system deployment/coredns
 }

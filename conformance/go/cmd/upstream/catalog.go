@@ -66,6 +66,10 @@ func otherTests(names, listing string) (tests []test, _ error) {
 	return tests, nil
 }
 
+func onlyConformance(tests []test) []test {
+	return slices.DeleteFunc(tests, func(t test) bool { return !t.conformance() })
+}
+
 // id names the test's files.
 func (t test) id() string {
 	return fmt.Sprintf("%.5x", sha256.Sum256([]byte(t)))

@@ -13,9 +13,15 @@ const (
 	lacksKubelet = "tests what the kubelet or the runtime does"
 )
 
-// lacks are the known reasons for a failure beside simulated nodes. The first that matches both the test and its failure
-// holds. A rule for any failure is only for tests that are about nothing else, or it would hide one caused by load.
-var lacks = []struct{ test, failure, why string }{
+// lacks are the known reasons for a failure in one rig. The first that matches both the test and its failure holds.
+// A rule for any failure is only for tests that are about nothing else, or it would hide one caused by load.
+type lacks []struct{ test, failure, why string }
+
+var realLacks = lacks{
+	{`^\[sig-node\] ImageVolume `, ``, "needs containerd 2.1, and Debian 12 has 1.6"},
+}
+
+var simulatedLacks = lacks{
 	{``, `:10250/exec/|error dialing backend|/exec\?command=`, lacksExec},
 	{``, `failed to get logs from|failed to get output for container|getting pod logs|GetPodLogs|:10250/containerLogs/|/log\?container=`, lacksLog},
 	{``, `an error on the server \("unknown"\) has prevented the request from succeeding \(get pods `, lacksLog},
@@ -31,9 +37,9 @@ var lacks = []struct{ test, failure, why string }{
 	{`^\[sig-node\] (Probing container (should be restarted|should have|with readiness)|Container Runtime|InitContainer|Variable Expansion)|should have an terminated reason|should support sysctls|Should recreate evicted statefulset|should prevent a pod from starting if`, ``, lacksKubelet},
 }
 
-// cause gives "" for a failure that the simulation does not explain.
-func cause(t test, failure string) string {
-	for _, lack := range lacks {
+// cause gives "" for a failure that the rig does not explain.
+func (known lacks) cause(t test, failure string) string {
+	for _, lack := range known {
 		if regexp.MustCompile(lack.test).MatchString(string(t)) && regexp.MustCompile(lack.failure).MatchString(failure) {
 			return lack.why
 		}

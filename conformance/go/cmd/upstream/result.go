@@ -29,6 +29,9 @@ func (r results) path(t test, extension string) string {
 
 // read gives nil for a test that has not run.
 func (r results) read(t test) (*result, error) {
+	if r == "" {
+		return nil, nil
+	}
 	text, err := os.ReadFile(r.path(t, ".json"))
 	if errors.Is(err, fs.ErrNotExist) {
 		return nil, nil
@@ -52,12 +55,18 @@ func (r results) record(t test, outcome result, log string) error {
 		// The earlier failure is the only evidence of a race.
 		_ = os.Rename(r.path(t, ".log"), r.path(t, ".before.log"))
 	}
+	fmt.Printf("%s %s %s %3d s %s\n", filepath.Base(string(r)), t.id(), word(&outcome), outcome.Seconds, t)
+	return errors.Join(r.write(t, outcome), os.WriteFile(r.path(t, ".log"), []byte(log), 0o644))
+}
+
+// write replaces the file in one step, since a table may be made while the tests run.
+func (r results) write(t test, outcome result) error {
 	text, err := json.Marshal(outcome)
 	if err != nil {
 		return err
 	}
-	fmt.Printf("%s %s %s %3d s %s\n", filepath.Base(string(r)), t.id(), word(&outcome), outcome.Seconds, t)
-	return errors.Join(os.WriteFile(r.path(t, ".log"), []byte(log), 0o644), os.WriteFile(r.path(t, ".json"), text, 0o644))
+	draft := r.path(t, ".draft")
+	return errors.Join(os.MkdirAll(string(r), 0o755), os.WriteFile(draft, text, 0o644), os.Rename(draft, r.path(t, ".json")))
 }
 
 var (

@@ -6,7 +6,6 @@ import (
 	"errors"
 	"flag"
 	"fmt"
-	"os"
 	"slices"
 	"time"
 )
@@ -32,6 +31,8 @@ func runTests(ctx context.Context, flags *flag.FlagSet, arguments []string) erro
 	jobs := flags.Int("jobs", 1, "tests at once")
 	part := flags.String("part", "all", "the tests to take: all, serial or parallel")
 	reference := flags.String("reference", "", "take only the tests that have not passed yet, and that the rig did not stop in these results")
+	attempts := flags.Int("attempts", 0, "with 1 or 2, take only the conformance tests that have not passed, and have had fewer attempts")
+	failedIn := flags.String("failed-in", "", "with -attempts, take only the tests that have failed in these results")
 	count := flags.Bool("count", false, "only print how many tests would run")
 	_ = flags.Parse(arguments) // It exits on an error.
 	r.e2eFlags = flags.Args()
@@ -47,9 +48,12 @@ func runTests(ctx context.Context, flags *flag.FlagSet, arguments []string) erro
 		return err
 	}
 	if *reference != "" {
-		if tests, err = unsettled(tests, r.results, results(*reference)); err != nil {
-			return err
-		}
+		tests, err = unsettled(tests, r.results, results(*reference))
+	} else if *attempts > 0 {
+		tests, err = outstanding(onlyConformance(tests), r.results, *attempts, results(*failedIn))
+	}
+	if err != nil {
+		return err
 	}
 	// Neighbours by name take about as long as each other, and would make some batches far longer than the rest.
 	slices.SortFunc(tests, func(a, b test) int { return cmp.Compare(a.id(), b.id()) })
@@ -70,9 +74,6 @@ func runTests(ctx context.Context, flags *flag.FlagSet, arguments []string) erro
 		fmt.Println(len(parallel) + len(serial))
 		return nil
 	}
-	if err := os.MkdirAll(string(r.results), 0o755); err != nil {
-		return err
-	}
 	if err := r.runAll(ctx, parallel, *jobs); err != nil {
 		return err
 	}
@@ -85,22 +86,6 @@ func runTests(ctx context.Context, flags *flag.FlagSet, arguments []string) erro
 		}
 	}
 	return nil
-}
-
-// unsettled leaves out the tests that have passed here, and those that failed there for a known lack of the rig.
-func unsettled(tests []test, here, there results) ([]test, error) {
-	var chosen []test
-	for _, t := range tests {
-		ours, ourErr := here.read(t)
-		theirs, theirErr := there.read(t)
-		if err := errors.Join(ourErr, theirErr); err != nil {
-			return nil, err
-		}
-		if (ours == nil || !ours.Passed) && (theirs == nil || theirs.Passed || cause(t, theirs.Failure) == "") {
-			chosen = append(chosen, t)
-		}
-	}
-	return chosen, nil
 }
 
 // runAll hands out batches that shrink as the tests run out, so that all jobs end at about the same time.

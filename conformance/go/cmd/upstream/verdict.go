@@ -12,20 +12,31 @@ const (
 	notRun    verdict = "not run"
 )
 
-// judge takes nil for a server on which the test has not run. A pass on coracle counts only beside one on the
-// reference, as the rig is otherwise no fair test of either.
-func judge(t test, coracle, reference *result) (_ verdict, why string) {
-	switch {
-	case reference != nil && !reference.Passed:
-		return cannotRun, cmp.Or(cause(t, reference.Failure), "on the reference: "+reference.Failure)
-	case reference == nil || coracle == nil:
-		return notRun, ""
-	case coracle.Passed:
-		return passed, ""
-	default:
-		return failed, coracle.Failure
-	}
+// A row has nil for a server on which the test has not run.
+type row struct {
+	test               test
+	coracle, reference *result
+	verdict            verdict
+	why                string
 }
+
+// judge excuses a failure on coracle only by one on the reference.
+func judge(t test, coracle, reference *result, rig lacks) row {
+	r := row{test: t, coracle: coracle, reference: reference}
+	switch {
+	case coracle != nil && coracle.Passed:
+		r.verdict = passed
+	case reference != nil && !reference.Passed:
+		r.verdict, r.why = cannotRun, cmp.Or(rig.cause(t, reference.Failure), onReference+reference.Failure)
+	case coracle == nil:
+		r.verdict = notRun
+	default:
+		r.verdict, r.why = failed, coracle.Failure
+	}
+	return r
+}
+
+const onReference = "on the reference: "
 
 func word(r *result) string {
 	switch {
@@ -35,6 +46,8 @@ func word(r *result) string {
 		return "passed on retry"
 	case r.Passed:
 		return "passed"
+	case r.Retried:
+		return "failed twice"
 	default:
 		return "failed"
 	}

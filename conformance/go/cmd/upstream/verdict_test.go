@@ -12,7 +12,7 @@ var (
 	bad  = &result{Failure: "wrong answer"}
 )
 
-func TestOnlyAFailureOnCoracleAloneFailsTheRun(t *testing.T) {
+func TestAFailureThatTheReferenceDoesNotShareFailsTheRun(t *testing.T) {
 	for _, c := range []struct {
 		coracle, reference *result
 		want               verdict
@@ -20,17 +20,17 @@ func TestOnlyAFailureOnCoracleAloneFailsTheRun(t *testing.T) {
 		{good, good, passed},
 		{bad, good, failed},
 		{bad, bad, cannotRun},
-		{good, bad, cannotRun},
+		{good, bad, passed},
 		{nil, bad, cannotRun},
 		{nil, good, notRun},
-		{good, nil, notRun},
-		{bad, nil, notRun},
+		{good, nil, passed},
+		{bad, nil, failed},
 	} {
-		if got, _ := judge("[sig-apps] a", c.coracle, c.reference); got != c.want {
+		if got := judge("[sig-apps] a", c.coracle, c.reference, nil).verdict; got != c.want {
 			t.Errorf("%s on coracle and %s on the reference: got %q, want %q", word(c.coracle), word(c.reference), got, c.want)
 		}
 		var out strings.Builder
-		err := summarize(&out, []row{{"[sig-apps] a", c.coracle, c.reference}, {"[sig-cli] b", good, good}})
+		err := summarize(&out, []row{judge("[sig-apps] a", c.coracle, c.reference, nil), judge("[sig-cli] b", good, good, nil)})
 		if errors.Is(err, errFailed) != (c.want == failed) {
 			t.Errorf("%s: the run ends with %v:\n%s", c.want, err, &out)
 		}
@@ -40,7 +40,7 @@ func TestOnlyAFailureOnCoracleAloneFailsTheRun(t *testing.T) {
 func TestCountsAreBySIG(t *testing.T) {
 	var out strings.Builder
 	_ = summarize(&out, []row{
-		{"[sig-apps] a", good, good}, {"[sig-apps] b", bad, good}, {"[sig-apps] c", bad, bad}, {"[sig-cli] d", nil, nil},
+		judge("[sig-apps] a", good, good, nil), judge("[sig-apps] b", bad, good, nil), judge("[sig-apps] c", bad, bad, nil), judge("[sig-cli] d", nil, nil, nil),
 	})
 	for _, want := range []string{"| apps | 3 | 1 | 1 | 1 | 0 |", "| cli | 1 | 0 | 0 | 0 | 1 |", "| all | 4 | 1 | 1 | 1 | 1 |"} {
 		if !strings.Contains(out.String(), want) {
@@ -51,7 +51,7 @@ func TestCountsAreBySIG(t *testing.T) {
 
 func TestOtherTestsAreCountedApartAndCanFailTheRun(t *testing.T) {
 	var out strings.Builder
-	err := summarizeApart(&out, "coracle", []row{{"[sig-apps] a [Conformance]", good, good}, {"[sig-apps] b", bad, good}})
+	err := summarizeApart(&out, "coracle", []row{judge("[sig-apps] a [Conformance]", good, good, nil), judge("[sig-apps] b", bad, good, nil)})
 	conformance, others, _ := strings.Cut(out.String(), "Other tests")
 	if !errors.Is(err, errFailed) || !strings.Contains(conformance, "| all | 1 | 1 | 0 |") || !strings.Contains(others, "| all | 1 | 0 | 1 |") {
 		t.Errorf("the run ends with %v:\n%s", err, &out)
