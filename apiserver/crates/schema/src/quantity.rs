@@ -283,9 +283,9 @@ struct Suffix(i64, Notation);
 
 impl fmt::Display for Suffix {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let zeros = self.0.rem_euclid(3);
-        let exponent = self.0 - zeros;
-        out.write_str(&"00"[..zeros as usize])?;
+        // A larger exponent could not be read again.
+        let exponent = self.0.min(i32::MAX.into()).div_euclid(3) * 3;
+        (exponent..self.0).try_for_each(|_| out.write_str("0"))?;
         match DECIMAL_SUFFIXES.get(((exponent - FINEST_EXPONENT) / 3) as usize) {
             Some(suffix) if self.1 != Notation::Exponent || exponent == 0 => out.write_str(suffix),
             // Past `E` Kubernetes writes no suffix at all, which changes the amount.
