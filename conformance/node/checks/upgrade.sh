@@ -80,9 +80,9 @@ check_control_plane() {
 
 downgrade_package() {
   install_programs old
-  guest coracle setup --stock-components >/dev/null
+  guest 'coracle setup --stock-components && systemctl stop coracle' >/dev/null
   apt_get install --allow-downgrades ./released.deb
-  guest 'rm /etc/coracle/setup.json && coracle setup' >/dev/null
+  guest "$(grep '^sed .*/setup.json$' "$repository/docs/edge.md") && coracle setup" >/dev/null
   eventually mentions v1.34 kubectl get node box
 }
 
