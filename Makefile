@@ -9,8 +9,7 @@ FAULTS := go -C conformance/go test ./faults -count=1 -timeout=0 -v -long
 GO_TESTS := scripts/with go kubernetes old-kubernetes etcd edge-tools -- go -C conformance/go test -count=1 -parallel=8
 TABLE := apiserver/crates/schema/generated/types.tsv
 GATES := apiserver/crates/kinds/generated/gates.tsv
-FUZZ := apiserver/crates/schema/fuzz/Cargo.toml
-SHELL_SCRIPTS := .ci/run $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build unpack postinst prerm postrm)
+SHELL_SCRIPTS := .ci/run apiserver/fuzz/instrument $(wildcard scripts/* conformance/node/*.sh conformance/node/checks/*.sh) $(addprefix deploy/debian/,build unpack postinst prerm postrm)
 SHELL_SCRIPTS += $(wildcard deploy/release/*)
 BINARY ?= dist
 BINARY_OF_dist := $(CURDIR)/dist/coracle
@@ -32,7 +31,7 @@ export KUBEBUILDER_ASSETS := $(TARGET)/envtest
 
 .PHONY: run build profile tuned dist deb test lint check-alerts conformance-reference differential differential-short access-matrix bench
 .PHONY: kill-rounds generate check-generated debug envtest check-embedding power-cuts
-.PHONY: histories replica-histories overload churn fuzz fuzz-decoders upstream upstream-real-nodes real-node bench-program link-order
+.PHONY: histories replica-histories overload churn fuzz fuzz-parsers upstream upstream-real-nodes real-node bench-program link-order
 .PHONY: tuned-link-order older-minors fixture-pytest fixture-node fixture-junit
 .PHONY: arm64 release check-release check-arm64 check-install always
 
@@ -106,8 +105,7 @@ test: debug
 lint:
 	scripts/with rust rust-linters -- cargo fmt --all --check
 	scripts/with rust rust-linters rocksdb -- cargo clippy --locked --workspace --all-targets -- -D warnings
-	scripts/with rust rust-linters -- cargo fmt --manifest-path $(FUZZ) --check
-	scripts/with rust rust-linters -- cargo clippy --locked --manifest-path $(FUZZ) --target-dir "$(TARGET)" --all-targets -- -D warnings
+	scripts/with rust rust-linters -- rustfmt --edition 2024 --check apiserver/fuzz/src/main.rs
 	scripts/with go -- sh -c '! gofmt -l conformance/go | grep . && go -C conformance/go vet ./... && go -C conformance/go/upstream vet ./...'
 	scripts/with shellcheck -- shellcheck --external-sources $(SHELL_SCRIPTS)
 	scripts/with ruff -- sh -ec 'cd conformance/fixtures/pytest; ruff check --no-cache; ruff format --no-cache --check'
@@ -163,9 +161,9 @@ churn: debug
 fuzz: debug
 	scripts/with go -- $(FAULTS) -parallel=8 -run '^TestParsers' $(FLAGS)
 
-## Ten minutes of coverage-guided fuzzing each for the JSON decoder, the protobuf decoder and the editor.
-fuzz-decoders:
-	scripts/with rust cargo-fuzz -- scripts/fuzz-decoders 600
+## Ten minutes of coverage-guided fuzzing for each parser, or for the targets named in FLAGS.
+fuzz-parsers:
+	scripts/with rust rocksdb -- scripts/fuzz-parsers 600 $(FLAGS)
 
 ## 50 power cuts of an emulated machine that runs the binary of `make $(BINARY)`, and a run without syncs that must fail.
 power-cuts: $(BINARY) debug

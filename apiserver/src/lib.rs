@@ -13,6 +13,8 @@
 //! With the feature `kube`, `Server::client` gives a `kube::Client`. Servers in one process share nothing. The library
 //! installs no signal handler, logger or allocator, and never exits the process. It logs through `tracing`.
 
+#![cfg_attr(fuzzing, allow(dead_code, unused_imports))]
+
 // In the order of the layers: each imports only those above it.
 mod base;
 
@@ -28,23 +30,33 @@ mod operations;
 
 mod http;
 
+#[cfg(not(fuzzing))]
 mod server;
 
-pub use access::admission::AdmissionConfig;
-pub use access::audit::{AuditBatching, AuditConfig, AuditFormat, AuditMode, AuditTruncation, AuditWebhookConfig};
-pub use access::{AuthenticationConfig, FrontProxyConfig, OidcConfig, ServiceAccountConfig};
-pub use access::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion};
-pub use apis::node::KubeletConfig;
-pub use apis::services::EndpointReconciler;
-pub use base::StartError;
-pub use coracle_controllers::{Controller, ControllerOptions, Controllers, UnknownController};
-pub use coracle_runtime::informer::{InformerError, InformerErrorCallback, InformerOptions};
-pub use http::Verbosity;
-pub use operations::certificates::{Component, SniCertKey, TlsConfig};
-pub use operations::diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions};
-pub use operations::join::{BootstrapToken, BootstrapTokens, Invitation, TokenError};
-pub use operations::kubeconfig::{ClusterName, KubeconfigError, KubeconfigRequest};
-pub use operations::migrate::{Migration, MigrationError, MigrationProgress, MigrationReport, MigrationTarget};
-pub use operations::snapshot::{Snapshot, SnapshotContents, SnapshotError, SnapshotSchedule};
-pub use persistence::etcd::EtcdConfig;
-pub use server::{Config, HealthReport, Server};
+#[cfg(fuzzing)]
+pub mod fuzzing;
+#[cfg(all(test, not(fuzzing)))]
+mod fuzzing;
+
+// A build for fuzzing leaves these out, so that only the parsers are compiled to machine code.
+#[cfg(not(fuzzing))]
+pub use {
+    access::admission::AdmissionConfig,
+    access::audit::{AuditBatching, AuditConfig, AuditFormat, AuditMode, AuditTruncation, AuditWebhookConfig},
+    access::{AuthenticationConfig, FrontProxyConfig, OidcConfig, ServiceAccountConfig},
+    access::{AuthorizationConfig, AuthorizationMode, AuthorizationWebhookVersion},
+    apis::node::KubeletConfig,
+    apis::services::EndpointReconciler,
+    base::StartError,
+    coracle_controllers::{Controller, ControllerOptions, Controllers, UnknownController},
+    coracle_runtime::informer::{InformerError, InformerErrorCallback, InformerOptions},
+    http::Verbosity,
+    operations::certificates::{Component, SniCertKey, TlsConfig},
+    operations::diagnostics::{Diagnosis, DiagnosisError, DiagnosisOptions},
+    operations::join::{BootstrapToken, BootstrapTokens, Invitation, TokenError},
+    operations::kubeconfig::{ClusterName, KubeconfigError, KubeconfigRequest},
+    operations::migrate::{Migration, MigrationError, MigrationProgress, MigrationReport, MigrationTarget},
+    operations::snapshot::{Snapshot, SnapshotContents, SnapshotError, SnapshotSchedule},
+    persistence::etcd::EtcdConfig,
+    server::{Config, HealthReport, Server},
+};

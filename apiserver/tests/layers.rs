@@ -4,7 +4,7 @@ use std::fs;
 use std::path::Path;
 
 /// Each may import only those before it.
-const LAYERS: [&str; 8] = ["base", "net", "persistence", "access", "apis", "operations", "http", "server"];
+const LAYERS: [&str; 9] = ["base", "net", "persistence", "access", "apis", "operations", "http", "server", "fuzzing"];
 
 /// What a file, `depth` modules below the crate's root, may not do in its `layer`.
 fn offences(layer: &str, depth: usize, source: &str) -> Vec<String> {

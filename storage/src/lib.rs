@@ -30,6 +30,8 @@ mod watch;
 
 pub use attributes::Attributes;
 pub use backend::etcd::{Decoded, EtcdOptions, Layout};
+#[doc(hidden)]
+pub use backend::rocks::fuzzing;
 pub use backend::rocks::{
     DiskSpace, Export, Import, LocalStore, Repair, close_stores_at_exit, create_successor, repair,
 };

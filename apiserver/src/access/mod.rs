@@ -2,8 +2,8 @@
 
 pub(crate) mod admission;
 pub(crate) mod audit;
-mod authenticate;
-mod authorize;
+pub(crate) mod authenticate;
+pub(crate) mod authorize;
 mod digest_cache;
 pub(crate) mod signers;
 mod token_bucket;

@@ -14,6 +14,8 @@ mod encodings;
 mod exchange;
 mod fairness;
 mod forward;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod impersonate;
 mod limits;
 mod list;

@@ -5,8 +5,10 @@
 
 mod built_in;
 mod config;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod last_look;
-mod manifests;
+pub(crate) mod manifests;
 mod matching;
 mod plugins;
 mod policy;

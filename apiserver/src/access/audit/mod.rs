@@ -4,6 +4,8 @@ mod backend;
 mod batches;
 mod config;
 mod file;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod legacy;
 mod log;
 mod policy;

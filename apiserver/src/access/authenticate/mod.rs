@@ -4,6 +4,8 @@ mod bearer;
 mod bootstrap_token;
 mod client_certificate;
 pub(crate) mod front_proxy;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod jose;
 mod oidc;
 mod options;

@@ -2,6 +2,8 @@
 
 mod config;
 mod file;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod impersonation;
 mod kubelet_client;
 mod node;

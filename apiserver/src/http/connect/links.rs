@@ -34,13 +34,13 @@ const LINKS: [(&str, &[&str]); 25] = [
 const RAW_TEXT: [&str; 9] =
     ["iframe", "noembed", "noframes", "noscript", "script", "style", "textarea", "title", "xmp"];
 
-pub(super) struct Links {
+pub(in crate::http) struct Links {
     /// The path of the subresource.
-    pub(super) root: String,
+    pub(in crate::http) root: String,
     /// The `host:port` of the backend.
-    pub(super) backend: String,
+    pub(in crate::http) backend: String,
     /// The host that the client asked for, which the backend was told is its own.
-    pub(super) front: String,
+    pub(in crate::http) front: String,
 }
 
 impl Links {
@@ -68,7 +68,7 @@ impl Links {
     }
 
     /// Changes nothing in a page but its links.
-    pub(super) fn rewrite_page(&self, page: &[u8]) -> Vec<u8> {
+    pub(in crate::http) fn rewrite_page(&self, page: &[u8]) -> Vec<u8> {
         let (mut out, mut copied) = (Vec::with_capacity(page.len()), 0);
         let mut scanner = Scanner { page, at: 0 };
         while let Some(element) = scanner.next_element() {

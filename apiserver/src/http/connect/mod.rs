@@ -4,7 +4,7 @@
 
 mod command;
 mod html;
-mod links;
+pub(super) mod links;
 mod log;
 mod proxy;
 mod streams;

@@ -6,6 +6,8 @@
 
 mod applier;
 mod files;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod objects;
 mod report;
 mod watcher;

@@ -2,6 +2,8 @@
 
 mod cipher;
 mod config;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod key_use;
 mod keys;
 mod kms;

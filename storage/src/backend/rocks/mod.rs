@@ -5,6 +5,7 @@ mod directory;
 mod disk;
 mod exit;
 mod export;
+pub mod fuzzing;
 mod history;
 mod layout;
 mod local;

@@ -3,6 +3,8 @@
 //! They are in force before the first request. A change to the files replaces all of a plugin's, or none.
 
 mod files;
+#[cfg(any(test, fuzzing))]
+pub(crate) mod fuzzing;
 mod objects;
 
 use std::path::PathBuf;
