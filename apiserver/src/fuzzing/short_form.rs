@@ -8,11 +8,10 @@ use super::{TARGETS, Target, restructured};
 
 const HANG: Duration = Duration::from_secs(60);
 
-/// The slow targets get fewer, so that each takes about a second in a debug build.
+/// The slow targets get fewer, so that none takes long in a debug build.
 fn mutations(target: &str) -> usize {
     match target {
-        "restore" => 20,
-        "cel" | "custom" | "patches" => 150,
+        "cel" | "custom" | "patches" | "restore" => 300,
         "selectors" | "quantities" | "requests" => 10_000,
         _ => 1000,
     }
@@ -59,19 +58,11 @@ fn accepted(target: &'static Target, inputs: &[Vec<u8>]) -> usize {
 fn each_parser_withstands_mutations_of_its_seeds() {
     let seed = std::env::var("SEED").map_or(1, |seed| seed.parse().expect("SEED is a number"));
     for target in &TARGETS {
-        let started = std::time::Instant::now();
         let known = (target.seeds)();
         let good = accepted(target, &known);
         assert!(2 * good > known.len(), "{} accepts only {good} of its {} seeds", target.name, known.len());
         let (mut random, words) = (fastrand::Rng::with_seed(seed), Vec::from_iter(target.words()));
         let inputs: Vec<_> = (0..mutations(target.name)).map(|_| mutated(&mut random, &known, &words)).collect();
-        let passed = accepted(target, &inputs);
-        println!(
-            "{}: {good} of {} seeds, {passed} of {} mutations, {:?}",
-            target.name,
-            known.len(),
-            inputs.len(),
-            started.elapsed()
-        );
+        accepted(target, &inputs);
     }
 }
