@@ -24,7 +24,6 @@ install_programs() { guest "ln -sf /opt/kubernetes/$1/* /usr/local/bin/"; }
 configure_containerd() {
   {
     sed -n '/^```toml/,/^```$/ { /^```/d; s|# sandbox_image = "NAME"|sandbox_image = "'"$registry"'/pause:1"|; p }' "$repository/docs/edge.md"
-    echo "${runtime_options:-}"
     echo "[plugins.\"io.containerd.grpc.v1.cri\".registry.mirrors.\"$registry\"]"
     echo "  endpoint = [\"http://$registry\"]"
   } | guest 'cat >/etc/containerd/config.toml && systemctl restart containerd'

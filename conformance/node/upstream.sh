@@ -1,8 +1,11 @@
-# shellcheck shell=bash disable=SC2154,SC2034
+# shellcheck shell=bash disable=SC2154
 # Two real nodes for Kubernetes' conformance tests. The control plane is outside, which leaves the emulated cores to the pods.
 
-# runc is a Go program that starts three times for each container, and an emulated core takes seconds over that.
-runtime_options='  BinaryName = "crun"'
+# An emulated core spends much of a pod's start on runc, and on systemd, which follows every cgroup and mount.
+lighten_runtime() {
+  guest "sed -i 's/SystemdCgroup = true/BinaryName = \"crun\"/' /etc/containerd/config.toml && systemctl restart containerd &&
+    systemctl mask --quiet --now systemd-logind dbus.socket dbus"
+}
 
 # coracle does this by itself.
 approve_serving_certificate() {
@@ -16,10 +19,12 @@ approve_serving_certificate() {
 start_real_node() {
   new_machine
   install_package
+  lighten_runtime
   # Several tests make as many pods as the nodes allow. Pulls in turn would hold up every test behind the first.
   guest 'mkdir -p /etc/coracle/kubelet.conf.d && cat >/etc/coracle/kubelet.conf.d/rig.conf' <<'CONFIG'
 apiVersion: kubelet.config.k8s.io/v1beta1
 kind: KubeletConfiguration
+cgroupDriver: cgroupfs
 maxPods: 24
 serializeImagePulls: false
 CONFIG
