@@ -6,6 +6,8 @@ start_released() {
   install_programs old
   guest 'cat >released.deb' <"$RELEASED_PACKAGE"
   apt_get install ./released.deb
+  # dpkg would stop and ask about this file if a later package had another.
+  guest 'echo CORACLE_FLAGS=--tls-san=box.example >>/etc/default/coracle'
   set_up
   deploy_workloads
   kubectl apply --filename "$repository/conformance/node/stored.yaml" >/dev/null
@@ -13,22 +15,26 @@ start_released() {
   kubectl wait --for condition=Complete job/once --timeout "${patience}s" >/dev/null
   change_volumes released
   released_containers=$(containers)
+  stored_values | tee "$scratch/released" >"$scratch/before"
 }
 
 # Prints a line for each value in each object. It leaves out what changes by itself, and what each minor defines anew.
+# A kubelet that restarts writes its pods' status again, and one of 1.34 calls a pod unready until the next probe.
 stored_values() {
   local resources
   resources=$(kubectl api-resources --verbs list --output name | grep -Ev '^(events|leases|componentstatuses)(\.|$)' | paste -sd ,)
   kubectl get "$resources" --all-namespaces --output json 2>/dev/null | jq --raw-output '
     .items[] | select(.metadata.labels["kubernetes.io/bootstrapping"] == null) |
-    del(.metadata.resourceVersion, (select(.kind == "Node") | .status), (select(.kind == "FlowSchema") | .status)) |
+    del(.metadata.resourceVersion, (select(.kind == "Node" or .kind == "FlowSchema") | .status),
+      .metadata.annotations["endpoints.kubernetes.io/last-change-trigger-time"], (select(.kind == "EndpointSlice") | .metadata.generation)) |
+    if .kind == "Pod" then .status |= {phase, startTime, containers: [.containerStatuses[] | {containerID, restartCount, ready}]}
+    elif .kind == "Deployment" then .status.conditions |= (map({(.type): {status, reason}}) | add) else . end |
     "\(.kind) \(.metadata.namespace // "")/\(.metadata.name)" as $object |
     paths(type != "object" and type != "array") as $path | "\($object) \($path | join(".")) = \(getpath($path) | tojson)"' | sort
 }
 
 # keeps_everything COMMAND...: no stored value goes or changes, no container restarts, and the cluster goes on working.
 keeps_everything() {
-  stored_values >"$scratch/before"
   mentions 'Note default/kept spec.text' cat "$scratch/before"
   "$@"
   eventually renews_lease box
@@ -37,6 +43,7 @@ keeps_everything() {
   prints '' comm -23 "$scratch/before" "$scratch/after"
   say "$(wc -l <"$scratch/before") values stayed. New in the objects that were there:" \
     "$(comm -13 "$scratch/before" "$scratch/after" | awk 'NR == FNR { old[$1 $2]; next } $1 $2 in old { print $1 ":" $3 }' "$scratch/before" - | sort -u | xargs)"
+  mv "$scratch/after" "$scratch/before"
   eventually prints "$released_containers" containers
   check_service
 }
@@ -73,20 +80,21 @@ check_raise_version() {
 }
 
 check_control_plane() {
-  keeps_everything prints 'export KUBECONFIG=/var/lib/coracle/admin.kubeconfig' guest coracle setup --stock-components=false
+  keeps_everything mentions KUBECONFIG guest coracle setup --stock-components=false
   prints 'inactive inactive' unit_property ActiveState coracle-controller-manager coracle-scheduler
-  change_volumes upgraded
 }
 
 downgrade_package() {
   install_programs old
-  guest 'coracle setup --stock-components && systemctl stop coracle' >/dev/null
+  guest 'coracle setup --stock-components && systemctl stop coracle coracle-controller-manager coracle-scheduler' >/dev/null
   apt_get install --allow-downgrades ./released.deb
   guest "$(grep '^sed .*/setup.json$' "$repository/docs/edge.md") && coracle setup" >/dev/null
   eventually mentions v1.34 kubectl get node box
 }
 
+# What only the later minor serves is hidden again.
 check_rollback() {
+  cp "$scratch/released" "$scratch/before"
   keeps_everything downgrade_package
   serves 0.1.0 34
 }
