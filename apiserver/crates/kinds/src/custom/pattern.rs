@@ -60,6 +60,8 @@ fn respell(pattern: &str) -> String {
     let (mut out, mut rest) = (String::new(), pattern);
     // Inside a class: whether the last thing was a single character, which may start a range.
     let mut class: Option<bool> = None;
+    // Looked for once: a search from each opening would take quadratic time.
+    let from_last_name_end = pattern.rfind(":]").map_or(usize::MAX, |start| pattern.len() - start);
     while let Some(c) = rest.chars().next() {
         rest = &rest[c.len_utf8()..];
         let mut single = true;
@@ -72,7 +74,7 @@ fn respell(pattern: &str) -> String {
                 out.extend(["[", &opening.replace(']', r"\]")]);
                 (class, single) = (Some(false), opening.ends_with(']'));
             }
-            ('[', Some(_)) if rest.starts_with(':') && rest.contains(":]") => {
+            ('[', Some(_)) if rest.starts_with(':') && rest.len() >= from_last_name_end => {
                 let (name, after) = rest.split_once(":]").unwrap_or_default();
                 out.extend(["[", name, ":]"]);
                 (rest, single) = (after, false);
@@ -110,10 +112,10 @@ fn push_literal(c: char, out: &mut String) {
 }
 
 fn starts_count(text: &str) -> bool {
-    let digits = |text: &str| text.bytes().all(|byte| byte.is_ascii_digit());
-    let Some((count, _)) = text.split_once('}') else { return false };
-    let (least, most) = count.split_once(',').unwrap_or((count, ""));
-    !least.is_empty() && digits(least) && digits(most)
+    let digit = |c: char| c.is_ascii_digit();
+    let after_least = text.trim_start_matches(digit);
+    let after_most = after_least.strip_prefix(',').map_or(after_least, |most| most.trim_start_matches(digit));
+    text.starts_with(digit) && after_most.starts_with('}')
 }
 
 /// Reads what follows a backslash. Returns whether it stands for one character.
@@ -138,9 +140,10 @@ fn respell_escape(rest: &mut &str, out: &mut String) -> bool {
             *rest = after;
         }
         'p' | 'P' | 'x' => {
-            let plain = rest.floor_char_boundary(if c == 'x' { 2 } else { 1 });
-            let (argument, after) =
-                rest.split_at(rest.find('}').filter(|_| rest.starts_with('{')).map_or(plain, |end| end + 1));
+            let (argument, after) = rest.split_at(match rest.starts_with('{') {
+                true => rest.find('}').map_or(rest.len(), |end| end + 1),
+                false => rest.floor_char_boundary(if c == 'x' { 2 } else { 1 }),
+            });
             match argument.strip_prefix("{^").filter(|_| c != 'x') {
                 Some(name) => out.extend([if c == 'p' { r"\P{" } else { r"\p{" }, name]),
                 None => out.push_str(&format!(r"\{c}{argument}")),
@@ -171,11 +174,23 @@ mod tests {
             (r"^é\p{Ll}[^è]$", "ééè", false),
             (r"(?i)^ék\p{Lu}$", "É\u{212a}ж", true),
             (r"^{a}{2}$", "{a}}", true),
+            (r"^a{,1}b{1,}c{1,2,}$", "a{,1}bbc{1,2,}", true),
+            (r"^[[:digit:]][[:a]$", "1[", true),
             (r"^\<\Q.*\E\>$", "<.*>", true),
             (r"^[[:alpha:]\x{41}-\x43]\p{L}$", "aé", true),
         ] {
             assert_eq!(super::Pattern::new(pattern).regex().unwrap().is_match(text), expected, "{pattern}");
         }
+    }
+
+    /// In quadratic time, these would take minutes.
+    #[test]
+    fn openings_that_never_close_are_read_once() {
+        let many = |piece: &str| piece.repeat(1 << 20);
+        for (piece, respelled) in [("{", r"\{"), (r"\pL", r"\pL"), (r"\p{", r"\p{")] {
+            assert!(super::respell(&many(piece)) == many(respelled), "{piece}");
+        }
+        assert!(super::respell(&format!("[{}", many("[:"))) == format!("[{}", many(r"\[:")));
     }
 
     #[test]
